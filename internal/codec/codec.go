@@ -1,0 +1,30 @@
+// Package codec is Gyre's one JSON dialect. Tags and types mean what they do
+// under encoding/json, but invalid UTF-8 is an error and HTML is not escaped.
+package codec
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+)
+
+var (
+	// Options selects the dialect in direct calls to the JSON library.
+	Options = json.JoinOptions(
+		jsonv1.DefaultOptionsV1(),
+		jsonv1.ReportErrorsWithLegacySemantics(false),
+		jsontext.AllowInvalidUTF8(false),
+		jsontext.EscapeForHTML(false),
+		jsontext.EscapeForJS(false),
+	)
+	strict = json.JoinOptions(Options, json.RejectUnknownMembers(true))
+)
+
+// Marshal encodes v. Map keys are sorted, so equal values give equal bytes.
+func Marshal(v any) ([]byte, error) { return json.Marshal(v, Options) }
+
+// Unmarshal decodes stored data, ignoring members that v lacks.
+func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v, Options) }
+
+// UnmarshalStrict decodes input, in which a member that v lacks is a mistake.
+func UnmarshalStrict(data []byte, v any) error { return json.Unmarshal(data, v, strict) }
