@@ -15,6 +15,14 @@ func implements[I any](t reflect.Type) bool {
 	return reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
 }
 
+func encodesItself(t reflect.Type) bool {
+	return implements[json.Marshaler](t) || implements[json.MarshalerTo](t) || implements[encoding.TextMarshaler](t)
+}
+
+func decodesItself(t reflect.Type) bool {
+	return implements[json.Unmarshaler](t) || implements[json.UnmarshalerFrom](t) || implements[encoding.TextUnmarshaler](t)
+}
+
 // Storable says why values of type t would not come back from JSON as they
 // were, or returns nil if they would.
 func Storable(t reflect.Type) error {
@@ -33,10 +41,8 @@ func (in *inspection) check(t reflect.Type) error {
 	}
 	in.visited[t] = true
 
-	encodes := implements[json.Marshaler](t) || implements[json.MarshalerTo](t) || implements[encoding.TextMarshaler](t)
-	decodes := implements[json.Unmarshaler](t) || implements[json.UnmarshalerFrom](t) || implements[encoding.TextUnmarshaler](t)
-	switch {
-	case encodes && decodes:
+	switch encodes := encodesItself(t); {
+	case encodes && decodesItself(t):
 		return nil
 	case encodes:
 		return fmt.Errorf("%v has a method to encode it but none to decode it", t)

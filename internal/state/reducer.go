@@ -1,0 +1,125 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+)
+
+func (f *Field) useBuiltIn(name string) error {
+	if f.Reducer != Last && (name == "append" || name == "add" || name == "merge") {
+		return fmt.Errorf("it already has a reducer, so it cannot be tagged %q", name)
+	}
+	kind := f.Type.Kind()
+	switch name {
+	case "append":
+		if f.Reducer = Append; kind != reflect.Slice {
+			return fmt.Errorf("append needs a slice, not %v", f.Type)
+		}
+	case "add":
+		if f.Reducer, f.add = Add, adders[kind]; f.add == nil {
+			return fmt.Errorf("add needs a number, not %v", f.Type)
+		}
+	case "merge":
+		if f.Reducer = Merge; kind != reflect.Map {
+			return fmt.Errorf("merge needs a map, not %v", f.Type)
+		}
+	default:
+		return fmt.Errorf("the gyre tag %q is none of append, add, merge, private and was=NAME", name)
+	}
+	return nil
+}
+
+// findReducerMethod looks for a reducer that comes with the field's type.
+func (f *Field) findReducerMethod() {
+	if list, ok := reflect.New(f.Type).Interface().(interface{ KeyedList() Keyed }); ok && f.Type.Kind() == reflect.Slice {
+		f.Reducer, f.keyed = ByKey, list.KeyedList()
+		return
+	}
+	for _, receiver := range []reflect.Type{f.Type, reflect.PointerTo(f.Type)} {
+		method, ok := receiver.MethodByName("Reduce")
+		want := reflect.FuncOf([]reflect.Type{receiver, f.Type}, []reflect.Type{f.Type, reflect.TypeFor[error]()}, false)
+		if !ok || method.Type != want {
+			continue
+		}
+		f.Reducer, f.custom = Custom, func(value, delta Ptr) error {
+			self := value.value(f.Type)
+			if receiver != f.Type {
+				self = self.Addr()
+			}
+			out := method.Func.Call([]reflect.Value{self, delta.value(f.Type)})
+			value.value(f.Type).Set(out[0])
+			err, _ := out[1].Interface().(error)
+			return err
+		}
+		return
+	}
+}
+
+var adders = map[reflect.Kind]func(sum, delta Ptr) error{
+	reflect.Int: add[int], reflect.Int8: add[int8], reflect.Int16: add[int16], reflect.Int32: add[int32], reflect.Int64: add[int64],
+	reflect.Uint: add[uint], reflect.Uint8: add[uint8], reflect.Uint16: add[uint16], reflect.Uint32: add[uint32], reflect.Uint64: add[uint64],
+	reflect.Float32: add[float32], reflect.Float64: add[float64],
+}
+
+type number interface {
+	int | int8 | int16 | int32 | int64 | uint | uint8 | uint16 | uint32 | uint64 | float32 | float64
+}
+
+var errOverflow = errors.New("the sum overflows the field's type")
+
+func add[N number](sum, delta Ptr) error {
+	a, b := *As[N](sum), *As[N](delta)
+	if b > 0 && a+b < a || b < 0 && a+b > a {
+		return errOverflow
+	}
+	*As[N](sum) = a + b
+	return nil
+}
+
+// A tail is an array with room at its end. Views see only the part in use, so
+// a list that is exactly that part can grow in place unnoticed.
+type tail struct {
+	slice
+	room  slice          // scratch, here so that it is not allocated anew
+	index map[string]int // of a keyed list, once it is long
+}
+
+func (t *tail) holds(list *slice) bool { return t.data == list.data && t.len == list.len }
+
+func (t *tail) append(f *Field, dst, items Ptr) {
+	list, more := As[slice](dst), As[slice](items).len
+	if more == 0 {
+		return
+	}
+	if !t.holds(list) {
+		t.slice = *list // clipped, so Grow moves it
+	}
+	if t.cap-t.len < more {
+		Of(&t.slice).value(f.Type).Grow(max(more, 4))
+	}
+	t.room = slice{t.data.add(uintptr(t.len) * f.shape.refs[0].elem().size), more, more}
+	reflect.Copy(Of(&t.room).value(f.Type), items.value(f.Type))
+	t.len += more
+	*list = slice{t.data, t.len, t.len}
+}
+
+// merge puts delta's entries into the map at dst, copying it first unless owned.
+func merge(f *Field, dst, delta Ptr, owned bool) {
+	into, entries := dst.value(f.Type), delta.value(f.Type)
+	if !owned {
+		fresh := reflect.MakeMapWithSize(f.Type, into.Len()+entries.Len())
+		putAll(fresh, into)
+		into.Set(fresh)
+	}
+	putAll(into, entries)
+}
+
+func putAll(dst, src reflect.Value) {
+	key, value := reflect.New(src.Type().Key()).Elem(), reflect.New(src.Type().Elem()).Elem()
+	for it := src.MapRange(); it.Next(); {
+		key.SetIterKey(it)
+		value.SetIterValue(it)
+		dst.SetMapIndex(key, value)
+	}
+}

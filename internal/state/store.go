@@ -1,0 +1,195 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+)
+
+// Errors of [Store.Stage].
+var (
+	ErrConflict = errors.New("conflicting writes in one step")
+	ErrReducer  = errors.New("the reducer failed")
+)
+
+// A Write is one task's change to one field, before any reducer has run.
+type Write struct {
+	Field     *Field
+	Value     Ptr
+	JSON      []byte // once the write has been through [Write.Encode]
+	Task      int32  // tells the writers of a step apart
+	Overwrite bool
+}
+
+// NewWrite returns a write of value, which it does not change.
+func (f *Field) NewWrite(value Ptr, overwrite bool) (Write, error) {
+	if f.keyed != nil {
+		var err error
+		if value, err = f.keyed.prepare(value, overwrite); err != nil {
+			return Write{}, fmt.Errorf("field %s: %w", f.GoName, err)
+		}
+	}
+	return Write{Field: f, Value: value, Overwrite: overwrite}, nil
+}
+
+// A Store holds a run's state, and the one that it will have if the staged
+// writes are committed. User code sees only copies of the two.
+type Store struct {
+	Schema          *Schema
+	Current, Staged Ptr
+	// Culprit is the index of the write that made Stage fail or panic.
+	Culprit int
+
+	fields []fieldState
+	stage  uint64
+}
+
+// fieldState is what a Store knows of one field.
+type fieldState struct {
+	tail *tail
+	mark
+}
+
+// A mark is the part of a field's state that lasts for one stage.
+type mark struct {
+	stage    uint64
+	absolute int32 // 1 + the index of the write that replaces the value
+	last     int32 // the index of the field's last write
+	owned    bool  // the staged value shares nothing with views
+	compare  bool  // only comparing the values tells what changed
+}
+
+// Init makes the store hold the defaults.
+func (s *Store) Init(schema *Schema) {
+	s.Schema, s.Current = schema, schema.Alloc(2)
+	s.Staged = schema.Nth(s.Current, 1)
+	s.fields = make([]fieldState, len(schema.Fields))
+	schema.Init(s.Current)
+}
+
+// Preview returns base with the writes applied, and touches nothing shared.
+func (s *Schema) Preview(base Ptr, writes []Write) (Ptr, error) {
+	scratch := Store{Schema: s, Current: base, Staged: s.Alloc(1), fields: make([]fieldState, len(s.Fields))}
+	return scratch.Staged, scratch.Stage(writes, nil)
+}
+
+// Commit makes the staged state the current one.
+func (s *Store) Commit() { s.Current, s.Staged = s.Staged, s.Current }
+
+// Stage works out the state after one step's writes, in place of whatever was
+// staged before. If changes is not nil the writes must be encoded, and what
+// they did to the saved fields is appended to it.
+func (s *Store) Stage(writes []Write, changes *[]Change) error {
+	s.stage++
+	s.Schema.Assign(s.Staged, s.Current)
+	for i := range writes {
+		w := &writes[i]
+		m := &s.fields[w.Field.index].mark
+		if m.stage != s.stage {
+			*m = mark{stage: s.stage}
+		}
+		m.last = int32(i)
+		if !w.Overwrite && w.Field.Reducer != Last {
+			continue
+		}
+		if s.Culprit = i; m.absolute != 0 {
+			return conflict(w.Field)
+		}
+		m.absolute = int32(i + 1)
+	}
+	for i := range writes {
+		s.Culprit = i
+		if err := s.apply(writes, i, changes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func conflict(f *Field) error {
+	if f.Reducer != Last {
+		return fmt.Errorf("%w: field %s was overwritten twice", ErrConflict, f.GoName)
+	}
+	return fmt.Errorf("%w: field %s was set twice; give it a reducer, or let one node write it", ErrConflict, f.GoName)
+}
+
+func (s *Store) apply(writes []Write, i int, changes *[]Change) error {
+	w := &writes[i]
+	f, m := w.Field, &s.fields[w.Field.index]
+	dst := f.In(s.Staged)
+	change := Change{Field: f, Value: w.JSON, Write: i}
+	switch absolute := int(m.absolute) - 1; {
+	case i == absolute:
+		f.Set(dst, w.Value)
+		change.Op = Set
+	case absolute >= 0 && (i < absolute || w.Task != writes[absolute].Task):
+		// An overwrite outranks all but its own task's later writes.
+	default:
+		if err := m.reduce(w, dst, &change); err != nil {
+			return fmt.Errorf("field %s: %w: %w", f.GoName, ErrReducer, err)
+		}
+	}
+	switch {
+	case changes == nil || f.Unsaved:
+	case m.compare && i == int(m.last):
+		return s.compare(f, writes, changes)
+	case !m.compare && change.Op != none:
+		*changes = append(*changes, change)
+	}
+	return nil
+}
+
+// reduce folds a write into the value at dst, and either fills in the change
+// or marks the field for comparing.
+func (m *fieldState) reduce(w *Write, dst Ptr, change *Change) error {
+	f := w.Field
+	switch f.Reducer {
+	case Add:
+		m.compare = true
+		return f.add(dst, w.Value)
+	case Merge:
+		if w.Value.value(f.Type).Len() > 0 {
+			merge(f, dst, w.Value, m.owned)
+			m.owned, m.compare, change.Op = true, m.compare || !f.codec.Container, Put
+		}
+	case Custom:
+		if !m.owned {
+			f.shape.detach(dst)
+		}
+		m.owned, m.compare = true, true
+		defer f.shape.clip(dst)
+		return f.custom(dst, f.Copy(w.Value))
+	default:
+		if As[slice](w.Value).len == 0 {
+			return nil
+		}
+		if m.tail == nil {
+			m.tail = new(tail)
+		}
+		if f.keyed != nil && !f.keyed.allNew(dst, w.Value, m.tail) {
+			m.compare = true
+			return f.keyed.rebuild(dst, w.Value)
+		}
+		m.compare, change.Op, change.At = m.compare || !f.codec.Container, Splice, As[slice](dst).len
+		m.tail.append(f, dst, w.Value)
+	}
+	return nil
+}
+
+// WritesOf returns a write for each field of a state that is not zero.
+func (s *Schema) WritesOf(state Ptr, writes []Write) ([]Write, error) {
+	for _, f := range s.Fields {
+		if f.IsZero(f.In(state)) {
+			continue
+		}
+		w, err := f.NewWrite(f.In(state), false)
+		if err != nil {
+			return nil, err
+		}
+		writes = append(writes, w)
+	}
+	return writes, nil
+}
+
+// IsList reports whether the field is a slice.
+func (f *Field) IsList() bool { return f.Type.Kind() == reflect.Slice }

@@ -1,0 +1,53 @@
+package state
+
+import "bytes"
+
+// View makes dst a copy of src for user code to read. It is shallow, except
+// in builds with the race detector, where [Schema.Changed] then sees changes
+// inside maps, slices and pointers too.
+func (s *Schema) View(dst, src Ptr) {
+	s.Assign(dst, src)
+	if deepViews {
+		s.detach(dst)
+	}
+}
+
+// Changed returns a field in which a view no longer equals its source, or nil.
+func (s *Schema) Changed(view, src Ptr) *Field {
+	if !deepViews && bytes.Equal(view.bytes(s.size), src.bytes(s.size)) {
+		return nil
+	}
+	// The difference may lie in padding alone.
+	for _, f := range s.Fields {
+		a, b := f.In(view), f.In(src)
+		if f.shape.identical(a, b) {
+			continue
+		}
+		if !deepViews || f.Unsaved || !new(walk).untouched(f.shape, a, b) {
+			return f
+		}
+	}
+	return nil
+}
+
+// Clone returns a copy of a state that shares only its unsaved fields with it.
+// With hide, the private and unsaved fields are left zero.
+func (s *Schema) Clone(state Ptr, hide bool) Ptr {
+	clone := s.Alloc(1)
+	s.Assign(clone, state)
+	for _, f := range s.Fields {
+		if hide && f.Hidden() {
+			f.In(clone).value(f.Type).SetZero()
+		}
+	}
+	s.detach(clone)
+	return clone
+}
+
+func (s *Schema) detach(state Ptr) {
+	for _, f := range s.Fields {
+		if !f.Unsaved {
+			f.shape.detach(f.In(state))
+		}
+	}
+}
