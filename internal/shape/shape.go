@@ -1,0 +1,77 @@
+// Package shape decodes JSON that a model wrote, holding it to the schema that
+// the model was given.
+package shape
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/gyregraph/gyre/internal/codec"
+)
+
+// exact refuses JSON that two readers could take differently, so that what a
+// person approved is what gets decoded.
+var exact = json.JoinOptions(codec.Options,
+	json.MatchCaseInsensitiveNames(false),
+	json.RejectUnknownMembers(true),
+	jsontext.AllowDuplicateNames(false),
+)
+
+// A Decoder decodes values of type T. It is safe for concurrent use.
+type Decoder[T any] struct {
+	Schema *jsonschema.Schema
+
+	validator *jsonschema.Resolved
+	flat      bool // decoding checks all of the schema but required members and nulls
+}
+
+// For returns a decoder for T, or an error if T has no schema.
+func For[T any]() (*Decoder[T], error) {
+	t := reflect.TypeFor[T]()
+	schema, err := codec.Schema(t)
+	if err != nil {
+		return nil, err
+	}
+	validator, err := schema.Resolve(nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Decoder[T]{Schema: schema, validator: validator, flat: isFlat(t)}, nil
+}
+
+// Decode returns the value in data, or an error that a model can act on.
+func (d *Decoder[T]) Decode(data []byte) (T, error) {
+	// The validator costs ten times the decoding. This shortcut only accepts.
+	if d.flat {
+		var v T
+		if json.Unmarshal(data, &v, exact) == nil && isComplete(data, d.Schema.Required) {
+			return v, nil
+		}
+	}
+	return d.validate(data)
+}
+
+func (d *Decoder[T]) validate(data []byte) (T, error) {
+	var zero, v T
+	var tree any
+	if err := json.Unmarshal(data, &tree, exact); err != nil {
+		return zero, fmt.Errorf("not valid JSON: %w", err)
+	}
+	if err := d.validator.Validate(tree); err != nil {
+		return zero, err
+	}
+	// 7.0 is an integer to the schema, but not to Go until it is spelled 7.
+	plain := jsontext.Value(bytes.Clone(data))
+	if err := plain.Format(jsontext.CanonicalizeRawFloats(true)); err != nil {
+		return zero, err
+	}
+	if err := json.Unmarshal(plain, &v, exact); err != nil {
+		return zero, err
+	}
+	return v, nil
+}
