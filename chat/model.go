@@ -1,0 +1,98 @@
+package chat
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+)
+
+// A Model streams replies. Call it through [Generate].
+//
+// An implementation sends req.Messages.Repair() and changes nothing in req. It
+// stops when ctx ends or the loop is left, and yields nothing after an error.
+// It may also implement [Describer].
+type Model interface {
+	Stream(ctx context.Context, req Request) iter.Seq2[Delta, error]
+}
+
+// A Describer is a model that can say what it is.
+type Describer interface {
+	Describe() Info
+}
+
+// Info describes a model.
+type Info struct {
+	Provider string
+	Model    string
+
+	Schemas          bool // it honours Request.Schema
+	SchemasWithTools bool // and can call tools in such a request
+}
+
+// Describe returns what model says of itself, if anything.
+func Describe(model Model) Info {
+	if d, ok := model.(Describer); ok {
+		return d.Describe()
+	}
+	return Info{}
+}
+
+// A Request asks for one reply. Zero values leave the choice to the provider.
+type Request struct {
+	System     string // instructions that precede Messages
+	Messages   Messages
+	Tools      []ToolSpec
+	ToolChoice ToolChoice
+
+	// Schema is a JSON Schema for the reply's text. [Extract] sets it.
+	Schema json.RawMessage
+
+	MaxTokens   int // counts reasoning too
+	Temperature *float64
+
+	// Quiet keeps the reply out of the run's token events.
+	Quiet bool
+}
+
+// A ToolSpec tells a model about a tool. Any name will do: one that a provider
+// would refuse is changed on the way out and restored in the reply.
+type ToolSpec struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage // a JSON Schema for the object of arguments
+}
+
+// A ToolChoice is one of the constants, or the name of the tool to call.
+type ToolChoice string
+
+// The choices that name no tool.
+const (
+	ToolsAuto     ToolChoice = ""
+	ToolsNone     ToolChoice = "<none>"
+	ToolsRequired ToolChoice = "<required>"
+)
+
+// A Delta is a piece of a reply. Those that [Generate] emits as token events
+// have a MessageID and exactly one of Text, Reasoning, Call and Response.
+type Delta struct {
+	MessageID string
+
+	// Index tells a reply's blocks and calls apart. A model may use any
+	// numbers: pieces of one kind with one Index are joined. In events they
+	// count from 0, across all kinds, in order of appearance.
+	Index int
+
+	Text      string
+	Reasoning string
+
+	// Call is a fragment of a tool call. Its Args are appended; of the other
+	// fields the first non-empty value counts, and only that is emitted.
+	Call *ToolCall
+
+	// Block gives a block its Opaque data, or is a whole block of a type other
+	// than text and reasoning. It is not emitted.
+	Block *Block
+
+	// Response replaces any earlier one. It is emitted once, last.
+	Response *Response
+}
