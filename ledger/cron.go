@@ -1,0 +1,33 @@
+package ledger
+
+import (
+	"context"
+	"time"
+)
+
+// Crons stores schedules.
+type Crons interface {
+	// PutCron stores a cron whose Revision is one more than the stored one's,
+	// or 1 for a new one. Anything else is an [ErrConflict].
+	PutCron(ctx context.Context, cron Cron) error
+
+	Cron(ctx context.Context, id string) (Cron, error)
+	Crons(ctx context.Context, owner string) ([]Cron, error)
+
+	// DueCrons lists the crons, of all owners, whose Next is set and not after by.
+	DueCrons(ctx context.Context, by time.Time) ([]Cron, error)
+
+	DeleteCron(ctx context.Context, id string) error
+}
+
+// A Cron starts a run again and again.
+type Cron struct {
+	ID, Owner string
+	Revision  int
+	Thread    string // empty for a new thread each time
+	Assistant string
+	Data      []byte    // the schedule and the run; the ledger never reads it
+	Next      time.Time // zero if it is disabled or over
+
+	Created, Updated time.Time
+}

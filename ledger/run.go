@@ -1,0 +1,100 @@
+package ledger
+
+import (
+	"context"
+	"time"
+)
+
+// Runs reads runs. They are written through a [Tx].
+type Runs interface {
+	Run(ctx context.Context, id string) (Run, error)
+
+	// SearchRuns lists runs, newest first.
+	SearchRuns(ctx context.Context, filter RunFilter, page Page) ([]Run, error)
+
+	// CountActive counts the pending and the running runs of all owners.
+	CountActive(ctx context.Context) (pending, running int, err error)
+}
+
+// A Run is one request to run a graph on a thread.
+type Run struct {
+	ID      string
+	Thread  string
+	Owner   string
+	Number  int64 // its place among the thread's runs
+	Graph   string
+	Request []byte    // what to do; the ledger never reads it
+	StartAt time.Time // zero unless it is delayed
+	After   int64     // its events are numbered above this
+
+	Status RunStatus
+	// Attempt counts how often it was taken up. Only the latest may write.
+	Attempt int
+	// Crashes counts the attempts that vanished.
+	Crashes int
+	Cancel  Cancel
+	Outcome []byte // how it ended; the ledger never reads it
+
+	Created, Updated time.Time
+}
+
+// RunStatus says how far a run is.
+type RunStatus string
+
+// The statuses of a run.
+const (
+	RunPending     RunStatus = "pending"
+	RunRunning     RunStatus = "running"
+	RunSuccess     RunStatus = "success" // it finished, or paused
+	RunError       RunStatus = "error"
+	RunInterrupted RunStatus = "interrupted" // it was cancelled
+)
+
+// Active reports whether the run has yet to end.
+func (s RunStatus) Active() bool { return s == RunPending || s == RunRunning }
+
+// Cancel says how a run was asked to stop, if it was.
+type Cancel string
+
+// The ways to stop.
+const (
+	Interrupt Cancel = "interrupt" // keep its finished steps
+	Rollback  Cancel = "rollback"  // remove it and all that it wrote
+)
+
+// A RunFilter selects among one owner's runs. Any other zero field selects all.
+type RunFilter struct {
+	Owner  string
+	Thread string
+	Status RunStatus
+}
+
+// Events stores each thread's log of events. They are numbered from 1, across runs.
+type Events interface {
+	// Append adds a batch and advances the thread's Seq. It returns
+	// [ErrConflict] unless the batch's run is running this very attempt.
+	Append(ctx context.Context, batch Batch, attempt int) error
+
+	// Batches returns the next few batches that match, oldest first.
+	Batches(ctx context.Context, filter BatchFilter) ([]Batch, error)
+
+	// Trim deletes every batch whose Closed is set and before the given time,
+	// along with the earlier batches of its thread.
+	Trim(ctx context.Context, before time.Time) error
+}
+
+// A Batch is some consecutive events of one run.
+type Batch struct {
+	Thread, Run string
+	First, Last int64
+	Data        []byte
+	// Closed is set on the last batch of a run that nobody will come back to.
+	Closed time.Time
+}
+
+// A BatchFilter selects batches of a thread, if it is the owner's.
+type BatchFilter struct {
+	Owner, Thread string
+	Run           string // empty for all
+	After         int64  // only those whose Last is greater
+}

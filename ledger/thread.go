@@ -1,0 +1,133 @@
+package ledger
+
+import (
+	"context"
+	"time"
+)
+
+// Threads stores the server's side of threads.
+type Threads interface {
+	// CreateThread returns [ErrConflict] if the id is taken.
+	CreateThread(ctx context.Context, thread Thread) error
+
+	// Thread also returns a thread that is Deleted.
+	Thread(ctx context.Context, id string) (Thread, error)
+
+	// Change calls fn with the thread locked, then stores what fn did to it and
+	// through tx, all or none. If the thread is missing it is first created as
+	// fresh, or the result is [ErrNotFound] if that is nil. fn must not block.
+	Change(ctx context.Context, id string, fresh *Thread, fn func(thread *Thread, tx Tx) error) error
+
+	// PurgeThread removes a thread with its runs, events and crons, if it is Deleted.
+	PurgeThread(ctx context.Context, id string) error
+
+	// SearchThreads and CountThreads leave out Deleted and Temporary threads.
+	SearchThreads(ctx context.Context, filter ThreadFilter, order ThreadOrder, page Page) ([]Thread, error)
+	CountThreads(ctx context.Context, filter ThreadFilter) (int, error)
+
+	// Waking lists the threads whose Next.At is set and not after by.
+	Waking(ctx context.Context, by time.Time) ([]Work, error)
+
+	// Expired lists up to limit threads that have no active run and whose
+	// Expires is set and not after by.
+	Expired(ctx context.Context, by time.Time, limit int) ([]string, error)
+}
+
+// A Tx reads and writes the runs and events of the one thread that is locked.
+type Tx interface {
+	// Run leaves out the Request.
+	Run(id string) (Run, error)
+	// Active lists the pending and running runs, without their Requests.
+	Active() ([]Run, error)
+	// Next returns the active run whose turn it is at the given time: the one
+	// that has begun, else the oldest that may start, else the first to be due.
+	Next(now time.Time) (Run, error)
+
+	Insert(Run) error
+	// Update stores everything that can change: all but the Request.
+	Update(Run) error
+	// Delete removes a run and its events.
+	Delete(id string) error
+	Append(Batch) error
+}
+
+// A Thread is what the server knows of a thread without reading its checkpoints.
+type Thread struct {
+	ID    string
+	Owner string
+
+	Graph     string // that reads its state: the one that ran last
+	Assistant string
+	Metadata  []byte // a JSON object
+	// MetadataTerms and ValueTerms are what searches match. MetadataTerms are
+	// stored along with a new Metadata, and are not read back.
+	MetadataTerms []Term
+	ValueTerms    []Term
+
+	Status ThreadStatus // when it has no active run
+	Runs   int64        // how many were ever accepted
+	Active int          // how many are pending or running
+	Seq    int64        // the number of its newest event
+
+	// Due is when a deadline or a sleep ends, and Sequel is the Request of the
+	// run to start then.
+	Due    time.Time
+	Sequel []byte
+	// Next is the thread's next piece of work: a run, or else Due.
+	Next Work
+
+	Temporary bool          // it exists only for a run that asked for no thread
+	Deleted   bool          // it only waits to be purged
+	TTL       time.Duration // how long it outlives its last use; zero is for ever
+	Expires   time.Time
+
+	Created, Updated, StateUpdated time.Time
+}
+
+// Work says when a thread needs an executor, and for which graph.
+type Work struct {
+	Thread string
+	Graph  string
+	At     time.Time // zero if there is nothing to do
+}
+
+// A Term is a hash of one fact about a thread, such as a key with its value.
+type Term int64
+
+// ThreadStatus says what a thread is doing.
+type ThreadStatus string
+
+// The statuses of a thread. Busy is never stored: it means Active > 0.
+const (
+	ThreadIdle        ThreadStatus = "idle"
+	ThreadBusy        ThreadStatus = "busy"
+	ThreadInterrupted ThreadStatus = "interrupted"
+	ThreadError       ThreadStatus = "error"
+)
+
+// A ThreadFilter selects among one owner's threads. Any other zero field selects all.
+type ThreadFilter struct {
+	Owner            string
+	IDs              []string
+	Graph, Assistant string
+	Status           ThreadStatus
+	Metadata, Values []Term // all must match
+}
+
+// A ThreadOrder sorts threads, with ties broken by id.
+type ThreadOrder struct {
+	By        ThreadKey
+	Ascending bool
+}
+
+// A ThreadKey is something that threads can be sorted by.
+type ThreadKey int
+
+// The keys.
+const (
+	ByCreated ThreadKey = iota
+	ByUpdated
+	ByStateUpdated
+	ByStatus
+	ByID
+)
