@@ -1,0 +1,62 @@
+import { signal } from "@preact/signals";
+import { asText, isObject, parse } from "./json";
+
+const keyName = `gyre:key:${location.pathname}`;
+
+/** Set while the server refuses us: "missing" if we had no key to send. */
+export const keyProblem = signal<"missing" | "wrong">();
+export const hasKey = () => sessionStorage.getItem(keyName) !== null;
+
+/** Keeps the key until the tab closes. */
+export function setKey(key: string) {
+  sessionStorage.setItem(keyName, key);
+  keyProblem.value = undefined;
+}
+
+export function forgetKey() {
+  sessionStorage.removeItem(keyName);
+  keyProblem.value = "missing";
+}
+
+/** The server answered, and said no. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+async function refusal(response: Response): Promise<Refusal> {
+  const text = await response.text();
+  const body = response.headers.get("content-type")?.includes("json") ? parse(text) : text;
+  const reason = isObject(body) ? (body.detail ?? body.message ?? body) : body;
+  return new Refusal(response.status, asText(reason) || `The server answered with status ${response.status}.`);
+}
+
+/** Sends a request to a path relative to the page, and throws unless it succeeds. */
+export async function send(path: string, init: RequestInit): Promise<Response> {
+  const key = sessionStorage.getItem(keyName);
+  const headers = new Headers(init.headers);
+  if (key !== null) {
+    // An authentication hook may read either.
+    headers.set("x-api-key", key);
+    headers.set("authorization", `Bearer ${key}`);
+  }
+  const response = await fetch(path, { ...init, headers }).catch((cause: unknown) => {
+    throw new Error("Can't reach the server. Is it still running?", { cause });
+  });
+  if (response.status === 401 && key === sessionStorage.getItem(keyName)) {
+    sessionStorage.removeItem(keyName);
+    keyProblem.value ??= key === null ? "missing" : "wrong";
+  }
+  if (!response.ok) throw await refusal(response);
+  return response;
+}
+
+export async function call<T = undefined>(method: string, path: string, body?: object): Promise<T> {
+  const content = body && { body: JSON.stringify(body), headers: { "content-type": "application/json" } };
+  const text = await (await send(path, { method, ...content })).text();
+  return (text ? parse(text) : undefined) as T;
+}

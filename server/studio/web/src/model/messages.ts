@@ -1,0 +1,72 @@
+import { isObject, type Json, type JsonObject } from "../api/json";
+import type { Message } from "../api/types";
+
+const isMessage = (value: unknown): value is Message =>
+  isObject(value) && typeof value.type === "string" && "content" in value;
+
+/** The conversation in a state, or in what a node wrote. */
+export function messagesIn(values: Json | undefined): Message[] {
+  const list: unknown[] = isObject(values) ? [values.messages].flat() : [];
+  return list.filter(isMessage);
+}
+
+export interface Content {
+  text: string;
+  reasoning: string;
+  /** Images, files and blocks of unknown kinds. */
+  attachments: JsonObject[];
+}
+
+const stringOr = (value: Json | undefined) => (typeof value === "string" ? value : "");
+
+/** Sorts a message's content, which is a string or a list of blocks, by kind. */
+export function contentOf(content: Json | undefined): Content {
+  const sorted: Content = { text: "", reasoning: "", attachments: [] };
+  for (const block of [content].flat()) {
+    if (!isObject(block)) sorted.text += stringOr(block);
+    else if (block.type === "text") sorted.text += stringOr(block.text);
+    else if (block.type === "reasoning") sorted.reasoning += stringOr(block.reasoning);
+    else if (block.type === "thinking") sorted.reasoning += stringOr(block.thinking);
+    else sorted.attachments.push(block);
+  }
+  return sorted;
+}
+
+/** Adds a streamed chunk to the message so far. A tool's result comes whole. */
+export function extend(sofar: Message | undefined, chunk: Message): Message {
+  if (chunk.type !== "ai" && chunk.type !== "AIMessageChunk") return chunk;
+  const [before, added] = [contentOf(sofar?.content), contentOf(chunk.content)];
+  const calls = [...(sofar?.tool_calls ?? [])];
+  for (const { index, id, name, args } of chunk.tool_call_chunks ?? []) {
+    const call = calls[index];
+    calls[index] = {
+      id: id || call?.id,
+      name: name || (call?.name ?? ""),
+      args: stringOr(call?.args) + (args ?? ""),
+    };
+  }
+  return {
+    id: chunk.id,
+    type: "ai",
+    name: chunk.name ?? sofar?.name,
+    content: [
+      { type: "reasoning", reasoning: before.reasoning + added.reasoning },
+      { type: "text", text: before.text + added.text },
+    ],
+    tool_calls: calls.length > 0 ? calls : chunk.tool_calls,
+  };
+}
+
+export interface Usage {
+  input: number;
+  output: number;
+}
+
+export function usageOf(messages: Message[]): Usage {
+  const usage = { input: 0, output: 0 };
+  for (const { usage_metadata: used } of messages) {
+    usage.input += used?.input_tokens ?? 0;
+    usage.output += used?.output_tokens ?? 0;
+  }
+  return usage;
+}

@@ -1,0 +1,44 @@
+import { Unplug, Workflow } from "lucide-preact";
+import { listAssistants } from "../api/client";
+import { keyProblem } from "../api/http";
+import { slugOf } from "../model/graph";
+import { href, route, toGraph } from "../model/route";
+import { Empty } from "./common/Empty";
+import { useLoad } from "./hooks";
+import { KeyPrompt } from "./KeyPrompt";
+import { Sidebar } from "./sidebar/Sidebar";
+import { Workspace } from "./Workspace";
+
+export function App() {
+  return keyProblem.value ? <KeyPrompt wrong={keyProblem.value === "wrong"} /> : <Studio />;
+}
+
+function Studio() {
+  const { data: assistants, error, retry } = useLoad(listAssistants, []);
+  if (error) {
+    return (
+      <Empty icon={Unplug} title="Couldn't load the graphs" text={error}>
+        <button onClick={retry}>Try again</button>
+      </Empty>
+    );
+  }
+  if (!assistants) return null;
+  const [first] = assistants;
+  if (!first) return <Empty icon={Workflow} title="No graphs" text="Give the server a graph, and it shows up here." />;
+
+  const { graph } = route.value;
+  const assistant = graph ? assistants.find((one) => slugOf(one) === graph) : first;
+  if (!assistant) {
+    return (
+      <Empty icon={Workflow} title="No such graph" text={`This server has no graph named “${graph ?? ""}”.`}>
+        <a href={href(toGraph())}>See the graphs that it has</a>
+      </Empty>
+    );
+  }
+  return (
+    <div class="studio">
+      <Sidebar assistants={assistants} assistant={assistant} />
+      <Workspace key={assistant.assistant_id} assistant={assistant} />
+    </div>
+  );
+}

@@ -1,0 +1,46 @@
+import { Unplug } from "lucide-preact";
+import { useEffect, useRef } from "preact/hooks";
+import type { Assistant } from "../api/types";
+import { loadGraph, type Graph } from "../model/graph";
+import { route } from "../model/route";
+import { Thread } from "../model/thread";
+import { Conversation } from "./chat/Conversation";
+import { Empty } from "./common/Empty";
+import { GraphPane } from "./graph/GraphPane";
+import { useLoad } from "./hooks";
+import { Inspector } from "./inspect/Inspector";
+
+export function Workspace({ assistant }: { assistant: Assistant }) {
+  const { data: graph, error, retry } = useLoad(() => loadGraph(assistant), [assistant]);
+  useEffect(() => {
+    document.title = `${assistant.name} · Gyre Studio`;
+  }, [assistant]);
+  if (error) {
+    return (
+      <Empty icon={Unplug} title="Couldn't load this graph" text={error}>
+        <button onClick={retry}>Try again</button>
+      </Empty>
+    );
+  }
+  return graph ? <Panes graph={graph} /> : null;
+}
+
+function Panes({ graph }: { graph: Graph }) {
+  // A new thread that has just been given its id is still the same thread.
+  const id = route.value.thread;
+  const current = useRef<{ thread: Thread; key: object }>(null);
+  if (!current.current || current.current.thread.id !== id) {
+    current.current = { thread: new Thread(graph, id), key: {} };
+  }
+  const { thread, key } = current.current;
+  useEffect(() => thread.watch(), [thread]);
+  return (
+    <main class="workspace">
+      <Conversation key={key} thread={thread} />
+      <div class="side">
+        <GraphPane thread={thread} />
+        <Inspector key={key} thread={thread} />
+      </div>
+    </main>
+  );
+}

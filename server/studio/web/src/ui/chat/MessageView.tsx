@@ -1,0 +1,54 @@
+import { Brain, Paperclip } from "lucide-preact";
+import { asText, isObject, type JsonObject } from "../../api/json";
+import type { Message } from "../../api/types";
+import { contentOf } from "../../model/messages";
+import { Fold } from "../common/Fold";
+import { JsonTree } from "../common/JsonTree";
+import { Markdown } from "../common/Markdown";
+import { ToolCallView } from "./ToolCallView";
+
+interface Props {
+  message: Message;
+  /** For each tool call, its result if there is one yet. */
+  results: (Message | undefined)[];
+  arriving: boolean;
+}
+
+export function MessageView({ message, results, arriving }: Props) {
+  const { type, name } = message;
+  const { text, reasoning, attachments } = contentOf(message.content);
+  const author = name || (type !== "human" && type !== "ai" && type);
+  return (
+    <article class="message" data-type={type} data-arriving={arriving}>
+      {author && <span class="author">{author}</span>}
+      {reasoning && (
+        <Fold class="reasoning" open={arriving} summary={[<Brain />, "Reasoning"]}>
+          <Markdown text={reasoning} />
+        </Fold>
+      )}
+      {text && (type === "ai" ? <Markdown text={text} /> : <p class="plain">{text}</p>)}
+      {attachments.map((block) => (
+        <Attachment block={block} />
+      ))}
+      {message.tool_calls?.map((call, i) => (
+        <ToolCallView call={call} result={results[i]} />
+      ))}
+      {message.invalid_tool_calls?.map((call) => (
+        <ToolCallView call={call} />
+      ))}
+      {message.response_metadata?.partial === true && <span class="hint">Cut short</span>}
+    </article>
+  );
+}
+
+/** An image is shown only if the message holds its bytes, so that no message can make the page fetch anything. */
+function Attachment({ block }: { block: JsonObject }) {
+  const given = isObject(block.image_url) ? block.image_url.url : block.url;
+  const url = asText(given ?? `data:${asText(block.mime_type)};base64,${asText(block.base64 ?? block.data)}`);
+  if (/^data:image\/(png|jpeg|gif|webp);/.test(url)) return <img src={url} alt="Attached image" />;
+  return (
+    <Fold summary={[<Paperclip />, asText(block.type)]}>
+      <JsonTree value={block} />
+    </Fold>
+  );
+}

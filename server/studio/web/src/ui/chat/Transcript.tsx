@@ -1,0 +1,54 @@
+import { useMemo, useState } from "preact/hooks";
+import type { Message } from "../../api/types";
+import { count } from "../../model/format";
+import type { Thread } from "../../model/thread";
+import { MessageView } from "./MessageView";
+
+const messagesAtOnce = 100;
+
+/** The end of the conversation, followed by the messages that are still arriving. */
+export function Transcript({ thread }: { thread: Thread }) {
+  const [limit, setLimit] = useState(messagesAtOnce);
+  const stored = thread.messages.value;
+  const storedIDs = useMemo(() => new Set(stored.map(({ id }) => id)), [stored]);
+  const running = Boolean(thread.active.value) && !thread.past.value;
+  // A graph that keeps no messages would otherwise lose what its model said the moment that it finished.
+  const live = running || (stored.length === 0 && !thread.past.value);
+  const drafts = live ? thread.progress.drafts.value.filter(({ id }) => !storedIDs.has(id)) : [];
+
+  const all = [...stored.slice(-limit), ...drafts];
+  const called = new Set(all.flatMap((message) => message.tool_calls?.map(({ id }) => id) ?? []));
+  return (
+    <div class="transcript" role="log" aria-label="Messages" aria-busy={running}>
+      {stored.length > limit && (
+        <button class="earlier" onClick={() => setLimit(limit * 4)}>
+          Show earlier ({count(stored.length - limit, "message")})
+        </button>
+      )}
+      {all.map((message, i) =>
+        message.type === "tool" && called.has(message.tool_call_id) ? null : (
+          <Row
+            key={message.id ?? i}
+            message={message}
+            results={resultsAfter(all, i)}
+            arriving={running && !storedIDs.has(message.id)}
+          />
+        ),
+      )}
+    </div>
+  );
+}
+
+/** The results of a message's tool calls. Models reuse ids, so the nearest result counts. */
+function resultsAfter(messages: Message[], index: number): (Message | undefined)[] {
+  const calls = messages[index]?.tool_calls ?? [];
+  return Array.from(calls, (call?: { id?: string }) =>
+    messages.find((message, i) => i > index && message.type === "tool" && message.tool_call_id === call?.id),
+  );
+}
+
+/** Spares the messages that a new token leaves as they were. */
+function Row(props: Parameters<typeof MessageView>[0]) {
+  const { message, results, arriving } = props;
+  return useMemo(() => <MessageView {...props} />, [message, arriving, results.filter(Boolean).length]);
+}

@@ -1,0 +1,84 @@
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { messageOf } from "../model/format";
+
+export interface Loaded<T> {
+  data?: T;
+  error?: string;
+  retry: () => void;
+}
+
+/** Loads again whenever the inputs change, and keeps the last result meanwhile. */
+export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, inputs: unknown[]): Loaded<T> {
+  const [result, setResult] = useState<{ data?: T; error?: string }>({});
+  const [attempt, setAttempt] = useState(0);
+  useEffect(() => {
+    const outdated = new AbortController();
+    const settle = (next: typeof result) => outdated.signal.aborted || setResult(next);
+    load(outdated.signal).then(
+      (data) => settle({ data }),
+      (error: unknown) => settle({ error: messageOf(error) }),
+    );
+    return () => outdated.abort();
+  }, [...inputs, attempt]);
+  return { ...result, retry: () => setAttempt(attempt + 1) };
+}
+
+/** Runs one action at a time, and keeps the reason if it fails. */
+export function useAction() {
+  const [error, setError] = useState<string>();
+  const [busy, setBusy] = useState(false);
+  const running = useRef(false);
+  async function attempt(action: () => Promise<unknown>) {
+    if (running.current) return;
+    setBusy((running.current = true));
+    setError(undefined);
+    try {
+      await action();
+    } catch (cause) {
+      setError(messageOf(cause));
+    }
+    setBusy((running.current = false));
+  }
+  return { busy, error, act: (action: () => Promise<unknown>) => void attempt(action) };
+}
+
+/** A submit handler that hands the form's entries to a function, and stays on the page. */
+export function submitTo(handle: (form: FormData) => void) {
+  return (event: SubmitEvent) => {
+    event.preventDefault();
+    handle(new FormData(event.target as HTMLFormElement, event.submitter));
+  };
+}
+
+export const entry = (form: FormData, name: string) => (form.get(name) ?? "") as string;
+
+/** Keeps a scrolling box at its end as its only child grows, until the user scrolls up or a new anchor comes. */
+export function useFollowEnd(anchor: unknown) {
+  const ref = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const box = ref.current;
+    if (!box?.firstElementChild || anchor === false) return;
+    let following = true;
+    let top = box.scrollTop;
+    const onScroll = () => {
+      const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 24;
+      following = atEnd || (following && box.scrollTop >= top);
+      top = box.scrollTop;
+    };
+    const observer = new ResizeObserver(() => {
+      onScroll();
+      if (following) box.scrollTop = box.scrollHeight;
+    });
+    observer.observe(box);
+    observer.observe(box.firstElementChild);
+    box.addEventListener("scroll", onScroll);
+    return () => {
+      observer.disconnect();
+      box.removeEventListener("scroll", onScroll);
+    };
+  }, [anchor]);
+  return ref;
+}
+
+/** A ref that focuses its element when that appears. */
+export const focusOnMount = (element: HTMLElement | null) => queueMicrotask(() => element?.focus());

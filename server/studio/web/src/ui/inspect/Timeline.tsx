@@ -1,0 +1,62 @@
+import { Footprints } from "lucide-preact";
+import { go, route } from "../../model/route";
+import type { Step } from "../../model/steps";
+import type { Thread } from "../../model/thread";
+import { Alert } from "../common/Alert";
+import { Empty } from "../common/Empty";
+import { useAction, useFollowEnd } from "../hooks";
+import { StepView } from "./StepView";
+
+/** The steps of one branch, oldest first. */
+export function Timeline({ thread }: { thread: Thread }) {
+  const { id, history } = thread;
+  const { at } = route.value;
+  const steps = thread.branch.value;
+  const scroller = useFollowEnd(!at && thread.progress.started.value);
+  const { busy, error, act } = useAction();
+
+  function select(step: Step | undefined) {
+    // The branch is named only if it isn't the newest, so that the newest can go on growing.
+    const tip = steps.at(-1);
+    const newest = tip === [...thread.steps.value.values()].at(-1);
+    go({ at: step?.id, branch: newest && !step?.children.length ? undefined : tip?.id });
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    const move = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    const heads = [...(event.currentTarget as HTMLElement).querySelectorAll<HTMLElement>(".head")];
+    const index = heads.indexOf(event.target as HTMLElement);
+    if (!move || index < 0 || !heads[index + move]) return;
+    event.preventDefault();
+    heads[index + move]?.focus();
+    select(steps[index + move]);
+  }
+
+  return (
+    <div class="scroll" role="tabpanel" aria-label="Timeline" ref={scroller}>
+      <div class="timeline">
+        {steps.length === 0 && (
+          <Empty icon={Footprints} title="No steps yet" text="Each step shows up here with what it changed." />
+        )}
+        {id && !history.complete.value && (
+          <button class="earlier" disabled={busy} onClick={() => act(() => history.loadEarlier(id))}>
+            Load earlier steps
+          </button>
+        )}
+        <Alert text={error} />
+        <ol onKeyDown={onKeyDown}>
+          {steps.map((step) => (
+            <StepView
+              key={step.id}
+              thread={thread}
+              step={step}
+              selected={step.id === at}
+              tabbable={step.id === (at ?? steps.at(-1)?.id)}
+              onSelect={() => select(step.id === at ? undefined : step)}
+            />
+          ))}
+        </ol>
+      </div>
+    </div>
+  );
+}

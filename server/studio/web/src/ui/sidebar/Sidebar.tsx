@@ -1,0 +1,42 @@
+import { LogOut, Menu, Moon, Plus, Sun } from "lucide-preact";
+import { useEffect, useState } from "preact/hooks";
+import { forgetKey, hasKey } from "../../api/http";
+import type { Assistant } from "../../api/types";
+import { slugOf } from "../../model/graph";
+import { go, href, route, toGraph, toThread } from "../../model/route";
+import { theme, toggleTheme } from "../../model/theme";
+import { IconButton } from "../common/IconButton";
+import { ThreadList } from "./ThreadList";
+
+export function Sidebar({ assistants, assistant }: { assistants: Assistant[]; assistant: Assistant }) {
+  // On a narrow screen all but the header folds away.
+  const [unfolded, setUnfolded] = useState(false);
+  useEffect(() => setUnfolded(false), [route.value.thread]);
+  const dark = theme.value === "dark";
+  return (
+    <nav class="sidebar" data-unfolded={unfolded} aria-label="Graphs and threads">
+      <header class="bar">
+        <img src="assets/icon.svg" alt="" width="24" height="24" />
+        <h1>
+          Gyre <span>Studio</span>
+        </h1>
+        {hasKey() && <IconButton icon={LogOut} label="Forget the key" onClick={forgetKey} />}
+        <IconButton icon={dark ? Sun : Moon} label={dark ? "Light theme" : "Dark theme"} onClick={toggleTheme} />
+        <IconButton icon={Menu} label="Graphs and threads" class="menu" onClick={() => setUnfolded(!unfolded)} />
+      </header>
+      <div class="pick">
+        <select aria-label="Graph" value={slugOf(assistant)} onChange={(e) => go(toGraph(e.currentTarget.value))}>
+          {assistants.map((one) => (
+            <option key={one.assistant_id} value={slugOf(one)}>
+              {one.name}
+            </option>
+          ))}
+        </select>
+        <a class="button" href={href(toThread())}>
+          <Plus /> New thread
+        </a>
+      </div>
+      <ThreadList key={assistant.assistant_id} assistant={assistant} />
+    </nav>
+  );
+}
