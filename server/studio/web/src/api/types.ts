@@ -116,5 +116,6 @@ export interface Message {
   invalid_tool_calls?: ToolCall[];
   tool_call_chunks?: { index: number; id?: string | null; name?: string | null; args?: string | null }[];
   usage_metadata?: { input_tokens?: number; output_tokens?: number } | null;
-  response_metadata?: JsonObject;
+  /** Its run ended before it did. */
+  partial?: boolean;
 }

@@ -4,6 +4,12 @@ export const shorten = (text: string, max: number) => (text.length > max ? `${te
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
+/** Lists names, as in "plan, fetch × 3". */
+export function tally(names: string[]): string {
+  const groups = [...Map.groupBy(names, (name) => name)];
+  return groups.map(([name, { length }]) => (length > 1 ? `${name} × ${length}` : name)).join(", ");
+}
+
 export function duration(ms: number): string {
   if (ms < 1) return "<1 ms";
   if (ms < 1000) return `${Math.round(ms)} ms`;

@@ -78,7 +78,9 @@ export function layout({ nodes, edges }: Outline): Layout {
 
   const box = (id: string) => {
     const { x = 0, y = 0, width, height } = graph.node(key(id));
-    return { x: x - width / 2, y: y - height / 2, width, height };
+    // A group grows upwards to make room for its name.
+    const extra = graph.children(key(id)).length > 0 ? 8 : 0;
+    return { x: x - width / 2, y: y - height / 2 - extra, width, height: height + extra };
   };
   const route = (edge: Edge): PlacedEdge => {
     if (routed.has(edge)) {

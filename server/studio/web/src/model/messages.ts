@@ -1,5 +1,5 @@
 import { isObject, type Json, type JsonObject } from "../api/json";
-import type { Message } from "../api/types";
+import type { Message, ToolCall } from "../api/types";
 
 const isMessage = (value: unknown): value is Message =>
   isObject(value) && typeof value.type === "string" && "content" in value;
@@ -9,6 +9,10 @@ export function messagesIn(values: Json | undefined): Message[] {
   const list: unknown[] = isObject(values) ? [values.messages].flat() : [];
   return list.filter(isMessage);
 }
+
+/** A message's tool calls, with those whose arguments are not JSON. Calls that stream out of order leave holes. */
+export const callsOf = (message: Message): ToolCall[] =>
+  [message.tool_calls ?? [], message.invalid_tool_calls ?? []].flat();
 
 export interface Content {
   text: string;
@@ -27,7 +31,7 @@ export function contentOf(content: Json | undefined): Content {
     else if (block.type === "text") sorted.text += stringOr(block.text);
     else if (block.type === "reasoning") sorted.reasoning += stringOr(block.reasoning);
     else if (block.type === "thinking") sorted.reasoning += stringOr(block.thinking);
-    else sorted.attachments.push(block);
+    else if (block.type !== "call_position") sorted.attachments.push(block);
   }
   return sorted;
 }

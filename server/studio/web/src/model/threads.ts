@@ -10,11 +10,10 @@ import { contentOf, messagesIn } from "./messages";
 export const threadsChanged = signal(0);
 addEventListener("focus", () => threadsChanged.value++);
 
-/** A title for a thread that starts with this input. A conversation needs none: it goes by its first message. */
+/** A title for a thread that starts with this input. */
 export function titleFor(input: Json | undefined): string | undefined {
-  if (messagesIn(input).length > 0) return undefined;
   const parts = [...fieldsOf(input)].map(([field, value]) => `${field}: ${asText(value)}`);
-  return shorten(parts.join(", "), 120).toWellFormed() || undefined;
+  return shorten(contentOf(messagesIn(input)[0]?.content).text || parts.join(", "), 200).toWellFormed() || undefined;
 }
 
 export function titleOf({ metadata, extracted, thread_id }: ThreadSummary): string {

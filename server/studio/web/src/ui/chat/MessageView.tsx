@@ -1,7 +1,7 @@
 import { Brain, Paperclip } from "lucide-preact";
 import { asText, isObject, type JsonObject } from "../../api/json";
 import type { Message } from "../../api/types";
-import { contentOf } from "../../model/messages";
+import { callsOf, contentOf } from "../../model/messages";
 import { Fold } from "../common/Fold";
 import { JsonTree } from "../common/JsonTree";
 import { Markdown } from "../common/Markdown";
@@ -30,13 +30,10 @@ export function MessageView({ message, results, arriving }: Props) {
       {attachments.map((block) => (
         <Attachment block={block} />
       ))}
-      {message.tool_calls?.map((call, i) => (
+      {callsOf(message).map((call, i) => (
         <ToolCallView call={call} result={results[i]} />
       ))}
-      {message.invalid_tool_calls?.map((call) => (
-        <ToolCallView call={call} />
-      ))}
-      {message.response_metadata?.partial === true && <span class="hint">Cut short</span>}
+      {message.partial && <span class="hint">Cut short</span>}
     </article>
   );
 }

@@ -14,9 +14,16 @@ export function Values({ thread }: { thread: Thread }) {
   const values = thread.shown.value?.values;
   if (thread.messages.value.length > 0 || fieldsOf(values).size === 0) return null;
   return (
-    <section class="card values" aria-label="Values">
-      <JsonTree value={values} depth={2} />
-    </section>
+    <dl class="card values">
+      {[...fieldsOf(values)].map(([field, value]) => (
+        <div key={field}>
+          <dt>{field}</dt>
+          <dd>
+            <JsonTree value={value} />
+          </dd>
+        </div>
+      ))}
+    </dl>
   );
 }
 

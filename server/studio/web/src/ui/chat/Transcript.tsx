@@ -1,6 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
-import type { Message } from "../../api/types";
+import type { Message, ToolCall } from "../../api/types";
 import { count } from "../../model/format";
+import { callsOf } from "../../model/messages";
 import type { Thread } from "../../model/thread";
 import { MessageView } from "./MessageView";
 
@@ -17,7 +18,7 @@ export function Transcript({ thread }: { thread: Thread }) {
   const drafts = live ? thread.progress.drafts.value.filter(({ id }) => !storedIDs.has(id)) : [];
 
   const all = [...stored.slice(-limit), ...drafts];
-  const called = new Set(all.flatMap((message) => message.tool_calls?.map(({ id }) => id) ?? []));
+  const called = new Set(all.flatMap(callsOf).map(({ id }) => id));
   return (
     <div class="transcript" role="log" aria-label="Messages" aria-busy={running}>
       {stored.length > limit && (
@@ -30,7 +31,7 @@ export function Transcript({ thread }: { thread: Thread }) {
           <Row
             key={message.id ?? i}
             message={message}
-            results={resultsAfter(all, i)}
+            results={callsOf(message).map((call) => resultOf(call, all, i))}
             arriving={running && !storedIDs.has(message.id)}
           />
         ),
@@ -39,12 +40,9 @@ export function Transcript({ thread }: { thread: Thread }) {
   );
 }
 
-/** The results of a message's tool calls. Models reuse ids, so the nearest result counts. */
-function resultsAfter(messages: Message[], index: number): (Message | undefined)[] {
-  const calls = messages[index]?.tool_calls ?? [];
-  return Array.from(calls, (call?: { id?: string }) =>
-    messages.find((message, i) => i > index && message.type === "tool" && message.tool_call_id === call?.id),
-  );
+/** The result of a call made at an index. Models reuse ids, so the nearest counts. */
+function resultOf(call: ToolCall, messages: Message[], index: number): Message | undefined {
+  return messages.find((message, i) => i > index && message.type === "tool" && message.tool_call_id === call.id);
 }
 
 /** Spares the messages that a new token leaves as they were. */

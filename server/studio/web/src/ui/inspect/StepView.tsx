@@ -2,7 +2,7 @@ import { ChevronLeft, ChevronRight, GitBranch } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import { asText } from "../../api/json";
 import type { Task } from "../../api/types";
-import { count, duration } from "../../model/format";
+import { count, duration, tally } from "../../model/format";
 import { go } from "../../model/route";
 import { tipOf, type Step } from "../../model/steps";
 import type { Thread } from "../../model/thread";
@@ -11,12 +11,6 @@ import { Tokens } from "../common/Tokens";
 import { Changes } from "./Changes";
 
 const titles = { input: "Input", edit: "State edited", fork: "Fork", nodes: "Step" };
-
-/** Names the tasks' nodes, as in "plan, fetch × 3". */
-function nodesOf(tasks: Task[]): string {
-  const byNode = [...Map.groupBy(tasks, (task) => task.name)];
-  return byNode.map(([name, { length }]) => (length > 1 ? `${name} × ${length}` : name)).join(", ");
-}
 
 const retriesOf = (tasks: Task[]) => tasks.reduce((sum, task) => sum + Math.max((task.attempts ?? 1) - 1, 0), 0);
 
@@ -39,7 +33,7 @@ export function StepView({ thread, step, selected, tabbable, onSelect }: Props) 
     <li ref={ref} class="step" data-kind={step.kind} aria-current={selected && "step"}>
       {step.siblings.length > 1 && <Branches step={step} />}
       <button class="head" aria-expanded={selected} tabIndex={tabbable ? 0 : -1} onClick={onSelect}>
-        <span class="title">{nodesOf(step.tasks) || titles[step.kind]}</span>
+        <span class="title">{tally(step.tasks.map((task) => task.name)) || titles[step.kind]}</span>
         {retries > 0 && <span class="pill interrupted">{retries === 1 ? "1 retry" : `${retries} retries`}</span>}
         <Tokens usage={step.usage} />
         {step.ms !== undefined && <span class="figure time">{duration(step.ms)}</span>}

@@ -1,4 +1,5 @@
 import { Footprints } from "lucide-preact";
+import { tally } from "../../model/format";
 import { go, route } from "../../model/route";
 import type { Step } from "../../model/steps";
 import type { Thread } from "../../model/thread";
@@ -55,8 +56,22 @@ export function Timeline({ thread }: { thread: Thread }) {
               onSelect={() => select(step.id === at ? undefined : step)}
             />
           ))}
+          <Upcoming thread={thread} />
         </ol>
       </div>
     </div>
+  );
+}
+
+/** The step that the branch has yet to finish. */
+function Upcoming({ thread }: { thread: Thread }) {
+  const next = thread.branch.value.at(-1)?.snapshot.next ?? [];
+  if (next.length === 0) return null;
+  const running = thread.active.value && !route.value.branch;
+  return (
+    <li class="upcoming">
+      <span class="title">{tally(next)}</span>
+      <span class="figure">{running ? "running" : "next"}</span>
+    </li>
   );
 }
