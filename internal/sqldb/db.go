@@ -1,0 +1,185 @@
+// Package sqldb is the one SQL implementation of Gyre's storage. Packages
+// sqlite and postgres hand it connections, and it imports no driver.
+//
+// Statements are written once, in what the two dialects share, with $1, $2…
+// for arguments; [DB.pick] chooses where they differ. Text from users is stored
+// as bytes, since Postgres rejects NUL in text, and times as microseconds since
+// 1970. Pass such arguments through [blob] and [micros].
+//
+// Read with [selectAll] and [selectOne], and write inside [DB.write]. All of
+// them wait for a locked SQLite file and outlast a dropped connection, so the
+// functions given to them may be called more than once.
+//
+// The schema is in migrations/DIALECT/NUMBER_NAME.sql, in goose's format. Each
+// change takes the next number in both folders. Names start with gyre_.
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// DefaultClaimLifetime is how long a claim outlives its holder unless configured.
+const DefaultClaimLifetime = 10 * time.Second
+
+const minClaimLifetime = 100 * time.Millisecond
+
+var errClosed = errors.New("the database is closed")
+
+// Config holds what both dialects need to know.
+type Config struct {
+	ClaimLifetime time.Duration
+	// Transient reports whether a driver's error may pass by itself.
+	Transient func(error) bool
+}
+
+// Check reports a setting that can't work, before anything is opened.
+func (c Config) Check() error {
+	if c.ClaimLifetime < minClaimLifetime {
+		return fmt.Errorf("a claim lifetime of %v is too short: the least is %v", c.ClaimLifetime, minClaimLifetime)
+	}
+	return nil
+}
+
+// DB is an open database whose schema is up to date.
+type DB struct {
+	postgres  bool
+	backend   backend
+	transient func(error) bool
+	patience  time.Duration // how long transient errors are retried
+
+	claims    *claims
+	closed    atomic.Bool
+	closeOnce sync.Once
+}
+
+// A backend runs statements on one kind of database, trying once.
+type backend interface {
+	read(ctx context.Context, fn func(*tx) error) error
+	write(ctx context.Context, mode writeMode, fn func(*tx) error) error
+	close() error
+}
+
+// A writeMode relaxes what [DB.write] guarantees, to save time.
+type writeMode uint8
+
+const (
+	// bare statements need no transaction around them, and are safe to repeat.
+	bare writeMode = 1 << iota
+	// A repeatable transaction is run again if the reply to its commit is lost.
+	repeatable
+	// lazy statements may be undone by a power cut.
+	lazy
+	// urgent statements must not queue behind the application's own.
+	urgent
+)
+
+// A commitError leaves open whether the transaction took effect.
+type commitError struct{ error }
+
+func (e commitError) Unwrap() error { return e.error }
+
+// Close ends background work and closes the connections. Claims that are still
+// held are lost, and others can take them once their lifetime is over.
+func (db *DB) Close() (err error) {
+	db.closeOnce.Do(func() {
+		db.closed.Store(true)
+		db.claims.close()
+		err = db.backend.close()
+	})
+	return err
+}
+
+// pick returns the text for the database's dialect.
+func (db *DB) pick(sqlite, postgres string) string {
+	if db.postgres {
+		return postgres
+	}
+	return sqlite
+}
+
+// now is an expression for the database's clock, in microseconds.
+func (db *DB) now() string {
+	return db.pick(`CAST(unixepoch('subsec') * 1e6 AS INTEGER)`, `(date_part('epoch', clock_timestamp()) * 1e6)::bigint`)
+}
+
+// write runs fn in a transaction, which is on disk when write returns, or is
+// rolled back if fn fails. On SQLite writers take turns, and those that wait
+// share a commit, so fn must be quick and use nothing of db but its argument.
+// On Postgres the isolation level is READ COMMITTED.
+func (db *DB) write(ctx context.Context, fn func(*tx) error) error {
+	return db.writeAs(ctx, 0, fn)
+}
+
+func (db *DB) writeAs(ctx context.Context, mode writeMode, fn func(*tx) error) error {
+	return db.retry(ctx, func() error { return db.backend.write(ctx, mode, fn) })
+}
+
+// read runs fn outside any transaction: each statement sees its own moment.
+func (db *DB) read(ctx context.Context, fn func(*tx) error) error {
+	return db.retry(ctx, func() error { return db.backend.read(ctx, fn) })
+}
+
+// retry calls try until its error is not transient, ctx ends or patience runs out.
+func (db *DB) retry(ctx context.Context, try func() error) error {
+	var deadline time.Time
+	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		if db.closed.Load() {
+			return errClosed
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		err := try()
+		if err == nil || !db.transient(err) {
+			return err
+		}
+		if _, unsure := errors.AsType[commitError](err); unsure {
+			return err
+		}
+		if deadline.IsZero() {
+			deadline = time.Now().Add(db.patience)
+		} else if time.Now().After(deadline) {
+			return fmt.Errorf("gave up after %v: %w", db.patience, err)
+		}
+		select {
+		case <-time.After(rand.N(pause)):
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %w", ctx.Err(), err)
+		}
+	}
+}
+
+// blob is text or data as an argument. It is never NULL.
+func blob[T ~string | ~[]byte](data T) []byte {
+	if len(data) == 0 {
+		return []byte{}
+	}
+	return []byte(data)
+}
+
+// micros is a time as an argument, or NULL for the zero time.
+func micros(t time.Time) sql.NullInt64 {
+	return sql.NullInt64{Int64: t.UnixMicro(), Valid: !t.IsZero()}
+}
+
+// instant scans what [micros] stored: row.Scan((*instant)(&t)).
+type instant time.Time
+
+func (i *instant) Scan(value any) error {
+	switch value := value.(type) {
+	case nil:
+		*i = instant{}
+	case int64:
+		*i = instant(time.UnixMicro(value).UTC())
+	default:
+		return fmt.Errorf("a stored time is a %T", value)
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+)
+
+// postgresTimeout bounds one attempt at a read or write, so that a server
+// that has gone silent can't hang a run.
+const postgresTimeout = 30 * time.Second
+
+// OpenPostgres sets up a Postgres database. Claims are renewed through the
+// reserve, so that an exhausted pool can't make them lapse. The DB owns both.
+func OpenPostgres(ctx context.Context, pool, reserve *sql.DB, config Config) (*DB, error) {
+	db := &DB{
+		postgres:  true,
+		backend:   &postgresBackend{pool: pool, reserve: reserve},
+		transient: config.Transient,
+		patience:  config.ClaimLifetime, // a longer outage has ended every run anyway
+	}
+	if err := db.retry(ctx, func() error { return db.migrate(ctx, pool) }); err != nil {
+		return nil, errors.Join(err, db.backend.close())
+	}
+	db.claims = startClaims(db, config.ClaimLifetime)
+	return db, nil
+}
+
+type postgresBackend struct{ pool, reserve *sql.DB }
+
+func (p *postgresBackend) read(ctx context.Context, fn func(*tx) error) error {
+	return p.write(ctx, bare, fn)
+}
+
+func (p *postgresBackend) write(ctx context.Context, mode writeMode, fn func(*tx) error) error {
+	ctx, cancel := context.WithTimeout(ctx, postgresTimeout)
+	defer cancel()
+	pool := p.pool
+	if mode&urgent != 0 {
+		pool = p.reserve
+	}
+	if mode&bare != 0 {
+		return fn(&tx{ctx, pool})
+	}
+	transaction, err := pool.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+	if err != nil {
+		return err
+	}
+	defer transaction.Rollback() //nolint:errcheck // there is nothing to undo after a commit, and nothing to add to an error
+	if err := fn(&tx{ctx, transaction}); err != nil {
+		return err
+	}
+	if err := transaction.Commit(); err != nil {
+		if mode&repeatable != 0 {
+			return err
+		}
+		return commitError{err}
+	}
+	return nil
+}
+
+func (p *postgresBackend) close() error { return errors.Join(p.pool.Close(), p.reserve.Close()) }

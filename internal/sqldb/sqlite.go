@@ -1,0 +1,163 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+)
+
+// sqlitePatience is how long to wait for another process to unlock the file.
+const sqlitePatience = 30 * time.Second
+
+// newFilePragmas only take effect before the first table exists. A commit
+// writes whole pages and a step is small, so small pages are much faster.
+// Auto-vacuum gives the space of deleted rows back to the file system.
+const newFilePragmas = `PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL`
+
+const writerPragmas = `PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 8388608; PRAGMA synchronous = NORMAL`
+
+// OpenSQLite sets up a SQLite database, whose pool the DB then owns. With
+// fullSync, commits wait for the disk.
+func OpenSQLite(pool *sql.DB, fullSync bool, config Config) (*DB, error) {
+	ctx := context.Background()
+	connections := 1 + max(4, runtime.GOMAXPROCS(0)) // the writer and the readers
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	db := &DB{transient: config.Transient, patience: sqlitePatience}
+	var conn *sql.Conn
+	err := db.retry(ctx, func() (err error) {
+		conn, err = db.setUpSQLite(ctx, pool)
+		return err
+	})
+	if err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	db.backend = &sqliteBackend{
+		pool:    pool,
+		readers: &prepared{on: pool},
+		writer:  newWriter(conn, fullSync),
+	}
+	db.claims = startClaims(db, config.ClaimLifetime)
+	return db, nil
+}
+
+// setUpSQLite returns the connection to write on.
+func (db *DB) setUpSQLite(ctx context.Context, pool *sql.DB) (*sql.Conn, error) {
+	var pages int
+	if err := pool.QueryRowContext(ctx, `PRAGMA page_count`).Scan(&pages); err != nil {
+		return nil, err
+	}
+	if pages == 0 {
+		if _, err := pool.ExecContext(ctx, newFilePragmas); err != nil {
+			return nil, err
+		}
+	}
+	if err := db.migrate(ctx, pool); err != nil {
+		return nil, err
+	}
+	// A file that another program made changes its mode only once it is accepted.
+	var mode string
+	if err := pool.QueryRowContext(ctx, `PRAGMA journal_mode = WAL`).Scan(&mode); err != nil {
+		return nil, err
+	}
+	if mode != "wal" {
+		return nil, fmt.Errorf("the file can't have a write-ahead log: its journal mode stays %q", mode)
+	}
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.ExecContext(ctx, writerPragmas); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+type sqliteBackend struct {
+	pool    *sql.DB
+	readers *prepared
+	writer  *writer
+}
+
+func (s *sqliteBackend) read(ctx context.Context, fn func(*tx) error) error {
+	return fn(&tx{ctx, s.readers})
+}
+
+func (s *sqliteBackend) write(_ context.Context, mode writeMode, fn func(*tx) error) error {
+	return s.writer.do(mode, fn)
+}
+
+func (s *sqliteBackend) close() error { return errors.Join(s.writer.close(), s.pool.Close()) }
+
+// prepared is an executor that compiles each statement once, which takes
+// SQLite longer than running it.
+type prepared struct {
+	on interface {
+		executor
+		PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+	}
+	mu         sync.Mutex
+	statements map[string]*sql.Stmt
+}
+
+// maxPrepared keeps queries that are built at run time from filling memory.
+const maxPrepared = 256
+
+// statement returns nil if the query is to be run unprepared.
+func (p *prepared) statement(ctx context.Context, query string) (*sql.Stmt, error) {
+	p.mu.Lock()
+	statement, full := p.statements[query], len(p.statements) >= maxPrepared
+	p.mu.Unlock()
+	if statement != nil || full {
+		return statement, nil
+	}
+	statement, err := p.on.PrepareContext(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if earlier := p.statements[query]; earlier != nil {
+		return earlier, statement.Close()
+	}
+	if p.statements == nil {
+		p.statements = map[string]*sql.Stmt{}
+	}
+	p.statements[query] = statement
+	return statement, nil
+}
+
+func (p *prepared) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	statement, err := p.statement(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	if statement == nil {
+		return p.on.ExecContext(ctx, query, args...)
+	}
+	return statement.ExecContext(ctx, args...)
+}
+
+func (p *prepared) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	statement, err := p.statement(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	if statement == nil {
+		return p.on.QueryContext(ctx, query, args...)
+	}
+	return statement.QueryContext(ctx, args...)
+}
+
+func (p *prepared) close() (err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, statement := range p.statements {
+		err = errors.Join(err, statement.Close())
+	}
+	return err
+}

@@ -1,0 +1,121 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"strconv"
+	"strings"
+)
+
+// A tx runs statements for one call of [DB.read] or [DB.write].
+type tx struct {
+	ctx  context.Context
+	conn executor
+}
+
+type executor interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// exec runs a statement and returns the number of rows that it changed.
+func (t *tx) exec(query string, args ...any) (int64, error) {
+	result, err := t.conn.ExecContext(t.ctx, query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// each runs a query and calls visit at every row.
+func (t *tx) each(visit func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := t.conn.QueryContext(t.ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := visit(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func (t *tx) read(_ context.Context, fn func(*tx) error) error { return fn(t) }
+
+// A reader is a *DB or a *tx.
+type reader interface {
+	read(ctx context.Context, fn func(*tx) error) error
+}
+
+// selectAll returns a query's rows.
+func selectAll[T any](ctx context.Context, from reader, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+	var all []T
+	err := from.read(ctx, func(t *tx) error {
+		all = nil
+		return t.each(func(rows *sql.Rows) error {
+			one, err := scan(rows)
+			all = append(all, one)
+			return err
+		}, query, args...)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// selectOne returns a query's only row, or [sql.ErrNoRows].
+func selectOne[T any](ctx context.Context, from reader, scan func(*sql.Rows) (T, error), query string, args ...any) (one T, err error) {
+	all, err := selectAll(ctx, from, scan, query, args...)
+	if err != nil {
+		return one, err
+	}
+	if len(all) == 0 {
+		return one, sql.ErrNoRows
+	}
+	return all[0], nil
+}
+
+// scalar scans a row of one column.
+func scalar[T any](rows *sql.Rows) (value T, err error) {
+	err = rows.Scan(&value)
+	return value, err
+}
+
+// A clause gathers the conditions and arguments of a query that is built at run time.
+type clause struct {
+	conditions []string
+	args       []any
+}
+
+// arg adds an argument and returns its placeholder.
+func (c *clause) arg(value any) string {
+	c.args = append(c.args, value)
+	return "$" + strconv.Itoa(len(c.args))
+}
+
+// and adds a condition, in which each ? stands for the next of args.
+func (c *clause) and(condition string, args ...any) {
+	for _, value := range args {
+		condition = strings.Replace(condition, "?", c.arg(value), 1)
+	}
+	c.conditions = append(c.conditions, condition)
+}
+
+// hasPrefix adds the condition that a column of bytes starts with prefix,
+// which must not be followed there by the byte 0xff. In UTF-8 it never is.
+func (c *clause) hasPrefix(column, prefix string) {
+	if prefix != "" {
+		c.and(column+" >= ? AND "+column+" < ?", blob(prefix), blob(prefix+"\xff"))
+	}
+}
+
+// where returns the WHERE clause, if any, with a space on either side.
+func (c *clause) where() string {
+	if len(c.conditions) == 0 {
+		return " "
+	}
+	return " WHERE " + strings.Join(c.conditions, " AND ") + " "
+}

@@ -1,0 +1,128 @@
+// Package postgres keeps threads and long-term memory in PostgreSQL.
+//
+// Any number of processes can share a database, directly or through PgBouncer
+// in transaction mode. The tables go in the first schema of the search path.
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/sqldb"
+)
+
+// DB is an open database. It is a [checkpoint.Saver], and safe for concurrent use.
+type DB struct {
+	checkpoint.Saver
+	db    *sqldb.DB
+	pools []*pgxpool.Pool // those that the DB made, and must close
+}
+
+// An Option changes how a database is opened.
+type Option func(*sqldb.Config)
+
+// ClaimLifetime sets how long a thread stays busy after the process that ran
+// it has died, stalled or lost the database. The default is 10 seconds. It does
+// not limit how long a node may take.
+func ClaimLifetime(d time.Duration) Option {
+	return func(c *sqldb.Config) { c.ClaimLifetime = d }
+}
+
+// Open connects to the database at a URL, such as
+// postgres://user:password@host/name?pool_max_conns=20, and sets up its tables.
+// It takes whatever [pgxpool.ParseConfig] does. The context is for opening only.
+func Open(ctx context.Context, url string, options ...Option) (*DB, error) {
+	config, err := parse(url)
+	if err != nil {
+		return nil, fmt.Errorf("postgres: %w", err)
+	}
+	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	if err != nil {
+		return nil, fmt.Errorf("postgres: %w", err)
+	}
+	db, err := OpenPool(ctx, pool, options...)
+	if err != nil {
+		pool.Close()
+		return nil, err
+	}
+	db.pools = append(db.pools, pool)
+	return db, nil
+}
+
+func parse(url string) (*pgxpool.Config, error) {
+	if err := checkURL(url); err != nil {
+		return nil, err
+	}
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	if !strings.Contains(url, "default_query_exec_mode") {
+		// Named statements, pgx's default, belong to a session, which a pooler doesn't keep.
+		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		// Connections mostly wait for commits, so more of them than cores pay off.
+		config.MaxConns = int32(max(16, runtime.NumCPU()))
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 10 * time.Second
+	}
+	// A statement on a dead connection is retried, so a ping first would only add a round trip.
+	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
+	return config, nil
+}
+
+// OpenPool is like [Open] on a pool that stays the caller's to close. One more
+// connection with the pool's settings is made, to renew claims. Behind a pooler,
+// set the pool's query mode to [pgx.QueryExecModeCacheDescribe].
+func OpenPool(ctx context.Context, pool *pgxpool.Pool, options ...Option) (*DB, error) {
+	config := sqldb.Config{ClaimLifetime: sqldb.DefaultClaimLifetime, Transient: isTransient}
+	for _, option := range options {
+		option(&config)
+	}
+	db, err := open(ctx, pool, config)
+	if err != nil {
+		return nil, fmt.Errorf("postgres: %w", err)
+	}
+	return db, nil
+}
+
+func open(ctx context.Context, pool *pgxpool.Pool, config sqldb.Config) (*DB, error) {
+	if err := config.Check(); err != nil {
+		return nil, err
+	}
+	// A wrong address is reported at once, where a later outage is waited out.
+	if err := pool.Ping(ctx); err != nil {
+		return nil, err
+	}
+	single := pool.Config()
+	single.MaxConns, single.MinConns, single.MinIdleConns = 1, 0, 0
+	reserve, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), single)
+	if err != nil {
+		return nil, err
+	}
+	db, err := sqldb.OpenPostgres(ctx, stdlib.OpenDBFromPool(pool), stdlib.OpenDBFromPool(reserve), config)
+	if err != nil {
+		reserve.Close()
+		return nil, err
+	}
+	return &DB{Saver: db, db: db, pools: []*pgxpool.Pool{reserve}}, nil
+}
+
+// Close closes the connections that the DB made. Runs that are still using it fail.
+func (db *DB) Close() error {
+	err := db.db.Close()
+	for _, pool := range db.pools {
+		pool.Close()
+	}
+	return err
+}
