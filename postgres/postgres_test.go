@@ -1,0 +1,30 @@
+package postgres
+
+import (
+	"testing"
+
+	"github.com/gyregraph/gyre/checkpoint/checkpointtest"
+	"github.com/gyregraph/gyre/internal/testenv"
+)
+
+func mustOpen(t testing.TB, url string, options ...Option) *DB {
+	t.Helper()
+	db, err := Open(t.Context(), url, options...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := db.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return db
+}
+
+func TestSaver(t *testing.T) { checkpointtest.Run(t, mustOpen(t, testenv.Postgres(t))) }
+
+func TestSaverThroughPgBouncer(t *testing.T) {
+	checkpointtest.Run(t, mustOpen(t, testenv.PgBouncer(t)))
+}
+
+func BenchmarkSaver(b *testing.B) { checkpointtest.Benchmark(b, mustOpen(b, testenv.Postgres(b))) }

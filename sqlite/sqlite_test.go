@@ -1,0 +1,31 @@
+package sqlite
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/gyregraph/gyre/checkpoint/checkpointtest"
+)
+
+func mustOpen(t testing.TB, path string, options ...Option) *DB {
+	t.Helper()
+	db, err := Open(path, options...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := db.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return db
+}
+
+func newPath(t testing.TB) string { return filepath.Join(t.TempDir(), "gyre.db") }
+
+func TestSaver(t *testing.T) { checkpointtest.Run(t, mustOpen(t, newPath(t))) }
+
+func BenchmarkSaver(b *testing.B) {
+	b.Run("full", func(b *testing.B) { checkpointtest.Benchmark(b, mustOpen(b, newPath(b))) })
+	b.Run("normal", func(b *testing.B) { checkpointtest.Benchmark(b, mustOpen(b, newPath(b), SyncNormal())) })
+}
