@@ -25,7 +25,7 @@ type Run struct {
 	Graph   string
 	Request []byte    // what to do; the ledger never reads it
 	StartAt time.Time // zero unless it is delayed
-	After   int64     // its events are numbered above this
+	After   int64     // once it has begun, its events are numbered above this
 
 	Status RunStatus
 	// Attempt counts how often it was taken up. Only the latest may write.
@@ -75,8 +75,9 @@ type Events interface {
 	// [ErrConflict] unless the batch's run is running this very attempt.
 	Append(ctx context.Context, batch Batch, attempt int) error
 
-	// Batches returns the next few batches that match, oldest first.
-	Batches(ctx context.Context, filter BatchFilter) ([]Batch, error)
+	// Batches returns the next few batches that match, oldest first, and
+	// whether there may be more.
+	Batches(ctx context.Context, filter BatchFilter) (batches []Batch, more bool, err error)
 
 	// Trim deletes every batch whose Closed is set and before the given time,
 	// along with the earlier batches of its thread.

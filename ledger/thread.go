@@ -15,7 +15,8 @@ type Threads interface {
 
 	// Change calls fn with the thread locked, then stores what fn did to it and
 	// through tx, all or none. If the thread is missing it is first created as
-	// fresh, or the result is [ErrNotFound] if that is nil. fn must not block.
+	// fresh, or the result is [ErrNotFound] if that is nil. fn must not block,
+	// and is called again if the transaction has to start over.
 	Change(ctx context.Context, id string, fresh *Thread, fn func(thread *Thread, tx Tx) error) error
 
 	// PurgeThread removes a thread with its runs, events and crons, if it is Deleted.
@@ -39,12 +40,13 @@ type Tx interface {
 	Run(id string) (Run, error)
 	// Active lists the pending and running runs, without their Requests.
 	Active() ([]Run, error)
-	// Next returns the active run whose turn it is at the given time: the one
+	// Next returns the run whose turn it is, given how many are active: the one
 	// that has begun, else the oldest that may start, else the first to be due.
-	Next(now time.Time) (Run, error)
+	Next(now time.Time, active int) (Run, error)
 
+	// Insert returns [ErrConflict] if the id is taken.
 	Insert(Run) error
-	// Update stores everything that can change: all but the Request.
+	// Update stores After, Status, Attempt, Crashes, Cancel, Outcome and Updated.
 	Update(Run) error
 	// Delete removes a run and its events.
 	Delete(id string) error
@@ -59,8 +61,8 @@ type Thread struct {
 	Graph     string // that reads its state: the one that ran last
 	Assistant string
 	Metadata  []byte // a JSON object
-	// MetadataTerms and ValueTerms are what searches match. MetadataTerms are
-	// stored along with a new Metadata, and are not read back.
+	// Searches match these, which are never read back. MetadataTerms are stored
+	// along with a new Metadata, and ValueTerms by a Change that sets them.
 	MetadataTerms []Term
 	ValueTerms    []Term
 

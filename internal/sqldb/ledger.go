@@ -1,0 +1,46 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/gyregraph/gyre/ledger"
+)
+
+// Ledger returns the server's tables.
+func (db *DB) Ledger() ledger.Ledger { return serverLedger{db} }
+
+type serverLedger struct{ db *DB }
+
+// find is [selectOne] with the ledger's error for no row.
+func find[T any](ctx context.Context, from reader, scan func(*sql.Rows) (T, error), query string, args ...any) (T, error) {
+	one, err := selectOne(ctx, from, scan, query, args...)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = ledger.ErrNotFound
+	}
+	return one, err
+}
+
+// execOr runs a statement, and returns none if it changed no row.
+func (t *tx) execOr(none error, query string, args ...any) error {
+	changed, err := t.exec(query, args...)
+	if err == nil && changed == 0 {
+		return none
+	}
+	return err
+}
+
+// execEach runs statements that take the same arguments.
+func (t *tx) execEach(queries []string, args ...any) error {
+	for _, query := range queries {
+		if _, err := t.exec(query, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *clause) page(page ledger.Page) string {
+	return ` LIMIT ` + c.arg(page.Limit) + ` OFFSET ` + c.arg(page.Offset)
+}

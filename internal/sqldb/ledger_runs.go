@@ -1,0 +1,107 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/gyregraph/gyre/ledger"
+)
+
+const (
+	runColumns      = `id, thread, owner, number, graph, start_at, after_seq, status, attempt, crashes, cancel, created, updated, outcome`
+	selectRun       = `SELECT ` + runColumns + `, request FROM gyre_server_runs`
+	selectRunStatus = `SELECT ` + runColumns + `, NULL FROM gyre_server_runs`
+	runIsActive     = `status IN ('pending', 'running')`
+
+	// activeRuns reaches all active runs through their threads, which spares
+	// every run the upkeep of an index on its status.
+	activeRuns = `thread IN (SELECT id FROM gyre_server_threads WHERE next_at > 0 AND active > 0)`
+)
+
+func scanRun(rows *sql.Rows) (r ledger.Run, err error) {
+	err = rows.Scan(&r.ID, &r.Thread, &r.Owner, &r.Number, &r.Graph, (*instant)(&r.StartAt), &r.After,
+		(*string)(&r.Status), &r.Attempt, &r.Crashes, (*string)(&r.Cancel), (*instant)(&r.Created), (*instant)(&r.Updated),
+		&r.Outcome, &r.Request)
+	return r, err
+}
+
+func (l serverLedger) Run(ctx context.Context, id string) (ledger.Run, error) {
+	return find(ctx, l.db, scanRun, selectRun+` WHERE id = $1`, id)
+}
+
+func (l serverLedger) SearchRuns(ctx context.Context, filter ledger.RunFilter, page ledger.Page) ([]ledger.Run, error) {
+	var c clause
+	c.and(`owner = ?`, blob(filter.Owner))
+	if filter.Status != "" {
+		c.and(`status = ?`, string(filter.Status))
+	}
+	order := `created DESC, id`
+	if filter.Thread != "" {
+		c.and(`thread = ?`, filter.Thread)
+		order = `number DESC`
+	} else if filter.Status.Active() {
+		c.and(activeRuns)
+	}
+	query := selectRun + c.where() + `ORDER BY ` + order + c.page(page)
+	return selectAll(ctx, l.db, scanRun, query, c.args...)
+}
+
+func (l serverLedger) CountActive(ctx context.Context) (pending, running int, err error) {
+	counts, err := selectOne(ctx, l.db, func(rows *sql.Rows) (n [2]int, err error) {
+		err = rows.Scan(&n[0], &n[1])
+		return n, err
+	}, `SELECT count(*) FILTER (WHERE status = 'pending'), count(*) FILTER (WHERE status = 'running')
+		FROM gyre_server_runs WHERE `+activeRuns)
+	return counts[0], counts[1], err
+}
+
+// threadTx implements [ledger.Tx].
+type threadTx struct {
+	*tx
+	thread string
+}
+
+func (t threadTx) Run(id string) (ledger.Run, error) {
+	return find(t.ctx, t.tx, scanRun, selectRunStatus+` WHERE id = $1 AND thread = $2`, id, t.thread)
+}
+
+func (t threadTx) Active() ([]ledger.Run, error) {
+	return selectAll(t.ctx, t.tx, scanRun, selectRunStatus+` WHERE thread = $1 AND `+runIsActive+` ORDER BY number`, t.thread)
+}
+
+func (t threadTx) Next(now time.Time, active int) (ledger.Run, error) {
+	// Active runs are among the newest, so a thread's long past is not read.
+	if active == 1 {
+		return find(t.ctx, t.tx, scanRun, selectRun+` WHERE thread = $1 AND `+runIsActive+` ORDER BY number DESC LIMIT 1`, t.thread)
+	}
+	return find(t.ctx, t.tx, scanRun, selectRun+` WHERE id = (
+		SELECT id FROM (
+			SELECT id, attempt, start_at, number FROM gyre_server_runs
+			WHERE thread = $1 AND `+runIsActive+` ORDER BY number DESC LIMIT $2
+		) AS active_runs
+		ORDER BY attempt = 0, CASE WHEN start_at > $3 THEN start_at ELSE 0 END, number LIMIT 1)`,
+		t.thread, active, micros(now))
+}
+
+func (t threadTx) Insert(r ledger.Run) error {
+	return t.execOr(ledger.ErrConflict, `INSERT INTO gyre_server_runs (`+runColumns+`, request)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) ON CONFLICT DO NOTHING`,
+		r.ID, t.thread, blob(r.Owner), r.Number, blob(r.Graph), micros(r.StartAt), r.After,
+		string(r.Status), r.Attempt, r.Crashes, string(r.Cancel), micros(r.Created), micros(r.Updated),
+		blob(r.Outcome), blob(r.Request))
+}
+
+func (t threadTx) Update(r ledger.Run) error {
+	return t.execOr(ledger.ErrNotFound, `UPDATE gyre_server_runs
+		SET status = $1, attempt = $2, crashes = $3, cancel = $4, updated = $5, outcome = $6, after_seq = $7
+		WHERE id = $8 AND thread = $9`,
+		string(r.Status), r.Attempt, r.Crashes, string(r.Cancel), micros(r.Updated), blob(r.Outcome), r.After, r.ID, t.thread)
+}
+
+func (t threadTx) Delete(id string) error {
+	return t.execEach([]string{
+		`DELETE FROM gyre_server_runs WHERE id = $1 AND thread = $2`,
+		`DELETE FROM gyre_server_events WHERE run = $1 AND thread = $2`,
+	}, id, t.thread)
+}

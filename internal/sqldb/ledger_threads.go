@@ -1,0 +1,139 @@
+package sqldb
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/gyregraph/gyre/ledger"
+)
+
+// servedColumns, [servedValues] and [scanServed] list a thread's fields in one order.
+var servedColumns = []string{
+	"id", "owner", "graph", "assistant", "status", "runs", "active", "seq", "due", "next_at", "next_graph",
+	"is_temporary", "is_deleted", "ttl", "expires", "created", "updated", "state_updated", "metadata", "sequel",
+}
+
+func servedValues(t *ledger.Thread) []any {
+	return []any{
+		t.ID, blob(t.Owner), blob(t.Graph), blob(t.Assistant), string(t.Status), t.Runs, int64(t.Active), t.Seq,
+		micros(t.Due), micros(t.Next.At), blob(t.Next.Graph), t.Temporary, t.Deleted, int64(t.TTL), micros(t.Expires),
+		micros(t.Created), micros(t.Updated), micros(t.StateUpdated), blob(t.Metadata), blob(t.Sequel),
+	}
+}
+
+func scanServed(rows *sql.Rows) (t ledger.Thread, err error) {
+	err = rows.Scan(
+		&t.ID, &t.Owner, &t.Graph, &t.Assistant, (*string)(&t.Status), &t.Runs, &t.Active, &t.Seq,
+		(*instant)(&t.Due), (*instant)(&t.Next.At), &t.Next.Graph, &t.Temporary, &t.Deleted, (*int64)(&t.TTL), (*instant)(&t.Expires),
+		(*instant)(&t.Created), (*instant)(&t.Updated), (*instant)(&t.StateUpdated), &t.Metadata, &t.Sequel)
+	t.Next.Thread = t.ID
+	return t, err
+}
+
+var (
+	selectServed = `SELECT t.` + strings.Join(servedColumns, ", t.") + ` FROM `
+	servedByID   = selectServed + `gyre_server_threads t WHERE id = $1`
+	insertServed = `INSERT INTO gyre_server_threads (` + strings.Join(servedColumns, ", ") + `)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+		ON CONFLICT DO NOTHING`
+)
+
+func (l serverLedger) CreateThread(ctx context.Context, thread ledger.Thread) error {
+	return l.db.write(ctx, func(t *tx) error { return createServed(t, &thread) })
+}
+
+func createServed(t *tx, thread *ledger.Thread) error {
+	if err := t.execOr(ledger.ErrConflict, insertServed, servedValues(thread)...); err != nil {
+		return err
+	}
+	return insertTerms(t, thread)
+}
+
+func insertTerms(t *tx, thread *ledger.Thread) error {
+	for _, term := range thread.MetadataTerms {
+		_, err := t.exec(`INSERT INTO gyre_server_terms VALUES ($1, $2, $3)`, int64(term), micros(thread.Created), thread.ID)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l serverLedger) Thread(ctx context.Context, id string) (ledger.Thread, error) {
+	return find(ctx, l.db, scanServed, servedByID, id)
+}
+
+func (l serverLedger) Change(ctx context.Context, id string, fresh *ledger.Thread, fn func(*ledger.Thread, ledger.Tx) error) error {
+	return l.db.write(ctx, func(t *tx) error {
+		if fresh != nil {
+			if err := createServed(t, fresh); err != nil && !errors.Is(err, ledger.ErrConflict) {
+				return err
+			}
+		}
+		before, err := find(ctx, t, scanServed, servedByID+l.db.pick(``, ` FOR UPDATE`), id)
+		if err != nil {
+			return err
+		}
+		after := before
+		if err := fn(&after, threadTx{t, id}); err != nil {
+			return err
+		}
+		return updateServed(t, &before, &after)
+	})
+}
+
+// updateServed sets only the columns that differ, since SQLite rewrites every
+// index on a column that is set.
+func updateServed(t *tx, before, after *ledger.Thread) error {
+	var set clause
+	old := servedValues(before)
+	for i, value := range servedValues(after) {
+		if data, ok := value.([]byte); ok && !bytes.Equal(data, old[i].([]byte)) || !ok && value != old[i] {
+			set.and(servedColumns[i]+` = ?`, value)
+		}
+	}
+	if after.ValueTerms != nil {
+		set.and(`value_terms = ?`, termText(after.ValueTerms...))
+	}
+	if len(set.conditions) == 0 {
+		return nil
+	}
+	update := `UPDATE gyre_server_threads SET ` + strings.Join(set.conditions, ", ") + ` WHERE id = ` + set.arg(before.ID)
+	if _, err := t.exec(update, set.args...); err != nil || bytes.Equal(before.Metadata, after.Metadata) {
+		return err
+	}
+	if _, err := t.exec(`DELETE FROM gyre_server_terms WHERE thread = $1`, before.ID); err != nil {
+		return err
+	}
+	return insertTerms(t, after)
+}
+
+func (l serverLedger) PurgeThread(ctx context.Context, id string) error {
+	return l.db.writeAs(ctx, repeatable, func(t *tx) error {
+		if deleted, err := t.exec(`DELETE FROM gyre_server_threads WHERE id = $1 AND is_deleted`, id); deleted == 0 {
+			return err
+		}
+		return t.execEach([]string{
+			`DELETE FROM gyre_server_terms WHERE thread = $1`,
+			`DELETE FROM gyre_server_runs WHERE thread = $1`,
+			`DELETE FROM gyre_server_events WHERE thread = $1`,
+			`DELETE FROM gyre_server_crons WHERE thread = $1`,
+		}, id)
+	})
+}
+
+func (l serverLedger) Waking(ctx context.Context, by time.Time) ([]ledger.Work, error) {
+	return selectAll(ctx, l.db, func(rows *sql.Rows) (w ledger.Work, err error) {
+		err = rows.Scan(&w.Thread, &w.Graph, (*instant)(&w.At))
+		return w, err
+	}, `SELECT id, next_graph, next_at FROM gyre_server_threads WHERE next_at <= $1 ORDER BY next_at`, micros(by))
+}
+
+func (l serverLedger) Expired(ctx context.Context, by time.Time, limit int) ([]string, error) {
+	return selectAll(ctx, l.db, scalar[string],
+		`SELECT id FROM gyre_server_threads WHERE expires <= $1 AND active = 0 ORDER BY expires LIMIT $2`, micros(by), limit)
+}
