@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -61,7 +62,14 @@ func (p *part) text() string {
 	if p.joined != nil {
 		p.head, p.joined = string(p.joined), nil
 	}
-	return strings.ToValidUTF8(p.head, "\uFFFD")
+	return storable(p.head)
+}
+
+func storable(s string) string {
+	if utf8.ValidString(s) { // much the faster of the two
+		return s
+	}
+	return strings.ToValidUTF8(s, "\uFFFD")
 }
 
 func (a *assembly) add(d *Delta) error {
@@ -180,7 +188,7 @@ func (a *assembly) fill(m *Message) {
 			if p.id == "" {
 				a.addCall(p, ToolCall{ID: newCallID()})
 			}
-			m.ToolCalls = append(m.ToolCalls, ToolCall{ID: p.id, Name: p.name, Args: compact(p.text()), Opaque: p.opaque})
+			m.ToolCalls = append(m.ToolCalls, ToolCall{ID: p.id, Name: p.name, Args: compact(p.text()), Opaque: storable(p.opaque)})
 			if i < content {
 				m.Blocks = append(m.Blocks, Block{Type: BlockCall})
 			}
@@ -191,7 +199,7 @@ func (a *assembly) fill(m *Message) {
 			if p.whole != nil {
 				b = *p.whole
 			}
-			b.Text = p.text()
+			b.Text, b.Opaque = p.text(), storable(b.Opaque)
 			m.Blocks = append(m.Blocks, b)
 		}
 	}

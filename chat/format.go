@@ -81,7 +81,7 @@ func NewFormat[T any]() (*Format[T], error) {
 // and otherwise by offering [AnswerTool]. The call is not forced, since models
 // that reason refuse that.
 func (f *Format[T]) Ask(model Model, req Request) Request {
-	if info := Describe(model); info.Schemas && (len(req.Tools) == 0 || info.SchemasWithTools) {
+	if Describe(model).Holds(req) {
 		req.Schema = f.schema
 		return req
 	}

@@ -29,6 +29,11 @@ type Info struct {
 	SchemasWithTools bool // and can call tools in such a request
 }
 
+// Holds reports whether the model can hold its reply to req to a schema.
+func (i Info) Holds(req Request) bool {
+	return i.Schemas && (len(req.Tools) == 0 || i.SchemasWithTools)
+}
+
 // Describe returns what model says of itself, if anything.
 func Describe(model Model) Info {
 	if d, ok := model.(Describer); ok {

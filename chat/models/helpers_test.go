@@ -1,0 +1,74 @@
+// The adapters are all tested here, through their public API, because each test
+// binary that links an SDK takes long to build.
+package models_test
+
+import (
+	"cmp"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/chat/anthropic"
+	"github.com/gyregraph/gyre/chat/gemini"
+	"github.com/gyregraph/gyre/chat/openai"
+	"github.com/gyregraph/gyre/internal/codec"
+)
+
+const testKey = "key-for-the-test-server"
+
+var wires = []string{"openai-chat", "openai-responses", "anthropic", "gemini"}
+
+type settings struct {
+	URL     string
+	Model   string
+	Retries int
+	Stall   time.Duration
+	Client  *http.Client
+}
+
+// connect returns a model on one of wires, or of a provider that package openai knows.
+func connect(wire string, s settings) chat.Model {
+	config := openai.Config{
+		Model: cmp.Or(s.Model, "gpt-5"), APIKey: testKey, BaseURL: s.URL,
+		MaxRetries: s.Retries, StallTimeout: s.Stall, HTTPClient: s.Client,
+	}
+	switch wire {
+	case "openai-chat":
+		return must(openai.New(config))
+	case "openai-responses":
+		return must(openai.NewResponses(config))
+	case "anthropic":
+		return must(anthropic.New(anthropic.Config{
+			Model: cmp.Or(s.Model, "claude-fable-5-1"), APIKey: testKey, BaseURL: s.URL,
+			MaxRetries: s.Retries, StallTimeout: s.Stall, HTTPClient: s.Client,
+		}))
+	case "gemini":
+		return must(gemini.New(gemini.Config{
+			Model: cmp.Or(s.Model, "gemini-3-pro"), APIKey: testKey, BaseURL: s.URL,
+			MaxRetries: s.Retries, StallTimeout: s.Stall, HTTPClient: s.Client,
+		}))
+	}
+	config.Provider, config.Model = wire, cmp.Or(s.Model, wire+"-chat")
+	return must(openai.New(config))
+}
+
+// checkpointed returns messages as they are read back from a thread.
+func checkpointed(t *testing.T, messages chat.Messages) (out chat.Messages) {
+	check(t, codec.Unmarshal(must(codec.Marshal(messages)), &out))
+	return out
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
