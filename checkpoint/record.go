@@ -1,0 +1,202 @@
+package checkpoint
+
+import (
+	"encoding/json"
+	"strconv"
+	"time"
+)
+
+// Format is the version of the record format.
+const Format = 1
+
+// A Record is the content of one row.
+type Record struct {
+	Seq int64 `json:"seq"`
+	// Run is the id of the run that wrote it, if that had one.
+	Run string `json:"run,omitzero"`
+	// Notes tell of the step that was under way before Checkpoint.
+	Notes      []Note      `json:"notes,omitempty"`
+	Checkpoint *Checkpoint `json:"checkpoint,omitzero"`
+}
+
+// A Checkpoint is a graph's position between two steps.
+type Checkpoint struct {
+	// Path is the address of the task that hosts the graph; the root has none.
+	Path   []string `json:"path,omitempty"`
+	ID     ID       `json:"id"`
+	Parent ID       `json:"parent,omitzero"`
+	Step   int      `json:"step"`
+	Source Source   `json:"source"`
+	Micros int64    `json:"time"` // since the Unix epoch
+
+	// The state is Base, or else the parent's after Effects.
+	Base    *Base    `json:"base,omitzero"`
+	Effects []Effect `json:"effects,omitempty"`
+	// Edit holds the writes of the edit that made this checkpoint.
+	Edit []Write `json:"edit,omitempty"`
+	// Ran names the nodes that wrote last.
+	Ran []string `json:"ran,omitempty"`
+
+	Next []Task `json:"next,omitempty"`
+	// Input holds the writes of the start task, when that is next.
+	Input []Write  `json:"input,omitempty"`
+	Held  []string `json:"held,omitempty"`
+	Joins []Join   `json:"joins,omitempty"`
+}
+
+// Time returns when the checkpoint was made.
+func (c *Checkpoint) Time() time.Time { return time.UnixMicro(c.Micros) }
+
+// Key returns the address of the i-th task of Next within its step.
+func (c *Checkpoint) Key(i int) string {
+	if key := c.Next[i].Key; key != 0 {
+		return strconv.Itoa(key - 1)
+	}
+	return strconv.Itoa(i)
+}
+
+// carries reports whether some tasks go on from an earlier checkpoint.
+func (c *Checkpoint) carries() bool {
+	for i := range c.Next {
+		if !c.Next[i].Origin.IsZero() {
+			return true
+		}
+	}
+	return false
+}
+
+// A Source says what made a checkpoint.
+type Source string
+
+// The sources of checkpoints.
+const (
+	SourceInput  Source = "input"  // new input arrived
+	SourceLoop   Source = "loop"   // a step finished
+	SourceUpdate Source = "update" // the state was edited
+	SourceFork   Source = "fork"   // an earlier checkpoint is replayed
+)
+
+// A Base is a whole state.
+type Base struct {
+	Values map[string]json.RawMessage `json:"values,omitempty"`
+	// Inherit names fields that have the enclosing graph's value.
+	Inherit []string `json:"inherit,omitempty"`
+	// Private names fields that are never shown to the graph's callers.
+	Private []string `json:"private,omitempty"`
+	// Version is the state's, as declared with the graph's upgrade hook.
+	Version int `json:"version,omitzero"`
+}
+
+// An Effect is what a step did to a field, after reducers ran.
+type Effect struct {
+	Field string `json:"field"`
+	Op    Op     `json:"op"`
+	At    int    `json:"at,omitzero"`
+	Drop  int    `json:"drop,omitzero"`
+	Payload
+}
+
+// An Op is a kind of effect.
+type Op string
+
+// The kinds of effect.
+const (
+	OpSet    Op = "set"    // the value is the field's
+	OpSplice Op = "splice" // its items replace Drop items from At on
+	OpPut    Op = "put"    // its members are added or replaced
+	OpDelete Op = "delete" // the members that it names are removed
+)
+
+// A Payload is a value, or where that value is stored already. Loading fills
+// in Value.
+type Payload struct {
+	Value json.RawMessage `json:"value,omitzero"`
+	// From is the key of a task of the parent checkpoint, FromInput or FromEdit.
+	From string `json:"from,omitzero"`
+	// Index counts within its writes for an effect, its routes for a task.
+	Index int `json:"index,omitzero"`
+}
+
+// Sources of a payload other than a task's result.
+const (
+	FromInput = "input" // the parent checkpoint's Input
+	FromEdit  = "edit"  // this checkpoint's Edit
+)
+
+// A Task is one execution of a node in the next step.
+type Task struct {
+	Node string `json:"node"`
+	// By names the node that scheduled it, unless Ran says so or several did.
+	By string `json:"by,omitzero"`
+	// Key is one more than the task's address, where that is not its position.
+	Key int `json:"key,omitzero"`
+	// Origin is the earlier checkpoint whose task this one goes on with.
+	Origin ID `json:"origin,omitzero"`
+	// Payload is the input of a sent task.
+	Payload
+}
+
+// A Join is a waiting edge of which some sources have finished.
+type Join struct {
+	To      string   `json:"to"`
+	Arrived []string `json:"arrived"`
+	Missing []string `json:"missing,omitempty"`
+}
+
+// A Write is a change to a field, before its reducer ran.
+type Write struct {
+	Field     string          `json:"field"`
+	Value     json.RawMessage `json:"value"`
+	Overwrite bool            `json:"overwrite,omitzero"`
+}
+
+// A Route is a destination that a task chose.
+type Route struct {
+	Node string `json:"node"`
+	// Input is set for a send.
+	Input json.RawMessage `json:"input,omitzero"`
+	// Parent is set for a node of the enclosing graph.
+	Parent bool `json:"parent,omitzero"`
+}
+
+// A Note is one entry in the journal of a step.
+type Note struct {
+	Kind Kind `json:"kind"`
+	// Path is the address of a task: a key in the root's step, then the keys
+	// of the calls, and of the tasks of subgraphs, that lead to it.
+	Path     []string        `json:"path,omitempty"`
+	Attempts int             `json:"attempts,omitzero"` // if more than one
+	Writes   []Write         `json:"writes,omitempty"`
+	Routes   []Route         `json:"routes,omitempty"`
+	Value    json.RawMessage `json:"value,omitzero"`
+	Error    string          `json:"error,omitzero"`
+	Question *Question       `json:"question,omitzero"`
+}
+
+// A Kind says what a note tells.
+type Kind string
+
+// The kinds of note.
+const (
+	Done        Kind = "done"        // with Writes and Routes, or a call's Value
+	Failed      Kind = "failed"      // with Error
+	Asked       Kind = "asked"       // with Question
+	Answered    Kind = "answered"    // with Value
+	Withdrawn   Kind = "withdrawn"   // the question is no longer asked
+	Provisional Kind = "provisional" // with Writes for a new turn to apply
+	Restarted   Kind = "restarted"   // the provisional writes are void
+	Rejected    Kind = "rejected"    // this graph's finished tasks could not be applied
+)
+
+// A Question is what a task waits for: an answer, or in a sleep only a moment.
+type Question struct {
+	ID string `json:"id"`
+	// Index counts the questions that the task asked before.
+	Index int `json:"index,omitzero"`
+	// Task names the nodes and tasks that lead to it, as in "sub/review".
+	Task     string          `json:"task"`
+	Value    json.RawMessage `json:"value,omitzero"` // absent in a sleep
+	Schema   json.RawMessage `json:"schema,omitzero"`
+	Deadline time.Time       `json:"deadline,omitzero"`
+	Fallback json.RawMessage `json:"fallback,omitzero"` // the answer after the deadline
+}
