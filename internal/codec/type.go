@@ -1,11 +1,14 @@
 package codec
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
 	"regexp"
 	"strconv"
 	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Type stores values of one Go type.
@@ -43,7 +46,29 @@ func (c *Type) Marshal(v reflect.Value) ([]byte, error) {
 		// Counters change at every step, and the library's set-up would dwarf them.
 		return strconv.AppendInt(nil, v.Int(), 10), nil
 	}
-	return Marshal(v.Addr().Interface())
+	data, err := Marshal(v.Addr().Interface())
+	if err != nil {
+		return nil, err
+	}
+	return data, checkDepth(data)
+}
+
+// MaxDepth is the deepest nesting of a stored value. It leaves room for the
+// record around the value within the decoder's own limit.
+const MaxDepth = 1000
+
+func checkDepth(data []byte) error {
+	if len(data) <= 2*MaxDepth || bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= MaxDepth {
+		return nil
+	}
+	for in := jsontext.NewDecoder(bytes.NewBuffer(data), Options); ; {
+		if _, err := in.ReadToken(); err != nil {
+			return nil // the end, as Marshal wrote valid JSON
+		}
+		if in.StackDepth() > MaxDepth {
+			return fmt.Errorf("it is nested more than %d deep", MaxDepth)
+		}
+	}
 }
 
 // RoundTrip encodes v, which must be addressable, and returns the value that

@@ -64,6 +64,13 @@ type Planner[P any] struct {
 	named, sent []Task[P]
 }
 
+// Init readies a planner. It starts out with the two halves of room as its
+// arrays, which spares short runs their allocation.
+func (p *Planner[P]) Init(graph *Graph, room []Task[P]) {
+	half := len(room) / 2
+	p.Graph, p.Tasks, p.named = graph, room[:0:half], room[half:half]
+}
+
 // Retire takes the current tasks off the schedule, and empties each full join
 // whose target was among them.
 func (p *Planner[P]) Retire() {
@@ -109,9 +116,7 @@ func (p *Planner[P]) Arrive(source Source) {
 // Trigger schedules a node by name.
 func (p *Planner[P]) Trigger(node, by int) {
 	if p.Graph.Nodes[node].Deferred {
-		if at, found := slices.BinarySearch(p.Held, node); !found {
-			p.Held = slices.Insert(p.Held, at, node)
-		}
+		p.Hold(node)
 		return
 	}
 	if last := len(p.named) - 1; last >= 0 && p.named[last].Node == node {
@@ -119,6 +124,13 @@ func (p *Planner[P]) Trigger(node, by int) {
 		return
 	}
 	p.named = append(p.named, Task[P]{Node: node, By: by})
+}
+
+// Hold schedules a node for when nothing else is left.
+func (p *Planner[P]) Hold(node int) {
+	if at, found := slices.BinarySearch(p.Held, node); !found {
+		p.Held = slices.Insert(p.Held, at, node)
+	}
 }
 
 // Send schedules a task of its own, which is never held.
@@ -158,6 +170,11 @@ func (p *Planner[P]) Plan() {
 		}
 		p.Held = p.Held[:0]
 	}
+	p.PlanKept()
+}
+
+// PlanKept is like Plan, but leaves full joins and held nodes for later.
+func (p *Planner[P]) PlanKept() {
 	if len(p.named) > 1 {
 		p.mergeNamed()
 	}

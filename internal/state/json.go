@@ -39,11 +39,11 @@ func (f *Field) Decode(data []byte) (Ptr, error) {
 	return Ptr{value.UnsafePointer()}, nil
 }
 
-// Encode returns the JSON of each saved field of a state.
-func (s *Schema) Encode(state Ptr) (map[string]json.RawMessage, error) {
+// Encode returns the JSON of each saved field of a state, but for those named.
+func (s *Schema) Encode(state Ptr, except ...string) (map[string]json.RawMessage, error) {
 	values := make(map[string]json.RawMessage, len(s.Fields))
 	for _, f := range s.Fields {
-		if f.Unsaved {
+		if f.Unsaved || slices.Contains(except, f.Name) {
 			continue
 		}
 		data, err := f.codec.Marshal(f.In(state).value(f.Type))
@@ -139,7 +139,7 @@ func (f *Field) ParseWrite(data []byte) (Write, error) {
 	var wrapper struct {
 		Value json.RawMessage `json:"__overwrite__"`
 	}
-	overwrite := f.Reducer != Last && codec.UnmarshalStrict(data, &wrapper) == nil && wrapper.Value != nil
+	overwrite := codec.UnmarshalStrict(data, &wrapper) == nil && wrapper.Value != nil
 	if overwrite {
 		data = wrapper.Value
 	}
@@ -151,7 +151,7 @@ func (f *Field) ParseWrite(data []byte) (Write, error) {
 	if err := codec.UnmarshalStrict(data, value.Interface()); err != nil {
 		return Write{}, err
 	}
-	return f.NewWrite(Ptr{value.UnsafePointer()}, overwrite)
+	return f.NewWrite(Ptr{value.UnsafePointer()}, overwrite && f.Reducer != Last)
 }
 
 // quoted reports whether the field's tag puts its JSON inside a string.

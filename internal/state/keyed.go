@@ -22,6 +22,7 @@ type Keyed interface {
 	allNew(list, items Ptr, t *tail) bool
 	// rebuild applies the items to a copy of the list.
 	rebuild(list, items Ptr) error
+	clearKeys(items Ptr)
 }
 
 // Keys says how to read items of type E.
@@ -53,6 +54,23 @@ func (k *Keys[E]) prepare(p Ptr, overwrite bool) (Ptr, error) {
 		}
 	}
 	return p, nil
+}
+
+// Keyless returns a copy of a value of the field's type in which the items of a
+// keyed list have no keys, as those may be random.
+func (f *Field) Keyless(value Ptr) any {
+	clone := f.Copy(value)
+	if f.keyed != nil {
+		f.keyed.clearKeys(clone)
+	}
+	return clone.value(f.Type).Interface()
+}
+
+func (k *Keys[E]) clearKeys(p Ptr) {
+	items := *As[[]E](p)
+	for i := range items {
+		*k.Key(&items[i]) = ""
+	}
 }
 
 // Up to this length a search is quicker than keeping an index.

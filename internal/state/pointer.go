@@ -16,8 +16,13 @@ func Of[T any](p *T) Ptr { return Ptr{unsafe.Pointer(p)} }
 // As restores the type that [Of] erased.
 func As[T any](p Ptr) *T { return (*T)(p.p) }
 
-// New allocates a zero value of type t.
-func New(t reflect.Type) Ptr { return Ptr{reflect.New(t).UnsafePointer()} }
+// Cast returns a state as an S, if that is the schema's type.
+func Cast[S any](schema *Schema, state Ptr) (*S, bool) {
+	if schema.Type != reflect.TypeFor[S]() {
+		return nil, false
+	}
+	return As[S](state), true
+}
 
 // IsNil reports whether p points at nothing.
 func (p Ptr) IsNil() bool { return p.p == nil }

@@ -222,6 +222,11 @@ func (s *Schema) ResetUnsaved(state Ptr) {
 	}
 }
 
+// NewField returns a field that stands alone, for values outside any state.
+func NewField(name string, t reflect.Type) *Field {
+	return &Field{Name: name, GoName: name, Type: t, shape: shapeOf(t), codec: codec.TypeOf(t)}
+}
+
 // In returns the field's address in a state.
 func (f *Field) In(state Ptr) Ptr { return state.add(f.offset) }
 

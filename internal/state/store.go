@@ -18,6 +18,7 @@ type Write struct {
 	Value     Ptr
 	JSON      []byte // once the write has been through [Write.Encode]
 	Task      int32  // tells the writers of a step apart
+	Index     int32  // among its task's saved writes
 	Overwrite bool
 }
 

@@ -51,3 +51,6 @@ func (s *Schema) detach(state Ptr) {
 		}
 	}
 }
+
+// Interface returns a deep copy of a state without its hidden fields.
+func (s *Schema) Interface(state Ptr) any { return s.Clone(state, true).value(s.Type).Interface() }

@@ -1,0 +1,240 @@
+package gyre
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/state"
+)
+
+// An entry says how a run comes into a thread.
+type entry uint8
+
+const (
+	atHead    entry = iota
+	replaying       // at an earlier checkpoint
+	repeating       // at the head, which a run with the same id wrote
+)
+
+// withRun claims the thread, and calls work with a run at its checkpoint.
+func (t *thread) withRun(ctx context.Context, config *runConfig, l *listener, work func(*run, entry) error) (err error) {
+	defer func() { err = t.describe(err) }()
+	if err := t.check(); err != nil {
+		return err
+	}
+	if config.wait {
+		leave, err := t.prog.waiting.enter(ctx, t.id)
+		if err != nil {
+			return err
+		}
+		defer leave()
+	}
+	claim, err := t.claim(ctx, config.wait)
+	if err != nil {
+		return err
+	}
+	stored := claim.Thread()
+	s := &session{thread: t.id, runID: config.runID, claim: claim, ctx: context.WithoutCancel(ctx), last: stored.Last}
+	ctx, s.stop = context.WithCancelCause(ctx)
+	defer s.stop(nil)
+	claim.OnLost(func() { _ = s.abort(checkpoint.ErrClaimLost) })
+
+	r := t.prog.newRun(ctx, nil, config)
+	if r.session = s; l != nil {
+		r.listen(*l)
+	}
+	var head *checkpoint.Loaded
+	var how entry
+	err = errGoexit
+	defer func() { err = t.release(r, head, how, err) }()
+	defer catch(&err)
+	if head, how, err = t.enter(ctx, r, stored, len(config.answers) > 0); err != nil {
+		return err
+	}
+	err = errGoexit
+	return work(r, how)
+}
+
+func (t *thread) check() error {
+	if t.prog.saver == nil {
+		return ErrNoThread
+	}
+	if err := checkpoint.CheckThreadID(t.id); err != nil {
+		return fmt.Errorf("%w: %w", ErrInput, err)
+	}
+	return nil
+}
+
+// describe names the thread in an error.
+func (t *thread) describe(err error) error {
+	if _, paused := err.(*Paused); err == nil || paused { //nolint:errorlint // only the run's own pause
+		return err
+	}
+	return fmt.Errorf("thread %.80q: %w", t.id, err)
+}
+
+func (t *thread) claim(ctx context.Context, wait bool) (checkpoint.Claim, error) {
+	// A holder elsewhere cannot tell us when it is done.
+	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		claim, err := t.prog.saver.Claim(ctx, t.id)
+		if !wait || !errors.Is(err, ErrBusy) {
+			return claim, err
+		}
+		_ = sleep(ctx, pause)
+	}
+}
+
+// enter puts a run at the checkpoint that it starts from.
+func (t *thread) enter(ctx context.Context, r *run, stored checkpoint.Thread, answering bool) (loaded *checkpoint.Loaded, how entry, err error) {
+	runID := r.session.runID
+	loaded = &checkpoint.Loaded{}
+	if stored.Last > 0 && (t.at == "" || runID != "" || answering) {
+		if loaded, err = t.head(ctx, stored.Epoch, stored.Last); err != nil {
+			return nil, how, err
+		}
+		if loaded.Last != stored.Last {
+			return nil, how, fmt.Errorf("its log ends at record %d, not %d, so it is %w", loaded.Last, stored.Last, checkpoint.ErrDamaged)
+		}
+	}
+	switch {
+	case runID != "" && loaded.LastRun == runID:
+		how = repeating
+	case t.at == "", answering && loaded.Graph != nil && loaded.Graph.Checkpoint.ID.String() == t.at:
+	default:
+		if loaded, err = checkpoint.Load(ctx, t.prog.saver, t.id, t.at); err != nil {
+			return nil, how, err
+		}
+		how, loaded.Children, loaded.Graph.Rejected = replaying, nil, false
+	}
+	r.session.root = &loaded.Progress
+	if loaded.Graph == nil {
+		r.log = &stepLog{host: &loaded.Progress}
+		return loaded, how, r.fresh()
+	}
+	if err := r.open(&loaded.Progress); err != nil {
+		return nil, how, err
+	}
+	r.log.replaying = how == replaying
+	r.values.replay, loaded.Replayed = r.values.replay+loaded.Replayed, 0
+	return loaded, how, nil
+}
+
+// head returns the thread's head from the cache, which then no longer has it,
+// if the log is as it was then, and otherwise loads it.
+func (t *thread) head(ctx context.Context, epoch, last int64) (*checkpoint.Loaded, error) {
+	if cached, ok := t.prog.recent.take(t.id); ok && cached.Epoch == epoch && cached.Last == last {
+		return cached, nil
+	}
+	return checkpoint.Load(ctx, t.prog.saver, t.id, "")
+}
+
+// recentThreads spares a warm turn the loading and decoding.
+type recentThreads = shelf[string, *checkpoint.Loaded]
+
+// shelve caches a head whose state is decoded, unless that or a subgraph's is
+// ahead of what is stored.
+func (t *thread) shelve(head *checkpoint.Loaded) {
+	if head.Graph == nil {
+		return
+	}
+	if v, ok := head.Graph.Decoded.(*values); ok && settle(&head.Progress) {
+		t.prog.recent.put(t.id, head, v.size+v.replay+head.Replayed)
+	}
+}
+
+// settle clears the fields that last for one call, and reports whether all the
+// states at or below p are as stored.
+func settle(p *checkpoint.Progress) bool {
+	if p.Graph != nil {
+		if v, ok := p.Graph.Decoded.(*values); ok {
+			if v.unsaved {
+				return false
+			}
+			v.Schema.ResetUnsaved(v.Current)
+			v.written = slices.DeleteFunc(v.written, func(w state.Write) bool { return w.Field.Unsaved })
+		}
+	}
+	for _, child := range p.Children {
+		if !settle(child) {
+			return false
+		}
+	}
+	return true
+}
+
+// release ends the session of a run that ended with err, and returns the error to report.
+func (t *thread) release(r *run, head *checkpoint.Loaded, how entry, err error) error {
+	s := r.session
+	_, paused := errors.AsType[*Paused](err)
+	stored := s.claim.Thread()
+	saveErr := s.flush()
+	wrote := s.last != stored.Last
+	var summary *checkpoint.Summary
+	if saveErr != nil {
+		err, summary = saveErr, &checkpoint.Summary{Status: checkpoint.Stopped, Due: stored.Due}
+	} else if head != nil && (wrote || how != replaying) {
+		if wrote || err == nil || paused {
+			summary = new(head.Summary())
+			if err != nil && !paused && summary.Status == checkpoint.Paused {
+				summary.Status = checkpoint.Stopped
+			}
+		}
+		if head.Epoch, head.Last = stored.Epoch, s.last; wrote {
+			head.LastRun = s.runID
+		}
+		t.shelve(head)
+	}
+	// All is stored, and a claim that could not be released ends by itself. But
+	// then the thread's due time is not on record, so the caller must know.
+	if releaseErr := s.claim.Release(s.ctx, summary); releaseErr != nil && (err == nil || paused) {
+		return releaseErr
+	}
+	return err
+}
+
+// A waitingRoom lets the calls that wait for a thread take turns.
+type waitingRoom struct {
+	mu    sync.Mutex
+	lines map[string]*line
+}
+
+type line struct {
+	turn   chan struct{} // a channel serves its senders in order
+	length int
+}
+
+func (w *waitingRoom) enter(ctx context.Context, thread string) (leave func(), err error) {
+	w.mu.Lock()
+	l := w.lines[thread]
+	if l == nil {
+		if w.lines == nil {
+			w.lines = map[string]*line{}
+		}
+		l = &line{turn: make(chan struct{}, 1)}
+		w.lines[thread] = l
+	}
+	l.length++
+	w.mu.Unlock()
+	leaveLine := func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if l.length--; l.length == 0 {
+			delete(w.lines, thread)
+		}
+	}
+	select {
+	case l.turn <- struct{}{}:
+		return func() { <-l.turn; leaveLine() }, nil
+	case <-ctx.Done():
+		leaveLine()
+		return nil, ctx.Err()
+	}
+}

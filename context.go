@@ -1,0 +1,51 @@
+package gyre
+
+import (
+	"context"
+	"maps"
+
+	"github.com/gyregraph/gyre/internal/codec"
+)
+
+type (
+	settingsKey struct{}
+	identityKey struct{}
+)
+
+// WithSettings adds to the settings of runs that start from ctx: LangGraph's
+// configurable and context. They are not part of the state.
+func WithSettings(ctx context.Context, settings map[string]any) context.Context {
+	all := map[string]any{}
+	if earlier, ok := ctx.Value(settingsKey{}).(map[string]any); ok {
+		maps.Copy(all, earlier)
+	}
+	maps.Copy(all, settings)
+	return context.WithValue(ctx, settingsKey{}, all)
+}
+
+// Setting returns a setting of the run, and whether there is one that is a T or
+// whose JSON is one. So a number from a request can be read as an int.
+func Setting[T any](ctx context.Context, name string) (T, bool) {
+	settings, _ := ctx.Value(settingsKey{}).(map[string]any)
+	value, found := settings[name]
+	setting, ok := value.(T)
+	if ok || !found || value == nil {
+		return setting, ok
+	}
+	if data, err := codec.Marshal(value); err != nil || codec.Unmarshal(data, &setting) != nil {
+		return *new(T), false
+	}
+	return setting, true
+}
+
+// WithIdentity says on whose behalf the runs that start from ctx act. The server
+// sets it from its authentication hook; no input can.
+func WithIdentity(ctx context.Context, identity string) context.Context {
+	return context.WithValue(ctx, identityKey{}, identity)
+}
+
+// Identity returns on whose behalf the run acts, or nothing.
+func Identity(ctx context.Context) string {
+	identity, _ := ctx.Value(identityKey{}).(string)
+	return identity
+}

@@ -1,0 +1,125 @@
+package gyre
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/plan"
+)
+
+// Edit saves an update as if the node that wrote last had just returned it, and
+// returns the new checkpoint's id. See [Thread.EditAs].
+func (t *Thread[S]) Edit(ctx context.Context, update func(*S) Update) (string, error) {
+	return t.EditAs(ctx, "", update)
+}
+
+// EditAs saves an update as if a node had just returned it, and returns the new
+// checkpoint's id. Reducers apply. The node counts as run, and where its edges
+// and routers now lead replaces what it had scheduled; if only one task is
+// pending, it replaces that. Other branches keep their tasks and questions.
+func (t *Thread[S]) EditAs(ctx context.Context, node string, update func(*S) Update) (id string, err error) {
+	err = t.withRun(ctx, &noOptions, nil, func(r *run, _ entry) error {
+		if err := r.edit(node, eraseInput(update)); err != nil {
+			return err
+		}
+		id = r.origin.String()
+		return nil
+	})
+	return id, err
+}
+
+func (r *run) edit(name string, update inputFunc) error {
+	applied := true
+	if r.log.current != nil {
+		if err := r.restoreTasks(false); err != nil {
+			return err
+		}
+		applied = r.applyFinished()
+	}
+	if !applied { // their tasks will have to run again
+		r.resetOutcomes()
+	}
+	as, err := r.editor(name)
+	if err != nil {
+		return err
+	}
+	if err := r.applyEdit([]inputFunc{update}); err != nil {
+		return err
+	}
+	var edit outcome
+	if err := edit.follow(&task{place: place{run: r, node: as}}, r.values.Current); err != nil {
+		return err
+	}
+	if err := edit.encode(); err != nil {
+		return err
+	}
+	if r.log.current != nil {
+		r.keepOthers(as, &edit, applied)
+	}
+	r.schedule(as.index, -1, &edit)
+	r.planner.Plan()
+	c := r.log.draft()
+	c.Ran = append(c.Ran[:0], as.name)
+	r.step++
+	return r.save(checkpoint.SourceUpdate, nil)
+}
+
+// editor returns the node that an edit stands for.
+func (r *run) editor(name string) (*node, error) {
+	if name != "" {
+		return r.prog.lookup(name)
+	}
+	var last []string
+	for i, t := range r.planner.Tasks {
+		if r.outcomes[i].done {
+			last = append(last, r.prog.nodes[t.Node].name)
+		}
+	}
+	if last = slices.Compact(slices.Sorted(slices.Values(last))); len(last) == 0 && r.log.current != nil {
+		last = r.log.current.Ran
+	}
+	switch len(last) {
+	case 0:
+		return r.prog.start, nil
+	case 1:
+		return r.prog.lookup(last[0])
+	}
+	return nil, fmt.Errorf("%w: %q", ErrAmbiguous, last)
+}
+
+// keepOthers schedules what an edit as a node leaves of the pending step.
+func (r *run) keepOthers(as *node, edit *outcome, withProgress bool) {
+	c := r.log.current
+	if !slices.Equal(c.Ran, []string{as.name}) {
+		r.planner.Consume(as.index)
+	}
+	again := slices.Clone(r.prog.wiring.Nodes[as.index].Edges)
+	for _, route := range edit.routes {
+		if route.input.IsNil() {
+			again = append(again, route.node.index)
+		}
+	}
+	for i, t := range r.planner.Tasks {
+		if r.outcomes[i].done && !t.Sent {
+			r.planner.Consume(t.Node)
+		}
+	}
+	for i, t := range r.planner.Tasks {
+		o, onlyTask := &r.outcomes[i], len(c.Next) == 1 && c.Next[0].Origin.IsZero()
+		switch {
+		case t.Node == as.index, t.Node == r.prog.start.index:
+		case o.done:
+			r.schedule(t.Node, i, o)
+		case r.prog.nodes[t.Node].deferred && !t.Sent:
+			r.planner.Trigger(t.Node, plan.Several)
+		case onlyTask, t.By == as.index, !t.Sent && slices.Contains(again, t.Node):
+		case withProgress && !r.log.replaying:
+			r.planner.Keep(t)
+		default:
+			t.Data.saved = &checkpoint.Task{Payload: t.Data.saved.Payload}
+			r.planner.Keep(t)
+		}
+	}
+}

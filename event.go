@@ -1,0 +1,209 @@
+package gyre
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/state"
+)
+
+// An Event is one item of a stream. Private and unsaved fields are in none.
+type Event struct {
+	// Path leads to the task that the event is about, or to the graph. It is
+	// empty for the streamed graph itself. The reader must not change it.
+	Path Path
+	// Attempt counts from 1 for an event about a task. After a retry, drop the
+	// tokens of the earlier attempt.
+	Attempt int
+	// Data says by its type what happened. See [Mode].
+	Data any
+}
+
+// A Path leads through nodes, the tasks that they call, and subgraphs.
+type Path []Hop
+
+// String joins the names with slashes.
+func (p Path) String() string {
+	names := make([]string, len(p))
+	for i, hop := range p {
+		names[i] = hop.Name
+	}
+	return strings.Join(names, "/")
+}
+
+// A Hop is one task in a [Path].
+type Hop struct {
+	Name string
+	// ID is the task's [TaskID].
+	ID string
+	// Step is the number of the step in the task's own graph.
+	Step int
+	Kind HopKind
+}
+
+// A HopKind says what a [Hop] is.
+type HopKind uint8
+
+// The kinds of hop.
+const (
+	NodeHop  HopKind = iota // a node, which may be a subgraph
+	TaskHop                 // a call of a task, a subtask or a tool
+	GraphHop                // a graph invoked with a task's context
+)
+
+// A Mode is a set of kinds of event. Nothing is built for the others.
+type Mode uint16
+
+// The kinds of event, and the types of their data.
+const (
+	UpdateEvents     Mode = 1 << iota // [NodeUpdate]
+	ValueEvents                       // [Values]
+	CheckpointEvents                  // [Snapshot], on a thread
+	TaskEvents                        // [TaskStart] and [TaskEnd]
+	TokenEvents                       // chat.Delta, then the whole chat.Message
+	ToolEvents                        // the progress of an agent's tool calls
+	CustomEvents                      // whatever was passed to [Emit]
+	ResultEvents                      // [Result]
+	// SubgraphEvents adds the updates, values, checkpoints and tasks of
+	// subgraphs. Their tokens, tool and custom events always come.
+	SubgraphEvents
+
+	// DefaultEvents is what a stream has without the option [Events].
+	DefaultEvents = UpdateEvents | TokenEvents | ToolEvents | CustomEvents | ResultEvents
+)
+
+// Events chooses what a stream has.
+func Events(modes Mode) RunOption {
+	return runOption(func(c *runConfig) { c.modes = modes })
+}
+
+// A NodeUpdate tells what a node wrote. On a thread it is stored by then.
+type NodeUpdate struct {
+	Node   string
+	Writes Writes
+}
+
+// Values is the state after a step that wrote to it, at the start of a
+// continued run, and at a pause. For a subgraph, S is its own state type.
+type Values[S any] struct{ State S }
+
+// A Result is the last event of a run that ends well or pauses.
+type Result[S any] struct{ State S }
+
+// A TaskStart begins an attempt at a node or task.
+type TaskStart struct {
+	// Input is a node's state, a worker's item or a task's input.
+	Input any
+}
+
+// A TaskEnd ends an attempt: with writes or an output, with questions, or with an error.
+type TaskEnd struct {
+	Writes Writes
+	// Output is that of a [Task].
+	Output any
+	// Next is where a node leads by its edges, routers and update, [End] aside.
+	Next []Destination
+	// Paused is set if the task waits. Questions is empty if it only sleeps.
+	Paused    bool
+	Questions []Question
+	Err       error
+}
+
+// A Destination is a node that a task leads to.
+type Destination struct {
+	Node string
+	// Input is what was sent to it, or nil.
+	Input any
+	// Parent is set for a node of the enclosing graph.
+	Parent bool
+}
+
+// Unjoined says that a run ended while joins still waited for some of their
+// sources. It is sent in every mode.
+type Unjoined struct{ Joins []Join }
+
+// A Join is one that has had some of its sources finish.
+type Join struct {
+	To               string
+	Arrived, Missing []string
+}
+
+// A Write is one change to a field, before its reducer ran.
+type Write struct {
+	// Field is the JSON name.
+	Field     string
+	Value     any
+	Overwrite bool
+}
+
+// Writes is a task's writes in order.
+type Writes []Write
+
+func showWrites(writes []state.Write) Writes {
+	var shown Writes
+	for _, w := range writes {
+		if !w.Field.Hidden() {
+			shown = append(shown, Write{w.Field.Name, w.Field.Interface(w.Value), w.Overwrite})
+		}
+	}
+	return shown
+}
+
+// MarshalJSON writes one member per field, as LangGraph does. Several writes to
+// a field are joined if they are lists, merged if objects and summed if numbers.
+// An overwrite is wrapped as {"__overwrite__": value}.
+func (w Writes) MarshalJSON() ([]byte, error) {
+	byField := map[string][]any{}
+	overwritten := map[string]bool{}
+	for _, write := range w {
+		if write.Overwrite {
+			byField[write.Field], overwritten[write.Field] = nil, true
+		}
+		byField[write.Field] = append(byField[write.Field], write.Value)
+	}
+	members := make(map[string]any, len(byField))
+	for field, values := range byField {
+		value, err := combine(values)
+		if err != nil {
+			return nil, err
+		}
+		if members[field] = value; overwritten[field] {
+			members[field] = map[string]any{"__overwrite__": value}
+		}
+	}
+	return codec.Marshal(members)
+}
+
+func combine(values []any) (any, error) {
+	if len(values) == 1 {
+		return values[0], nil
+	}
+	data, err := codec.Marshal(values)
+	var (
+		lists   [][]json.RawMessage
+		objects []map[string]json.RawMessage
+		numbers []float64
+	)
+	switch {
+	case err != nil:
+		return nil, err
+	case codec.Unmarshal(data, &lists) == nil:
+		return slices.Concat(lists...), nil
+	case codec.Unmarshal(data, &objects) == nil:
+		merged := map[string]json.RawMessage{}
+		for _, object := range objects {
+			maps.Copy(merged, object)
+		}
+		return merged, nil
+	case codec.Unmarshal(data, &numbers) == nil:
+		sum := 0.0
+		for _, n := range numbers {
+			sum += n
+		}
+		return sum, nil
+	}
+	return values[len(values)-1], nil
+}

@@ -1,0 +1,184 @@
+package gyre
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/plan"
+	"github.com/gyregraph/gyre/internal/state"
+)
+
+// values is a graph's state in memory. On a thread it outlasts the run, in the
+// cache of recent threads.
+type values struct {
+	state.Store
+	// written holds the writes of a subgraph's finished steps.
+	written []state.Write
+	// unknown holds the stored fields that the state type lacks, and private
+	// the stored names of those that are hidden.
+	unknown map[string]json.RawMessage
+	private []string
+	// missing names a field of the state type that was not stored.
+	missing string
+	// stale means that the stored form differs, so effects would not fit it.
+	stale bool
+	// unsaved means that the state is ahead of the newest checkpoint.
+	unsaved bool
+	// size is that of the state's JSON when last measured, and replay that of
+	// the records since the whole state was last stored.
+	size, replay int
+}
+
+// valuesOf returns the state of a graph, decoding it if that has not been done.
+func (p *program) valuesOf(g *checkpoint.Graph) (v *values, err error) {
+	if v, ok := g.Decoded.(*values); ok {
+		if v.Schema.Type != p.state.Type {
+			return nil, fmt.Errorf("two graphs named %q with different states ran in one place: name them with gyre.WithName", p.name)
+		}
+		return v, nil
+	}
+	defer catch(&err)
+	stored := g.Values()
+	v = &values{size: sizeOf(stored), private: g.Private, stale: g.Version != p.version || !slices.Equal(g.Private, p.private)}
+	if g.Version > p.version {
+		return nil, fmt.Errorf("its state has version %d, and this graph knows up to %d", g.Version, p.version)
+	}
+	if g.Version < p.version && p.upgrade != nil {
+		if err := p.upgrade(g.Version, stored); err != nil {
+			return nil, fmt.Errorf("upgrading its state from version %d: %w", g.Version, err)
+		}
+	}
+	v.Init(p.state)
+	if v.unknown, err = p.state.Decode(v.Current, stored); err != nil {
+		return nil, err
+	}
+	for _, f := range p.state.Fields {
+		if f.Unsaved || stored[f.Name] != nil {
+			continue
+		}
+		if v.stale = true; !slices.ContainsFunc(f.Former, func(name string) bool { return stored[name] != nil }) {
+			v.missing = f.Name
+		}
+	}
+	if v.written, err = p.decodeWrites(g.Written); err != nil {
+		return nil, err
+	}
+	g.SetDecoded(v)
+	return v, nil
+}
+
+// checkRenames refuses to go on with a step whose state seems to have had a
+// field renamed, since its tasks would silently read zero.
+func (v *values) checkRenames() error {
+	if v.missing == "" || !v.stale {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.unknown)) {
+		if !slices.Contains([]string{"null", "false", "0", `""`, "[]", "{}"}, string(v.unknown[name])) {
+			return fmt.Errorf("it holds the field %q, which the state lacks, and not %q: tag a renamed field `gyre:\"was=%[1]s\"`, or use gyre.Upgrade", name, v.missing)
+		}
+	}
+	return nil
+}
+
+// open puts the run at the checkpoint of the graph at host. The tasks are yet
+// to be restored.
+func (r *run) open(host *checkpoint.Progress) (err error) {
+	c := host.Graph.Checkpoint
+	r.log = &stepLog{host: host, address: c.Path, current: c}
+	r.step, r.origin = c.Step, c.ID
+	if r.values, err = r.prog.valuesOf(host.Graph); err != nil {
+		return err
+	}
+	// Nodes and joins that no longer exist can have nothing to do.
+	for _, name := range c.Held {
+		if n := r.prog.named[name]; n != nil {
+			r.planner.Hold(n.index)
+		}
+	}
+	for _, join := range c.Joins {
+		r.restoreJoin(join)
+	}
+	return nil
+}
+
+// restoreJoin refills the join that has the stored one's target and sources,
+// or else the first with that target.
+func (r *run) restoreJoin(stored checkpoint.Join) {
+	indexes := func(names []string) (found []int) {
+		for _, name := range names {
+			if n := r.prog.find(name); n != nil {
+				found = append(found, n.index)
+			}
+		}
+		return found
+	}
+	arrived, to := indexes(stored.Arrived), indexes([]string{stored.To})
+	sources := slices.Sorted(slices.Values(append(indexes(stored.Missing), arrived...)))
+	joins := r.prog.wiring.Joins
+	leadsThere := func(j plan.Join) bool { return slices.Contains(to, j.To) }
+	at := slices.IndexFunc(joins, func(j plan.Join) bool {
+		return leadsThere(j) && slices.Equal(slices.Sorted(slices.Values(j.From)), sources)
+	})
+	if at < 0 {
+		at = slices.IndexFunc(joins, leadsThere)
+	}
+	for _, from := range arrived {
+		for _, source := range r.prog.wiring.Nodes[from].Sources {
+			if source.Join == at {
+				r.planner.Arrive(source)
+			}
+		}
+	}
+}
+
+// restoreTasks schedules the checkpoint's tasks, with the outcomes of those that
+// finished. A task that no longer fits the graph is an error if strict is set,
+// and otherwise stands as an unfinished task of the start node.
+func (r *run) restoreTasks(strict bool) error {
+	c := r.log.current
+	for i, saved := range c.Next {
+		n, input, err := r.prog.decodeTask(saved.Node, saved.Value)
+		if err != nil && strict {
+			return err
+		} else if err != nil {
+			n, input = r.prog.start, state.Ptr{}
+		}
+		t := plan.Task[delivery]{Node: n.index, By: plan.Several, Sent: !input.IsNil(), Data: delivery{input: input}}
+		if saved.By == "" && len(c.Ran) == 1 && saved.Origin.IsZero() {
+			saved.By = c.Ran[0]
+		}
+		if by := r.prog.find(saved.By); by != nil {
+			t.By = by.index
+		}
+		// What the task will be if it is carried over to another checkpoint.
+		key, _ := strconv.Atoi(c.Key(i))
+		if saved.Key, saved.From, saved.Index = key+1, "", 0; saved.Origin.IsZero() {
+			saved.Origin = c.ID
+		}
+		t.Data.saved = &saved
+		r.planner.Tasks = append(r.planner.Tasks, t)
+	}
+	r.resetOutcomes()
+	return r.restoreOutcomes(strict)
+}
+
+func (r *run) restoreOutcomes(strict bool) (err error) {
+	c := r.log.current
+	if r.input, err = r.prog.decodeWrites(c.Input); err != nil && strict {
+		return err
+	}
+	for i := range r.outcomes {
+		if p := r.log.host.Find(c.Key(i)); p != nil && p.Result != nil {
+			// Even a new turn must not drop what a finished task wrote.
+			if err := r.outcomes[i].restore(p.Result, r); err != nil && (strict || len(r.outcomes[i].writes) < len(p.Result.Writes)) {
+				return err
+			}
+		}
+	}
+	return nil
+}

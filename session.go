@@ -1,0 +1,143 @@
+package gyre
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/gyregraph/gyre/checkpoint"
+)
+
+// A session is a claim on a thread. It writes the records of a run and of its
+// subgraphs, and keeps the journal that they add up to.
+type session struct {
+	thread, runID string
+	claim         checkpoint.Claim
+	// ctx is never cancelled, since what has finished must still be stored.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+
+	mu      sync.Mutex
+	root    *checkpoint.Progress
+	last    int64 // the number of the newest row
+	written int   // bytes
+	queue   batch
+	asked   map[string]bool // the questions that this run reached
+	err     error           // once storage has failed
+
+	// flushing is held while a batch is stored. Tasks that finish meanwhile
+	// share the next one.
+	flushing sync.Mutex
+	spare    batch
+}
+
+type batch struct {
+	rows []checkpoint.Row
+	data []byte
+}
+
+// find returns a copy of the progress at an address.
+func (s *session) find(address []string) checkpoint.Progress {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p := s.root.Find(address...); p != nil {
+		return *p
+	}
+	return checkpoint.Progress{}
+}
+
+// host returns the progress of a task that hosts a graph.
+func (s *session) host(address []string) *checkpoint.Progress {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.root.Ensure(address...)
+}
+
+// add queues notes for the next flush, unless their owner has ended.
+func (s *session) add(owner *task, notes ...checkpoint.Note) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.enqueue(owner, &checkpoint.Record{Notes: notes}); err != nil {
+		return err
+	}
+	for i := range notes {
+		s.root.Apply(&notes[i])
+	}
+	return nil
+}
+
+// write stores notes, unless their owner has ended.
+func (s *session) write(owner *task, notes ...checkpoint.Note) error {
+	if err := s.add(owner, notes...); err != nil {
+		return err
+	}
+	return s.flush()
+}
+
+// advance queues the next checkpoint of the graph at host, with the last notes
+// of its step, and gives it its id and time.
+func (s *session) advance(owner *task, host *checkpoint.Progress, c *checkpoint.Checkpoint, notes []checkpoint.Note) error {
+	now := time.Now()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c.ID, c.Micros = checkpoint.NewID(now, s.last+1), now.UnixMicro()
+	if err := s.enqueue(owner, &checkpoint.Record{Notes: notes, Checkpoint: c}); err != nil {
+		return err
+	}
+	host.Advance(c, s.runID)
+	return nil
+}
+
+func (s *session) enqueue(owner *task, record *checkpoint.Record) error {
+	switch {
+	case s.err != nil:
+		return s.err
+	case !owner.live(): // its address may be another task's by now
+		return errEnded
+	case s.last >= math.MaxUint32:
+		return s.fail(errors.New("the thread has as many records as it can hold"))
+	}
+	record.Seq, record.Run = s.last+1, s.runID
+	start := len(s.queue.data)
+	data, err := record.Append(s.queue.data)
+	if err != nil {
+		return s.fail(err)
+	}
+	s.last, s.written = record.Seq, s.written+len(data)-start
+	s.queue.data, s.queue.rows = data, append(s.queue.rows, checkpoint.Row{Seq: record.Seq, Data: data[start:]})
+	return nil
+}
+
+// flush returns once all that was queued is stored.
+func (s *session) flush() error {
+	s.flushing.Lock()
+	defer s.flushing.Unlock()
+	s.mu.Lock()
+	s.queue, s.spare = batch{s.spare.rows[:0], s.spare.data[:0]}, s.queue
+	err := s.err
+	s.mu.Unlock()
+	if err != nil || len(s.spare.rows) == 0 {
+		return err
+	}
+	if err := s.claim.Append(s.ctx, s.spare.rows); err != nil {
+		return s.abort(err)
+	}
+	return nil
+}
+
+// abort fails the session and stops its run.
+func (s *session) abort(err error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fail(err)
+}
+
+func (s *session) fail(err error) error {
+	if s.err == nil {
+		s.err = mistake{err} // so that no retry or handler goes on without storage
+		s.stop(err)
+	}
+	return s.err
+}

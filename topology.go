@@ -1,0 +1,161 @@
+package gyre
+
+import (
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// A Topology is a graph's nodes and edges as data.
+type Topology struct {
+	// Nodes has Start first, then the nodes as declared, then End if an edge leads there.
+	Nodes []Node
+	// Edges has the plain edges and joins as declared, then the conditional ones.
+	Edges []Edge
+	// Schema describes the graph's state.
+	Schema *jsonschema.Schema
+}
+
+// A Node is one node of a [Topology].
+type Node struct {
+	// Name is "outer:inner" for a node of an expanded subgraph.
+	Name string
+	// Within lists the expanded subgraphs around the node, outermost first.
+	Within   []string
+	Deferred bool
+	// Subgraph is set if the node is one.
+	Subgraph *Topology
+}
+
+// An Edge is one edge of a [Topology].
+type Edge struct {
+	From, To string
+	// Conditional is set if a router or a goto decides.
+	Conditional bool
+	// Label is that of a switch's route.
+	Label string
+}
+
+// Topology returns the graph's nodes and edges.
+func (g *Graph[S]) Topology() Topology { return g.prog.topology() }
+
+func (p *program) topology() Topology {
+	b := &p.blueprint
+	t := Topology{Nodes: []Node{{Name: Start}}, Schema: p.faces.output()}
+	seen := map[Edge]bool{}
+	add := func(edge Edge) {
+		if !seen[edge] {
+			seen[edge], t.Edges = true, append(t.Edges, edge)
+		}
+	}
+	for _, edge := range b.edges {
+		add(Edge{From: edge.from, To: edge.to})
+	}
+	for _, join := range b.joins {
+		for _, from := range join.from {
+			add(Edge{From: from, To: join.to})
+		}
+	}
+	for _, branch := range b.branches {
+		targets := branch.targets
+		if len(targets) == 0 {
+			targets = append(slices.DeleteFunc(p.names(), func(name string) bool { return name == branch.from }), End)
+		}
+		for i, to := range targets {
+			edge := Edge{From: branch.from, To: to, Conditional: true}
+			if branch.labels != nil {
+				if edge.Label = branch.labels[i]; edge.Label == Otherwise {
+					edge.Label = "otherwise"
+				}
+			}
+			add(edge)
+		}
+	}
+	for _, spec := range b.nodes {
+		n := p.named[spec.name]
+		shown := Node{Name: n.name, Deferred: n.deferred}
+		if n.subgraph != nil {
+			shown.Subgraph = new(n.subgraph.prog.topology())
+		}
+		t.Nodes = append(t.Nodes, shown)
+		for _, to := range n.to {
+			add(Edge{From: n.name, To: to, Conditional: true})
+		}
+	}
+	if slices.ContainsFunc(t.Edges, func(e Edge) bool { return e.To == End }) {
+		t.Nodes = append(t.Nodes, Node{Name: End})
+	}
+	return t
+}
+
+// Expand returns the topology with the nodes of its subgraphs, at any depth, in
+// place of those subgraphs.
+func (t Topology) Expand() Topology {
+	expanded := Topology{Edges: slices.Clone(t.Edges), Schema: t.Schema}
+	for _, n := range t.Nodes {
+		if n.Subgraph == nil {
+			expanded.Nodes = append(expanded.Nodes, n)
+		} else {
+			expanded.inline(n.Name, n.Subgraph.Expand())
+		}
+	}
+	return expanded
+}
+
+// inline adds the nodes of a subgraph, and moves its edges to where it begins and ends.
+func (t *Topology) inline(name string, sub Topology) {
+	sub.closeEnds()
+	first, last := sub.dropSole(Start), sub.dropSole(End)
+	for i := range t.Edges {
+		if t.Edges[i].To == name {
+			t.Edges[i].To = name + ":" + first
+		}
+		if t.Edges[i].From == name {
+			t.Edges[i].From = name + ":" + last
+		}
+	}
+	for _, n := range sub.Nodes {
+		n.Name, n.Within = name+":"+n.Name, append([]string{name}, n.Within...)
+		t.Nodes = append(t.Nodes, n)
+	}
+	for _, e := range sub.Edges {
+		e.From, e.To = name+":"+e.From, name+":"+e.To
+		t.Edges = append(t.Edges, e)
+	}
+}
+
+// closeEnds adds End, and an edge to it from each node that leads nowhere.
+func (t *Topology) closeEnds() {
+	leads := map[string]bool{End: true}
+	for _, e := range t.Edges {
+		leads[e.From] = true
+	}
+	for _, n := range t.Nodes {
+		if !leads[n.Name] {
+			t.Edges = append(t.Edges, Edge{From: n.Name, To: End})
+		}
+	}
+	if t.Nodes[len(t.Nodes)-1].Name != End {
+		t.Nodes = append(t.Nodes, Node{Name: End})
+	}
+}
+
+// dropSole removes Start or End if its only edge is a plain one to or from a
+// real node, and returns the name of the node that stands for it.
+func (t *Topology) dropSole(terminal string) string {
+	touches := func(e Edge) bool { return e.From == terminal || e.To == terminal }
+	at := slices.IndexFunc(t.Edges, touches)
+	if at < 0 || t.Edges[at].Conditional || slices.ContainsFunc(t.Edges[at+1:], touches) {
+		return terminal
+	}
+	other := t.Edges[at].From
+	if other == terminal {
+		other = t.Edges[at].To
+	}
+	if other == Start || other == End {
+		return terminal
+	}
+	t.Edges = slices.Delete(t.Edges, at, at+1)
+	t.Nodes = slices.DeleteFunc(t.Nodes, func(n Node) bool { return n.Name == terminal })
+	return other
+}
