@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/tool"
+)
+
+const answerTries = 3
+
+// An Answer asks an agent for a typed final answer.
+type Answer struct {
+	ask   modelHook
+	check func(state any, tools tool.Set) error
+}
+
+// AnswerIn has an agent end each turn with a T, which is written to the field
+// that field picks. The last message then holds the same answer as JSON.
+//
+// The model is asked and checked as by [chat.Format]. An answer that does not
+// fit is sent back with its fault, and the third fails the run with
+// [chat.ErrFormat]. Only the one that fits enters the conversation.
+func AnswerIn[S, T any](field func(*S) *T) *Answer {
+	format, formatErr := chat.NewFormat[T]()
+	return &Answer{
+		check: func(state any, tools tool.Set) error {
+			_, err := Embedded[S](state)
+			if slices.Contains(tools.Names(), chat.AnswerTool) {
+				err = errors.Join(err, fmt.Errorf("the tool name %q is taken by the typed answer", chat.AnswerTool))
+			}
+			return errors.Join(formatErr, err)
+		},
+		ask: func(ctx context.Context, call ModelCall, next ModelFunc) (Reply, error) {
+			s, err := Embedded[S](call.State)
+			if err != nil {
+				return Reply{}, err
+			}
+			return askFor(ctx, call, next, format, field(s))
+		},
+	}
+}
+
+func askFor[T any](ctx context.Context, call ModelCall, next ModelFunc, format *chat.Format[T], field *T) (Reply, error) {
+	call.Request = format.Ask(call.Model, call.Request)
+	var wasted chat.Usage
+	for try := 1; ; try++ {
+		reply, err := next(ctx, call)
+		m := &reply.Message
+		usage := m.Usage().Add(wasted)
+		if m.Response != nil {
+			m.Response = new(*m.Response)
+			m.Response.Usage = usage
+		}
+		if err != nil || slices.ContainsFunc(m.ToolCalls, func(c chat.ToolCall) bool { return c.Name != chat.AnswerTool }) {
+			return reply, err
+		}
+		value, err := format.Read(*m)
+		if err == nil {
+			return Reply{asText(*m), gyre.Set(field, value)}, nil
+		}
+		if try == answerTries {
+			return Reply{}, err
+		}
+		wasted = usage
+		call.Request.Messages = slices.Concat(call.Request.Messages, chat.Messages{*m}, format.Feedback(*m, err))
+	}
+}
+
+// asText turns a call of the answer tool into text, which needs no result.
+func asText(m chat.Message) chat.Message {
+	if len(m.ToolCalls) == 0 {
+		return m
+	}
+	if m.Response != nil {
+		m.Response.Finish = chat.FinishStop
+	}
+	return chat.Message{ID: m.ID, Role: m.Role, Plain: m.ToolCalls[0].Args, Response: m.Response}
+}
+
+// earlyAnswer meets an answer that came together with calls of other tools.
+var earlyAnswer = tool.New(chat.AnswerTool, "", func(context.Context, map[string]any) (tool.Result, error) {
+	return tool.Failure(errors.New("read the other results first, then give the answer in a call of its own")), nil
+})

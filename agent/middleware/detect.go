@@ -1,0 +1,131 @@
+package middleware
+
+import (
+	"net/netip"
+	"regexp"
+	"strings"
+)
+
+// A Detector returns text with one kind of personal data replaced.
+type Detector func(text string) string
+
+// Pattern returns a detector that replaces each match with [label].
+func Pattern(label string, pattern *regexp.Regexp) Detector {
+	return func(text string) string { return pattern.ReplaceAllLiteralString(text, "["+label+"]") }
+}
+
+// Tool results are mostly JSON, where a line's first word follows the n of \n.
+// So a match may open with an escape, which stays, and \b is no use.
+var (
+	email  = regexp.MustCompile(`(\\[nrt])?[\pL\pN._%+-]+@[\pL\pN-]+(?:\.[\pL\pN-]+)*\.\pL{2,}`)
+	groups = regexp.MustCompile(`\d+(?:[ -]\d+)*`)
+	phone  = regexp.MustCompile(`\+[1-9](?:[ .()-]{0,2}\d){7,14}|(?:\(\d{3}\) ?|\b\d{3}[.-]|(\\[nrt])\d{3}[.-])\d{3}[.-]\d{4}\b`)
+	ip     = regexp.MustCompile(`(?:[[:xdigit:]]{0,4}:){2,7}(?:\d+\.\d+\.\d+\.\d+|[[:xdigit:]]{1,4})|\d+(?:\.\d+){3,}`)
+)
+
+// Email replaces email addresses with [email].
+func Email(text string) string {
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	return email.ReplaceAllString(text, "${1}[email]")
+}
+
+// Phone replaces phone numbers with [phone]: international ones that start with
+// a plus, and North American ones written in groups.
+func Phone(text string) string {
+	if !hasDigits(text, 8) {
+		return text
+	}
+	return phone.ReplaceAllString(text, "${1}[phone]")
+}
+
+// IPAddress replaces IPv4 and IPv6 addresses with [ip].
+func IPAddress(text string) string {
+	return ip.ReplaceAllStringFunc(text, func(match string) string {
+		// The digit keeps Go::Def and the like.
+		if _, err := netip.ParseAddr(match); err != nil || !hasDigits(match, 1) {
+			return match
+		}
+		return "[ip]"
+	})
+}
+
+const shortestCard, longestCard = 13, 19
+
+// CardNumber replaces payment card numbers with [card]: 13 to 19 digits, in one
+// group or several, that start as a card's do and pass the Luhn check.
+func CardNumber(text string) string {
+	if !hasDigits(text, shortestCard) {
+		return text
+	}
+	// Other numbers, such as an expiry date, may stand right beside a card's.
+	return groups.ReplaceAllStringFunc(text, func(rest string) string {
+		var out strings.Builder
+		for rest != "" {
+			if n := cardLength(rest); n > 0 {
+				out.WriteString("[card]")
+				rest = rest[n:]
+			}
+			n := strings.IndexAny(rest, " -") + 1
+			if n == 0 {
+				n = len(rest)
+			}
+			out.WriteString(rest[:n])
+			rest = rest[n:]
+		}
+		return out.String()
+	})
+}
+
+// cardLength returns the length of the longest run of whole groups at the start
+// of text that is a card's number, or 0.
+func cardLength(text string) int {
+	if text[0] < '2' || text[0] > '6' {
+		return 0
+	}
+	length := 0
+	digits := make([]byte, 0, longestCard)
+	for i := 0; i < len(text) && len(digits) < longestCard; i++ {
+		if !isDigit(text[i]) {
+			continue
+		}
+		digits = append(digits, text[i]-'0')
+		if endsGroup := i+1 == len(text) || !isDigit(text[i+1]); endsGroup && len(digits) >= shortestCard && luhn(digits) {
+			length = i + 1
+		}
+	}
+	return length
+}
+
+func luhn(digits []byte) bool {
+	sum := 0
+	for i, d := range digits {
+		if (len(digits)-i)%2 == 0 {
+			d = d*2%10 + d/5
+		}
+		sum += int(d)
+	}
+	return sum%10 == 0
+}
+
+// hasDigits reports whether text has n digits close together. It spares most
+// texts the much slower patterns.
+func hasDigits(text string, n int) bool {
+	const longestGap = 2
+	run, last := 0, 0
+	for i := range len(text) {
+		if !isDigit(text[i]) {
+			continue
+		}
+		if i-last > longestGap+1 {
+			run = 0
+		}
+		if run, last = run+1, i; run >= n {
+			return true
+		}
+	}
+	return false
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -1,0 +1,131 @@
+package middleware
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/agent"
+	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/tool"
+)
+
+// maxRetryAfter is the longest that a provider may ask a run to wait.
+const maxRetryAfter = 2 * time.Minute
+
+// RetryTools calls the named tools again when they return an error, or any
+// tool if none is named. The model hears only of the last failure. Bad
+// arguments and errors that stop the run are never retried.
+//
+// A tool whose work must not be done twice can use [gyre.TaskID] as a key: it
+// is the same for every attempt.
+func RetryTools(policy gyre.RetryPolicy, tools ...string) agent.Middleware {
+	retried := selection(slices.Clone(tools))
+	return agent.Middleware{
+		Check: retried.check,
+		Tool: func(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (result tool.Result, err error) {
+			if !retried.has(call.Name) {
+				return next(ctx, call)
+			}
+			err = retry(ctx, policy, func() (bool, error) {
+				result, err = next(ctx, call)
+				return err != nil && !errors.Is(err, tool.ErrArguments) && !tool.StopsRun(err), err
+			})
+			return result, err
+		},
+	}
+}
+
+// RetryModel calls the model again after a failure that is [chat.Retryable], or
+// that the policy's own test accepts, waiting at least as long as the provider
+// asks. A reply that has begun to stream to a reader is not retried.
+func RetryModel(policy gyre.RetryPolicy) agent.Middleware {
+	if policy.If == nil {
+		policy.If = chat.Retryable
+	}
+	return agent.Middleware{
+		Model: func(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (reply agent.Reply, err error) {
+			var notBefore time.Time
+			err = retry(ctx, policy, func() (bool, error) {
+				if err := waitUntil(ctx, notBefore); err != nil {
+					return false, err
+				}
+				if reply, err = next(ctx, call); err == nil {
+					return false, nil
+				}
+				wait := retryAfter(err)
+				notBefore = time.Now().Add(wait)
+				return wait <= maxRetryAfter && repeatable(ctx, reply, err), err
+			})
+			return reply, err
+		},
+	}
+}
+
+// Fallback tries the models in turn when a call fails, unless the reply has
+// begun to stream to a reader. If all fail, the error holds each one's.
+func Fallback(models ...chat.Model) agent.Middleware {
+	models = slices.Clone(models)
+	return agent.Middleware{
+		Check: requires(len(models) > 0 && !slices.Contains(models, nil), "Fallback needs models"),
+		Model: func(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
+			reply, err := next(ctx, call)
+			faults := err
+			for i := 0; err != nil && i < len(models) && repeatable(ctx, reply, err); i++ {
+				call.Model = models[i]
+				reply, err = next(ctx, call)
+				faults = errors.Join(faults, err)
+			}
+			if err == nil || gyre.IsPause(err) {
+				return reply, err
+			}
+			return reply, faults
+		},
+	}
+}
+
+// repeatable reports whether a failed model call may be made again unnoticed.
+func repeatable(ctx context.Context, reply agent.Reply, err error) bool {
+	m := &reply.Message
+	begun := m.Plain != "" || len(m.Blocks) > 0 || len(m.ToolCalls) > 0
+	shown := begun && gyre.Emitter(ctx, gyre.TokenEvents) != nil
+	return !shown && ctx.Err() == nil && !gyre.IsPause(err) && !errors.Is(err, ErrLimit)
+}
+
+// retry runs attempt under the policy until it says that trying again is no use.
+func retry(ctx context.Context, policy gyre.RetryPolicy, attempt func() (again bool, err error)) error {
+	var final error
+	err := policy.Do(ctx, func() error {
+		again, err := attempt()
+		if again {
+			return err
+		}
+		final = err
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return final
+}
+
+func retryAfter(err error) time.Duration {
+	if e, ok := errors.AsType[*chat.Error](err); ok {
+		return e.RetryAfter
+	}
+	return 0
+}
+
+func waitUntil(ctx context.Context, t time.Time) error {
+	if t.IsZero() {
+		return nil
+	}
+	select {
+	case <-time.After(time.Until(t)):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

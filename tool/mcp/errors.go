@@ -1,0 +1,50 @@
+package mcp
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// explain names the server in err and takes out its keys, since a tool's error
+// goes to the model and into checkpoints.
+func (c *connection) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	text := err.Error()
+	for _, secret := range c.server.secrets() {
+		text = strings.ReplaceAll(text, secret, "[hidden]")
+	}
+	name := cmp.Or(c.server.Name, c.server.Command)
+	if u, err := url.Parse(c.server.URL); err == nil {
+		name = cmp.Or(name, u.Host)
+	}
+	return serverError{fmt.Sprintf("mcp: server %q: %s", name, text), err}
+}
+
+type serverError struct {
+	text  string
+	cause error
+}
+
+func (e serverError) Error() string { return e.text }
+func (e serverError) Unwrap() error { return e.cause }
+
+// secrets lists the settings that may hold a key.
+func (s Server) secrets() []string {
+	var secrets []string
+	if u, err := url.Parse(s.URL); err == nil {
+		secrets = append(secrets, u.RawQuery, u.EscapedPath(), u.User.Username())
+	}
+	for _, value := range s.Headers {
+		secrets = append(secrets, strings.Fields(value)...)
+	}
+	for _, value := range s.Env {
+		secrets = append(secrets, value)
+	}
+	const shortestKey = 8
+	return slices.DeleteFunc(secrets, func(s string) bool { return len(s) < shortestKey })
+}

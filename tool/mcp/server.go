@@ -1,0 +1,115 @@
+package mcp
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// A Server says how to reach an MCP server: by a Command or at a URL.
+type Server struct {
+	// Name, if set, goes before the names of the server's tools: name_tool.
+	Name string
+
+	// Command starts a server that speaks over standard input and output. It
+	// gets Env and basics such as PATH and HOME, but no other variable of this
+	// process, whose keys are none of its business.
+	Command string
+	Args    []string
+	Env     map[string]string
+	Dir     string
+
+	// URL is the endpoint of a streamable HTTP server. Headers go to its
+	// origin alone, wherever a redirect leads.
+	URL     string
+	Headers map[string]string
+
+	// Only, if not nil, lists the tools to use, and Except those to leave out,
+	// both by the server's own names for them.
+	Only, Except []string
+}
+
+var inherited = []string{
+	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "TMPDIR",
+	"APPDATA", "LOCALAPPDATA", "USERPROFILE", "USERNAME", "HOMEDRIVE", "HOMEPATH",
+	"SYSTEMROOT", "SYSTEMDRIVE", "PROGRAMFILES", "PATHEXT", "COMSPEC", "TEMP",
+}
+
+func (s Server) check() error {
+	if (s.Command == "") == (s.URL == "") {
+		return errors.New("it needs either a command or a URL")
+	}
+	if u, err := url.Parse(s.URL); s.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		return errors.New("its URL is not a valid http:// or https:// address")
+	}
+	return nil
+}
+
+func (s Server) offers(tool string) bool {
+	return (s.Only == nil || slices.Contains(s.Only, tool)) && !slices.Contains(s.Except, tool)
+}
+
+func (s Server) transport(stderr io.Writer) sdk.Transport {
+	if s.URL != "" {
+		origin, _ := url.Parse(s.URL) // check has parsed it
+		client := &http.Client{Transport: headerTransport{origin, s.Headers}}
+		return &sdk.StreamableClientTransport{Endpoint: s.URL, HTTPClient: client, DisableStandaloneSSE: true}
+	}
+	cmd := exec.Command(s.Command, s.Args...)
+	cmd.Dir, cmd.Stderr, cmd.Env = s.Dir, stderr, []string{}
+	cmd.WaitDelay = time.Second // a grandchild may hold standard error open
+	for _, name := range inherited {
+		if value, ok := os.LookupEnv(name); ok {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+	}
+	for name, value := range s.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	return &sdk.CommandTransport{Command: cmd}
+}
+
+type headerTransport struct {
+	origin  *url.URL
+	headers map[string]string
+}
+
+func (t headerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme == t.origin.Scheme && req.URL.Host == t.origin.Host {
+		req = req.Clone(req.Context())
+		for name, value := range t.headers {
+			req.Header.Set(name, value)
+		}
+	}
+	return http.DefaultTransport.RoundTrip(req)
+}
+
+// A tail keeps the end of what a server printed, to explain why it failed.
+type tail struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	const size = 2 << 10
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, p...)
+	t.text = t.text[max(0, len(t.text)-size):]
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.TrimSpace(string(t.text))
+}
