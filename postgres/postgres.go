@@ -17,6 +17,7 @@ import (
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/sqldb"
+	"github.com/gyregraph/gyre/store"
 )
 
 // DB is an open database. It is a [checkpoint.Saver], and safe for concurrent use.
@@ -116,6 +117,11 @@ func open(ctx context.Context, pool *pgxpool.Pool, config sqldb.Config) (*DB, er
 		return nil, err
 	}
 	return &DB{Saver: db, db: db, pools: []*pgxpool.Pool{reserve}}, nil
+}
+
+// Store returns the database's long-term memory.
+func (db *DB) Store(options ...store.Option) *store.Store {
+	return store.New(db.db.Items(), options...)
 }
 
 // Close closes the connections that the DB made. Runs that are still using it fail.

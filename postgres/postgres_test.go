@@ -5,6 +5,7 @@ import (
 
 	"github.com/gyregraph/gyre/checkpoint/checkpointtest"
 	"github.com/gyregraph/gyre/internal/testenv"
+	"github.com/gyregraph/gyre/store/storetest"
 )
 
 func mustOpen(t testing.TB, url string, options ...Option) *DB {
@@ -28,3 +29,11 @@ func TestSaverThroughPgBouncer(t *testing.T) {
 }
 
 func BenchmarkSaver(b *testing.B) { checkpointtest.Benchmark(b, mustOpen(b, testenv.Postgres(b))) }
+
+func TestStore(t *testing.T) { storetest.Run(t, mustOpen(t, testenv.Postgres(t)).Store) }
+
+func TestStoreThroughPgBouncer(t *testing.T) {
+	storetest.Run(t, mustOpen(t, testenv.PgBouncer(t)).Store)
+}
+
+func BenchmarkStore(b *testing.B) { storetest.Benchmark(b, mustOpen(b, testenv.Postgres(b)).Store) }

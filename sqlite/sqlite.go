@@ -21,6 +21,7 @@ import (
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/sqldb"
+	"github.com/gyregraph/gyre/store"
 )
 
 // DB is an open file. It is a [checkpoint.Saver], and safe for concurrent use.
@@ -70,6 +71,11 @@ func Open(path string, options ...Option) (*DB, error) {
 		return nil, fmt.Errorf("sqlite: open %q: %w", path, err)
 	}
 	return &DB{Saver: db, db: db}, nil
+}
+
+// Store returns the database's long-term memory.
+func (db *DB) Store(options ...store.Option) *store.Store {
+	return store.New(db.db.Items(), options...)
 }
 
 // Close closes the file. Runs that are still using it fail.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gyregraph/gyre/checkpoint/checkpointtest"
+	"github.com/gyregraph/gyre/store/storetest"
 )
 
 func mustOpen(t testing.TB, path string, options ...Option) *DB {
@@ -29,3 +30,7 @@ func BenchmarkSaver(b *testing.B) {
 	b.Run("full", func(b *testing.B) { checkpointtest.Benchmark(b, mustOpen(b, newPath(b))) })
 	b.Run("normal", func(b *testing.B) { checkpointtest.Benchmark(b, mustOpen(b, newPath(b), SyncNormal())) })
 }
+
+func TestStore(t *testing.T) { storetest.Run(t, mustOpen(t, newPath(t)).Store) }
+
+func BenchmarkStore(b *testing.B) { storetest.Benchmark(b, mustOpen(b, newPath(b)).Store) }

@@ -54,9 +54,10 @@ type DB struct {
 	transient func(error) bool
 	patience  time.Duration // how long transient errors are retried
 
-	claims    *claims
-	closed    atomic.Bool
-	closeOnce sync.Once
+	claims       *claims
+	vectorSchema atomic.Pointer[string] // where pgvector is, once that is known
+	closed       atomic.Bool
+	closeOnce    sync.Once
 }
 
 // A backend runs statements on one kind of database, trying once.
@@ -80,10 +81,11 @@ const (
 	urgent
 )
 
-// A commitError leaves open whether the transaction took effect.
-type commitError struct{ error }
+// A finalError ended something that can't be tried again, such as a commit
+// that may have taken effect.
+type finalError struct{ error }
 
-func (e commitError) Unwrap() error { return e.error }
+func (e finalError) Unwrap() error { return e.error }
 
 // Close ends background work and closes the connections. Claims that are still
 // held are lost, and others can take them once their lifetime is over.
@@ -140,7 +142,7 @@ func (db *DB) retry(ctx context.Context, try func() error) error {
 		if err == nil || !db.transient(err) {
 			return err
 		}
-		if _, unsure := errors.AsType[commitError](err); unsure {
+		if _, final := errors.AsType[finalError](err); final {
 			return err
 		}
 		if deadline.IsZero() {

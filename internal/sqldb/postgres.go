@@ -55,7 +55,7 @@ func (p *postgresBackend) write(ctx context.Context, mode writeMode, fn func(*tx
 		if mode&repeatable != 0 {
 			return err
 		}
-		return commitError{err}
+		return finalError{err}
 	}
 	return nil
 }

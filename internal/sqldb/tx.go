@@ -78,6 +78,21 @@ func selectOne[T any](ctx context.Context, from reader, scan func(*sql.Rows) (T,
 	return all[0], nil
 }
 
+// stream visits rows that are too many to hold. It retries only until the first.
+func (db *DB) stream(ctx context.Context, visit func(*sql.Rows) error, query string, args ...any) error {
+	return db.read(ctx, func(t *tx) error {
+		begun := false
+		err := t.each(func(rows *sql.Rows) error {
+			begun = true
+			return visit(rows)
+		}, query, args...)
+		if err != nil && begun {
+			return finalError{err}
+		}
+		return err
+	})
+}
+
 // scalar scans a row of one column.
 func scalar[T any](rows *sql.Rows) (value T, err error) {
 	err = rows.Scan(&value)

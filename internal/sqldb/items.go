@@ -1,0 +1,160 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/gyregraph/gyre/store"
+)
+
+// Items returns the database as long-term memory.
+func (db *DB) Items() store.Backend { return items{db} }
+
+type items struct{ db *DB }
+
+const itemColumns = `namespace, key, created, updated, expires, value`
+
+// scanItem reads [itemColumns]. The value may be a *[]byte or a *sql.RawBytes.
+func scanItem(rows *sql.Rows, r *store.Record, value any, more ...any) error {
+	columns := []any{&r.Namespace, &r.Key, (*instant)(&r.Created), (*instant)(&r.Updated), (*instant)(&r.Expires), value}
+	return rows.Scan(append(columns, more...)...)
+}
+
+// liveItems starts a clause for the items under a prefix.
+func liveItems(prefix string, now time.Time) *clause {
+	var c clause
+	c.hasPrefix(`namespace`, prefix)
+	c.and(`(expires IS NULL OR expires > ?)`, now.UnixMicro())
+	return &c
+}
+
+// change runs one statement that is safe to repeat.
+func (s items) change(ctx context.Context, statement string, args ...any) (changed int64, err error) {
+	err = s.db.writeAs(ctx, bare, func(t *tx) (err error) {
+		changed, err = t.exec(statement, args...)
+		return err
+	})
+	return changed, err
+}
+
+func (s items) Put(ctx context.Context, r store.Record) error {
+	_, err := s.change(ctx, `
+		INSERT INTO gyre_items (`+itemColumns+`, ttl, embedding) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (namespace, key) DO UPDATE SET
+			created = CASE WHEN gyre_items.expires <= excluded.updated THEN excluded.created ELSE gyre_items.created END,
+			updated = excluded.updated, expires = excluded.expires, value = excluded.value, ttl = excluded.ttl, embedding = excluded.embedding`,
+		blob(r.Namespace), blob(r.Key), micros(r.Created), micros(r.Updated), micros(r.Expires), r.Value,
+		r.TTL.Microseconds(), s.db.vector(r.Vector))
+	return err
+}
+
+func (s items) Get(ctx context.Context, id store.ID, now time.Time) (store.Record, bool, error) {
+	scan := func(rows *sql.Rows) (r store.Record, err error) {
+		err = scanItem(rows, &r, &r.Value)
+		return r, err
+	}
+	c := liveItems("", now)
+	c.and(`namespace = ? AND key = ?`, blob(id.Namespace), blob(id.Key))
+	r, err := selectOne(ctx, s.db, scan, `SELECT `+itemColumns+` FROM gyre_items`+c.where(), c.args...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return r, false, nil
+	}
+	return r, err == nil, err
+}
+
+func (s items) Delete(ctx context.Context, id store.ID) error {
+	_, err := s.change(ctx, `DELETE FROM gyre_items WHERE namespace = $1 AND key = $2`, blob(id.Namespace), blob(id.Key))
+	return err
+}
+
+func (s items) Clear(ctx context.Context, prefix string) error {
+	var c clause
+	c.hasPrefix(`namespace`, prefix)
+	for {
+		if n, err := s.deleteSome(ctx, c, 1000); n == 0 || err != nil {
+			return err
+		}
+	}
+}
+
+func (s items) Sweep(ctx context.Context, now time.Time, limit int) (int, error) {
+	var c clause
+	c.and(`expires <= ?`, now.UnixMicro())
+	return s.deleteSome(ctx, c, limit)
+}
+
+// deleteSome keeps a large delete from holding up the runs that share the database.
+func (s items) deleteSome(ctx context.Context, c clause, limit int) (int, error) {
+	row := s.db.pick(`rowid`, `ctid`)
+	some := `SELECT ` + row + ` FROM gyre_items` + c.where() + `LIMIT ` + c.arg(limit)
+	deleted, err := s.change(ctx, `DELETE FROM gyre_items WHERE `+row+s.db.pick(` IN (`+some+`)`, ` = ANY (ARRAY (`+some+` FOR UPDATE))`), c.args...)
+	return int(deleted), err
+}
+
+func (s items) Refresh(ctx context.Context, ids []store.ID, now time.Time) error {
+	return s.db.writeAs(ctx, bare, func(t *tx) error {
+		for _, id := range ids {
+			const refresh = `UPDATE gyre_items SET expires = ttl + $3 WHERE namespace = $1 AND key = $2 AND expires > $3`
+			if _, err := t.exec(refresh, blob(id.Namespace), blob(id.Key), now.UnixMicro()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+var errVisited = errors.New("no more rows are wanted")
+
+func (s items) Namespaces(ctx context.Context, prefix string, now time.Time, visit func(string) bool) error {
+	c := liveItems(prefix, now)
+	err := s.db.stream(ctx, func(rows *sql.Rows) error {
+		namespace, err := scalar[string](rows)
+		if err == nil && !visit(namespace) {
+			return errVisited
+		}
+		return err
+	}, `SELECT DISTINCT namespace FROM gyre_items`+c.where()+`ORDER BY namespace`, c.args...)
+	if errors.Is(err, errVisited) {
+		return nil
+	}
+	return err
+}
+
+func (s items) Scan(ctx context.Context, scan store.Scan, now time.Time, visit func(store.Record) error) error {
+	c := liveItems(scan.Prefix, now)
+	for _, part := range scan.Contains {
+		c.and(s.db.pick(`instr(value, ?) > 0`, `position(?::bytea IN value) > 0`), blob(part))
+	}
+	var (
+		r      store.Record
+		value  sql.RawBytes
+		more   []any
+		column string
+		order  = `updated DESC`
+	)
+	if scan.Near != nil {
+		c.and(`embedding IS NOT NULL`)
+		if s.db.postgres {
+			distance, err := s.db.pgvector(ctx, `embedding`, c.arg(scan.Near)+`::real[]`)
+			if err != nil {
+				return err
+			}
+			column, more, order = `, -`+distance+` AS score`, []any{&r.Score}, `score DESC`
+		} else {
+			column, more, scan.Limit = `, embedding`, []any{(*packedVector)(&r.Vector)}, 0
+		}
+	}
+	query := `SELECT ` + itemColumns + column + ` FROM gyre_items` + c.where()
+	if scan.Limit > 0 {
+		query += `ORDER BY ` + order + `, namespace, key LIMIT ` + c.arg(scan.Limit)
+	}
+	return s.db.stream(ctx, func(rows *sql.Rows) error {
+		if err := scanItem(rows, &r, &value, more...); err != nil {
+			return err
+		}
+		r.Value = value
+		return visit(r)
+	}, query, c.args...)
+}

@@ -1,0 +1,112 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// A Query selects items. A zero field selects all, but for Limit.
+type Query struct {
+	// Prefix selects a namespace and those below it.
+	Prefix []string
+	Filter Filter
+	// Text ranks items by their likeness in meaning, and leaves out those that
+	// were not embedded. It needs [WithEmbedder].
+	Text string
+	// Limit is the size of a page, 10 by default, and Offset the number to skip.
+	Limit, Offset int
+}
+
+// Search returns the items that match, most recently put first, or most alike
+// first if the query has a text.
+func (s *Store) Search(ctx context.Context, query Query) ([]Item, error) {
+	end, err := pageEnd(cmp.Or(query.Limit, 10), query.Offset)
+	if err != nil {
+		return nil, err
+	}
+	filter, err := query.Filter.compile()
+	if err != nil {
+		return nil, err
+	}
+	scan := Scan{Contains: filter.contains, Limit: end}
+	if scan.Prefix, err = s.prefix(query.Prefix); err != nil {
+		return nil, err
+	}
+	if query.Text != "" {
+		if scan.Near, err = s.embed(ctx, query.Text); err != nil {
+			return nil, err
+		}
+	}
+	if filter.test != nil {
+		// Most filters fill the page from the best few hundred records.
+		scan.Limit += 500
+	}
+	best, visited, err := s.rank(ctx, scan, filter.test, end)
+	if err == nil && len(best) < end && visited == scan.Limit {
+		scan.Limit = 0
+		best, _, err = s.rank(ctx, scan, filter.test, end)
+	}
+	if err != nil {
+		return nil, err
+	}
+	items := make([]Item, 0, len(best))
+	for _, record := range best[min(query.Offset, len(best)):] {
+		items = append(items, s.item(record))
+	}
+	return items, nil
+}
+
+// pageEnd returns how many results it takes to fill a page.
+func pageEnd(limit, offset int) (int, error) {
+	if limit < 0 || offset < 0 {
+		return 0, invalid("the limit %d or the offset %d is negative", limit, offset)
+	}
+	const plenty = math.MaxInt32 / 8 // keeps sums from overflowing
+	return min(limit, plenty) + min(offset, plenty), nil
+}
+
+// rank returns the best n records that pass a test, and how many it was shown.
+// It holds no more than 2n at a time.
+func (s *Store) rank(ctx context.Context, scan Scan, passes test, n int) (best []Record, visited int, err error) {
+	order := func(a, b Record) int {
+		first := b.Updated.Compare(a.Updated)
+		if scan.Near != nil {
+			first = cmp.Compare(b.Score, a.Score)
+		}
+		if first != 0 {
+			return first
+		}
+		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Key, b.Key))
+	}
+	full := false // whether best[n-1] is a record to beat
+	trim := func() {
+		slices.SortFunc(best, order)
+		if full = len(best) >= n; full {
+			best = best[:n]
+		}
+	}
+	err = s.backend.Scan(ctx, scan, clock(), func(r Record) (err error) {
+		visited++
+		if scan.Near != nil && r.Vector != nil {
+			if r.Score, err = similarity(r.Vector, scan.Near); err != nil {
+				return err
+			}
+		}
+		if full && order(r, best[n-1]) > 0 || passes != nil && !passes(gjson.ParseBytes(r.Value)) {
+			return nil
+		}
+		r.Value, r.Vector = bytes.Clone(r.Value), nil
+		if best = append(best, r); len(best) == 2*n {
+			trim()
+		}
+		return nil
+	})
+	trim()
+	return best, visited, err
+}
