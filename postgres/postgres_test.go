@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"net/url"
 	"testing"
 
 	"github.com/gyregraph/gyre/checkpoint/checkpointtest"
@@ -28,7 +29,18 @@ func TestSaverThroughPgBouncer(t *testing.T) {
 	checkpointtest.Run(t, mustOpen(t, testenv.PgBouncer(t)))
 }
 
-func BenchmarkSaver(b *testing.B) { checkpointtest.Benchmark(b, mustOpen(b, testenv.Postgres(b))) }
+func BenchmarkSaver(b *testing.B) {
+	for _, size := range []string{"1", "4", "16"} {
+		b.Run("pool="+size, func(b *testing.B) {
+			address, err := url.Parse(testenv.Postgres(b))
+			must(b, err)
+			query := address.Query()
+			query.Set("pool_max_conns", size)
+			address.RawQuery = query.Encode()
+			checkpointtest.Benchmark(b, mustOpen(b, address.String()))
+		})
+	}
+}
 
 func TestStore(t *testing.T) { storetest.Run(t, mustOpen(t, testenv.Postgres(t)).Store) }
 

@@ -111,7 +111,7 @@ func (c *claim) Rewrite(ctx context.Context, first, last int64, replace []checkp
 	}
 	epoch := rand.Int64()
 	var newLast int64
-	err := c.change(ctx, 0, func(t *tx) error {
+	err := c.change(ctx, shrinking, func(t *tx) error {
 		if err := c.lock(t); err != nil {
 			return err
 		}

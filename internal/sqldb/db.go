@@ -67,7 +67,7 @@ type backend interface {
 	close() error
 }
 
-// A writeMode relaxes what [DB.write] guarantees, to save time.
+// A writeMode says how a write differs from those of [DB.write].
 type writeMode uint8
 
 const (
@@ -77,6 +77,8 @@ const (
 	repeatable
 	// lazy statements may be undone by a power cut.
 	lazy
+	// shrinking statements delete data, whose space should go back to the system.
+	shrinking
 	// urgent statements must not queue behind the application's own.
 	urgent
 )

@@ -81,6 +81,10 @@ type sqliteBackend struct {
 	pool    *sql.DB
 	readers *prepared
 	writer  *writer
+
+	mu      sync.Mutex
+	resting *time.Timer // set for a while after the file was shrunk
+	overdue bool        // whether more was deleted meanwhile
 }
 
 func (s *sqliteBackend) read(ctx context.Context, fn func(*tx) error) error {
@@ -88,76 +92,41 @@ func (s *sqliteBackend) read(ctx context.Context, fn func(*tx) error) error {
 }
 
 func (s *sqliteBackend) write(_ context.Context, mode writeMode, fn func(*tx) error) error {
-	return s.writer.do(mode, fn)
-}
-
-func (s *sqliteBackend) close() error { return errors.Join(s.writer.close(), s.pool.Close()) }
-
-// prepared is an executor that compiles each statement once, which takes
-// SQLite longer than running it.
-type prepared struct {
-	on interface {
-		executor
-		PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
-	}
-	mu         sync.Mutex
-	statements map[string]*sql.Stmt
-}
-
-// maxPrepared keeps queries that are built at run time from filling memory.
-const maxPrepared = 256
-
-// statement returns nil if the query is to be run unprepared.
-func (p *prepared) statement(ctx context.Context, query string) (*sql.Stmt, error) {
-	p.mu.Lock()
-	statement, full := p.statements[query], len(p.statements) >= maxPrepared
-	p.mu.Unlock()
-	if statement != nil || full {
-		return statement, nil
-	}
-	statement, err := p.on.PrepareContext(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if earlier := p.statements[query]; earlier != nil {
-		return earlier, statement.Close()
-	}
-	if p.statements == nil {
-		p.statements = map[string]*sql.Stmt{}
-	}
-	p.statements[query] = statement
-	return statement, nil
-}
-
-func (p *prepared) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
-	statement, err := p.statement(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	if statement == nil {
-		return p.on.ExecContext(ctx, query, args...)
-	}
-	return statement.ExecContext(ctx, args...)
-}
-
-func (p *prepared) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	statement, err := p.statement(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	if statement == nil {
-		return p.on.QueryContext(ctx, query, args...)
-	}
-	return statement.QueryContext(ctx, args...)
-}
-
-func (p *prepared) close() (err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, statement := range p.statements {
-		err = errors.Join(err, statement.Close())
+	err := s.writer.do(mode, fn)
+	if err == nil && mode&shrinking != 0 {
+		s.shrink()
 	}
 	return err
+}
+
+// shrink empties the log into the file, which only then gets smaller. That
+// waits for the disk, so it happens at most once a second.
+func (s *sqliteBackend) shrink() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.overdue = s.resting != nil; s.overdue {
+		return
+	}
+	// If others are in the way, the next automatic checkpoint does the job.
+	if _, err := s.pool.Exec(`PRAGMA wal_checkpoint(TRUNCATE)`); err != nil {
+		return
+	}
+	s.resting = time.AfterFunc(time.Second, func() {
+		s.mu.Lock()
+		again := s.overdue
+		s.resting = nil
+		s.mu.Unlock()
+		if again {
+			s.shrink()
+		}
+	})
+}
+
+func (s *sqliteBackend) close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.resting != nil {
+		s.resting.Stop()
+	}
+	return errors.Join(s.writer.close(), s.pool.Close())
 }

@@ -1,7 +1,6 @@
 package sqldb
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -59,15 +58,25 @@ func (w *writer) do(mode writeMode, fn func(*tx) error) error {
 		w.mu.Unlock()
 	}
 
-	err := w.commit(group)
-	for _, j := range group {
-		j.err = cmp.Or(err, j.err) // a job's own verdict may rest on changes that are now undone
-		if j != own {
-			close(j.turn)
-		}
+	w.settle(group)
+	for _, j := range group[1:] {
+		close(j.turn)
 	}
 	w.handOver()
 	return own.err
+}
+
+// settle gives each job its outcome.
+func (w *writer) settle(group []*job) {
+	started, err := w.commit(group)
+	for _, j := range group {
+		if err != nil && started && len(group) > 1 {
+			// One large job may have filled the disk, which is no reason to fail the others.
+			_, j.err = w.commit([]*job{j})
+		} else if err != nil {
+			j.err = err
+		}
+	}
 }
 
 func (w *writer) handOver() {
@@ -82,26 +91,25 @@ func (w *writer) handOver() {
 }
 
 // commit runs the jobs, each of which keeps its own error. It returns an error
-// that befell them all.
-func (w *writer) commit(group []*job) error {
+// that befell them all, and whether that was after it got the file's lock.
+func (w *writer) commit(group []*job) (started bool, err error) {
 	mustSync := w.fullSync && slices.ContainsFunc(group, func(j *job) bool { return j.mode&lazy == 0 })
 	if err := w.setSyncing(mustSync); err != nil {
-		return err
+		return false, err
 	}
 	if len(group) == 1 && group[0].mode&bare != 0 {
-		return w.run(group[0])
+		return true, w.run(group[0])
 	}
 	if _, err := w.tx.exec(`BEGIN IMMEDIATE`); err != nil {
-		return err
+		return false, err
 	}
-	err := w.runAll(group)
-	if err == nil {
+	if err = w.runAll(group); err == nil {
 		_, err = w.tx.exec(`COMMIT`)
 	}
 	if err != nil {
 		_, _ = w.tx.exec(`ROLLBACK`) // it fails if SQLite has rolled back by itself
 	}
-	return err
+	return true, err
 }
 
 func (w *writer) runAll(group []*job) error {
