@@ -14,12 +14,16 @@ func Pattern(label string, pattern *regexp.Regexp) Detector {
 	return func(text string) string { return pattern.ReplaceAllLiteralString(text, "["+label+"]") }
 }
 
+// Scripts written without spaces are left out, or an address would take its
+// whole sentence with it.
+const letters = `\p{Latin}\p{Greek}\p{Cyrillic}`
+
 // Tool results are mostly JSON, where a line's first word follows the n of \n.
-// So a match may open with an escape, which stays, and \b is no use.
+// So a pattern cannot open with \b. Its first group is what comes before, and stays.
 var (
-	email  = regexp.MustCompile(`(\\[nrt])?[\pL\pN._%+-]+@[\pL\pN-]+(?:\.[\pL\pN-]+)*\.\pL{2,}`)
+	email  = regexp.MustCompile(`(\\[nrt])?[` + letters + `\d._%+-]+@(?:[` + letters + `\d-]+\.)+[` + letters + `]{2,}`)
 	groups = regexp.MustCompile(`\d+(?:[ -]\d+)*`)
-	phone  = regexp.MustCompile(`\+[1-9](?:[ .()-]{0,2}\d){7,14}|(?:\(\d{3}\) ?|\b\d{3}[.-]|(\\[nrt])\d{3}[.-])\d{3}[.-]\d{4}\b`)
+	phone  = regexp.MustCompile(`(^|\D)(?:\+[1-9](?:[ .()-]{0,2}\d){7,14}|(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4}\b)`)
 	ip     = regexp.MustCompile(`(?:[[:xdigit:]]{0,4}:){2,7}(?:\d+\.\d+\.\d+\.\d+|[[:xdigit:]]{1,4})|\d+(?:\.\d+){3,}`)
 )
 

@@ -2,21 +2,24 @@ package middleware
 
 import (
 	"context"
+	"regexp"
 	"slices"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/tool"
 )
 
 // Redact replaces personal data with placeholders such as [email] before the
 // model reads it. With no detectors it uses [Email], [CardNumber] and [Phone].
 //
-// Tool results are redacted before they are stored. The text of other messages,
-// system messages aside, is redacted before it is sent and replaced in the
-// state; checkpoints from before then hold the original. Put Redact first, so
-// that other middleware, such as a summary's model, sees only what it passes.
+// Tool results are redacted before they enter the conversation. Other messages,
+// system messages aside, are redacted when they are next sent, and replaced in
+// the state; earlier checkpoints hold the original. Images, files and reasoning
+// are not read. Put Redact first, so that other middleware, such as a summary's
+// model, sees only what it passes.
 func Redact(detectors ...Detector) agent.Middleware {
 	r := redactor(slices.Clone(detectors))
 	if len(r) == 0 {
@@ -40,7 +43,10 @@ func (r redactor) wrapModel(ctx context.Context, call agent.ModelCall, next agen
 	var changed chat.Messages
 	for i := from; i < len(messages); i++ {
 		m := messages[i]
-		if m.Role == chat.RoleSystem || !r.redact(&m.Plain, &m.Blocks) {
+		if m.Role == chat.RoleSystem {
+			continue
+		}
+		if inText, inCalls := r.redact(&m.Plain, &m.Blocks), r.redactCalls(&m.ToolCalls); !inText && !inCalls {
 			continue
 		}
 		if &call.Request.Messages[0] == &messages[0] {
@@ -90,13 +96,34 @@ func (r redactor) redact(text *string, blocks *[]chat.Block) bool {
 		*text, found = clean, true
 	}
 	for i, b := range *blocks {
-		if b.Type != chat.BlockText {
-			continue
-		}
-		if clean := r.text(b.Text); clean != b.Text {
+		if clean := r.text(b.Text); clean != b.Text && b.Type == chat.BlockText {
 			*blocks, found = slices.Clone(*blocks), true
 			(*blocks)[i].Text = clean
 		}
+	}
+	return found
+}
+
+// jsonScalar matches the strings and numbers of JSON.
+var jsonScalar = regexp.MustCompile(`"(?:\\.|[^"\\])*"|-?\d[\d.eE+-]*`)
+
+// redactCalls is redact for arguments, which have to stay JSON.
+func (r redactor) redactCalls(calls *[]chat.ToolCall) bool {
+	found := false
+	for i, call := range *calls {
+		if r.text(call.Args) == call.Args {
+			continue
+		}
+		*calls, found = slices.Clone(*calls), true
+		(*calls)[i].Args = jsonScalar.ReplaceAllStringFunc(call.Args, func(scalar string) string {
+			text := scalar
+			_ = codec.Unmarshal([]byte(scalar), &text) // a number stays as it is spelled
+			if clean := r.text(text); clean != text {
+				quoted, _ := codec.Marshal(clean)
+				return string(quoted)
+			}
+			return scalar
+		})
 	}
 	return found
 }

@@ -1,0 +1,62 @@
+package middleware_test
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/agent"
+	"github.com/gyregraph/gyre/agent/internal/agenttest"
+	"github.com/gyregraph/gyre/agent/middleware"
+	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/chat/chattest"
+	"github.com/gyregraph/gyre/tool"
+)
+
+func TestDetectors(t *testing.T) {
+	for text, want := range map[string]string{
+		"Mail ada.l+x@mail.example.co.uk.":           "Mail [email].",
+		"José <josé@bücher.example>":                 "José <[email]>",
+		"请写信给ada@example.com谢谢":                      "请写信给[email]谢谢",
+		`{"to":"a\nada@example.com\n555-010-0199"}`:  `{"to":"a\n[email]\n[phone]"}`,
+		"4111 1111 1111 1111 12 28":                  "[card] 12 28",
+		"no. 7 4111-1111-1111-1111, 378282246310005": "no. 7 [card], [card]",
+		"+44 20 7946 0958 or (555) 010-0199":         "[phone] or [phone]",
+		"from 192.0.2.1, 2001:db8::1.":               "from [ip], [ip].",
+		"order 4111111111111112 at 1700000000004":    "",
+		"2027-01-02 12:30:45 v1.2.3.4.5 a@b @c":      "",
+		"1+12345678 is 12345679":                     "",
+	} {
+		if got := middleware.IPAddress(middleware.Phone(middleware.CardNumber(middleware.Email(text)))); got != cmp.Or(want, text) {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
+}
+
+func TestRedact(t *testing.T) {
+	find := agenttest.Simple("find", func(context.Context) (string, error) { return "bob@example.com", nil })
+	fail := agenttest.Simple("fail", func(context.Context) (string, error) { return "", errors.New("no eve@example.com") })
+	model := chattest.New(agenttest.Calls("find", "", "fail", ""), ok)
+	thread := agenttest.Thread[state](t, agent.Config{Model: model, Tools: tool.Set{find, fail}, Middleware: use(middleware.Redact())})
+	call := chat.ToolCall{ID: "1", Name: "find", Args: `{"card":4111111111111111,"who":["ann@example.com"]}`}
+	input := chat.Messages{
+		chat.System("help@example.com"),
+		chat.User("ann@example.com", chat.ImageURL("https://example.com/a.png")),
+		chat.Assistant("ann@example.com?", call),
+		call.Result("none"),
+		chat.User("4111 1111 1111 1111"),
+	}
+	before := fmt.Sprint(input)
+	out, err := thread().Invoke(t.Context(), func(s *state) gyre.Update { return gyre.Append(&s.Messages, input...) })
+	const want = "help@example.com | [email] | [email]?find() | =none | [card] | find()fail() | =[email] | !Error: no [email]"
+	agenttest.Expect(t, out.Messages, err, want+" | ok")
+	agenttest.Expect(t, model.Requests()[1].Messages, nil, want)
+	first := model.Requests()[0].Messages
+	agenttest.Expect(t, first, nil, "help@example.com | [email] | [email]?find() | =none | [card]")
+	if args := first[2].ToolCalls[0].Args; args != `{"card":"[card]","who":["[email]"]}` || fmt.Sprint(input) != before {
+		t.Errorf("sent the arguments %s; the input is now %v", args, input)
+	}
+}
