@@ -77,6 +77,7 @@ func stateFaces[S any](schema *state.Schema) faces {
 			if how != handedOver {
 				s = schema.Clone(s, how == streamed)
 			}
+			schema.ClearInternal(s)
 			return *state.As[S](s), nil
 		},
 		writes: func(s S) ([]state.Write, error) { return schema.WritesOf(state.Of(&s), nil) },

@@ -22,7 +22,7 @@ func link(outer *state.Schema, prog *program) (*subgraph, []error) {
 	for _, inner := range prog.state.Fields {
 		f := outer.Named(inner.Name)
 		switch {
-		case f == nil || f.Name != inner.Name:
+		case f == nil || f.Name != inner.Name || f.Internal:
 		case f.Type != inner.Type:
 			faults = append(faults, fmt.Errorf("the shared field %q is a %v in the subgraph but a %v outside", f.Name, inner.Type, f.Type))
 		case f.Private != inner.Private:

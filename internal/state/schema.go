@@ -34,6 +34,9 @@ type Field struct {
 	Reducer Reducer
 	Private bool
 	Unsaved bool
+	// Internal is set for an unexported field, which neither comes in with the
+	// input nor goes out with the result.
+	Internal bool
 
 	index  int
 	offset uintptr
@@ -95,7 +98,7 @@ func (s *Schema) addField(sf reflect.StructField, base uintptr) error {
 	case sf.Type.Size() == 0:
 		return errors.New("it has size zero, so it has no address of its own")
 	case f.Unsaved:
-		f.Name = "-" + sf.Name
+		f.Name, f.Internal = "-"+sf.Name, !sf.IsExported()
 	case !sf.IsExported():
 		return errors.New("it is unexported and could not be saved: export it, or tag it `json:\"-\"`")
 	}

@@ -180,7 +180,7 @@ func (m *fieldState) reduce(w *Write, dst Ptr, change *Change) error {
 // WritesOf returns a write for each field of a state that is not zero.
 func (s *Schema) WritesOf(state Ptr, writes []Write) ([]Write, error) {
 	for _, f := range s.Fields {
-		if f.IsZero(f.In(state)) {
+		if f.Internal || f.IsZero(f.In(state)) {
 			continue
 		}
 		w, err := f.NewWrite(f.In(state), false)

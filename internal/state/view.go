@@ -44,6 +44,15 @@ func (s *Schema) Clone(state Ptr, hide bool) Ptr {
 	return clone
 }
 
+// ClearInternal zeroes the unexported fields of a state.
+func (s *Schema) ClearInternal(state Ptr) {
+	for _, f := range s.Fields {
+		if f.Internal {
+			f.In(state).value(f.Type).SetZero()
+		}
+	}
+}
+
 func (s *Schema) detach(state Ptr) {
 	for _, f := range s.Fields {
 		if !f.Unsaved {
