@@ -166,10 +166,13 @@ func (a *assembly) finish() Message {
 		}
 	}
 	if a.emit != nil && (a.shown > 0 || !m.Partial) {
+		shown := m // the stream's reader and the caller each own theirs
+		shown.Blocks, shown.ToolCalls = slices.Clone(m.Blocks), slices.Clone(m.ToolCalls)
 		if m.Response != nil {
-			a.emit(Delta{MessageID: a.id, Response: m.Response})
+			shown.Response = new(*m.Response)
+			a.emit(Delta{MessageID: a.id, Response: shown.Response})
 		}
-		a.emit(m)
+		a.emit(shown)
 	}
 	return m
 }

@@ -111,7 +111,11 @@ func (f *Format[T]) read(reply Message) (value T, err error) {
 	if value, err = f.decode([]byte(text)); err != nil {
 		return value, err
 	}
-	if v, ok := any(&value).(interface{ Validate() error }); ok {
+	var receiver any = &value
+	if v := reflect.ValueOf(value); v.Kind() == reflect.Pointer && !v.IsNil() {
+		receiver = value
+	}
+	if v, ok := receiver.(interface{ Validate() error }); ok {
 		err = v.Validate()
 	}
 	return value, err

@@ -2,8 +2,10 @@ package chat
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/uid"
 )
 
@@ -20,34 +22,51 @@ type GenerateOp struct {
 // With an error comes as much of the reply as arrived, marked Partial. A reply
 // that reached a limit on its length is [ErrCutOff], and a refusal [ErrRefusal].
 func Generate(ctx context.Context, model Model, req Request) (Message, error) {
-	return generate(ctx, model, &req)
+	observe := gyre.Observed(ctx)
+	if observe == nil {
+		return generate(ctx, model, &req)
+	}
+	op := &GenerateOp{Info: Describe(model), Request: req}
+	ctx, end := observe(ctx, op)
+	err := errPanicked
+	defer func() { end(err) }()
+	op.Reply, err = generate(ctx, model, &req)
+	return op.Reply, err
 }
+
+var errPanicked = errors.New("the model panicked")
 
 func generate(ctx context.Context, model Model, req *Request) (Message, error) {
 	a := assembly{id: uid.New()}
 	a.parts = a.first[:0]
+	if !req.Quiet {
+		a.emit = gyre.Emitter(ctx, gyre.TokenEvents)
+	}
+	// A range loop would put its variables on the heap.
 	model.Stream(ctx, *req)(func(d Delta, err error) bool {
-		if err == nil {
-			err = ctx.Err()
+		if a.err == nil {
+			a.err = err
 		}
-		if err == nil {
-			err = a.add(&d)
+		if a.err == nil {
+			a.err = ctx.Err()
 		}
-		a.err = err
-		return err == nil
+		if a.err == nil {
+			a.err = a.add(&d)
+		}
+		return a.err == nil
 	})
 	if a.err == nil {
-		a.err = a.verdict()
+		a.err = a.verdict(ctx)
 	}
 	return a.finish(), a.err
 }
 
-// verdict says why a reply that arrived in full is still no answer.
-func (a *assembly) verdict() error {
+// verdict says why a stream that ended without an error is still no answer.
+func (a *assembly) verdict(ctx context.Context) error {
 	r := a.response
 	switch {
-	case r == nil:
-		return nil
+	case r == nil || r.Finish == "":
+		return ctx.Err() // a model may stop on cancellation without saying so
 	case r.Finish == FinishLength && a.has(BlockCall):
 		return fmt.Errorf("%w: the token limit was reached in a tool call", ErrCutOff)
 	case r.Finish == FinishLength && a.has(BlockText):

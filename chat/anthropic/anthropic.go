@@ -68,7 +68,7 @@ const (
 type Model struct {
 	config Config
 	wire   *wire.Client
-	sdk    sdk.Client
+	sdk    *sdk.Client
 }
 
 // New returns a model. It fails with [chat.ErrKey] if there is no key.
@@ -90,12 +90,16 @@ func New(c Config) (*Model, error) {
 	c.APIKey = "" // so that printing the model does not show it
 	m := &Model{config: c}
 	m.wire = &wire.Client{Provider: provider, Key: key, Base: c.HTTPClient, Stall: c.StallTimeout, MaxWait: time.Minute}
-	m.sdk.Options = []option.RequestOption{
+	m.sdk = new(sdk.NewClient(
+		option.WithoutEnvironmentDefaults(),
 		option.WithBaseURL(c.BaseURL),
-		option.WithAPIKey(key),
+		// The version of the API that this package reads and writes, and its way
+		// of taking a key. The SDK's own defaults are those of a later one.
+		option.WithHeader("Anthropic-Version", "2023-06-01"),
+		option.WithHeader("X-Api-Key", key),
 		option.WithHTTPClient(m.wire.HTTP()),
 		option.WithMaxRetries(wire.Retries(c.MaxRetries)),
-	}
+	))
 	return m, nil
 }
 

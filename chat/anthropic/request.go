@@ -122,10 +122,11 @@ func messages(history chat.Messages) []message {
 		case chat.RoleTool:
 			result := wire.Object{"type": "tool_result", "tool_use_id": m.ToolCallID}
 			wire.Set(result, "is_error", m.IsError)
+			if content == nil && m.IsError { // a failure may not be empty
+				content = []any{wire.Object{"type": "text", "text": "The tool failed."}}
+			}
 			if content != nil {
 				result["content"] = content
-			} else if m.IsError {
-				result["content"] = "The tool failed." // a failure may not be empty
 			}
 			content = []any{result}
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
+	"strings"
 
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/internal/wire"
@@ -184,12 +185,22 @@ func (c *chunkReader) reason(r *wire.Reply, form, text string) {
 	r.Reasoning(0, text)
 }
 
-// call copes with servers that give all calls the same index, or none: a name
-// starts a new call if it has a new ID, or no ID and the last call is complete.
+// endedBy copes with servers that give all calls the same index, or none, and
+// with those that repeat a call's name in each of its fragments.
+func (o openCall) endedBy(id, name, args string) bool {
+	switch {
+	case name == "" || !o.named:
+		return false
+	case id != "" && o.id != "":
+		return id != o.id
+	}
+	return o.closed && strings.HasPrefix(args, "{")
+}
+
 func (c *chunkReader) call(r *wire.Reply, f callFragment) {
 	name, args := f.Function.Name, string(f.Function.Arguments)
 	open, known := c.calls[f.Index]
-	if !known || name != "" && open.named && (f.ID != "" && open.id != "" && f.ID != open.id || f.ID == "" && open.closed) {
+	if !known || open.endedBy(f.ID, name, args) {
 		open = openCall{position: c.started}
 		c.started++
 	}
