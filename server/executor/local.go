@@ -12,12 +12,14 @@ import (
 const sweepEvery = time.Second
 
 // Local returns an Executor that runs up to slots runs at once, on goroutines
-// of this process. Several processes may share a database, each with its own.
+// of this process. Several processes may share a database, each with its own,
+// and one with no slots only accepts runs for the others.
 func Local(slots int, log *slog.Logger) Executor {
-	return &local{free: slots, log: log, threads: map[string]*turn{}}
+	return &local{slots: slots, free: slots, log: log, threads: map[string]*turn{}}
 }
 
 type local struct {
+	slots   int
 	host    Host
 	log     *slog.Logger
 	ctx     context.Context // of all calls to host
@@ -40,6 +42,9 @@ type turn struct {
 func (l *local) Start(host Host) error {
 	l.host, l.stopped = host, make(chan struct{})
 	l.ctx, l.cancel = context.WithCancel(context.Background())
+	if l.slots == 0 {
+		return nil
+	}
 	l.workers.Go(func() {
 		for tick := time.Tick(sweepEvery); ; {
 			l.sweep()
@@ -112,7 +117,7 @@ func (l *local) plan(work Work) {
 	}
 	delete(l.threads, work.Thread)
 	wait := time.Until(work.At)
-	if work.At.IsZero() || wait > 2*sweepEvery || l.stopping() {
+	if work.At.IsZero() || wait > 2*sweepEvery || l.slots == 0 || l.stopping() {
 		return
 	}
 	t := &turn{}

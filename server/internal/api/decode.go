@@ -1,0 +1,158 @@
+package api
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/server/internal/wire"
+)
+
+// readPatience is how long a client has to send a body.
+const readPatience = time.Minute
+
+// decode reads the request's body into v. No body is like an empty object.
+func (c *call) decode(v any) error {
+	if c.r.ContentLength == 0 {
+		return nil
+	}
+	tooLarge := func() error {
+		return wire.Refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", c.Body)
+	}
+	if c.r.ContentLength > c.Body {
+		return tooLarge()
+	}
+	// A writer that has no deadlines, as in some middleware, still works.
+	control := http.NewResponseController(c.w)
+	_ = control.SetReadDeadline(time.Now().Add(readPatience))
+	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, c.Body))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return tooLarge()
+	} else if err != nil {
+		return wire.Refuse(http.StatusBadRequest, "the body could not be read: %v", err)
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	return c.unmarshal(body, v)
+}
+
+func (a *API) unmarshal(data []byte, v any) error {
+	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); len(data) == 0 {
+		return nil
+	}
+	if nestsDeeper(data, a.Nesting) {
+		return wire.Invalid("body", "nests deeper than the limit of %d levels", a.Nesting)
+	}
+	err := codec.UnmarshalStrict(data, v)
+	if err == nil {
+		return nil
+	}
+	mismatch, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return wire.Refuse(http.StatusBadRequest, "the body is not valid JSON: %s", strings.TrimPrefix(err.Error(), "jsontext: "))
+	}
+	field := strings.Join(slices.Collect(mismatch.JSONPointer.Tokens()), ".")
+	if field == "" {
+		field = "body"
+	}
+	if errors.Is(err, json.ErrUnknownName) {
+		return wire.Unsupported(field)
+	}
+	return wire.Invalid(field, "must be %s", describe(mismatch.GoType))
+}
+
+// describe names the JSON that a type takes.
+func describe(t reflect.Type) string {
+	switch t {
+	case nil:
+		return "of another type"
+	case reflect.TypeFor[time.Time]():
+		return "a time as in RFC 3339"
+	}
+	switch t.Kind() {
+	case reflect.Pointer:
+		return describe(t.Elem())
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	case reflect.Float64:
+		return "a number"
+	default:
+		return "a whole number within range"
+	}
+}
+
+// nestsDeeper looks at brackets only, so that it is quick on any input.
+func nestsDeeper(data []byte, limit int) bool {
+	depth, quoted := 0, false
+	for i := 0; i < len(data); i++ {
+		switch b := data[i]; {
+		case b == '"':
+			quoted = !quoted
+		case quoted && b == '\\':
+			i++
+		case !quoted && (b == '{' || b == '['):
+			if depth++; depth > limit {
+				return true
+			}
+		case !quoted && (b == '}' || b == ']'):
+			depth--
+		}
+	}
+	return false
+}
+
+// flag reads a query parameter that is true or false.
+func (c *call) flag(name string) (bool, error) {
+	text := c.query.Get(name)
+	on, err := strconv.ParseBool(text)
+	if err != nil && text != "" {
+		return false, wire.Invalid(name, "%q is neither true nor false", text)
+	}
+	return on, nil
+}
+
+// number reads a query parameter that is a whole number, or nil if it is absent.
+func (c *call) number(name string) (*int, error) {
+	text := c.query.Get(name)
+	if text == "" {
+		return nil, nil //nolint:nilnil // as with an absent member of a body
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		return nil, wire.Invalid(name, "%q is not a whole number", text)
+	}
+	return &n, nil
+}
+
+// words reads a query parameter that is a list. Clients repeat it, separate its
+// items with commas or send it as JSON.
+func (c *call) words(name string) []string {
+	var words []string
+	for _, text := range c.query[name] {
+		words = append(words, strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(`[]", `, r) })...)
+	}
+	return words
+}
+
+// duration converts a number of units that a client gave.
+func duration(field string, n float64, unit time.Duration) (time.Duration, error) {
+	const century = 100 * 365 * 24 * time.Hour
+	if n < 0 || n > float64(century/unit) {
+		return 0, wire.Invalid(field, "must be between zero and a hundred years")
+	}
+	return time.Duration(n * float64(unit)), nil
+}

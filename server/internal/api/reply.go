@@ -1,0 +1,78 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"time"
+
+	"github.com/gyregraph/gyre/internal/codec"
+)
+
+// writePatience is how long a client may stop reading before it is dropped.
+const writePatience = 30 * time.Second
+
+// errGone means that the client no longer listens.
+var errGone = errors.New("the client is gone")
+
+func (c *call) start(status int, contentType string) {
+	if c.started {
+		return
+	}
+	if c.started = true; contentType != "" {
+		c.w.Header().Set("Content-Type", contentType)
+	}
+	c.w.Header().Set("Cache-Control", "no-store")
+	c.w.WriteHeader(status)
+}
+
+func (c *call) write(data []byte) error {
+	const piece = 256 << 10 // the patience is for each, so a slow link is not taken for a dead one
+	for ; len(data) > 0; data = data[min(piece, len(data)):] {
+		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(writePatience))
+		if _, err := c.w.Write(data[:min(piece, len(data))]); err != nil {
+			return fmt.Errorf("%w: %w", errGone, err)
+		}
+	}
+	return nil
+}
+
+func (c *call) flush() error {
+	if err := http.NewResponseController(c.w).Flush(); err != nil && !errors.Is(err, http.ErrNotSupported) {
+		return fmt.Errorf("%w: %w", errGone, err)
+	}
+	return nil
+}
+
+func (c *call) reply(status int, v any) error {
+	data, err := codec.Marshal(v)
+	if err != nil {
+		return err
+	}
+	c.start(status, "application/json")
+	return c.write(data)
+}
+
+// replyEach writes a list an item at a time, since each may be a whole state.
+func (c *call) replyEach(items iter.Seq2[any, error]) error {
+	separator := []byte("[")
+	for item, err := range items {
+		var data []byte
+		if err == nil {
+			data, err = codec.Marshal(item)
+		}
+		if err == nil {
+			c.start(http.StatusOK, "application/json")
+			err = c.write(append(separator, data...))
+		}
+		if err != nil {
+			return err // a list that was begun stays open, so no client takes it for whole
+		}
+		separator = []byte(",")
+	}
+	if !c.started {
+		return c.reply(http.StatusOK, []any{})
+	}
+	return c.write([]byte("]"))
+}

@@ -1,0 +1,156 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/uid"
+	"github.com/gyregraph/gyre/server/internal/events"
+	"github.com/gyregraph/gyre/server/internal/render"
+	"github.com/gyregraph/gyre/server/internal/runs"
+	"github.com/gyregraph/gyre/server/internal/wire"
+)
+
+const maxSubscriptions = 100
+
+// gatherSubscriptions is how long a replay waits for more subscriptions. Clients
+// make several at once and end them all at a run's last event, so one that came
+// a moment after the replay for another would be left empty.
+const gatherSubscriptions = 30 * time.Millisecond
+
+// A socket speaks the thread protocol over a WebSocket. One goroutine sends
+// events for all its subscriptions, so that they arrive in order. It is stopped
+// while they change.
+type socket struct {
+	*call
+	conn          *websocket.Conn
+	subscriptions map[string]*render.Filter
+	halt          func() // stops that goroutine and waits for it
+}
+
+func (c *call) socket(*none) (stream, error) {
+	if err := c.mayListen(); err != nil {
+		return stream{}, err
+	}
+	// A hijacked connection keeps the deadline of the last response on it.
+	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Time{})
+	c.started = true
+	conn, err := websocket.Accept(c.w, c.r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // the origin was checked on the way in
+	if err != nil {
+		return stream{}, fmt.Errorf("%w: %w", errGone, err)
+	}
+	defer conn.CloseNow() //nolint:errcheck // nobody is left to tell
+	conn.SetReadLimit(c.Body)
+
+	s := &socket{call: c, conn: conn, subscriptions: map[string]*render.Filter{}}
+	s.listen()
+	defer func() { s.halt() }()
+	for {
+		_, data, err := conn.Read(c.ctx)
+		if err == nil {
+			err = s.handle(data)
+		}
+		if err != nil {
+			return stream{}, fmt.Errorf("%w: %w", errGone, err)
+		}
+	}
+}
+
+func (s *socket) handle(data []byte) (err error) {
+	var in command
+	var out response
+	switch err = s.unmarshal(data, &in); {
+	case err != nil:
+	case in.Method == "subscription.subscribe":
+		s.halt()
+		defer s.listen()
+		out, err = with(s.call, &in, s.subscribe)
+	case in.Method == "subscription.unsubscribe":
+		s.halt()
+		defer s.listen()
+		out, err = with(s.call, &in, s.unsubscribe)
+	default:
+		out, err = s.obey(&in)
+	}
+	return s.send(s.respond(&in, out, err))
+}
+
+func (s *socket) subscribe(filter *render.Filter) (response, error) {
+	if err := filter.Check(); err != nil {
+		return response{}, err
+	}
+	if len(s.subscriptions) >= maxSubscriptions {
+		return response{}, wire.Invalid("subscriptions", "a connection can have at most %d", maxSubscriptions)
+	}
+	id := uid.New()
+	s.subscriptions[id] = filter
+	return response{Result: object{"subscription_id": id}}, nil
+}
+
+type unsubscription struct {
+	ID string `json:"subscription_id"`
+}
+
+func (s *socket) unsubscribe(p *unsubscription) (response, error) {
+	if s.subscriptions[p.ID] == nil {
+		return response{}, &refusal{"no_such_subscription", "there is no subscription " + p.ID}
+	}
+	delete(s.subscriptions, p.ID)
+	return response{Result: object{}}, nil
+}
+
+func (s *socket) send(message any) error {
+	data, err := codec.Marshal(message)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, writePatience)
+	defer cancel()
+	return s.conn.Write(ctx, websocket.MessageText, data)
+}
+
+// listen starts sending each subscription what it has not had yet.
+func (s *socket) listen() {
+	listener, done := *s.call, make(chan struct{})
+	var cancel context.CancelFunc
+	listener.ctx, cancel = context.WithCancel(s.ctx)
+	s.halt = func() {
+		cancel()
+		<-done
+	}
+	go func() {
+		defer close(done)
+		select {
+		case <-time.After(gatherSubscriptions):
+		case <-listener.ctx.Done():
+			return
+		}
+		watcher := s.Runs.Watch(s.threadID)
+		defer watcher.Close()
+		err := listener.tail(&render.Protocol{}, s.forward, func() error { return watcher.Wait(listener.ctx, events.Poll) })
+		if listener.ctx.Err() == nil {
+			_ = s.conn.Close(websocket.StatusTryAgainLater, listener.explain(cmp.Or(err, runs.ErrStopped)).Message)
+		}
+	}()
+}
+
+func (s *socket) forward(frame render.Frame) error {
+	wanted := false
+	for _, filter := range s.subscriptions {
+		wanted = wanted || filter.Matches(frame.Data.(*render.Event))
+		filter.Since = max(filter.Since, frame.Position)
+	}
+	if !wanted {
+		return nil
+	}
+	if err := s.send(frame.Data); err != nil {
+		return fmt.Errorf("%w: %w", errGone, err)
+	}
+	return nil
+}

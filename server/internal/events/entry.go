@@ -1,0 +1,95 @@
+// Package events is each thread's durable log of what its runs did. A run
+// records entries once, in no protocol's terms, and every stream is made from
+// the stored log. So any process can serve any stream, a slow client holds up
+// nothing, and an event that was sent keeps its id across a crash.
+package events
+
+import (
+	"encoding/json"
+
+	"github.com/gyregraph/gyre/server/internal/wire"
+)
+
+// A Kind says what an entry tells, and so which of its fields are set.
+type Kind string
+
+// The kinds of entry.
+const (
+	Begin        Kind = "begin"      // Begin; once for each attempt
+	Checkpoint   Kind = "checkpoint" // Snapshot, State
+	Values       Kind = "values"     // State
+	TaskStart    Kind = "task"       // Task, and its input as State
+	TaskEnd      Kind = "result"     // Task, Result
+	Update       Kind = "update"     // Task, and its writes as Data
+	Token        Kind = "token"      // Task, Token
+	Message      Kind = "message"    // Task, and the whole message as Data
+	ToolStart    Kind = "call"       // Task, Call, and the arguments as Data
+	ToolProgress Kind = "progress"   // Task, Call, Data
+	ToolEnd      Kind = "return"     // Task, Call, and the result message as Data
+	Custom       Kind = "custom"     // Task, Data
+	End          Kind = "end"        // Outcome
+)
+
+// An Entry is one event of a run.
+type Entry struct {
+	Seq   int64           `json:"-"`
+	Run   string          `json:"-"`
+	State json.RawMessage `json:"-"` // stored as Patch
+
+	Kind      Kind     `json:"kind"`
+	Time      int64    `json:"time"`        // in Unix milliseconds
+	Namespace []string `json:"ns,omitzero"` // of the graph that it is about or in
+
+	Task     Task            `json:"task,omitzero"`
+	Patch    *patch          `json:"patch,omitzero"`
+	Data     json.RawMessage `json:"data,omitzero"`
+	Begin    *Beginning      `json:"begin,omitzero"`
+	Snapshot *wire.State     `json:"snapshot,omitzero"` // without its values
+	Result   *Result         `json:"result,omitzero"`
+	Token    *Piece          `json:"token,omitzero"`
+	Call     *Call           `json:"call,omitzero"`
+	Outcome  *wire.Outcome   `json:"outcome,omitzero"`
+}
+
+// A Task is one run of a node.
+type Task struct {
+	Node string `json:"node"`
+	ID   string `json:"id"`
+	Step int    `json:"step"`
+}
+
+// A Beginning holds what a stream needs to know of a run.
+type Beginning struct {
+	Attempt   int      `json:"attempt"`
+	Graph     string   `json:"graph"`
+	Assistant string   `json:"assistant"`
+	Modes     []string `json:"modes"`
+	Subgraphs bool     `json:"subgraphs,omitzero"`
+	Tags      []string `json:"tags,omitzero"`
+	Answered  []string `json:"answered,omitzero"`
+}
+
+// A Result is how a task ended.
+type Result struct {
+	Result     json.RawMessage  `json:"result"`
+	Error      *string          `json:"error"`
+	Interrupts []wire.Interrupt `json:"interrupts"`
+	Attempts   int              `json:"attempts,omitzero"`
+}
+
+// A Piece is part of one block of a model's reply.
+type Piece struct {
+	Message string `json:"message"`
+	Index   int    `json:"index,omitzero"`
+	// Text is the block's next text, reasoning or arguments.
+	Text      string `json:"text,omitzero"`
+	Reasoning bool   `json:"reasoning,omitzero"`
+	Call      *Call  `json:"call,omitzero"`
+}
+
+// A Call names a tool call.
+type Call struct {
+	ID    string `json:"id,omitzero"`
+	Name  string `json:"name,omitzero"`
+	Error string `json:"error,omitzero"`
+}

@@ -1,0 +1,182 @@
+package render
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gyregraph/gyre/server/internal/events"
+	"github.com/gyregraph/gyre/server/internal/wire"
+)
+
+// Modes renders each run in the stream modes that it was started with.
+type Modes struct {
+	frames
+	thread   string
+	begin    events.Beginning
+	run      string
+	scopes   scopes
+	replies  replies
+	complete map[string]bool // the messages that the older messages mode has sent whole
+}
+
+// NewModes returns a renderer for a thread's log.
+func NewModes(thread string) *Modes { return &Modes{thread: thread} }
+
+// Render implements [Renderer].
+func (m *Modes) Render(e *events.Entry) []Frame {
+	m.reset(e)
+	if e.Run != m.run {
+		m.run, m.begin, m.replies, m.complete = e.Run, events.Beginning{}, replies{}, map[string]bool{}
+		m.scopes = scopes{report: m.lifecycle}
+	}
+	if m.wants("lifecycle") {
+		m.scopes.enter(e.Namespace)
+		m.scopes.settle(e)
+	}
+	switch e.Kind {
+	case events.Begin:
+		m.begin = *e.Begin
+		m.add("metadata", object{"run_id": e.Run, "thread_id": m.thread, "attempt": e.Begin.Attempt})
+	case events.Checkpoint:
+		m.checkpoint(e)
+	case events.Values:
+		m.graphEvent("values", e.State)
+		m.stateMessages(e)
+	case events.TaskStart:
+		m.step("tasks", "task", e.Task.Step, taskStart(e))
+	case events.TaskEnd:
+		m.step("tasks", "task_result", e.Task.Step, taskEnd(e))
+	case events.Update:
+		m.writtenMessages(e)
+		m.graphEvent("updates", wire.Object{e.Task.Node: e.Data})
+	case events.Token:
+		m.token(e.Token)
+	case events.Message:
+		m.message(readMessage(e.Data))
+	case events.ToolStart, events.ToolProgress, events.ToolEnd:
+		m.tool(e)
+	case events.Custom:
+		m.nodeEvent("custom", "custom", e.Data)
+	case events.End:
+		m.end(e.Outcome)
+	}
+	return m.list
+}
+
+func (m *Modes) wants(mode string) bool { return slices.Contains(m.begin.Modes, mode) }
+
+// graphEvent adds an event about a graph. A subgraph's is sent only on request.
+func (m *Modes) graphEvent(mode string, data any) {
+	if len(m.entry.Namespace) == 0 || m.begin.Subgraphs {
+		m.nodeEvent(mode, mode, data)
+	}
+}
+
+// nodeEvent adds something that a node said, however deep it is.
+func (m *Modes) nodeEvent(mode, name string, data any) {
+	if !m.wants(mode) {
+		return
+	}
+	if m.begin.Subgraphs {
+		name = qualified(name, m.entry.Namespace)
+	}
+	m.add(name, data)
+}
+
+func qualified(name string, namespace []string) string {
+	return strings.Join(append([]string{name}, namespace...), "|")
+}
+
+// step adds an event that the debug mode repeats.
+func (m *Modes) step(mode, kind string, step int, payload any) {
+	m.graphEvent(mode, payload)
+	m.graphEvent("debug", object{"type": kind, "step": step, "timestamp": time.UnixMilli(m.entry.Time).UTC(), "payload": payload})
+}
+
+func (m *Modes) checkpoint(e *events.Entry) {
+	type config struct {
+		Configurable *wire.Checkpoint `json:"configurable"`
+	}
+	payload := struct {
+		wire.State
+		Config config  `json:"config"`
+		Parent *config `json:"parent_config"`
+	}{State: *e.Snapshot, Config: config{&e.Snapshot.Checkpoint}}
+	payload.Values = e.State
+	if e.Snapshot.Parent != nil {
+		payload.Parent = &config{e.Snapshot.Parent}
+	}
+	m.step("checkpoints", "checkpoint", stepOf(e.Snapshot), payload)
+}
+
+func stepOf(s *wire.State) int {
+	if s.Metadata.Step == nil {
+		return 0
+	}
+	return *s.Metadata.Step
+}
+
+func taskStart(e *events.Entry) any {
+	return object{"id": e.Task.ID, "name": e.Task.Node, "input": e.State, "triggers": []string{}, "interrupts": []string{}}
+}
+
+func taskEnd(e *events.Entry) any {
+	return struct {
+		ID   string `json:"id"`
+		Name string `json:"name"`
+		*events.Result
+	}{e.Task.ID, e.Task.Node, e.Result}
+}
+
+func (m *Modes) tool(e *events.Entry) {
+	data := object{"toolCallId": e.Call.ID, "name": e.Call.Name}
+	switch {
+	case e.Kind == events.ToolStart:
+		data["event"], data["input"] = "on_tool_start", e.Data
+	case e.Kind == events.ToolProgress:
+		data["event"], data["data"] = "on_tool_event", e.Data
+	case e.Call.Error != "":
+		data["event"], data["error"] = "on_tool_error", e.Call.Error
+	default:
+		data["event"], data["output"] = "on_tool_end", e.Data
+	}
+	m.nodeEvent("tools", "tools", data)
+}
+
+func (m *Modes) lifecycle(namespace []string, event string) {
+	data := object{"event": event, "namespace": namespace}
+	if event == "failed" {
+		data["error"] = m.entry.Outcome.Failure
+	}
+	m.add(qualified("lifecycle", namespace), data)
+}
+
+func (m *Modes) end(o *wire.Outcome) {
+	if o.Paused {
+		pause := object{"__interrupt__": append([]wire.Interrupt{}, o.Interrupts...)}
+		m.graphEvent("updates", pause)
+		m.graphEvent("values", pause)
+	}
+	m.list = append(m.list, Ending(m.run, o, m.next())...)
+}
+
+// Ending returns the events that close a run's stream, from a position on.
+func Ending(run string, o *wire.Outcome, at Position) []Frame {
+	end := Frame{at, "end", object{"run_id": run, "status": o.Status}}
+	if o.Failure == nil {
+		return []Frame{end}
+	}
+	end.Position++
+	return []Frame{{at, "error", o.Failure}, end}
+}
+
+// InModes reports whether a client that asked for these modes gets the event.
+// No modes means all.
+func InModes(name string, modes []string) bool {
+	mode, _, _ := strings.Cut(name, "|")
+	if strings.HasPrefix(mode, "messages") && (slices.Contains(modes, "messages") || slices.Contains(modes, "messages-tuple")) {
+		return true
+	}
+	return len(modes) == 0 || mode == "error" || mode == "end" || slices.Contains(modes, mode)
+}

@@ -1,0 +1,139 @@
+package render
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/server/internal/events"
+)
+
+// A chunk is LangChain's AIMessageChunk. Clients join those with one id.
+type chunk struct {
+	Type     string          `json:"type"`
+	ID       string          `json:"id"`
+	Content  any             `json:"content"`
+	Calls    []callChunk     `json:"tool_call_chunks,omitzero"`
+	Usage    json.RawMessage `json:"usage_metadata,omitzero"`
+	Response json.RawMessage `json:"response_metadata,omitzero"`
+}
+
+type callChunk struct {
+	Type  string `json:"type"`
+	Index int    `json:"index"`
+	ID    string `json:"id,omitzero"`
+	Name  string `json:"name,omitzero"`
+	Args  string `json:"args"`
+}
+
+// origin says where a message was written.
+type origin struct {
+	Node       string   `json:"langgraph_node"`
+	Step       int      `json:"langgraph_step"`
+	Namespace  string   `json:"langgraph_checkpoint_ns"`
+	Checkpoint string   `json:"checkpoint_ns"`
+	Run        string   `json:"run_id"`
+	Thread     string   `json:"thread_id"`
+	Graph      string   `json:"graph_id"`
+	Assistant  string   `json:"assistant_id"`
+	Tags       []string `json:"tags"`
+}
+
+func (m *Modes) origin() origin {
+	task, namespace := m.entry.Task, strings.Join(taskNamespace(m.entry), "|")
+	return origin{
+		task.Node, task.Step, namespace, namespace,
+		m.run, m.thread, m.begin.Graph, m.begin.Assistant, append([]string{}, m.begin.Tags...),
+	}
+}
+
+func (m *Modes) tuple(message any) {
+	m.nodeEvent("messages-tuple", "messages", [2]any{message, m.origin()})
+}
+
+func (m *Modes) wantsMessages() bool { return m.wants("messages-tuple") || m.wants("messages") }
+
+func (m *Modes) token(p *events.Piece) {
+	if !m.wantsMessages() {
+		return
+	}
+	b, first, _ := m.replies.add(p)
+	c := chunk{Type: "AIMessageChunk", ID: p.Message, Content: p.Text}
+	switch {
+	case p.Call != nil:
+		c.Content, c.Calls = "", []callChunk{{"tool_call_chunk", b.nth, p.Call.ID, p.Call.Name, p.Text}}
+	case p.Reasoning:
+		c.Content = []object{{"type": "reasoning", "reasoning": p.Text, "index": p.Index}}
+	case len(m.replies[p.Message].blocks) > m.replies[p.Message].calls+1:
+		// Once content is a list, clients join only blocks that have an index.
+		c.Content = []object{{"type": "text", "text": p.Text, "index": p.Index}}
+	}
+	m.tuple(c)
+
+	if m.wants("messages") {
+		if first {
+			m.add("messages/metadata", object{p.Message: object{"metadata": m.origin()}})
+		}
+		m.add("messages/partial", []chunk{m.replies[p.Message].soFar(p.Message)})
+	}
+}
+
+// soFar is the whole of a reply that has arrived, as one chunk.
+func (r *reply) soFar(id string) chunk {
+	c := chunk{Type: "ai", ID: id, Content: ""}
+	var content []chat.Block
+	for _, b := range r.blocks {
+		if b.call != nil {
+			c.Calls = append(c.Calls, callChunk{"tool_call_chunk", b.nth, b.call.ID, b.call.Name, b.text.String()})
+		} else {
+			content = append(content, b.content(b.text.String()))
+		}
+	}
+	if len(content) == 1 && content[0].Type == chat.BlockText {
+		c.Content = content[0].Text
+	} else if content != nil {
+		c.Content = content
+	}
+	return c
+}
+
+// message sends a whole message, or what its tokens left unsaid.
+func (m *Modes) message(whole message) {
+	if !m.wantsMessages() || whole.id == "" {
+		return
+	}
+	streamed, seen := m.replies.finish(whole.id)
+	if !seen {
+		m.tuple(whole.RawMessage)
+		return
+	}
+	var last chunk
+	if streamed != nil && codec.Unmarshal(whole.RawMessage, &last) == nil && (last.Usage != nil || last.Response != nil) {
+		m.tuple(chunk{Type: "AIMessageChunk", ID: whole.id, Content: "", Usage: last.Usage, Response: last.Response})
+	}
+}
+
+func (m *Modes) writtenMessages(e *events.Entry) {
+	if m.wants("messages-tuple") {
+		for _, whole := range messagesIn(e.Data) {
+			m.message(whole)
+		}
+	}
+}
+
+func (m *Modes) stateMessages(e *events.Entry) {
+	if !m.wants("messages") || len(e.Namespace) > 0 {
+		return
+	}
+	var fresh []json.RawMessage
+	for _, whole := range messagesIn(e.State) {
+		if !m.complete[whole.id] {
+			m.complete[whole.id] = true
+			fresh = append(fresh, whole.RawMessage)
+		}
+	}
+	if fresh != nil {
+		m.add("messages/complete", fresh)
+	}
+}

@@ -1,0 +1,110 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/uid"
+	"github.com/gyregraph/gyre/ledger"
+)
+
+// retryAfter is when to look again at a thread that this process can't advance.
+const retryAfter = time.Second
+
+// Graphs implements [executor.Host].
+func (s *Service) Graphs() []string { return s.Catalog.Names() }
+
+// Overdue implements [executor.Host].
+func (s *Service) Overdue(ctx context.Context, by time.Time) ([]ledger.Work, error) {
+	return s.Ledger.Waking(ctx, by)
+}
+
+// Peek implements [executor.Host].
+func (s *Service) Peek(ctx context.Context, id string) (ledger.Work, error) {
+	thread, err := s.Ledger.Thread(ctx, id)
+	if errors.Is(err, ledger.ErrNotFound) {
+		return ledger.Work{Thread: id}, nil
+	}
+	return thread.Next, err
+}
+
+// Advance implements [executor.Host].
+func (s *Service) Advance(ctx context.Context, id string) (ledger.Work, error) {
+	cancels, stop := s.hub.Watch(cancelTopic(id))
+	defer stop()
+	claim, err := s.Saver.Claim(ctx, id)
+	if errors.Is(err, checkpoint.ErrBusy) {
+		work, err := s.Peek(ctx, id)
+		return later(work), err
+	} else if err != nil {
+		return ledger.Work{}, err
+	}
+
+	a := &attempt{Service: s, loan: loan{Claim: claim, thread: id}, cancels: cancels}
+	taken, err := a.take(ctx)
+	if taken && err == nil {
+		err = a.execute(ctx)
+	}
+	err = cmp.Or(err, a.loan.end(ctx))
+	if !taken {
+		return later(a.thread.Next), err
+	}
+	s.hub.Notify(id)
+	return a.thread.Next, err
+}
+
+func later(work ledger.Work) ledger.Work {
+	if now := time.Now(); !work.At.IsZero() && work.At.Before(now) {
+		work.At = now.Add(retryAfter)
+	}
+	return work
+}
+
+// take marks the thread's next run as running, if one is due. Since the caller
+// holds the claim, a run that is marked so already has lost its process.
+func (a *attempt) take(ctx context.Context) (taken bool, err error) {
+	err = a.Ledger.Change(ctx, a.loan.thread, nil, func(t *ledger.Thread, tx ledger.Tx) error {
+		defer func() { a.thread = *t }()
+		now := clock()
+		run, err := due(t, tx, now)
+		if taken = err == nil && run != nil && (a.Catalog.Graph(run.Graph) != nil || run.Cancel != ""); !taken {
+			return cmp.Or(err, replan(t, tx, now))
+		}
+		if run.Status == ledger.RunRunning {
+			run.Crashes++
+		}
+		if run.Attempt++; run.Attempt == 1 {
+			run.After = t.Seq
+		}
+		run.Status, run.Updated = ledger.RunRunning, now
+		t.Graph, t.Next.Graph, a.run = run.Graph, run.Graph, *run
+		return tx.Update(*run)
+	})
+	if errors.Is(err, ledger.ErrNotFound) {
+		return false, nil
+	}
+	return taken, err
+}
+
+// due returns the run to execute now, if any. With none, it makes one of a
+// deadline or a sleep that is over.
+func due(t *ledger.Thread, tx ledger.Tx, now time.Time) (run *ledger.Run, err error) {
+	if t.Active > 0 {
+		next, err := tx.Next(now, t.Active)
+		if err != nil || next.Attempt > 0 || !next.StartAt.After(now) {
+			return &next, err
+		}
+	}
+	if !t.Due.IsZero() && !t.Due.After(now) {
+		run = &ledger.Run{
+			ID: uid.Ordered(), Thread: t.ID, Owner: t.Owner, Graph: t.Graph, Request: t.Sequel,
+			Status: ledger.RunPending, Created: now, Updated: now,
+		}
+		t.Due, t.Sequel = time.Time{}, nil
+		err = enqueue(t, tx, run)
+	}
+	return run, err
+}

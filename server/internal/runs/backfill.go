@@ -1,0 +1,73 @@
+package runs
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/server/internal/events"
+	"github.com/gyregraph/gyre/server/internal/wire"
+)
+
+// backfill closes the gap that a crash leaves in a run's log. Events are stored
+// a moment after the steps that they tell of, and those steps won't run again,
+// so their updates, checkpoints and values are made from the thread's history.
+func (a *attempt) backfill(ctx context.Context, thread *gyre.Thread[json.RawMessage]) error {
+	var last string              // the newest checkpoint in the log
+	var valued bool              // and whether its values are there too
+	updated := map[string]bool{} // the tasks whose updates are
+	filter := ledger.BatchFilter{Owner: a.run.Owner, Thread: a.run.Thread, Run: a.run.ID, After: a.run.After}
+	_, err := events.NewReader(a.Ledger, filter).Read(ctx, func(e *events.Entry) error {
+		switch {
+		case len(e.Namespace) > 0:
+		case e.Kind == events.Checkpoint:
+			last, valued = *e.Snapshot.Checkpoint.ID, false
+		case e.Kind == events.Values:
+			valued = true
+		case e.Kind == events.Update:
+			updated[e.Task.ID] = true
+		}
+		return nil
+	})
+	if err != nil {
+		return a.loan.note(err)
+	}
+
+	var missed []wire.Snapshot // newest first, down to one that needs no telling itself
+	for snapshot, err := range thread.History(a.loan.into(ctx)) {
+		if err != nil {
+			return err
+		}
+		ours := snapshot.RunID == a.run.ID
+		if ours || len(missed) > 0 && missed[len(missed)-1].Source == checkpoint.SourceLoop {
+			missed = append(missed, snapshot)
+		}
+		if !ours || snapshot.ID == last {
+			break
+		}
+	}
+
+	var untold []gyre.Event
+	for _, s := range slices.Backward(missed) {
+		ours := s.RunID == a.run.ID
+		if ours && s.ID != last {
+			untold = append(untold, gyre.Event{Data: s})
+		}
+		if ours && s.Source == checkpoint.SourceLoop && (s.ID != last || !valued) {
+			untold = append(untold, gyre.Event{Data: gyre.Values[json.RawMessage]{State: s.State}})
+		}
+		for _, task := range s.Tasks {
+			if task.Done && !updated[task.ID] && task.Node != gyre.Start {
+				path := gyre.Path{{Name: task.Node, ID: task.ID, Step: s.Step + 1}}
+				untold = append(untold, gyre.Event{Path: path, Data: gyre.NodeUpdate{Node: task.Node, Writes: task.Writes}})
+			}
+		}
+	}
+	for i := 0; i < len(untold) && err == nil; i++ {
+		err = a.loan.note(a.record(untold[i]))
+	}
+	return err
+}

@@ -1,0 +1,87 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/ledger"
+)
+
+const tidyEvery = time.Second
+
+// janitor tidies up until the service stops. Every process has one.
+func (s *Service) janitor() {
+	ctx := s.background
+	for tick := time.Tick(tidyEvery); ; {
+		if err := errors.Join(s.count(ctx), s.Ledger.Trim(ctx, clock().Add(-s.KeepEvents)), s.expire(ctx)); err != nil && ctx.Err() == nil {
+			s.Log.Error("tidying up", "error", err)
+		}
+		select {
+		case <-tick:
+		case <-s.stopped:
+			return
+		}
+	}
+}
+
+func (s *Service) count(ctx context.Context) error {
+	pending, running, err := s.Ledger.CountActive(ctx)
+	if err == nil {
+		s.queued.Store(int64(pending + running))
+	}
+	return err
+}
+
+// expire deletes some of the threads whose time is up.
+func (s *Service) expire(ctx context.Context) error {
+	ids, err := s.Ledger.Expired(ctx, clock(), 2000)
+	var group errgroup.Group
+	group.SetLimit(16) // so that deletions share commits
+	for _, id := range ids {
+		group.Go(func() error {
+			var expired bool
+			err := s.Ledger.Change(ctx, id, nil, func(t *ledger.Thread, _ ledger.Tx) error {
+				if expired = t.Active == 0 && !t.Expires.IsZero() && !t.Expires.After(clock()); expired {
+					condemn(t)
+				}
+				return nil
+			})
+			if err == nil && expired {
+				err = s.purge(ctx, id)
+			}
+			if errors.Is(err, ledger.ErrNotFound) || errors.Is(err, checkpoint.ErrBusy) {
+				return nil // another process is at it
+			}
+			return err
+		})
+	}
+	return errors.Join(err, group.Wait())
+}
+
+// condemn hides a thread at once, and leaves it to be purged.
+func condemn(t *ledger.Thread) {
+	t.Deleted, t.Expires, t.Due, t.Sequel, t.Next.At = true, clock(), time.Time{}, nil, time.Time{}
+}
+
+// purge removes a condemned thread that has no active run. It holds the claim
+// throughout, so it can't delete the checkpoints of a new thread with the same
+// id. Those go first: the id must stay taken for as long as there are any.
+func (s *Service) purge(ctx context.Context, id string) error {
+	claim, err := s.Saver.Claim(ctx, id)
+	if err != nil {
+		return err
+	}
+	held := &loan{Claim: claim, thread: id}
+	thread, err := s.Ledger.Thread(ctx, id)
+	if err == nil && thread.Deleted && thread.Active == 0 {
+		if err = checkpoint.Delete(held.into(ctx), s.Saver, id); err == nil {
+			err = s.Ledger.PurgeThread(ctx, id)
+		}
+	}
+	defer s.hub.Notify(id)
+	return errors.Join(err, held.end(ctx))
+}

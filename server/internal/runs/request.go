@@ -1,0 +1,189 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/server/internal/catalog"
+	"github.com/gyregraph/gyre/server/internal/wire"
+)
+
+// A Request is all that is stored to execute a run, in any process at any time.
+type Request struct {
+	wire.RunOptions
+	Command    *wire.Command `json:"command,omitzero"`
+	Checkpoint string        `json:"checkpoint_id,omitzero"`
+
+	Answers wire.Object `json:"answers,omitzero"` // Command.Resume, by question
+	Goto    []string    `json:"goto,omitzero"`    // Command.Goto
+	Live    bool        `json:"live,omitzero"`    // a client is waiting for each event
+	Timer   bool        `json:"timer,omitzero"`   // a deadline or a sleep started it
+}
+
+// Prepare checks a request against its graph and fills in its assistant's
+// settings. It returns the graph's name.
+func (s *Service) Prepare(ctx context.Context, owner string, r *Request) (string, error) {
+	if r.AssistantID == "" {
+		return "", wire.Invalid("assistant_id", "is required")
+	}
+	if err := cmp.Or(r.Check(), s.checkWebhook(r.Webhook)); err != nil {
+		return "", err
+	}
+	assistant, graph, err := s.Catalog.Resolve(ctx, owner, r.AssistantID)
+	if err != nil {
+		return "", err
+	}
+	r.AssistantID = assistant.ID
+	r.Config = r.Config.Over(assistant.Config)
+	r.Context = wire.Merge(assistant.Context, r.Context)
+	r.Metadata = wire.Merge(assistant.Metadata, r.Metadata)
+	r.MultitaskStrategy = cmp.Or(r.MultitaskStrategy, wire.Enqueue)
+	r.Checkpoint = cmp.Or(r.Checkpoint, r.Config.Configurable.Text("checkpoint_id"))
+	if len(r.StreamMode) == 0 {
+		r.StreamMode = wire.Words{"values"}
+	}
+	return assistant.GraphID, cmp.Or(
+		r.checkInput(graph),
+		checkNodes(graph, "interrupt_before", &r.InterruptBefore),
+		checkNodes(graph, "interrupt_after", &r.InterruptAfter),
+	)
+}
+
+func (r *Request) checkInput(graph *catalog.Graph) error {
+	c := r.Command
+	// useStream sends an empty input along with a command.
+	if wire.Absent(r.Input) || c != nil && isEmptyObject(r.Input) {
+		r.Input = nil
+	}
+	if c == nil {
+		_, err := write(graph, "input", r.Input)
+		return err
+	}
+	if r.Input != nil {
+		return wire.Invalid("input", "can't be given with a command: use command.update")
+	}
+	if !wire.Absent(c.Goto) && codec.Unmarshal(c.Goto, (*wire.Words)(&r.Goto)) != nil {
+		return wire.Invalid("command.goto", "must name nodes: sends are not supported by this server")
+	}
+	_, err := write(graph, "command.update", c.Update)
+	return cmp.Or(err, checkNodes(graph, "command.goto", (*wire.Words)(&r.Goto)))
+}
+
+func isEmptyObject(data json.RawMessage) bool {
+	var object wire.Object
+	return codec.Unmarshal(data, &object) == nil && len(object) == 0
+}
+
+// write returns the update that writes the values, or nil if they are absent.
+func write(graph *catalog.Graph, field string, values json.RawMessage) (func(*json.RawMessage) gyre.Update, error) {
+	if wire.Absent(values) {
+		return nil, nil //nolint:nilnil // no update is how a thread continues
+	}
+	update, err := graph.Write(values)
+	if err != nil {
+		return nil, wire.Invalid(field, "%v", err)
+	}
+	return update, nil
+}
+
+// checkNodes checks names of nodes, and spells out "*".
+func checkNodes(graph *catalog.Graph, field string, names *wire.Words) error {
+	if len(*names) == 0 {
+		return nil
+	}
+	var nodes []string
+	for _, node := range graph.Topology().Nodes {
+		if node.Name != gyre.Start && node.Name != gyre.End {
+			nodes = append(nodes, node.Name)
+		}
+	}
+	if field == "command.goto" {
+		*names = slices.DeleteFunc(*names, func(name string) bool { return name == gyre.End })
+	} else if slices.Contains(*names, "*") {
+		*names = nodes
+	}
+	for _, name := range *names {
+		if !slices.Contains(nodes, name) {
+			return wire.Invalid(field, "the graph has no node %q", name)
+		}
+	}
+	return nil
+}
+
+func (s *Service) checkWebhook(address string) error {
+	if address == "" {
+		return nil
+	}
+	target, err := url.Parse(address)
+	if err != nil || target.Scheme != "http" && target.Scheme != "https" {
+		return wire.Invalid("webhook", "must be an http or https URL")
+	}
+	if !slices.ContainsFunc(s.WebhookHosts, func(host string) bool { return strings.EqualFold(host, target.Host) }) {
+		return wire.Invalid("webhook", "the server's operator has not allowed the host %q", target.Host)
+	}
+	return nil
+}
+
+// settings is what nodes read with [gyre.Setting].
+func (r *Request) settings(run *ledger.Run) (map[string]any, error) {
+	settings := make(map[string]any, len(r.Config.Configurable)+len(r.Context)+4)
+	for name, raw := range wire.Merge(r.Config.Configurable, r.Context) {
+		var value any
+		if err := codec.Unmarshal(raw, &value); err != nil {
+			return nil, wire.Invalid(name, "%v", err)
+		}
+		settings[name] = value
+	}
+	maps.Copy(settings, map[string]any{"thread_id": run.Thread, "run_id": run.ID, "graph_id": run.Graph, "assistant_id": r.AssistantID})
+	return settings, nil
+}
+
+// options translates everything but the input for the engine.
+func (r *Request) options(graph *catalog.Graph) ([]gyre.RunOption, error) {
+	modes := gyre.UpdateEvents | gyre.ValueEvents | gyre.CheckpointEvents | gyre.TokenEvents | gyre.ToolEvents |
+		gyre.CustomEvents | gyre.SubgraphEvents
+	// Each task's event holds its whole input, which a wide step would multiply.
+	if slices.Contains(r.StreamMode, "tasks") || slices.Contains(r.StreamMode, "debug") {
+		modes |= gyre.TaskEvents
+	}
+	options := []gyre.RunOption{gyre.Events(modes)}
+	for _, id := range slices.Sorted(maps.Keys(r.Answers)) {
+		options = append(options, gyre.Answer(id, r.Answers[id]))
+	}
+	if r.Goto != nil {
+		options = append(options, gyre.AlsoRun(r.Goto...))
+	}
+	if r.InterruptBefore != nil {
+		options = append(options, gyre.BreakBefore(r.InterruptBefore...))
+	}
+	if r.InterruptAfter != nil {
+		options = append(options, gyre.BreakAfter(r.InterruptAfter...))
+	}
+	if limit := r.Config.RecursionLimit; limit > 0 {
+		options = append(options, gyre.StepLimit(limit))
+	}
+	if limit := r.Config.MaxConcurrency; limit > 0 {
+		options = append(options, gyre.Concurrency(limit))
+	}
+	if r.Command == nil || wire.Absent(r.Command.Update) {
+		return options, nil
+	}
+	update, err := write(graph, "command.update", r.Command.Update)
+	return append(options, gyre.Input(update)), err
+}
+
+// sequel is the request that continues this one's thread when a deadline or a
+// sleep ends: the same settings, and nothing to write.
+func (r *Request) sequel() ([]byte, error) {
+	next := Request{RunOptions: r.RunOptions, Timer: true}
+	next.Input, next.MultitaskStrategy = nil, wire.Enqueue
+	return codec.Marshal(next)
+}

@@ -1,0 +1,49 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Limits bounds what clients can make a server do. A zero field has its default.
+type Limits struct {
+	Body    int64 // bytes in a request, beyond which it gets 413; 16 MiB
+	Nesting int   // levels of JSON in a request, beyond which it gets 422; 100
+	Page    int   // items in a page, a batch or a list of ids, beyond which 422; 1,000
+
+	Requests    int // in progress in this process, streams included, beyond which 429; 10,000
+	Queue       int // unfinished runs, beyond which 429; 100,000
+	ThreadQueue int // unfinished runs on one thread, beyond which 429; 1,000
+	Running     int // runs that the default executor executes at once; 5,000
+
+	KeepEvents time.Duration // how long after its end a run's stream can be replayed; an hour
+	ThreadTTL  time.Duration // how long an unused thread lasts, unless a client says otherwise; for ever
+	Drain      time.Duration // how long [Server.Serve] waits for steps when it stops; 25 seconds
+}
+
+// complete fills in the defaults.
+func (l *Limits) complete() error {
+	return errors.Join(
+		limit("Body", &l.Body, 16<<20),
+		limit("Nesting", &l.Nesting, 100),
+		limit("Page", &l.Page, 1000),
+		limit("Requests", &l.Requests, 10_000),
+		limit("Queue", &l.Queue, 100_000),
+		limit("ThreadQueue", &l.ThreadQueue, 1000),
+		limit("Running", &l.Running, 5000),
+		limit("KeepEvents", &l.KeepEvents, time.Hour),
+		limit("ThreadTTL", &l.ThreadTTL, 0),
+		limit("Drain", &l.Drain, 25*time.Second),
+	)
+}
+
+func limit[T ~int | ~int64](name string, value *T, standard T) error {
+	if *value < 0 {
+		return fmt.Errorf("the limit %s is negative", name)
+	}
+	if *value == 0 {
+		*value = standard
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package server
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/server/executor"
+	"github.com/gyregraph/gyre/store"
+)
+
+// An Option configures a [Server].
+type Option func(*config)
+
+type config struct {
+	key          string
+	authenticate func(*http.Request) (string, error)
+	origins      []string
+	webhookHosts []string
+	page         http.Handler
+	store        *store.Store
+	executor     executor.Executor
+	compile      []gyre.CompileOption
+	limits       Limits
+	log          *slog.Logger
+	mistakes     []error
+}
+
+// Key makes clients send a key, as x-api-key or as a bearer token. All who have
+// it share everything. An empty key is none, so the server stays on loopback.
+func Key(key string) Option {
+	return func(c *config) { c.key = strings.TrimSpace(key) } // no header can carry the space
+}
+
+// Authenticate has a hook name the user behind each request. An error or an
+// empty identity refuses the request. Each user sees only their own threads,
+// runs, assistants, crons and store items, and nodes read the identity with
+// [gyre.Identity].
+func Authenticate(hook func(*http.Request) (identity string, err error)) Option {
+	return func(c *config) { c.authenticate = hook }
+}
+
+// AllowOrigins lets pages from origins such as "https://app.example.com" call the server.
+func AllowOrigins(origins ...string) Option {
+	return func(c *config) {
+		for _, origin := range origins {
+			origin = strings.TrimSuffix(origin, "/")
+			if u, err := url.Parse(origin); err != nil || u.Host == "" || strings.Contains(origin, "*") || !strings.EqualFold(origin, u.Scheme+"://"+u.Host) {
+				c.mistakes = append(c.mistakes, fmt.Errorf("the origin %q is not of the form https://HOST or http://HOST:PORT", origin))
+			}
+			c.origins = append(c.origins, origin)
+		}
+	}
+}
+
+// AllowWebhooks lets runs report their end to hosts, each written as in its
+// URLs: "hooks.example.com", or "10.0.0.7:8080".
+func AllowWebhooks(hosts ...string) Option {
+	return func(c *config) {
+		for _, host := range hosts {
+			if host == "" || strings.ContainsAny(host, "/*@ ") {
+				c.mistakes = append(c.mistakes, fmt.Errorf("the webhook host %q is not of the form HOST or HOST:PORT", host))
+			}
+		}
+		c.webhookHosts = append(c.webhookHosts, hosts...)
+	}
+}
+
+// Page serves a web page, such as studio.Handler(), at every path that the API
+// does not use. It gets only GET requests, and without a check of the key.
+func Page(handler http.Handler) Option { return func(c *config) { c.page = handler } }
+
+// WithStore replaces the database's plain store, for one that searches by meaning, say.
+func WithStore(s *store.Store) Option { return func(c *config) { c.store = s } }
+
+// WithExecutor replaces [executor.Local].
+func WithExecutor(e executor.Executor) Option { return func(c *config) { c.executor = e } }
+
+// WithLimits changes those limits that are not zero.
+func WithLimits(limits Limits) Option { return func(c *config) { c.limits = limits } }
+
+// Observe reports the runs of all graphs to an observer.
+func Observe(observer gyre.Observer) Option {
+	return func(c *config) { c.compile = append(c.compile, gyre.WithObserver(observer)) }
+}
+
+// Logger replaces slog's default logger.
+func Logger(log *slog.Logger) Option { return func(c *config) { c.log = log } }

@@ -1,0 +1,101 @@
+// Package server serves graphs over HTTP in LangGraph's protocol, so that its
+// SDKs and front ends work unchanged. A [Server] is an http.Handler that also
+// executes the runs that it accepts, durably, on SQLite or Postgres.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/server/executor"
+	"github.com/gyregraph/gyre/server/internal/api"
+	"github.com/gyregraph/gyre/server/internal/catalog"
+	"github.com/gyregraph/gyre/server/internal/runs"
+	"github.com/gyregraph/gyre/store"
+)
+
+// A Database is what package sqlite or postgres opens.
+type Database interface {
+	checkpoint.Saver
+	Ledger() ledger.Ledger
+	Store(...store.Option) *store.Store
+}
+
+// A Server serves graphs. Without [Key] or [Authenticate] it answers only
+// requests from its own machine.
+type Server struct {
+	config
+	api      *api.API
+	runs     *runs.Service
+	shutdown sync.Once
+	stopErr  error
+}
+
+// New returns a server for graphs and entrypoints, which clients know by their
+// names. It replaces their savers with db, and goes on at once with any runs
+// that db holds. End it with [Server.Shutdown], and only then close db.
+func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error) {
+	s := &Server{config: config{log: slog.Default()}}
+	for _, option := range options {
+		option(&s.config)
+	}
+	if err := s.check(); err != nil {
+		return nil, fmt.Errorf("server: %w", err)
+	}
+	saver := runs.Lend(db)
+	hosted, err := catalog.New(db.Ledger(), graphs, append(s.compile, gyre.WithSaver(saver))...)
+	if err != nil {
+		return nil, fmt.Errorf("server: %w", err)
+	}
+	if s.executor == nil {
+		s.executor = executor.Local(s.limits.Running, s.log)
+	}
+	s.runs, err = runs.Start(runs.Config{
+		Ledger: db.Ledger(), Saver: saver, Store: cmp.Or(s.store, db.Store()), Catalog: hosted, Executor: s.executor, Log: s.log,
+		Queue: s.limits.Queue, ThreadQueue: s.limits.ThreadQueue, KeepEvents: s.limits.KeepEvents, ThreadTTL: s.limits.ThreadTTL,
+		WebhookHosts: s.webhookHosts,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("server: starting the executor: %w", err)
+	}
+	s.api = api.New(api.Config{
+		Runs: s.runs, Log: s.log, Page: s.page, Key: s.key, Authenticate: s.authenticate, Origins: s.origins,
+		Body: s.limits.Body, Nesting: s.limits.Nesting, PageSize: s.limits.Page, Connections: s.limits.Requests,
+	})
+	return s, nil
+}
+
+// ServeHTTP implements http.Handler. To mount it below a path, use http.StripPrefix.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.api.ServeHTTP(w, r) }
+
+// QueueDepth counts the runs that wait and those that execute, in all processes.
+func (s *Server) QueueDepth(ctx context.Context) (pending, running int, err error) {
+	return s.runs.Ledger.CountActive(ctx)
+}
+
+// Shutdown drains the server. It starts no more runs, gives those under way two
+// seconds to finish and then stops each after its step, and ends all streams.
+// When ctx ends, it cancels the steps too. The next server on the database goes
+// on with whatever is left, so nothing is lost either way.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.shutdown.Do(func() {
+		s.api.Leave()
+		s.stopErr = s.runs.Stop(ctx)
+	})
+	return s.stopErr
+}
+
+func (c *config) check() error {
+	if c.key != "" && c.authenticate != nil {
+		c.mistakes = append(c.mistakes, errors.New("give either Key or Authenticate, not both"))
+	}
+	return errors.Join(append(c.mistakes, c.limits.complete())...)
+}
