@@ -26,6 +26,10 @@ type Config struct {
 	System string // instructions, sent with every request and never stored
 	Tools  tool.Set
 
+	// MaxTokens and Temperature go into every [chat.Request].
+	MaxTokens   int
+	Temperature *float64
+
 	// Middleware wraps the calls, the first one outermost.
 	Middleware []Middleware
 
@@ -88,7 +92,7 @@ func assemble[S any, P StatePointer[S]](config Config) (*loop[S, P], error) {
 	}
 	l := &loop[S, P]{
 		model:   config.Model,
-		request: chat.Request{System: config.System, Tools: slices.Clip(tools.Specs())},
+		request: chat.Request{System: config.System, Tools: slices.Clip(tools.Specs()), MaxTokens: config.MaxTokens, Temperature: config.Temperature},
 		wrapped: len(modelHooks) > 0,
 		limit:   cmp.Or(config.MaxModelCalls, DefaultMaxModelCalls),
 		toolbox: newToolbox(tools, toolHooks),
@@ -147,11 +151,12 @@ func (l *loop[S, P]) wire(b *gyre.Builder[S], modelNode, toolsNode, done string,
 // ask is the model's node.
 func (l *loop[S, P]) ask(ctx context.Context, view *S) (gyre.Update, error) {
 	s := P(view).agentState()
-	call := ModelCall{Model: l.model, Request: l.request, State: view, Round: s.modelCalls}
-	call.Request.Messages = s.Messages
-	if call.Round >= l.limit {
+	if s.modelCalls >= l.limit {
 		return nil, fmt.Errorf("%w (%d)", ErrModelCalls, l.limit)
 	}
+	call := ModelCall{Model: l.model, Request: l.request, State: view}
+	call.Request.Messages = s.Messages
+	call.First = s.modelCalls == 0 || l.speaker != "" && l.speaker != s.lastSpeaker()
 	if l.wrapped {
 		call.latest = new(chat.Message)
 	}
@@ -167,5 +172,5 @@ func (l *loop[S, P]) ask(ctx context.Context, view *S) (gyre.Update, error) {
 		return nil, fmt.Errorf("middleware gave a reply with the role %q, not an assistant's", reply.Message.Role)
 	}
 	reply.Message.Name = cmp.Or(l.speaker, reply.Message.Name)
-	return gyre.Updates{reply.Update, gyre.Append(&s.Messages, reply.Message), gyre.Set(&s.modelCalls, call.Round+1)}, nil
+	return gyre.Updates{reply.Update, gyre.Append(&s.Messages, reply.Message), gyre.Set(&s.modelCalls, s.modelCalls+1)}, nil
 }

@@ -39,6 +39,11 @@ func handoffs[S any, P StatePointer[S]](peers []Config, activate func(*S, string
 	}
 }
 
+// lastSpeaker returns the name on the latest reply.
+func (s *State) lastSpeaker() string {
+	return s.Messages[:len(s.Messages)-len(s.sinceReply())].Last().Name
+}
+
 // handedTo returns the peer that the latest round handed over to, if any.
 func (s *State) handedTo(peers []string) string {
 	results := s.sinceReply()

@@ -12,10 +12,10 @@ import (
 // Middleware wraps an agent's model calls, its tool calls or both. Any field
 // may be left out. It runs inside the agent's nodes and so takes no steps.
 //
-// A hook may change the call, pass it to next any number of times, change what
-// comes back, and pause with [gyre.Interrupt]. After a pause or a crash the hook
-// runs again from its start, but calls of next that had succeeded return what
-// they did before, without reaching the model or the tool.
+// A hook may change the call, pass it to next any number of times in turn,
+// change what comes back, and pause with [gyre.Interrupt]. After a pause or a
+// crash the hook runs again from its start, but calls of next that had succeeded
+// return what they did before, without reaching the model or the tool.
 type Middleware struct {
 	// Model wraps each model call. Its error fails the run.
 	Model func(ctx context.Context, call ModelCall, next ModelFunc) (Reply, error)
@@ -49,9 +49,9 @@ type ModelCall struct {
 	// State points to the node's view of the graph's state. See [Embedded].
 	State any
 
-	// Round counts the model calls before this one since the run was started
-	// or continued.
-	Round int
+	// First marks the agent's first call since the run was started or
+	// continued, or since a teammate had the conversation.
+	First bool
 
 	latest *chat.Message // where to note what the model streamed
 }

@@ -68,7 +68,7 @@ func (l Limits) wrapModel(ctx context.Context, call agent.ModelCall, next agent.
 		return agent.Reply{}, err
 	}
 	spent := Spent{Run: s.Spent.Run, Thread: s.Spent.Thread}
-	if call.Round == 0 && call.Request.Messages.Last().Role == chat.RoleUser {
+	if call.First && call.Request.Messages.Last().Role == chat.RoleUser {
 		spent.Run = Counts{}
 	}
 	if err := cmp.Or(l.Thread.exhausted(spent.Thread, "thread"), l.Run.exhausted(spent.Run, "run")); err != nil {
@@ -80,7 +80,7 @@ func (l Limits) wrapModel(ctx context.Context, call agent.ModelCall, next agent.
 	}
 
 	tokens := reply.Message.Usage().Total()
-	if tokens == 0 {
+	if tokens == 0 && l.Run.Tokens+l.Thread.Tokens > 0 {
 		tokens = textTokens(call.Request.System) + estimateAll(call.Request.Messages) + estimate(&reply.Message)
 	}
 	spent.add(Counts{ModelCalls: 1, Tokens: tokens})

@@ -47,7 +47,7 @@ func TestLimitOnModelCallsAndTokens(t *testing.T) {
 
 func TestLimitOnToolCalls(t *testing.T) {
 	three := agenttest.Calls("add", oneAndTwo, "add", oneAndTwo, "add", oneAndTwo)
-	limit := middleware.Limit(middleware.Limits{Run: middleware.Counts{ToolCalls: 2}, Thread: middleware.Counts{ToolCalls: 3}})
+	limit := middleware.Limit(middleware.Limits{Run: middleware.Counts{ToolCalls: 2}, Thread: middleware.Counts{ToolCalls: 3, Tokens: 1e6}})
 	thread := agenttest.Thread[spender](t, agent.Config{Model: chattest.New(three, ok, three, ok), Tools: tool.Set{new(agenttest.Adder).Tool()}, Middleware: use(limit)})
 	out, err := thread().Invoke(t.Context(), agent.Say[spender]("go"))
 	agenttest.Expect(t, out.Messages, err, "go | add()add()add() | =3 | =3 | !*limit* | ok")

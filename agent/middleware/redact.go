@@ -32,16 +32,8 @@ type redactor []Detector
 
 func (r redactor) wrapModel(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
 	messages := call.Request.Messages
-	// A run's first call reads everything, since input and edits may have put
-	// anything anywhere. Later ones read back to the reply before.
-	from := 0
-	for i := len(messages) - 1; call.Round > 0 && i >= 0 && from == 0; i-- {
-		if messages[i].Role == chat.RoleAssistant {
-			from = i
-		}
-	}
 	var changed chat.Messages
-	for i := from; i < len(messages); i++ {
+	for i := firstUnread(call); i < len(messages); i++ {
 		m := messages[i]
 		if m.Role == chat.RoleSystem {
 			continue
@@ -67,6 +59,18 @@ func (r redactor) wrapModel(ctx context.Context, call agent.ModelCall, next agen
 	}
 	reply.Update = gyre.Updates{gyre.Append(&s.Messages, changed...), reply.Update}
 	return reply, nil
+}
+
+// firstUnread returns the index of the agent's own latest reply. At first it is
+// 0, since input, edits and teammates may have put anything anywhere.
+func firstUnread(call agent.ModelCall) int {
+	messages := call.Request.Messages
+	for i := len(messages) - 1; i > 0 && !call.First; i-- {
+		if messages[i].Role == chat.RoleAssistant {
+			return i
+		}
+	}
+	return 0
 }
 
 func (r redactor) wrapTool(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (tool.Result, error) {

@@ -60,3 +60,16 @@ func TestRedact(t *testing.T) {
 		t.Errorf("sent the arguments %s; the input is now %v", args, input)
 	}
 }
+
+func TestRedactReadsWhatATeammateWasTold(t *testing.T) {
+	outside := chattest.New(ok)
+	swarm, err := agent.Swarm[agent.SwarmState]([]agent.Config{
+		{Name: "local", Model: chattest.New(agenttest.Calls("transfer_to_outside", ""))},
+		{Name: "outside", Model: outside, Middleware: use(middleware.Redact())},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = swarm.Invoke(t.Context(), agent.SwarmState{}, gyre.Input(agent.Say[agent.SwarmState]("ann@example.com")))
+	agenttest.Expect(t, outside.Requests()[0].Messages, err, "[email] | *")
+}

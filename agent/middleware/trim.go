@@ -56,7 +56,7 @@ func ClearToolResults(maxTokens, keep int) agent.Middleware {
 		Check: requires(maxTokens > 0 && keep >= 0, "ClearToolResults needs a positive number of tokens, and keep must not be negative"),
 		Model: func(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
 			// The provider's count won't do here: it leaves out what was cleared.
-			if messages := call.Request.Messages; estimateAll(messages) > maxTokens {
+			if messages := call.Request.Messages; tailStart(messages, maxTokens) > 0 {
 				call.Request.Messages = clearResults(messages, keep)
 			}
 			return next(ctx, call)

@@ -23,7 +23,8 @@ const (
 	maxPages       = 1000 // of a tool list, for a server whose cursors never end
 )
 
-// A Client holds the connections to some servers.
+// A Client holds the connections to some servers. One that has ended is made
+// anew at the next call; a call that it cut off fails and is not repeated.
 type Client struct {
 	connections []*connection
 }
@@ -37,9 +38,9 @@ func Connect(ctx context.Context, servers ...Server) (*Client, error) {
 	faults := make([]error, len(servers))
 	var wg sync.WaitGroup
 	for i, server := range servers {
-		c := &connection{server: server}
+		c := &connection{server: server, lock: make(chan struct{}, 1)}
 		client.connections = append(client.connections, c)
-		wg.Go(func() { faults[i] = c.explain(c.open(ctx)) })
+		wg.Go(func() { faults[i] = c.explain(c.listTools(ctx)) })
 	}
 	wg.Wait()
 	if err := errors.Join(faults...); err != nil {
@@ -63,45 +64,22 @@ func (c *Client) Tools() tool.Set {
 func (c *Client) Close() error {
 	var faults []error
 	for _, conn := range c.connections {
-		if conn.session != nil {
-			faults = append(faults, conn.explain(conn.session.Close()))
-		}
+		faults = append(faults, conn.explain(conn.close()))
 	}
 	return errors.Join(faults...)
 }
 
-type connection struct {
-	server   Server
-	session  *sdk.ClientSession
-	tools    tool.Set
-	progress sync.Map // from the token of a running call to its *reporter
-}
-
-func (c *connection) open(ctx context.Context) (err error) {
-	if err := c.server.check(); err != nil {
+func (c *connection) listTools(ctx context.Context) error {
+	session, err := c.open(ctx)
+	if err != nil {
 		return err
 	}
-	client := sdk.NewClient(&sdk.Implementation{Name: "gyre", Version: "1"}, &sdk.ClientOptions{
-		Capabilities:                &sdk.ClientCapabilities{},
-		ProgressNotificationHandler: c.onProgress,
-	})
-	var stderr tail
-	if c.session, err = client.Connect(ctx, c.server.transport(&stderr), nil); err != nil {
-		if printed := stderr.String(); printed != "" {
-			return fmt.Errorf("%w; it printed: %s", err, printed)
-		}
-		return err
-	}
-	if offers := c.session.InitializeResult().Capabilities; offers != nil && offers.Tools == nil {
+	if offers := session.InitializeResult().Capabilities; offers != nil && offers.Tools == nil {
 		return nil
 	}
-	return c.listTools(ctx)
-}
-
-func (c *connection) listTools(ctx context.Context) error {
 	cursor := ""
 	for range maxPages {
-		page, err := c.session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+		page, err := session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
 		if err != nil {
 			return err
 		}
@@ -118,8 +96,11 @@ func (c *connection) listTools(ctx context.Context) error {
 }
 
 func (c *connection) addTool(remote *sdk.Tool) error {
-	if !c.server.offers(remote.Name) {
+	if remote == nil || !c.server.offers(remote.Name) {
 		return nil
+	}
+	if remote.InputSchema == nil {
+		remote.InputSchema = map[string]any{"type": "object"}
 	}
 	schema, err := codec.Marshal(remote.InputSchema)
 	if err != nil {
@@ -136,6 +117,10 @@ func (c *connection) addTool(remote *sdk.Tool) error {
 }
 
 func (c *connection) call(ctx context.Context, name string, args json.RawMessage) (tool.Result, error) {
+	session, err := c.open(ctx)
+	if err != nil {
+		return tool.Result{}, c.explain(err)
+	}
 	token, r := uid.New(), &reporter{ctx: ctx}
 	c.progress.Store(token, r)
 	defer c.progress.Delete(token)
@@ -143,7 +128,10 @@ func (c *connection) call(ctx context.Context, name string, args json.RawMessage
 
 	params := &sdk.CallToolParams{Name: name, Arguments: args}
 	params.SetProgressToken(token)
-	result, err := c.session.CallTool(ctx, params)
+	result, err := session.CallTool(ctx, params)
+	if errors.Is(err, sdk.ErrSessionMissing) {
+		c.drop(session)
+	}
 	if err != nil {
 		return tool.Result{}, c.explain(err)
 	}

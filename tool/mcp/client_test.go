@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -60,6 +61,31 @@ func TestPagesFiltersAndErrorResults(t *testing.T) {
 	}
 	if got := connect(t, mcp.Server{URL: url, Only: []string{"t4"}}).Names(); !slices.Equal(got, []string{"t4"}) {
 		t.Error(got)
+	}
+}
+
+func TestAServerThatRestartedIsDialledAgain(t *testing.T) {
+	var current atomic.Value
+	current.Store(pagedServer())
+	url := listen(t, func(w http.ResponseWriter, r *http.Request) { current.Load().(http.Handler).ServeHTTP(w, r) })
+	client, err := mcp.Connect(t.Context(), mcp.Server{URL: url})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	call := func() error {
+		_, err := client.Tools()[0].Call(t.Context(), nil, "{}")
+		return err
+	}
+	current.Store(pagedServer())
+	if err := call(); !errors.Is(err, sdk.ErrSessionMissing) {
+		t.Fatalf("in the forgotten session: %v", err)
+	}
+	if err := call(); err != nil {
+		t.Fatal(err)
+	}
+	if client.Close(); call() == nil {
+		t.Error("a closed client dialled again")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"regexp"
@@ -41,9 +42,7 @@ func parse(data []byte) ([]Server, error) {
 	}
 	// The newline ends a comment on the last line.
 	if data, err = hujson.Standardize(append(data, '\n')); err != nil {
-		// What follows the position quotes the file, which may hold keys.
-		position := regexp.MustCompile(`line \d+, column \d+`).FindString(err.Error())
-		return nil, fmt.Errorf("not valid JSON at %s", position)
+		return nil, syntaxError(err)
 	}
 	if err := (*jsontext.Value)(&data).Compact(jsontext.AllowDuplicateNames(false)); err != nil {
 		return nil, err
@@ -72,6 +71,18 @@ func parse(data []byte) ([]Server, error) {
 		servers = append(servers, server)
 	}
 	return servers, nil
+}
+
+// syntaxError rewords the parser's error, which quotes the file and so its keys.
+func syntaxError(err error) error {
+	position := regexp.MustCompile(`line \d+, column \d+`).FindString(err.Error())
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("not valid JSON: it is empty or ends too soon")
+	case strings.Contains(err.Error(), `invalid literal: "`):
+		return fmt.Errorf("not valid JSON at %s: in a string, double each backslash and break no line", position)
+	}
+	return fmt.Errorf("not valid JSON at %s", position)
 }
 
 // An entry is a server as the various clients spell it.

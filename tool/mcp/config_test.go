@@ -56,7 +56,7 @@ func TestLoadReadsFilesAsPeopleSaveThem(t *testing.T) {
 func TestLoadNamesTheCause(t *testing.T) {
 	entry := func(text string) string { return `{"mcpServers": {"a": ` + text + `}}` }
 	for text, want := range map[string]string{
-		``:                           "not valid JSON at line 2",
+		``:                           "it is empty",
 		`{"a": {"command": "x"}}`:    `no "mcpServers"`,
 		entry(`{}`):                  `server "a": it needs either a command or a URL`,
 		entry(`{}, "a": {}`):         "duplicate",
@@ -65,7 +65,7 @@ func TestLoadNamesTheCause(t *testing.T) {
 		entry(`{"type": "sse", "url": "http://x.test"}`):      `"sse" is not supported`,
 		entry(`{"command": "x", "envFile": ".env"}`):          "envFile",
 		entry(`{"command": "${GYRE_UNSET}"}`):                 "GYRE_UNSET is not set",
-		entry("{\n\"command\": \"C:\\Users\\secret\"}"):       "line 2",
+		entry("{\n\"command\": \"C:\\Users\\secret\"}"):       "line 2, column 12: in a string, double each backslash",
 		entry(`{"command": "x", "env": {"K": secret-value}}`): "line 1",
 	} {
 		_, err := load(t, text)
