@@ -79,6 +79,7 @@ func wantLetters(t *testing.T, db *DB, thread, want string) {
 }
 
 func TestAppendIsOneRoundTrip(t *testing.T) {
+	t.Parallel()
 	network := newProxy(t, testenv.Postgres(t))
 	claim := mustClaim(t, mustOpen(t, network.url, ClaimLifetime(time.Hour)), "t")
 	must(t, claim.Append(t.Context(), letters(1, "a")))
@@ -92,6 +93,7 @@ func TestAppendIsOneRoundTrip(t *testing.T) {
 }
 
 func TestEveryReplyCanBeLost(t *testing.T) {
+	t.Parallel()
 	network := newProxy(t, testenv.Postgres(t))
 	db, ctx := mustOpen(t, network.url, ClaimLifetime(time.Minute)), t.Context()
 	for n := int64(1); network.loseReply.Load() <= 0; n++ {

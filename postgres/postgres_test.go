@@ -4,6 +4,9 @@ import (
 	"net/url"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/gyregraph/gyre/checkpoint/checkpointtest"
 	"github.com/gyregraph/gyre/internal/testenv"
 	"github.com/gyregraph/gyre/store/storetest"
@@ -27,6 +30,23 @@ func TestSaver(t *testing.T) { checkpointtest.Run(t, mustOpen(t, testenv.Postgre
 
 func TestSaverThroughPgBouncer(t *testing.T) {
 	checkpointtest.Run(t, mustOpen(t, testenv.PgBouncer(t)))
+}
+
+func TestCallersPoolInAnyQueryMode(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeCacheStatement, pgx.QueryExecModeSimpleProtocol} {
+		t.Run(mode.String(), func(t *testing.T) {
+			config, err := pgxpool.ParseConfig(testenv.Postgres(t))
+			must(t, err)
+			config.ConnConfig.DefaultQueryExecMode = mode
+			pool, err := pgxpool.NewWithConfig(t.Context(), config)
+			must(t, err)
+			t.Cleanup(pool.Close)
+			db := mustOpenPool(t, pool)
+			checkpointtest.Run(t, db)
+			storetest.Run(t, db.Store)
+		})
+	}
 }
 
 func BenchmarkSaver(b *testing.B) {

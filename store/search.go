@@ -34,7 +34,7 @@ func (s *Store) Search(ctx context.Context, query Query) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	scan := Scan{Contains: filter.contains, Limit: end}
+	scan := Scan{Limit: end}
 	if scan.Prefix, err = s.prefix(query.Prefix); err != nil {
 		return nil, err
 	}
@@ -47,9 +47,12 @@ func (s *Store) Search(ctx context.Context, query Query) ([]Item, error) {
 		// Most filters fill the page from the best few hundred records.
 		scan.Limit += 500
 	}
+	if scan.Near != nil {
+		scan.Contains = filter.contains // every record is read anyway
+	}
 	best, visited, err := s.rank(ctx, scan, filter.test, end)
 	if err == nil && len(best) < end && visited == scan.Limit {
-		scan.Limit = 0
+		scan.Limit, scan.Contains = 0, filter.contains
 		best, _, err = s.rank(ctx, scan, filter.test, end)
 	}
 	if err != nil {

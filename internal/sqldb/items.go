@@ -105,56 +105,17 @@ func (s items) Refresh(ctx context.Context, ids []store.ID, now time.Time) error
 	})
 }
 
-var errVisited = errors.New("no more rows are wanted")
-
 func (s items) Namespaces(ctx context.Context, prefix string, now time.Time, visit func(string) bool) error {
 	c := liveItems(prefix, now)
 	err := s.db.stream(ctx, func(rows *sql.Rows) error {
 		namespace, err := scalar[string](rows)
 		if err == nil && !visit(namespace) {
-			return errVisited
+			return errEnough
 		}
 		return err
 	}, `SELECT DISTINCT namespace FROM gyre_items`+c.where()+`ORDER BY namespace`, c.args...)
-	if errors.Is(err, errVisited) {
+	if errors.Is(err, errEnough) {
 		return nil
 	}
 	return err
-}
-
-func (s items) Scan(ctx context.Context, scan store.Scan, now time.Time, visit func(store.Record) error) error {
-	c := liveItems(scan.Prefix, now)
-	for _, part := range scan.Contains {
-		c.and(s.db.pick(`instr(value, ?) > 0`, `position(?::bytea IN value) > 0`), blob(part))
-	}
-	var (
-		r      store.Record
-		value  sql.RawBytes
-		more   []any
-		column string
-		order  = `updated DESC`
-	)
-	if scan.Near != nil {
-		c.and(`embedding IS NOT NULL`)
-		if s.db.postgres {
-			distance, err := s.db.pgvector(ctx, `embedding`, c.arg(scan.Near)+`::real[]`)
-			if err != nil {
-				return err
-			}
-			column, more, order = `, -`+distance+` AS score`, []any{&r.Score}, `score DESC`
-		} else {
-			column, more, scan.Limit = `, embedding`, []any{(*packedVector)(&r.Vector)}, 0
-		}
-	}
-	query := `SELECT ` + itemColumns + column + ` FROM gyre_items` + c.where()
-	if scan.Limit > 0 {
-		query += `ORDER BY ` + order + `, namespace, key LIMIT ` + c.arg(scan.Limit)
-	}
-	return s.db.stream(ctx, func(rows *sql.Rows) error {
-		if err := scanItem(rows, &r, &value, more...); err != nil {
-			return err
-		}
-		r.Value = value
-		return visit(r)
-	}, query, c.args...)
 }

@@ -11,5 +11,5 @@ CREATE TABLE gyre_items (
     embedding BLOB, -- little-endian float32s
     PRIMARY KEY (namespace, key)
 ) STRICT;
-CREATE INDEX gyre_items_recent ON gyre_items (namespace, updated DESC, expires);
+CREATE INDEX gyre_items_recent ON gyre_items (namespace, updated DESC, key, expires);
 CREATE INDEX gyre_items_expires ON gyre_items (expires) WHERE expires IS NOT NULL;

@@ -1,0 +1,77 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/gyregraph/gyre/store"
+)
+
+func (s items) Scan(ctx context.Context, scan store.Scan, now time.Time, visit func(store.Record) error) (err error) {
+	var (
+		r     store.Record
+		value sql.RawBytes
+		query string
+		last  any // the column after the value, which is NULL unless the scan is by meaning
+	)
+	c := liveItems(scan.Prefix, now)
+	if s.db.postgres {
+		query, err = s.postgresScan(ctx, c, scan)
+		last = &r.Score
+	} else {
+		query, last = sqliteScan(c, scan), (*packedVector)(&r.Vector)
+	}
+	if err != nil {
+		return err
+	}
+	if scan.Near == nil {
+		last = new(any)
+	}
+	return s.db.stream(ctx, func(rows *sql.Rows) error {
+		if err := scanItem(rows, &r, &value, last); err != nil {
+			return err
+		}
+		r.Value = value
+		return visit(r)
+	}, query, c.args...)
+}
+
+// sqliteScan picks rows from an index alone, and then reads them in the file's
+// order. It leaves ranking by meaning to the store.
+func sqliteScan(c *clause, scan store.Scan) string {
+	picked := `SELECT rowid FROM gyre_items` + c.where()
+	if scan.Limit > 0 && scan.Near == nil && scan.Contains == nil {
+		picked += `ORDER BY updated DESC, namespace, key LIMIT ` + c.arg(scan.Limit)
+	}
+	c.conditions = []string{`rowid IN (` + picked + `)`}
+	for _, part := range scan.Contains {
+		c.and(`instr(value, ?) > 0`, blob(part))
+	}
+	last := `NULL`
+	if scan.Near != nil {
+		last = `embedding`
+		c.and(`embedding IS NOT NULL`)
+	}
+	return `SELECT ` + itemColumns + `, ` + last + ` FROM gyre_items` + c.where()
+}
+
+func (s items) postgresScan(ctx context.Context, c *clause, scan store.Scan) (string, error) {
+	for _, part := range scan.Contains {
+		c.and(`position(?::bytea IN value) > 0`, blob(part))
+	}
+	last, order := `NULL`, `updated`
+	if scan.Near != nil {
+		distance, err := s.db.pgvector(ctx, `embedding`, c.arg(scan.Near)+`::real[]`)
+		if err != nil {
+			return "", err
+		}
+		last, order = `-`+distance+` AS score`, `score`
+		c.and(`embedding IS NOT NULL`)
+	}
+	query := `SELECT ` + itemColumns + `, ` + last + ` FROM gyre_items` + c.where()
+	if scan.Limit > 0 {
+		query += `ORDER BY ` + order + ` DESC, namespace, key LIMIT ` + c.arg(scan.Limit)
+	}
+	return query, nil
+}
