@@ -38,6 +38,7 @@ type RunCreation struct {
 	OnCompletion string        `json:"on_completion,omitzero"`
 	OnDisconnect string        `json:"on_disconnect,omitzero"`
 	StrictResume bool          `json:"strict_resume,omitzero"` // every resume is
+	RaiseError   bool          `json:"raise_error,omitzero"`   // Python sends it, and acts on it itself
 }
 
 // order checks a request for a run on the path's thread, or else on a new one.
