@@ -51,6 +51,7 @@ func meaning(s subject) {
 	s.wantKeys(store.Query{Text: "owl", Limit: 1}, "mixed")
 	s.wantKeys(store.Query{Text: "cat", Prefix: pets, Offset: 1, Limit: 1}, "mixed")
 	s.wantKeys(store.Query{Text: "cat", Filter: store.Filter{"n": object{"$gt": 1}}}, "mixed")
+	s.wantKeys(store.Query{Text: "cat", Filter: store.Filter{"title": "dog"}}, "cats", "dogs")
 	s.wantKeys(store.Query{Text: "no animal", Prefix: pets}, "cats", "dogs", "mixed")
 
 	s.put(pets, "cats", object{"text": "cat"}, store.NoIndex())

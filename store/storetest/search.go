@@ -78,12 +78,16 @@ func rareMatches(s subject) {
 	for n := range 12 {
 		s.put(path{"n"}, strconv.Itoa(n), object{"n": n})
 	}
+	s.put(path{"n"}, "spelled", json.RawMessage(`{"\u0074ext" : "\u003c\u00e9\/\u0000\u000a", "in": {"ok": true}}`))
+	s.put(path{"n"}, "decoy", object{"in": object{"text": "<é/\x00\n"}, "ok": true})
 	s.inParallel(520, func(i int) error {
 		return s.store.Put(s.Context(), path{"n"}, "other"+strconv.Itoa(i), object{"n": 100})
 	})
 	rare := store.Filter{"n": object{"$lt": 100}}
 	s.wantKeys(store.Query{Filter: rare}, "11", "10", "9", "8", "7", "6", "5", "4", "3", "2")
 	s.wantKeys(store.Query{Filter: rare, Limit: 2, Offset: 1}, "10", "9")
+	s.wantKeys(store.Query{Filter: store.Filter{"text": "<é/\x00\n"}}, "spelled")
+	s.wantKeys(store.Query{Filter: store.Filter{"in": object{"ok": object{"$eq": true}}}}, "spelled")
 }
 
 func namespaces(s subject) {
