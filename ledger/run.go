@@ -9,11 +9,16 @@ import (
 type Runs interface {
 	Run(ctx context.Context, id string) (Run, error)
 
+	// RunProgress leaves out the Request, which may be large.
+	RunProgress(ctx context.Context, id string) (Run, error)
+
 	// SearchRuns lists runs, newest first.
 	SearchRuns(ctx context.Context, filter RunFilter, page Page) ([]Run, error)
 
-	// CountActive counts the pending and the running runs of all owners.
-	CountActive(ctx context.Context) (pending, running int, err error)
+	// CountActive counts the pending and running runs of all owners, and
+	// CountRunning only the latter, which takes longer.
+	CountActive(ctx context.Context) (int, error)
+	CountRunning(ctx context.Context) (int, error)
 }
 
 // A Run is one request to run a graph on a thread.

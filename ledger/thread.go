@@ -19,6 +19,10 @@ type Threads interface {
 	// and is called again if the transaction has to start over.
 	Change(ctx context.Context, id string, fresh *Thread, fn func(thread *Thread, tx Tx) error) error
 
+	// ChangeLazily is a Change that needn't wait for the disk. A power cut may
+	// undo it, but only along with everything that was written after it.
+	ChangeLazily(ctx context.Context, id string, fn func(thread *Thread, tx Tx) error) error
+
 	// PurgeThread removes a thread with its runs, events and crons, if it is Deleted.
 	PurgeThread(ctx context.Context, id string) error
 
@@ -38,8 +42,9 @@ type Threads interface {
 type Tx interface {
 	// Run leaves out the Request.
 	Run(id string) (Run, error)
-	// Active lists the pending and running runs, without their Requests.
-	Active() ([]Run, error)
+	// Active lists the pending and running runs, given how many there are,
+	// without their Requests.
+	Active(count int) ([]Run, error)
 	// Next returns the run whose turn it is, given how many are active: the one
 	// that has begun, else the oldest that may start, else the first to be due.
 	Next(now time.Time, active int) (Run, error)

@@ -145,6 +145,7 @@ func TestNodesReadTheIdentityAndTheUsersStore(t *testing.T) {
 		is(t, "log", `["bob"]`)
 
 	ada.ok("PUT /store/items", `{"namespace": ["memos"], "key": "k", "value": {"of": "ada"}}`)
+	s.with("User", "*").ok("POST /store/namespaces", "").is(t, "namespaces", "[]")
 	recall := `{"assistant_id": "slow", "input": {}, "context": {"memo": "k"}}`
 	bob.ok("POST /runs/wait", recall).is(t, "seen.memo", "null")
 	ada.ok("POST /runs/wait", recall).is(t, "seen.memo", `{"of": "ada"}`)

@@ -167,6 +167,7 @@ func TestShutdownDrainsAndTheNextServerGoesOn(t *testing.T) {
 	same(t, first.Shutdown(t.Context()), nil)
 	client.Wait()
 	first.refused(503, "shutting down", "GET /ready", "")
+	first.refused(503, "shutting down", "POST /runs", hello)
 	first.ok("GET "+run, "").is(t, "status", `"pending"`)
 	same(t, len(dataOf(seen, "updates")), int(steps.Load()))
 

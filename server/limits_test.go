@@ -37,6 +37,8 @@ func TestWrongInputNamesTheFieldAndChangesNothing(t *testing.T) {
 		"after_seconds":            `"after_seconds": 1e300`,
 		"interrupt_before":         `"interrupt_before": ["nowhere"]`,
 		"interrupt_after":          `"interrupt_after": 7`,
+		"setting n":                `"context": {"n": 1e999}`,
+		"command.update":           `"command": {"update": [["log", ["a"]], ["log", ["b"]]]}`,
 		"requst":                   `"input": {"requst": "r"}`,
 		"dual":                     `"input": {"dual": "yes"}`,
 		"input":                    `"input": {"dual": true}, "command": {"resume": 1}`,

@@ -56,7 +56,7 @@ func TestAnEntrypointIsServed(t *testing.T) {
 	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "greet", "input": "Ada"}`).is(t, "__interrupt__.*.value", `["which word?"]`)
 	run := s.run(thread, `{"assistant_id": "greet", "command": {"resume": "hello"}, "stream_mode": "tasks"}`)
 	s.ok("GET "+run+"/join", "").is(t, "", `{"text": "HELLO Ada"}`)
-	tasks := doc("[" + strings.Join(dataOf(s.replay(run, "-1"), "tasks"), ",") + "]")
+	tasks := listOf(dataOf(s.replay(run, "-1"), "tasks"))
 	tasks.is(t, "*.name", `["greet", "shout", "shout", "greet"]`)
 	tasks.is(t, "2.result", `"HELLO"`)
 }
@@ -180,4 +180,17 @@ func TestObserverSeesRuns(t *testing.T) {
 	run := s.run(s.thread(), hello)
 	s.ok("GET "+run+"/join", "")
 	same(t, seen.Load(), any(idOf(run)))
+}
+
+func TestCommandsUpdateAndRoute(t *testing.T) {
+	t.Parallel()
+	s := start(t, newFile(t), nil)
+	thread := s.thread()
+	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "slow", "input": {"label": "a"}, "interrupt_after": "*"}`).is(t, "log", `["begin:a"]`)
+	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "slow"}`)
+	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "slow", "command": {"update": [["label", "b"]], "goto": "finish"}}`).
+		is(t, "log", `["begin:a", "work:a", "finish:a", "finish:b"]`)
+
+	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "approval", "input": {"log": {"__overwrite__": []}}}`)
+	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "approval", "command": {"resume": null}}`).is(t, "log.1", `"review:null"`)
 }

@@ -16,7 +16,7 @@ func TestThreadSearch(t *testing.T) {
 			return thread
 		}
 		a := create(`{"n": "a", "team": {"id": 1, "tags": ["x", "y"]}, "odd\u0000": "a\u0000b", "big": 9007199254740993}`, hello)
-		create(`{"n": "b", "team": {"id": 2}}`, `{"assistant_id": "approval", "input": {"request": "r"}}`)
+		create(`{"n": "b", "team": {"id": 2}, "nothing": null}`, `{"assistant_id": "approval", "input": {"request": "r"}}`)
 		create(`{"n": "c", "team": {"id": 1}}`, `{"assistant_id": "slow", "input": {"label": "l", "fail": true}}`)
 		d := create(`{"n": "d", "team": 1}`, "")
 		s.run(d, endless)
@@ -36,6 +36,7 @@ func TestThreadSearch(t *testing.T) {
 			`"metadata": {"graph_id": "slow"}`:                               "d c",
 			`"values": {"request": "r", "log": ["draft:r"]}`:                 "b",
 			`"values": {"request": "l"}`:                                     "",
+			`"metadata": {"nothing": null}`:                                  "b",
 			`"status": "idle"`:                                               "a",
 			`"status": "interrupted"`:                                        "b",
 			`"status": "error"`:                                              "c",

@@ -78,7 +78,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.api.Serve
 
 // QueueDepth counts the runs that wait and those that execute, in all processes.
 func (s *Server) QueueDepth(ctx context.Context) (pending, running int, err error) {
-	return s.runs.Ledger.CountActive(ctx)
+	active, activeErr := s.runs.Ledger.CountActive(ctx)
+	running, err = s.runs.Ledger.CountRunning(ctx)
+	return max(active-running, 0), running, cmp.Or(activeErr, err)
 }
 
 // Shutdown drains the server. It starts no more runs, gives those under way two

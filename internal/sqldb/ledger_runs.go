@@ -9,10 +9,12 @@ import (
 )
 
 const (
-	runColumns      = `id, thread, owner, number, graph, start_at, after_seq, status, attempt, crashes, cancel, created, updated, outcome`
-	selectRun       = `SELECT ` + runColumns + `, request FROM gyre_server_runs`
-	selectRunStatus = `SELECT ` + runColumns + `, NULL FROM gyre_server_runs`
-	runIsActive     = `status IN ('pending', 'running')`
+	runColumns     = `id, thread, owner, number, graph, start_at, after_seq, status, attempt, crashes, cancel, created, updated, outcome`
+	selectRun      = `SELECT ` + runColumns + `, request FROM gyre_server_runs`
+	selectProgress = `SELECT ` + runColumns + `, NULL FROM gyre_server_runs`
+
+	// newestActive stops at a thread's last active run, so its long past is not read.
+	newestActive = ` WHERE thread = $1 AND status IN ('pending', 'running') ORDER BY number DESC LIMIT $2`
 
 	// activeRuns reaches all active runs through their threads, which spares
 	// every run the upkeep of an index on its status.
@@ -28,6 +30,10 @@ func scanRun(rows *sql.Rows) (r ledger.Run, err error) {
 
 func (l serverLedger) Run(ctx context.Context, id string) (ledger.Run, error) {
 	return find(ctx, l.db, scanRun, selectRun+` WHERE id = $1`, id)
+}
+
+func (l serverLedger) RunProgress(ctx context.Context, id string) (ledger.Run, error) {
+	return find(ctx, l.db, scanRun, selectProgress+` WHERE id = $1`, id)
 }
 
 func (l serverLedger) SearchRuns(ctx context.Context, filter ledger.RunFilter, page ledger.Page) ([]ledger.Run, error) {
@@ -47,13 +53,12 @@ func (l serverLedger) SearchRuns(ctx context.Context, filter ledger.RunFilter, p
 	return selectAll(ctx, l.db, scanRun, query, c.args...)
 }
 
-func (l serverLedger) CountActive(ctx context.Context) (pending, running int, err error) {
-	counts, err := selectOne(ctx, l.db, func(rows *sql.Rows) (n [2]int, err error) {
-		err = rows.Scan(&n[0], &n[1])
-		return n, err
-	}, `SELECT count(*) FILTER (WHERE status = 'pending'), count(*) FILTER (WHERE status = 'running')
-		FROM gyre_server_runs WHERE `+activeRuns)
-	return counts[0], counts[1], err
+func (l serverLedger) CountActive(ctx context.Context) (int, error) {
+	return selectOne(ctx, l.db, scalar[int], `SELECT coalesce(sum(active), 0) FROM gyre_server_threads WHERE next_at > 0`)
+}
+
+func (l serverLedger) CountRunning(ctx context.Context) (int, error) {
+	return selectOne(ctx, l.db, scalar[int], `SELECT count(*) FROM gyre_server_runs WHERE status = 'running' AND `+activeRuns)
 }
 
 // threadTx implements [ledger.Tx].
@@ -63,23 +68,19 @@ type threadTx struct {
 }
 
 func (t threadTx) Run(id string) (ledger.Run, error) {
-	return find(t.ctx, t.tx, scanRun, selectRunStatus+` WHERE id = $1 AND thread = $2`, id, t.thread)
+	return find(t.ctx, t.tx, scanRun, selectProgress+` WHERE id = $1 AND thread = $2`, id, t.thread)
 }
 
-func (t threadTx) Active() ([]ledger.Run, error) {
-	return selectAll(t.ctx, t.tx, scanRun, selectRunStatus+` WHERE thread = $1 AND `+runIsActive+` ORDER BY number`, t.thread)
+func (t threadTx) Active(count int) ([]ledger.Run, error) {
+	return selectAll(t.ctx, t.tx, scanRun, selectProgress+newestActive, t.thread, count)
 }
 
 func (t threadTx) Next(now time.Time, active int) (ledger.Run, error) {
-	// Active runs are among the newest, so a thread's long past is not read.
 	if active == 1 {
-		return find(t.ctx, t.tx, scanRun, selectRun+` WHERE thread = $1 AND `+runIsActive+` ORDER BY number DESC LIMIT 1`, t.thread)
+		return find(t.ctx, t.tx, scanRun, selectRun+newestActive, t.thread, active)
 	}
 	return find(t.ctx, t.tx, scanRun, selectRun+` WHERE id = (
-		SELECT id FROM (
-			SELECT id, attempt, start_at, number FROM gyre_server_runs
-			WHERE thread = $1 AND `+runIsActive+` ORDER BY number DESC LIMIT $2
-		) AS active_runs
+		SELECT id FROM (SELECT id, attempt, start_at, number FROM gyre_server_runs`+newestActive+`) AS active_runs
 		ORDER BY attempt = 0, CASE WHEN start_at > $3 THEN start_at ELSE 0 END, number LIMIT 1)`,
 		t.thread, active, micros(now))
 }

@@ -68,7 +68,15 @@ func (l serverLedger) Thread(ctx context.Context, id string) (ledger.Thread, err
 }
 
 func (l serverLedger) Change(ctx context.Context, id string, fresh *ledger.Thread, fn func(*ledger.Thread, ledger.Tx) error) error {
-	return l.db.write(ctx, func(t *tx) error {
+	return l.change(ctx, 0, id, fresh, fn)
+}
+
+func (l serverLedger) ChangeLazily(ctx context.Context, id string, fn func(*ledger.Thread, ledger.Tx) error) error {
+	return l.change(ctx, lazy, id, nil, fn)
+}
+
+func (l serverLedger) change(ctx context.Context, mode writeMode, id string, fresh *ledger.Thread, fn func(*ledger.Thread, ledger.Tx) error) error {
+	return l.db.writeAs(ctx, mode, func(t *tx) error {
 		if fresh != nil {
 			if err := createServed(t, fresh); err != nil && !errors.Is(err, ledger.ErrConflict) {
 				return err

@@ -46,10 +46,11 @@ func (l *local) Start(host Host) error {
 		return nil
 	}
 	l.workers.Go(func() {
-		for tick := time.Tick(sweepEvery); ; {
+		for {
+			began := time.Now()
 			l.sweep()
 			select {
-			case <-tick:
+			case <-time.After(min(max(sweepEvery, 10*time.Since(began)), 5*sweepEvery)): // a long backlog is slow to list
 			case <-l.stopped:
 				return
 			}

@@ -55,7 +55,7 @@ func (a *API) routes() []route {
 		a.runRoutes(), a.streamRoutes(), a.protocolRoutes(), a.cronRoutes(), a.storeRoutes())
 }
 
-// Leave makes the readiness check fail from now on.
+// Leave refuses new runs from now on, and makes the readiness check fail.
 func (a *API) Leave() { a.leaving.Store(true) }
 
 // A route is one operation. Its types also describe it in OpenAPI.

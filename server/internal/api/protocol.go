@@ -84,8 +84,8 @@ func (c *call) postCommand(in *command) (response, error) {
 		return response{}, err
 	}
 	out, err := c.obey(in)
-	if fault, ok := errors.AsType[*wire.Fault](err); ok && fault.Status == http.StatusTooManyRequests {
-		return out, err
+	if fault, ok := errors.AsType[*wire.Fault](err); ok && fault.Status == http.StatusTooManyRequests || errors.Is(err, runs.ErrStopped) {
+		return out, err // as a status, which clients know to retry
 	}
 	return c.respond(in, out, err), nil
 }

@@ -43,6 +43,9 @@ type RunCreation struct {
 
 // order checks a request for a run on the path's thread, or else on a new one.
 func (c *call) order(in *RunCreation) (runs.Order, error) {
+	if c.leaving.Load() {
+		return runs.Order{}, runs.ErrStopped // clients try again, and reach the next server
+	}
 	at, atErr := in.id()
 	delay, delayErr := duration("after_seconds", in.AfterSeconds, time.Second)
 	o := runs.Order{

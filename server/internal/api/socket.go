@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/coder/websocket"
@@ -38,8 +37,6 @@ func (c *call) socket(*none) (stream, error) {
 	if err := c.mayListen(); err != nil {
 		return stream{}, err
 	}
-	// A hijacked connection keeps the deadline of the last response on it.
-	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Time{})
 	c.started = true
 	conn, err := websocket.Accept(c.w, c.r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // the origin was checked on the way in
 	if err != nil {

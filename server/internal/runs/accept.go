@@ -83,7 +83,7 @@ func (s *Service) Room(n int) error {
 // makeWay applies a request's multitask strategy.
 func (s *Service) makeWay(t *ledger.Thread, tx ledger.Tx, r *Request, now time.Time) error {
 	switch strategy := r.MultitaskStrategy; {
-	case t.Graph == "" && r.Input == nil && r.Command == nil:
+	case t.Graph == "" && r.Input == nil:
 		return wire.Invalid("input", "is required, since the thread has no state to continue from")
 	case t.Active == 0:
 		return nil

@@ -66,7 +66,7 @@ func later(work ledger.Work) ledger.Work {
 // take marks the thread's next run as running, if one is due. Since the caller
 // holds the claim, a run that is marked so already has lost its process.
 func (a *attempt) take(ctx context.Context) (taken bool, err error) {
-	err = a.Ledger.Change(ctx, a.loan.thread, nil, func(t *ledger.Thread, tx ledger.Tx) error {
+	err = a.Ledger.ChangeLazily(ctx, a.loan.thread, func(t *ledger.Thread, tx ledger.Tx) error {
 		defer func() { a.thread = *t }()
 		now := clock()
 		run, err := due(t, tx, now)

@@ -105,10 +105,12 @@ func (a *attempt) stream(outer context.Context) error {
 	graph := a.Catalog.Graph(a.run.Graph)
 	input, inputErr := write(graph, "input", a.request.Input)
 	options, optionsErr := a.request.options(graph)
-	settings, settingsErr := a.request.settings(&a.run)
+	settings, settingsErr := a.request.settings()
 	if err := cmp.Or(inputErr, optionsErr, settingsErr); err != nil {
 		return err // the graph has changed since the run was accepted
 	}
+	settings["thread_id"], settings["run_id"] = a.run.Thread, a.run.ID
+	settings["graph_id"], settings["assistant_id"] = a.run.Graph, a.request.AssistantID
 	thread := graph.Thread(a.run.Thread)
 	if a.run.Attempt > 1 {
 		if err := a.backfill(context.WithoutCancel(outer), thread); err != nil {

@@ -46,7 +46,7 @@ func (s *Service) Cancel(ctx context.Context, target *ledger.Run, how ledger.Can
 }
 
 func cancelAll(t *ledger.Thread, tx ledger.Tx, how ledger.Cancel, now time.Time) error {
-	active, err := tx.Active()
+	active, err := tx.Active(t.Active)
 	for i := 0; i < len(active) && err == nil; i++ {
 		err = cancel(t, tx, active[i], how, "", now)
 	}
@@ -92,7 +92,7 @@ func (s *Service) watchCancel(ctx context.Context, id string, woken <-chan struc
 		case <-woken:
 		case <-time.After(events.Poll):
 		}
-		if run, err := s.Ledger.Run(ctx, id); err == nil && run.Cancel != "" {
+		if run, err := s.Ledger.RunProgress(ctx, id); err == nil && run.Cancel != "" {
 			stop(errCancelled)
 		}
 	}

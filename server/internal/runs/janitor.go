@@ -29,9 +29,9 @@ func (s *Service) janitor() {
 }
 
 func (s *Service) count(ctx context.Context) error {
-	pending, running, err := s.Ledger.CountActive(ctx)
+	active, err := s.Ledger.CountActive(ctx)
 	if err == nil {
-		s.queued.Store(int64(pending + running))
+		s.queued.Store(int64(active))
 	}
 	return err
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/codec"
-	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server/internal/catalog"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
@@ -50,7 +49,9 @@ func (s *Service) Prepare(ctx context.Context, owner string, r *Request) (string
 	if len(r.StreamMode) == 0 {
 		r.StreamMode = wire.Words{"values"}
 	}
+	_, err = r.settings()
 	return assistant.GraphID, cmp.Or(
+		err,
 		r.checkInput(graph),
 		checkNodes(graph, "interrupt_before", &r.InterruptBefore),
 		checkNodes(graph, "interrupt_after", &r.InterruptAfter),
@@ -73,8 +74,28 @@ func (r *Request) checkInput(graph *catalog.Graph) error {
 	if !wire.Absent(c.Goto) && codec.Unmarshal(c.Goto, (*wire.Words)(&r.Goto)) != nil {
 		return wire.Invalid("command.goto", "must name nodes: sends are not supported by this server")
 	}
+	c.Update = fromPairs(c.Update)
 	_, err := write(graph, "command.update", c.Update)
 	return cmp.Or(err, checkNodes(graph, "command.goto", (*wire.Words)(&r.Goto)))
+}
+
+// fromPairs makes an object of an update that is written as [[field, value], ...].
+// Anything else, such as pairs that name a field twice, is left for the graph to refuse.
+func fromPairs(update json.RawMessage) json.RawMessage {
+	var pairs [][]json.RawMessage
+	if codec.Unmarshal(update, &pairs) != nil || pairs == nil {
+		return update
+	}
+	object := wire.Object{}
+	for _, pair := range pairs {
+		var field string
+		if len(pair) != 2 || codec.Unmarshal(pair[0], &field) != nil || object[field] != nil {
+			return update
+		}
+		object[field] = pair[1]
+	}
+	update, _ = codec.Marshal(object) // its members were just decoded
+	return update
 }
 
 func isEmptyObject(data json.RawMessage) bool {
@@ -133,16 +154,15 @@ func (s *Service) checkWebhook(address string) error {
 }
 
 // settings is what nodes read with [gyre.Setting].
-func (r *Request) settings(run *ledger.Run) (map[string]any, error) {
+func (r *Request) settings() (map[string]any, error) {
 	settings := make(map[string]any, len(r.Config.Configurable)+len(r.Context)+4)
 	for name, raw := range wire.Merge(r.Config.Configurable, r.Context) {
 		var value any
 		if err := codec.Unmarshal(raw, &value); err != nil {
-			return nil, wire.Invalid(name, "%v", err)
+			return nil, wire.Invalid("the setting "+name, "%v", err)
 		}
 		settings[name] = value
 	}
-	maps.Copy(settings, map[string]any{"thread_id": run.Thread, "run_id": run.ID, "graph_id": run.Graph, "assistant_id": r.AssistantID})
 	return settings, nil
 }
 

@@ -56,9 +56,9 @@ func (s *Service) Run(ctx context.Context, owner, thread, id string) (ledger.Run
 	return run, err
 }
 
-// Refresh reads a run again. One that was rolled back or deleted counts as interrupted.
+// Refresh reads a run again, without its request. One that was rolled back or deleted counts as interrupted.
 func (s *Service) Refresh(ctx context.Context, run *ledger.Run) error {
-	fresh, err := s.Ledger.Run(ctx, run.ID)
+	fresh, err := s.Ledger.RunProgress(ctx, run.ID)
 	switch {
 	case errors.Is(err, ledger.ErrNotFound):
 		run.Status, run.Outcome = ledger.RunInterrupted, nil

@@ -1,0 +1,89 @@
+package server_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/server"
+)
+
+// flaky is a database whose nth write from now, of checkpoints or of runs, fails.
+type flaky struct {
+	database
+	countdown atomic.Int32
+}
+
+func (f *flaky) fail() error {
+	if f.countdown.Add(-1) == 0 {
+		return errors.New("the database is away")
+	}
+	return nil
+}
+
+func (f *flaky) Claim(ctx context.Context, thread string) (checkpoint.Claim, error) {
+	claim, err := f.database.Claim(ctx, thread)
+	return flakyClaim{claim, f}, err
+}
+
+type flakyClaim struct {
+	checkpoint.Claim
+	db *flaky
+}
+
+func (c flakyClaim) Append(ctx context.Context, rows []checkpoint.Row) error {
+	if err := c.db.fail(); err != nil {
+		return err
+	}
+	return c.Claim.Append(ctx, rows)
+}
+
+func (f *flaky) Ledger() ledger.Ledger { return flakyLedger{f.database.Ledger(), f} }
+
+type flakyLedger struct {
+	ledger.Ledger
+	db *flaky
+}
+
+func (l flakyLedger) Change(ctx context.Context, id string, fresh *ledger.Thread, fn func(*ledger.Thread, ledger.Tx) error) error {
+	if err := l.db.fail(); err != nil {
+		return err
+	}
+	return l.Ledger.Change(ctx, id, fresh, fn)
+}
+
+func TestARunOutlastsAFailureOfAnyWrite(t *testing.T) {
+	t.Parallel()
+	db, host := &flaky{database: must(openDB(newFile(t), 10*time.Second))}, &manual{}
+	defer db.Close()
+	steps := chain("steps", say("a"), say("b"), say("c"))
+	srv := must(server.New(db, steps, server.WithExecutor(host), server.Logger(slog.New(slog.DiscardHandler))))
+	defer func() { same(t, srv.Shutdown(context.Background()), nil) }()
+	web := httptest.NewServer(srv)
+	defer web.Close()
+	c := client{t: t, url: web.URL}
+
+	for n := int32(1); ; n++ {
+		thread := c.thread()
+		run := c.run(thread, `{"assistant_id": "steps", "input": {}, "interrupt_before": "3", "stream_mode": ["updates", "values"]}`)
+		db.countdown.Store(n)
+		_, err := host.Advance(t.Context(), idOf(thread))
+		if err == nil {
+			same(t, n > 4, true)
+			return
+		}
+		same(t, must(host.Advance(t.Context(), idOf(thread))).At.IsZero(), true)
+		c.ok("GET "+run, "").is(t, "status", `"success"`)
+		c.ok("GET "+thread+"/state", "").is(t, "next", `["3"]`)
+		events := c.replay(run, "-1")
+		listOf(dataOf(events, "updates")).is(t, "", `[{"1": {"log": ["a"]}}, {"2": {"log": ["b"]}}, {"__interrupt__": []}]`)
+		values := dataOf(events, "values")
+		listOf(values[len(values)-3:]).is(t, "*.log", `[["a"], ["a", "b"], null]`)
+	}
+}
