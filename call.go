@@ -151,7 +151,9 @@ func remember[T any](t *task, o *outcome, value T) (stored T, err error) {
 		return stored, err
 	}
 	note := checkpoint.Note{Path: address}
-	o.fill(&note)
+	if o.fill(&note); len(note.Writes) > 0 {
+		note.Order = int(t.key) + 1
+	}
 	if _, none := any(value).(struct{}); !none {
 		if note.Value, stored, err = codec.RoundTrip(value); err != nil {
 			return stored, mistakef("its result cannot be saved: %w", err)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
@@ -48,6 +49,9 @@ type Question struct {
 	Schema json.RawMessage `json:"schema"`
 	// Deadline is when the question takes its fallback answer, or zero.
 	Deadline time.Time `json:"deadline,omitzero"`
+	// Refused says why the question is asked again, if its answer fitted the
+	// schema but its type would not decode it.
+	Refused string `json:"refused,omitzero"`
 }
 
 var errPause = errors.New("paused")
@@ -94,10 +98,12 @@ func interrupt[T any](ctx context.Context, question any, q checkpoint.Question) 
 	}
 	if err := codec.Unmarshal(data, &answer); err != nil {
 		// A schema cannot say all that a type demands. Kept, the answer would fail every run.
+		q.Refused = strings.ToValidUTF8(err.Error(), "\uFFFD")
 		if err := t.pose(&q, nil); err != nil {
 			return *new(T), err
 		}
-		return *new(T), mistakef("%w: the answer does not fit, so the question is asked again: %w", ErrInput, err)
+		t.flags.Or(flagPaused)
+		return *new(T), errPause
 	}
 	return answer, nil
 }
@@ -189,7 +195,7 @@ func (s *session) withdraw() error {
 func questionsOf(p *checkpoint.Progress) (questions []Question) {
 	for _, q := range p.Pending() {
 		if q.Value != nil {
-			questions = append(questions, Question{q.ID, q.Task, bytes.Clone(q.Value), bytes.Clone(q.Schema), q.Deadline})
+			questions = append(questions, Question{q.ID, q.Task, bytes.Clone(q.Value), bytes.Clone(q.Schema), q.Deadline, q.Refused})
 		}
 	}
 	return questions

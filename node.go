@@ -35,7 +35,7 @@ func (r *run) runTask(t *task, i int, view state.Ptr, solo bool) {
 	if err == nil {
 		err = r.finishNode(t, o, solo)
 	}
-	if o.done, o.err = err == nil, err; !solo || !o.done || o.exits {
+	if o.done, o.err = err == nil, err; !solo || !o.done || o.exits && r.link != nil {
 		r.report(t, o)
 	}
 }

@@ -47,11 +47,6 @@ func Split[S any](ctx context.Context, subtasks ...Subtask[S]) (Update, error) {
 		parts[i].call = from.newCall(ctx, &parts[i].unit, identity)
 		outcomes[i].reset()
 	}
-	if s := from.run.session; s != nil {
-		for _, part := range parts {
-			s.host(part.call.appendAddress(nil)) // so that provisional updates keep this order
-		}
-	}
 	err = from.performAll(outcomes, func(i int) {
 		o := &outcomes[i]
 		_, _ = perform(parts[i].call, o, func(t *task) (none struct{}, err error) {

@@ -37,7 +37,7 @@ func (r *run) takeStep() error {
 	for i := range r.outcomes {
 		r.exited = r.exited || r.outcomes[i].exits
 	}
-	if r.exited {
+	if r.exited = r.exited && r.link != nil; r.exited {
 		return nil
 	}
 	return r.commit(solo)
@@ -62,6 +62,11 @@ func (r *run) runAll() {
 			r.runTask(&tasks[i], i, r.prog.state.Nth(views, i), false)
 		}
 	})
+	for i := range r.outcomes {
+		if o := &r.outcomes[i]; o.err == errGoexit { //nolint:errorlint // a wrapped one was reported
+			r.report(&tasks[i], o)
+		}
+	}
 }
 
 // stageAll stages the writes of all the tasks, unless one is unfinished.
@@ -175,6 +180,9 @@ func (r *run) schedule(from, i int, o *outcome) {
 	}
 	for j := range o.routes {
 		c := &o.routes[j]
+		if c.parent { // of a node that runs alone, in a test
+			continue
+		}
 		if c.input.IsNil() {
 			r.planner.Trigger(c.node.index, from)
 			continue

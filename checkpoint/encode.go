@@ -145,6 +145,7 @@ func (e *encoder) payload(p *Payload) {
 func (e *encoder) note(n *Note) {
 	e.word(`{"kind":`, string(n.Kind))
 	e.texts(`,"path":[`, n.Path)
+	e.count(`,"order":`, n.Order)
 	e.count(`,"attempts":`, n.Attempts)
 	e.writes(`,"writes":[`, n.Writes)
 	if len(n.Routes) > 0 {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -145,14 +146,22 @@ func (p *Progress) Advance(c *Checkpoint, run string) {
 	}
 }
 
-// Keys returns the keys of the children, in the order of their first notes.
+// Keys returns the keys of the children: those that finished with writes in the
+// order of their calls, then the others in the order of their first notes.
 func (p *Progress) Keys() []string {
 	if p == nil {
 		return nil
 	}
 	return slices.SortedFunc(maps.Keys(p.Children), func(a, b string) int {
-		return cmp.Or(cmp.Compare(p.Children[a].order, p.Children[b].order), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(p.Children[a].rank(), p.Children[b].rank()), cmp.Compare(a, b))
 	})
+}
+
+func (p *Progress) rank() int {
+	if p.Result != nil && p.Result.Order > 0 {
+		return math.MinInt32 + p.Result.Order
+	}
+	return p.order
 }
 
 // Pending yields each question and sleep at or below p that still waits, with

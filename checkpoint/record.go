@@ -164,7 +164,9 @@ type Note struct {
 	Kind Kind `json:"kind"`
 	// Path is the address of a task: a key in the root's step, then the keys
 	// of the calls, and of the tasks of subgraphs, that lead to it.
-	Path     []string        `json:"path,omitempty"`
+	Path []string `json:"path,omitempty"`
+	// Order counts from 1 among its caller's calls, for a call that wrote.
+	Order    int             `json:"order,omitzero"`
 	Attempts int             `json:"attempts,omitzero"` // if more than one
 	Writes   []Write         `json:"writes,omitempty"`
 	Routes   []Route         `json:"routes,omitempty"`
@@ -199,4 +201,5 @@ type Question struct {
 	Schema   json.RawMessage `json:"schema,omitzero"`
 	Deadline time.Time       `json:"deadline,omitzero"`
 	Fallback json.RawMessage `json:"fallback,omitzero"` // the answer after the deadline
+	Refused  string          `json:"refused,omitzero"`  // why its last answer did not decode
 }

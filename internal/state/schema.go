@@ -198,8 +198,14 @@ func (s *Schema) Init(state Ptr) {
 	for _, fill := range s.defaults {
 		fill(state)
 	}
-	if len(s.defaults) > 0 {
-		s.Clip(state)
+	if len(s.defaults) == 0 {
+		return
+	}
+	for _, f := range s.Fields {
+		// As if written: without spare capacity, and with ids.
+		if w, err := f.NewWrite(f.In(state), true); err == nil {
+			f.Set(f.In(state), w.Value)
+		}
 	}
 }
 

@@ -1,0 +1,181 @@
+package checkpoint
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"math"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// fill sets every field within v, so that a field that the encoder forgets is noticed.
+func fill(v reflect.Value) {
+	switch v.Interface().(type) {
+	case json.RawMessage:
+		v.SetBytes([]byte(`{"k":["\u0000",null]}`))
+		return
+	case ID:
+		v.Set(reflect.ValueOf(NewID(time.Now(), 6)))
+		return
+	case time.Time:
+		v.Set(reflect.ValueOf(time.Unix(1e9, 1000).UTC()))
+		return
+	case Kind, Op, Source:
+		v.SetString("word")
+		return
+	}
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString("a \"quoted\"\n\x00 世界")
+	case reflect.Bool:
+		v.SetBool(true)
+	case reflect.Int, reflect.Int64:
+		v.SetInt(7)
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem())
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
+		fill(v.Index(0))
+		fill(v.Index(1))
+	case reflect.Map:
+		v.Set(reflect.ValueOf(map[string]json.RawMessage{"field": json.RawMessage("null")}))
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			fill(field)
+		}
+	}
+}
+
+func TestEveryFieldRoundTrips(t *testing.T) {
+	var record Record
+	fill(reflect.ValueOf(&record).Elem())
+	c := record.Checkpoint
+	c.ID = NewID(time.Now(), record.Seq)
+	// A payload is either a value or a reference.
+	c.Effects[0].Value, c.Effects[1].Payload = nil, Payload{Value: c.Effects[1].Value}
+	c.Next[0].Value, c.Next[1].Payload = nil, Payload{Value: c.Next[1].Value}
+	data, err := record.Append([]byte("earlier"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := decode(bytes.TrimPrefix(data, []byte("earlier")))
+	if diff := cmp.Diff(&record, got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestIDHoldsItsRow(t *testing.T) {
+	for _, seq := range []int64{1, 1 << 20, 1<<20 - 1, math.MaxUint32} {
+		id, parsed := NewID(time.Now(), seq), ID{}
+		if err := parsed.UnmarshalText([]byte(id.String())); err != nil || parsed != id || id.seq() != seq || id.String()[14] != '7' {
+			t.Errorf("row %d gives %v", seq, id)
+		}
+	}
+}
+
+// sample is a thread with every kind of effect, a reference, a subgraph and a question.
+func sample(t testing.TB) string {
+	var ids [4]ID
+	for i := range ids {
+		ids[i] = NewID(time.Unix(1e9, 0), int64(i+1))
+	}
+	raw := func(s string) json.RawMessage { return json.RawMessage(s) }
+	var export []byte
+	for i, record := range []Record{
+		{Checkpoint: &Checkpoint{ID: ids[0], Next: []Task{{Node: "a"}}, Base: &Base{Values: map[string]json.RawMessage{"list": raw("[1,2,3]"), "map": raw(`{"a":1}`)}}}},
+		{Notes: []Note{{Kind: Done, Path: []string{"0"}, Writes: []Write{{Field: "list", Value: raw("[9]")}}}}, Checkpoint: &Checkpoint{
+			ID: ids[1], Parent: ids[0], Next: []Task{{Node: "sub"}}, Effects: []Effect{
+				{Field: "list", Op: OpSplice, At: 1, Drop: 1, Payload: Payload{From: "0"}},
+				{Field: "map", Op: OpPut, Payload: Payload{Value: raw(`{"b":2}`)}},
+				{Field: "map", Op: OpDelete, Payload: Payload{Value: raw(`{"a":0}`)}},
+				{Field: "n", Op: OpSet, Payload: Payload{Value: raw("5")}},
+			},
+		}},
+		{Checkpoint: &Checkpoint{Path: []string{"0"}, ID: ids[2], Base: &Base{Inherit: []string{"list"}}, Next: []Task{{Node: "ask"}}}},
+		{Notes: []Note{{Kind: Asked, Path: []string{"0", "0"}, Question: &Question{ID: "q", Deadline: time.Unix(2e9, 0).UTC()}}}},
+	} {
+		record.Seq = int64(i + 1)
+		data, err := record.Append(export)
+		if err != nil {
+			t.Fatal(err)
+		}
+		export = append(data, '\n')
+	}
+	return string(export)
+}
+
+func TestImportAndLoadWithoutAGraph(t *testing.T) {
+	export, saver := sample(t), NewMemory()
+	var indented bytes.Buffer
+	for line := range strings.Lines(export) {
+		_ = json.Indent(&indented, []byte(line), "", "  ")
+	}
+	for id, file := range map[string]string{"clean": export, "crlf": "\r\n" + strings.ReplaceAll(export, "\n", "\r\n\r\n"), "indented": indented.String()} {
+		if err := Import(t.Context(), saver, id, strings.NewReader(file)); err != nil {
+			t.Fatal(id, err)
+		}
+		var again strings.Builder
+		head, err := Load(t.Context(), saver, id, "")
+		if err := errors.Join(err, Export(t.Context(), saver, id, &again)); err != nil || again.String() != export {
+			t.Fatal(id, err, again.String())
+		}
+		shown, _ := json.Marshal([]any{head.Graph.Values(), head.Find("0").Graph.Values(), head.Summary()})
+		if want := `[{"list":[1,9,3],"map":{"b":2},"n":5},{"list":[1,9,3]},{"Status":"paused","Due":"2033-05-18T03:33:20Z"}]`; string(shown) != want {
+			t.Errorf("%s: got %s", id, shown)
+		}
+	}
+}
+
+func TestBadImportsCreateNothing(t *testing.T) {
+	export := sample(t)
+	lines := strings.SplitAfter(export, "\n")
+	for words, file := range map[string]string{
+		"empty":           "\n",
+		"entry 4":         export[:len(export)-9],
+		"out of sequence": lines[0] + lines[2],
+		"are missing":     lines[1],
+		"checksum":        strings.Replace(export, "[9]", "[8]", 1),
+		"reads up to 1":   strings.Replace(export, `"format":1`, `"format":2`, 1),
+	} {
+		saver := NewMemory()
+		err := Import(t.Context(), saver, "t", strings.NewReader(file))
+		if threads, _ := saver.List(t.Context(), Query{}); err == nil || !strings.Contains(err.Error(), words) || len(threads) > 0 {
+			t.Errorf("want %q, got %v and %v", words, err, threads)
+		}
+	}
+}
+
+// FuzzLoad mends the checksums, so that damage reaches the loader.
+func FuzzLoad(f *testing.F) {
+	f.Add(sample(f))
+	f.Fuzz(func(t *testing.T, export string) {
+		var mended []byte
+		for line := range strings.Lines(export) {
+			body := []byte(line[:max(0, len(line)-sumLength-1)])
+			mended = append(appendSum(append(mended, body...), body), '\n')
+		}
+		saver := NewMemory()
+		if Import(t.Context(), saver, "t", bytes.NewReader(mended)) != nil {
+			return
+		}
+		for loaded, err := range History(t.Context(), saver, "t", "") {
+			if err != nil {
+				return
+			}
+			for field, value := range loaded.Graph.Values() {
+				if !json.Valid(value) {
+					t.Errorf("field %q is %s", field, value)
+				}
+			}
+		}
+		if err := Prune(t.Context(), saver, "t", 1); err != nil {
+			t.Error(err)
+		}
+	})
+}
