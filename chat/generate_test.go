@@ -52,6 +52,28 @@ func TestGenerateAssembles(t *testing.T) {
 	}
 }
 
+func TestScriptsPlayRepliesWhole(t *testing.T) {
+	usage := chat.Usage{Input: 5, Output: 4, CacheRead: 3, CacheWrite: 2, Reasoning: 1}
+	want := chat.Assistant("", chat.ToolCall{ID: "a", Name: "f", Args: "{}"})
+	want.Blocks = []chat.Block{{Type: chat.BlockReasoning, Text: "Let me see.", Opaque: "sig"}, chat.Text("A map: "), chat.ImageURL("u")}
+	want.Response = &chat.Response{Finish: chat.FinishToolCalls, Usage: usage}
+	model := chattest.New(want)
+
+	got, err := chat.Generate(t.Context(), model, chat.Request{Messages: parse("u a:x")})
+	if want.ID = got.ID; err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if sum := got.Usage().Add(usage); sum != (chat.Usage{Input: 10, Output: 8, CacheRead: 6, CacheWrite: 4, Reasoning: 2}) {
+		t.Errorf("twice the usage is %+v", sum)
+	}
+	if sent := format(model.Requests()[0].Messages); sent != "u a:x x=!" {
+		t.Errorf("the model saw %s", sent)
+	}
+	if _, err := chat.Generate(t.Context(), model, chat.Request{}); err == nil {
+		t.Error("the script did not end")
+	}
+}
+
 func TestUnfinishedRepliesAreErrors(t *testing.T) {
 	endless := func(d func(i int) chat.Delta) chat.Model {
 		return pieces(func(yield func(chat.Delta) bool) {

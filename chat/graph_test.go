@@ -128,6 +128,21 @@ func TestMessagesAreMergedByID(t *testing.T) {
 	turn("fresh reply", chat.RemoveAll(), chat.User("fresh"))
 }
 
+func TestAnySpellingIsInput(t *testing.T) {
+	graph := asking(t, sending(chat.Delta{Text: "reply"}), chat.Request{}).JSON()
+	for _, c := range spellings {
+		if _, err := graph.Write([]byte(`{"messages":` + c.in + `}`)); err != nil {
+			t.Errorf("%s: %v", c.in, err)
+		}
+	}
+	if _, err := graph.Write([]byte(`{"messages":[{"role":"usr"}]}`)); !errors.Is(err, gyre.ErrInput) {
+		t.Errorf("got %v", err)
+	}
+	if got := graph.Schema().Properties["messages"]; got.Items == nil || got.Items.Properties["content"] == nil {
+		t.Errorf("the schema of messages is %v", got)
+	}
+}
+
 func BenchmarkStreamedToken(b *testing.B) {
 	const n = 10_000
 	graph := asking(b, pieces(func(yield func(chat.Delta) bool) {

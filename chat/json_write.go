@@ -79,7 +79,7 @@ type callJSON struct {
 	Args   any            `json:"args"`
 	Index  int            `json:"index,omitzero"` // an invalid call's place among all
 	Opaque string         `json:"opaque,omitzero"`
-	Extra  jsontext.Value `json:",embed"`
+	Extra  jsontext.Value `json:",embed"` //nolint:staticcheck // it does not know this JSON library's options
 }
 
 const validCall, invalidCall = "tool_call", "invalid_tool_call"
@@ -116,7 +116,7 @@ type responseJSON struct {
 	Finish    Finish         `json:"finish_reason,omitzero"`
 	RawFinish string         `json:"raw_finish_reason,omitzero"`
 	Refusal   string         `json:"refusal,omitzero"`
-	Extra     jsontext.Value `json:",embed"`
+	Extra     jsontext.Value `json:",embed"` //nolint:staticcheck // it does not know this JSON library's options
 }
 
 func (w *objectWriter) response(r *Response) {

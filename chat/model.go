@@ -49,7 +49,8 @@ type Request struct {
 	Tools      []ToolSpec
 	ToolChoice ToolChoice
 
-	// Schema is a JSON Schema for the reply's text. [Extract] sets it.
+	// Schema is a JSON Schema for the reply's text. [Extract] sets it. An
+	// adapter without a schema mode puts it in the system prompt.
 	Schema json.RawMessage
 
 	MaxTokens   int // counts reasoning too

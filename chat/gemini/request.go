@@ -26,7 +26,7 @@ type part struct {
 	Result    *function `json:"functionResponse,omitzero"`
 	Inline    *media    `json:"inlineData,omitzero"`
 	File      *media    `json:"fileData,omitzero"`
-	Other     wire.Raw  `json:",embed"`
+	Other     wire.Raw  `json:",embed"` //nolint:staticcheck // it does not know this JSON library's options
 }
 
 type function struct {

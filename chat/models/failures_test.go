@@ -136,7 +136,7 @@ func TestRetriesBeforeTheReplyBegins(t *testing.T) {
 func TestBrokenStreamsKeepWhatCame(t *testing.T) {
 	eachWire(t, func(t *testing.T, wire string) {
 		for _, tail := range []string{"", `data: {"cut`, "data: [DONE]\n\n"} {
-			s := streaming(func(_ context.Context, w io.Writer) { io.WriteString(w, openings[wire]+tail) })
+			s := streaming(func(_ context.Context, w io.Writer) { fmt.Fprint(w, openings[wire]+tail) })
 			reply, err := chat.Generate(t.Context(), s.model(wire), hello)
 			if !errors.Is(err, chat.ErrUnavailable) || reply.Text() != "Hi" || !reply.Partial || s.attempts != 1 {
 				t.Errorf("%q: got %+v, %v after %d attempts", tail, reply, err, s.attempts)
@@ -148,13 +148,13 @@ func TestBrokenStreamsKeepWhatCame(t *testing.T) {
 func TestStalls(t *testing.T) {
 	eachWire(t, func(t *testing.T, wire string) {
 		pinging := streaming(func(ctx context.Context, w io.Writer) {
-			io.WriteString(w, openings[wire])
+			fmt.Fprint(w, openings[wire])
 			for {
 				select {
 				case <-ctx.Done():
 					return
 				case <-time.After(time.Second):
-					io.WriteString(w, ": alive\n\nevent: ping\ndata: {}\n\n")
+					fmt.Fprint(w, ": alive\n\nevent: ping\ndata: {}\n\n")
 				}
 			}
 		})
@@ -177,7 +177,7 @@ func TestSlowReadersAndLongRepliesDoNotStall(t *testing.T) {
 		s := streaming(func(_ context.Context, w io.Writer) {
 			for _, event := range []string{openings[wire], openings[wire], closings[wire]} {
 				time.Sleep(4 * time.Minute)
-				io.WriteString(w, event)
+				fmt.Fprint(w, event)
 			}
 		})
 		for d, err := range s.model(wire).Stream(t.Context(), hello) {
@@ -192,7 +192,7 @@ func TestSlowReadersAndLongRepliesDoNotStall(t *testing.T) {
 func TestCancellingAndLeavingEndTheRequest(t *testing.T) {
 	eachWire(t, func(t *testing.T, wire string) {
 		s := streaming(func(ctx context.Context, w io.Writer) {
-			io.WriteString(w, openings[wire])
+			fmt.Fprint(w, openings[wire])
 			<-ctx.Done()
 		})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -211,10 +211,19 @@ func TestOneEventCanBeLarge(t *testing.T) {
 	long := strings.Repeat("x", 200_000)
 	eachWire(t, func(t *testing.T, wire string) {
 		s := streaming(func(_ context.Context, w io.Writer) {
-			io.WriteString(w, "\uFEFF"+strings.Replace(openings[wire], "Hi", long+"\xff", 1)+"\n\n\n"+strings.TrimSpace(closings[wire]))
+			fmt.Fprint(w, "\uFEFF"+strings.Replace(openings[wire], "Hi", long+"\xff", 1)+"\n\n\n"+strings.TrimSpace(closings[wire]))
 		})
 		equal(t, "the text is whole", generate(t, s.model(wire), hello).Text() == long+"\uFFFD", true)
 	})
+}
+
+func TestAnEndlessEventIsCutOff(t *testing.T) {
+	s := &script{respond: func(*http.Request, int) (*http.Response, error) {
+		return response(http.StatusOK, "data: "+strings.Repeat("x", 33<<20)), nil
+	}}
+	if _, err := chat.Generate(t.Context(), s.model("openai-chat"), hello); !errors.Is(err, chat.ErrCutOff) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestRedirectsAreNotFollowed(t *testing.T) {

@@ -15,20 +15,24 @@ func FuzzStreams(f *testing.F) {
 	for _, file := range must(filepath.Glob("testdata/*.sse")) {
 		f.Add(string(must(os.ReadFile(file))))
 	}
-	f.Fuzz(func(t *testing.T, body string) {
+	var body string
+	s := &script{respond: func(*http.Request, int) (*http.Response, error) {
+		return response(http.StatusOK, body), nil
+	}}
+	models := map[string]chat.Model{}
+	for _, wire := range wires {
+		models[wire] = s.model(wire)
+	}
+	f.Fuzz(func(t *testing.T, stream string) {
 		for _, wire := range wires {
-			s := &script{respond: func(_ *http.Request, attempt int) (*http.Response, error) {
-				if attempt > 1 {
-					return response(http.StatusOK, openings[wire]+closings[wire]), nil
-				}
-				return response(http.StatusOK, body), nil
-			}}
-			model := s.model(wire)
-			reply, err := chat.Generate(t.Context(), model, hello)
+			body = stream
+			reply, err := chat.Generate(t.Context(), models[wire], hello)
 			equal(t, "partial", reply.Partial, err != nil)
 			history := checkpointed(t, chat.Messages{hello.Messages[0], reply})
 			equal(t, "stored reply", history[1], reply)
-			generate(t, model, chat.Request{Messages: history})
+
+			body = openings[wire] + closings[wire]
+			generate(t, models[wire], chat.Request{Messages: history})
 		}
 	})
 }

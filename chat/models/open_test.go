@@ -93,7 +93,7 @@ func TestEmbedder(t *testing.T) {
 				data = append(data, object{"index": i, "embedding": []int{n, 1}})
 			}
 		}
-		json.NewEncoder(w).Encode(object{"data": data})
+		_ = json.NewEncoder(w).Encode(object{"data": data})
 	}))
 	defer server.Close()
 	embedder := must(openai.NewEmbedder(openai.Config{Model: "small", BaseURL: server.URL + "/v1"}))

@@ -88,7 +88,7 @@ func replay(t *testing.T, w want, kind string, body []byte, step int) {
 		requests <- must(io.ReadAll(r.Body))
 		out.Header().Set("Content-Type", kind)
 		out.WriteHeader(w.Status)
-		out.Write(body)
+		_, _ = out.Write(body)
 	}))
 	defer server.Close()
 	model := connect(w.Wire, settings{URL: server.URL, Retries: -1, Client: &http.Client{Transport: trickle(step)}})

@@ -102,7 +102,7 @@ func (s *strict) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer func() {
 		if v := recover(); v != nil {
 			w.WriteHeader(http.StatusBadRequest)
-			json.NewEncoder(w).Encode(object{"error": object{"message": v.(rejection)}})
+			_ = json.NewEncoder(w).Encode(object{"error": object{"message": v.(rejection)}})
 		}
 	}()
 	data := must(io.ReadAll(r.Body))

@@ -1,12 +1,10 @@
 package openai
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/internal/wire"
@@ -24,23 +22,8 @@ func New(config Config) (*Model, error) {
 	return &Model{s}, nil
 }
 
-// noSchemas are OpenAI's models from before structured output.
-var noSchemas = regexp.MustCompile(`^gpt-(3|4$|4-)`)
-
 // Describe implements [chat.Describer].
 func (m *Model) Describe() chat.Info { return m.server.describe() }
-
-func (s *server) describe() chat.Info {
-	info := chat.Info{Provider: s.wire.Provider, Model: s.model}
-	switch info.Provider {
-	case "openai":
-		info.Schemas = !noSchemas.MatchString(s.model)
-		info.SchemasWithTools = info.Schemas
-	case "mistral", "ollama", "xai":
-		info.Schemas = true
-	}
-	return info
-}
 
 var mistralCallID = regexp.MustCompile(`^[A-Za-z0-9]{9}$`)
 
@@ -85,32 +68,6 @@ func (m *Model) body(c *wire.Conversation) wire.Object {
 		body["response_format"] = wire.Object{"type": "json_schema", "json_schema": answerSchema(c)}
 	}
 	return body
-}
-
-// addTools serves both APIs, which differ in how they wrap a function.
-func addTools(body wire.Object, c *wire.Conversation, wrap func(wire.Object) wire.Object) {
-	var tools []wire.Object
-	for _, tool := range c.Tools {
-		function := wire.Object{"name": tool.Name, "parameters": wire.Raw(tool.Schema)}
-		wire.Set(function, "description", tool.Description)
-		tools = append(tools, wrap(function))
-		body["tools"] = tools
-	}
-	switch c.ToolChoice {
-	case chat.ToolsAuto:
-	case chat.ToolsNone:
-		body["tool_choice"] = "none"
-	case chat.ToolsRequired:
-		body["tool_choice"] = "required"
-	default:
-		body["tool_choice"] = wrap(wire.Object{"name": c.ToolChoice})
-	}
-}
-
-// answerSchema is strict where that leaves the schema's meaning alone.
-func answerSchema(c *wire.Conversation) wire.Object {
-	strict := wire.Closed(c.Schema, true, "minimum", "maximum", "minItems", "maxItems", "pattern")
-	return wire.Object{"name": "answer", "schema": wire.Raw(c.Schema), "strict": strict}
 }
 
 func (m *Model) messages(c *wire.Conversation) []wire.Object {
@@ -191,37 +148,6 @@ func assistant(m chat.Message, alwaysReasoning bool) wire.Object {
 	return out
 }
 
-// resultText marks a failure in words, since these APIs have no flag for it.
-func resultText(m chat.Message) string {
-	text := paragraphs(m.Blocks)
-	if m.IsError && !strings.HasPrefix(strings.ToLower(text), "error") {
-		return "Error: " + text
-	}
-	return text
-}
-
-func paragraphs(blocks []chat.Block) string {
-	var texts []string
-	for _, b := range blocks {
-		if b.Type == chat.BlockText {
-			texts = append(texts, b.Text)
-		}
-	}
-	return strings.Join(texts, "\n")
-}
-
-// content is a string where it can be, as some servers take nothing else.
-func content(blocks []chat.Block, part func(chat.Block) wire.Object) any {
-	if !slices.ContainsFunc(blocks, wire.IsMedia) {
-		return paragraphs(blocks)
-	}
-	parts := make([]wire.Object, len(blocks))
-	for i, b := range blocks {
-		parts[i] = part(b)
-	}
-	return parts
-}
-
 func completionPart(b chat.Block) wire.Object {
 	switch b.Type {
 	case chat.BlockImage:
@@ -230,8 +156,4 @@ func completionPart(b chat.Block) wire.Object {
 		return wire.Object{"type": "file", "file": inlineFile(b)}
 	}
 	return wire.Object{"type": "text", "text": b.Text}
-}
-
-func inlineFile(b chat.Block) wire.Object {
-	return wire.Object{"filename": cmp.Or(b.Filename, "document.pdf"), "file_data": wire.URL(b)}
 }

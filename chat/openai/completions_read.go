@@ -22,6 +22,7 @@ const maxRefusalBytes = 16 << 10 // it becomes the text of an error
 // A chunk is a piece of a stream, or a whole completion.
 type chunk struct {
 	Model   string   `json:"model"`
+	Object  string   `json:"object"`
 	Error   wire.Raw `json:"error"`
 	Choices []struct {
 		Index   int       `json:"index"`
@@ -141,7 +142,7 @@ func (c *chunkReader) read(r *wire.Reply, data []byte) error {
 			c.finish(r, choice.Finish)
 		}
 	}
-	if wire.Present(in.Error) {
+	if wire.Present(in.Error) || in.Object == "error" {
 		r.Fail(data)
 		r.Done = true
 	}

@@ -18,6 +18,7 @@ import (
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 
+	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/internal/wire"
 )
 
@@ -134,6 +135,21 @@ func (c *Config) locate() error {
 	}
 	c.Provider = cmp.Or(c.Provider, found, host)
 	return nil
+}
+
+// noSchemas are OpenAI's models from before structured output.
+var noSchemas = regexp.MustCompile(`^gpt-(3|4$|4-)`)
+
+func (s *server) describe() chat.Info {
+	info := chat.Info{Provider: s.wire.Provider, Model: s.model}
+	switch info.Provider {
+	case "openai":
+		info.Schemas = !noSchemas.MatchString(s.model)
+		info.SchemasWithTools = info.Schemas
+	case "mistral", "ollama", "xai":
+		info.Schemas = true
+	}
+	return info
 }
 
 // post returns the function that sends body to path.

@@ -50,11 +50,11 @@ func (c *Client) parseFailure(status int, header http.Header, body []byte) *chat
 	if n, ok := fields["code"].(float64); ok && status == http.StatusOK {
 		status = int(n)
 	}
-	e.Kind = classify(status, e.Code+" "+text(fields["type"]), e.Message)
 	if len(c.Key) >= minSecretBytes {
 		e.Message = strings.ReplaceAll(e.Message, c.Key, "[key]")
 	}
 	e.Message = strings.ToValidUTF8(e.Message[:min(len(e.Message), maxMessageBytes)], "")
+	e.Kind = classify(status, e.Code+" "+text(fields["type"]), e.Message)
 	return e
 }
 
