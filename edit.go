@@ -18,7 +18,8 @@ func (t *Thread[S]) Edit(ctx context.Context, update func(*S) Update) (string, e
 // EditAs saves an update as if a node had just returned it, and returns the new
 // checkpoint's id. Reducers apply. The node counts as run, and where its edges
 // and routers now lead replaces what it had scheduled; if only one task is
-// pending, it replaces that. Other branches keep their tasks and questions.
+// pending, it replaces that. The [Provisional] updates of replaced tasks apply
+// first. Other branches keep their tasks and questions.
 func (t *Thread[S]) EditAs(ctx context.Context, node string, update func(*S) Update) (id string, err error) {
 	err = t.withRun(ctx, &noOptions, nil, func(r *run, _ entry) error {
 		if err := r.edit(node, eraseInput(update)); err != nil {
@@ -43,6 +44,9 @@ func (r *run) edit(name string, update inputFunc) error {
 	}
 	as, err := r.editor(name)
 	if err != nil {
+		return err
+	}
+	if err := r.applyProvisional(func(i int) bool { return r.replaces(as, i) }); err != nil {
 		return err
 	}
 	if err := r.applyEdit([]inputFunc{update}); err != nil {
@@ -107,19 +111,27 @@ func (r *run) keepOthers(as *node, edit *outcome, withProgress bool) {
 		}
 	}
 	for i, t := range r.planner.Tasks {
-		o, onlyTask := &r.outcomes[i], len(c.Next) == 1 && c.Next[0].Origin.IsZero()
-		switch {
+		// A task that is scheduled again starts over, unless that would lose work.
+		p := r.log.host.Find(c.Key(i))
+		worked := p != nil && (p.Graph == nil && len(p.Children)+len(p.Provisional) > 0 || p.Graph != nil && p.Graph.HadProvisional)
+		switch o := &r.outcomes[i]; {
 		case t.Node == as.index, t.Node == r.prog.start.index:
 		case o.done:
 			r.schedule(t.Node, i, o)
 		case r.prog.nodes[t.Node].deferred && !t.Sent:
 			r.planner.Trigger(t.Node, plan.Several)
-		case onlyTask, t.By == as.index, !t.Sent && slices.Contains(again, t.Node):
-		case withProgress && !r.log.replaying:
-			r.planner.Keep(t)
+		case r.replaces(as, i), !t.Sent && !worked && slices.Contains(again, t.Node):
 		default:
-			t.Data.saved = &checkpoint.Task{Payload: t.Data.saved.Payload}
+			if !withProgress || r.log.replaying {
+				t.Data.saved = &checkpoint.Task{Payload: t.Data.saved.Payload}
+			}
 			r.planner.Keep(t)
 		}
 	}
+}
+
+// replaces reports whether an edit as a node drops the i-th pending task.
+func (r *run) replaces(as *node, i int) bool {
+	t, next := r.planner.Tasks[i], r.log.current.Next
+	return t.Node == as.index || t.By == as.index || len(next) == 1 && next[0].Origin.IsZero()
 }

@@ -33,10 +33,11 @@ func Provisional(ctx context.Context, update Update) error {
 	return t.run.session.write(t, checkpoint.Note{Kind: checkpoint.Provisional, Path: owner.appendAddress(nil), Writes: appendSaved(nil, o.writes)})
 }
 
-// applyProvisional applies the provisional updates of the unfinished tasks.
-func (r *run) applyProvisional() error {
+// applyProvisional applies the provisional updates of the unfinished tasks that
+// are being dropped.
+func (r *run) applyProvisional(dropped func(i int) bool) error {
 	for i, t := range r.planner.Tasks {
-		if r.outcomes[i].done {
+		if r.outcomes[i].done || !dropped(i) {
 			continue
 		}
 		updates, err := r.prog.nodes[t.Node].provisional(r.log.host.Find(r.log.current.Key(i)))

@@ -91,7 +91,7 @@ func (r *run) newTurn(inputs []inputFunc) error {
 			return err
 		}
 		r.applyFinished()
-		if err := r.applyProvisional(); err != nil {
+		if err := r.applyProvisional(func(int) bool { return true }); err != nil {
 			return err
 		}
 	}
