@@ -1,0 +1,170 @@
+package otelgyre_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/agent"
+	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/chat/chattest"
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/otelgyre"
+	"github.com/gyregraph/gyre/tool"
+)
+
+type described struct{ chat.Model }
+
+func (described) Describe() chat.Info { return chat.Info{Provider: "gemini", Model: "flash"} }
+
+// runAgent takes one turn, in which every text has the word "secret".
+func runAgent(t *testing.T, toolErr error, options ...otelgyre.Option) *receiver {
+	r := newReceiver(t)
+	answer := chat.Assistant("secret sun")
+	answer.Response = &chat.Response{Model: "flash-001", Finish: chat.FinishStop, Usage: chat.Usage{Input: 30, Output: 4, CacheRead: 20}}
+	model := chattest.New(chat.Assistant("", chat.ToolCall{ID: "c1", Name: "weather", Args: `{"City":"secret city"}`}), answer)
+	weather := tool.New("weather", "Tells the weather.", func(context.Context, struct{ City string }) (string, error) {
+		return "secret result", toolErr
+	})
+	graph := must(agent.New[agent.State](agent.Config{Name: "helper", System: "secret rules", Model: described{model}, Tools: tool.Set{weather}},
+		gyre.WithSaver(checkpoint.NewMemory()), gyre.WithObserver(otelgyre.New(append(options, r.options...)...))))
+	must(graph.Thread("t1").Invoke(t.Context(), agent.Say[agent.State]("secret question", chat.ImageURL("https://example.com/?key=1")), gyre.RunID("r1")))
+	r.flush()
+	return r
+}
+
+func wantTree(t *testing.T, r *receiver, want string) {
+	t.Helper()
+	if got := r.tree(nil, ""); got != want {
+		t.Errorf("got %s\nwant %s", got, want)
+	}
+}
+
+func wantAttributes(t *testing.T, r *receiver, span string, want map[string]string) {
+	t.Helper()
+	for key, value := range want {
+		if got := r.last(span)[key]; got != value {
+			t.Errorf("%s has %s = %s, want %s", span, key, got, value)
+		}
+	}
+}
+
+func wantPoints(t *testing.T, r *receiver, metric string, want ...string) {
+	t.Helper()
+	if got := r.points(metric); !slices.Equal(got, want) {
+		t.Errorf("%s:\ngot  %q\nwant %q", metric, got, want)
+	}
+}
+
+func TestAgent(t *testing.T) {
+	r := runAgent(t, nil)
+	wantTree(t, r, `
+invoke_workflow helper: done
+  node agent: done
+    chat flash: done
+  node tools: done
+    task weather: done
+      execute_tool weather: done
+  node agent: done
+    chat flash: done`)
+	wantAttributes(t, r, "invoke_workflow helper", map[string]string{
+		"gen_ai.operation.name": "invoke_workflow", "gen_ai.workflow.name": "helper", "gen_ai.conversation.id": "t1", "gyre.run.id": "r1"})
+	wantAttributes(t, r, "node agent", map[string]string{"gyre.path": "agent", "gyre.step": "3", "gyre.attempt": "1"})
+	wantAttributes(t, r, "execute_tool weather", map[string]string{
+		"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "weather", "gen_ai.tool.call.id": "c1"})
+	wantAttributes(t, r, "chat flash", map[string]string{
+		"gen_ai.provider.name": "gcp.gemini", "gen_ai.request.model": "flash", "gen_ai.response.model": "flash-001",
+		"gen_ai.response.finish_reasons": "stop", "gen_ai.conversation.id": "t1",
+		"gen_ai.usage.input_tokens": "30", "gen_ai.usage.output_tokens": "4", "gen_ai.usage.cache_read.input_tokens": "20"})
+
+	const model = "[gen_ai.operation.name:chat gen_ai.provider.name:gcp.gemini gen_ai.request.model:flash"
+	const answered = model + " gen_ai.response.model:flash-001"
+	wantPoints(t, r, "gen_ai.client.token.usage", answered+" gen_ai.token.type:input] 30", answered+" gen_ai.token.type:output] 4")
+	wantPoints(t, r, "gen_ai.client.operation.duration", answered+"] 1", model+"] 1")
+	wantPoints(t, r, "gyre.runs", "[gen_ai.workflow.name:helper gyre.outcome:done] 1")
+	wantPoints(t, r, "gyre.runs.active", "[gen_ai.workflow.name:helper] 0")
+	wantPoints(t, r, "gyre.run.duration", "[gen_ai.workflow.name:helper] 1")
+	wantPoints(t, r, "gyre.node.duration", "[gen_ai.workflow.name:helper gyre.node:agent] 2", "[gen_ai.workflow.name:helper gyre.node:tools] 1")
+	wantPoints(t, r, "gyre.tool.duration", "[gen_ai.tool.name:weather] 1")
+}
+
+func TestNoTextIsRecordedByDefault(t *testing.T) {
+	for _, err := range []error{nil, errors.New("secret failure")} {
+		if r := runAgent(t, err); bytes.Contains(r.raw, []byte("secret")) || len(r.spans) == 0 {
+			t.Errorf("the receiver got %q", r.raw)
+		}
+	}
+}
+
+func TestRecordContent(t *testing.T) {
+	r := runAgent(t, nil, otelgyre.RecordContent())
+	wantAttributes(t, r, "execute_tool weather", map[string]string{
+		"gen_ai.tool.call.arguments": `{"City":"secret city"}`, "gen_ai.tool.call.result": "secret result"})
+	wantAttributes(t, r, "chat flash", map[string]string{
+		"gen_ai.system_instructions": `[{"type":"text","content":"secret rules"}]`,
+		"gen_ai.output.messages":     `[{"role":"assistant","parts":[{"type":"text","content":"secret sun"}],"finish_reason":"stop"}]`,
+		"gen_ai.input.messages": `[{"role":"user","parts":[{"type":"text","content":"secret question"},{"type":"attachment"}]},` +
+			`{"role":"assistant","parts":[{"type":"tool_call","id":"c1","name":"weather","arguments":{"City":"secret city"}}]},` +
+			`{"role":"tool","parts":[{"type":"tool_call_response","id":"c1","response":"secret result"}]}]`})
+
+	r = runAgent(t, errors.New("secret \xff failure"), otelgyre.RecordContent())
+	if tree := r.tree(nil, ""); !bytes.Contains([]byte(tree), []byte("execute_tool weather: failed (secret \uFFFD failure)")) {
+		t.Error(tree)
+	}
+}
+
+func TestRetriesPausesAndFailures(t *testing.T) {
+	type state struct{ N int }
+	r, tries := newReceiver(t), 0
+	fetch := gyre.NewTask("fetch", func(context.Context, int) (int, error) {
+		if tries++; tries == 1 {
+			return 0, chat.ErrRateLimit
+		}
+		return 1, nil
+	}, gyre.Retry(gyre.RetryPolicy{Backoff: time.Microsecond}))
+	inner := must(gyre.New[state]().AddEdge(gyre.Start, "ask").AddNode("ask", func(ctx context.Context, _ *state) (gyre.Update, error) {
+		must(fetch.Call(ctx, 0))
+		if _, err := gyre.Interrupt[bool](ctx, "go on?"); err != nil {
+			return nil, err
+		}
+		panic("secret")
+	}).Compile())
+	thread := must(gyre.New[state]().AddSubgraph("sub", inner).AddEdge(gyre.Start, "sub").
+		Compile(gyre.WithSaver(checkpoint.NewMemory()), gyre.WithObserver(otelgyre.New(r.options...)))).Thread("t")
+
+	_, err := thread.Invoke(t.Context(), func(*state) gyre.Update { return nil })
+	paused, ok := errors.AsType[*gyre.Paused](err)
+	if !ok {
+		t.Fatal(err)
+	}
+	if _, err := thread.Invoke(t.Context(), nil, gyre.Answer(paused.Questions[0].ID, true)); err == nil {
+		t.Fatal("the panic was lost")
+	}
+	r.flush()
+	wantTree(t, r, `
+invoke_workflow graph: paused
+  node sub: paused
+    node ask: paused
+      task fetch: failed (rate_limit)
+      task fetch: done
+invoke_workflow graph: failed (panic)
+  node sub: failed (panic)
+    node ask: failed (panic)`)
+	wantAttributes(t, r, "task fetch", map[string]string{"gyre.path": "sub/ask/fetch", "gyre.attempt": "2"})
+	wantPoints(t, r, "gyre.runs", "[gen_ai.workflow.name:graph gyre.outcome:failed] 1", "[gen_ai.workflow.name:graph gyre.outcome:paused] 1")
+}
+
+type queue struct{}
+
+func (queue) QueueDepth(context.Context) (int, int, error) { return 7, 2, nil }
+
+func TestObserveQueue(t *testing.T) {
+	r := newReceiver(t)
+	must(otelgyre.ObserveQueue(queue{}, r.options...))
+	r.flush()
+	wantPoints(t, r, "gyre.queue.depth", "[gyre.run.state:pending] 7", "[gyre.run.state:running] 2")
+}
