@@ -1,0 +1,227 @@
+package draw
+
+import (
+	"bytes"
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"image"
+	"image/png"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/testenv"
+)
+
+type state struct{ N int }
+
+func pass(context.Context, *state) (gyre.Update, error) { return nil, nil }
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// nested has a cycle, a loop, labels, and subgraphs two deep.
+func nested() gyre.Topology {
+	route := func(*state) string { return "" }
+	inner := must(gyre.New[state]().AddNode("fetch", pass).AddNode("parse", pass).
+		AddEdge(gyre.Start, "fetch").AddConditionalEdges("fetch", route, "fetch", "parse").Compile())
+	research := must(gyre.New[state]().AddNode("plan", pass).AddSubgraph("read the web", inner).AddNode("rank", pass).
+		AddEdge(gyre.Start, "plan").AddEdge("plan", "read the web").AddEdge("read the web", "rank").Compile())
+	return must(gyre.New[state]().AddSubgraph("research", research).AddNode("write", pass).AddNode("review", pass).
+		AddEdge(gyre.Start, "research").AddEdge("research", "write").AddEdge("write", "review").
+		AddSwitch("review", route, map[string]string{"good": gyre.End, "needs work": "write", gyre.Otherwise: "research"}).
+		Compile()).Topology().Expand()
+}
+
+func chain(names ...string) gyre.Topology {
+	var t gyre.Topology
+	for i, name := range names {
+		if t.Nodes = append(t.Nodes, gyre.Node{Name: name}); i > 0 {
+			t.Edges = append(t.Edges, gyre.Edge{From: names[i-1], To: name})
+		}
+	}
+	return t
+}
+
+// render also keeps the picture in the folder GYRE_TEST_PICTURES, for a person to look at.
+func render(t *testing.T, write func(io.Writer, gyre.Topology) error, extension string, topology gyre.Topology) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	if err := write(&out, topology); err != nil {
+		t.Fatal(err)
+	}
+	if dir := os.Getenv("GYRE_TEST_PICTURES"); dir != "" {
+		if err := os.WriteFile(filepath.Join(dir, t.Name()+extension), out.Bytes(), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return out.Bytes()
+}
+
+// inked counts the dark pixels in a rectangle of a scene.
+func inked(picture image.Image, centre point, width, height float64) (n int) {
+	for x := int(2*centre.x - width); x <= int(2*centre.x+width); x++ {
+		for y := int(2*centre.y - height); y <= int(2*centre.y+height); y++ {
+			if _, green, _, _ := picture.At(x, y).RGBA(); green < 0xb000 {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+func TestPNGHasEveryLineAndName(t *testing.T) {
+	topology := nested()
+	picture := must(png.Decode(bytes.NewReader(render(t, PNG, ".png", topology))))
+	s := must(compose(topology))
+	if len(s.arrows) != len(topology.Edges) || len(s.boxes) != len(topology.Nodes)+2 {
+		t.Fatalf("%d arrows and %d boxes for %d edges, %d nodes and 2 subgraphs", len(s.arrows), len(s.boxes), len(topology.Edges), len(topology.Nodes))
+	}
+	for _, a := range s.arrows {
+		p := a.curve
+		middle := point{(p[0].x + 3*p[1].x + 3*p[2].x + p[3].x) / 8, (p[0].y + 3*p[1].y + 3*p[2].y + p[3].y) / 8}
+		if inked(picture, middle, dotGap, dotGap) == 0 || inked(picture, a.head[1], 2, 2) == 0 {
+			t.Errorf("the arrow through %v is not painted", middle)
+		}
+	}
+	for _, b := range s.boxes[2:] {
+		if inked(picture, point{b.corner.x + b.width/2, b.corner.y}, b.width/4, 2) == 0 {
+			t.Errorf("the box at %v has no outline", b.corner)
+		}
+	}
+	for i, l := range s.labels {
+		if inked(picture, l.centre, l.width, l.size) < 20*len(l.content) {
+			t.Errorf("%q is not painted", l.content)
+		}
+		for _, other := range s.labels[:i] {
+			if math.Abs(l.centre.x-other.centre.x) < (l.width+other.width)/2 && math.Abs(l.centre.y-other.centre.y) < l.size {
+				t.Errorf("%q overlaps %q", l.content, other.content)
+			}
+		}
+	}
+}
+
+func TestChineseIsLegible(t *testing.T) {
+	topology := chain(gyre.Start, "开始", "结束", "调用 tool_2 工具", gyre.End)
+	topology.Edges = append(topology.Edges, gyre.Edge{From: "结束", To: "开始", Conditional: true, Label: "重试"})
+	if err := PNG(io.Discard, topology); errors.Is(err, ErrNoFont) {
+		testenv.Missing(t, "a Chinese font", "install fonts-wqy-microhei")
+	}
+	picture := must(png.Decode(bytes.NewReader(render(t, PNG, ".png", topology))))
+	labels := must(compose(topology)).labels
+	// Boxes in place of characters would all have the same amount of ink.
+	first, second := inked(picture, labels[1].centre, 28, 16), inked(picture, labels[2].centre, 28, 16)
+	if first < 200 || second < 200 || first == second {
+		t.Errorf("%q has %d dark pixels and %q has %d", labels[1].content, first, labels[2].content, second)
+	}
+}
+
+func TestMissingFont(t *testing.T) {
+	topology := chain("a\U000E0200b\U0003FFF0") // unassigned
+	var out bytes.Buffer
+	if err := PNG(&out, topology); !errors.Is(err, ErrNoFont) || !strings.Contains(err.Error(), `\U0003fff0`) || out.Len() > 0 {
+		t.Errorf("wrote %d bytes: %v", out.Len(), err)
+	}
+	if err := SVG(&out, topology); err != nil {
+		t.Errorf("SVG leaves fonts to the viewer: %v", err)
+	}
+}
+
+var awkward = []string{`a"b`, `x[0]`, `\N\`, `<script>alert(1)</script>`, `&amp;`, `"]; n0 -> n0 [label="`, "100%d", "end", "Ünïcødé Привет"}
+
+func TestNamesStayTextInSVG(t *testing.T) {
+	topology := chain(append(slices.Clone(awkward), "nul\x00\nline")...)
+	topology.Nodes[0].Within, topology.Edges[0].Label = []string{"</text>"}, "<b>"
+	var svg struct {
+		Texts []string `xml:"text"`
+		Paths []struct {
+			Data string `xml:"d,attr"`
+		} `xml:"path"`
+	}
+	if err := xml.Unmarshal(render(t, SVG, ".svg", topology), &svg); err != nil {
+		t.Fatal(err)
+	}
+	if want := slices.Concat([]string{"</text>"}, awkward, []string{`nul\x00\nline`, "<b>"}); !slices.Equal(svg.Texts, want) {
+		t.Errorf("got  %q\nwant %q", svg.Texts, want)
+	}
+	if len(svg.Paths) != 2*len(topology.Edges) {
+		t.Errorf("%d paths for %d edges", len(svg.Paths), len(topology.Edges))
+	}
+}
+
+func TestGraphvizReadsDOT(t *testing.T) {
+	for _, c := range []struct {
+		topology gyre.Topology
+		frames   int
+	}{{chain(awkward...), 0}, {nested(), 2}} {
+		l, err := runGraphviz(string(render(t, DOT, ".dot", c.topology)))
+		if err != nil || len(l.Objects) != len(c.topology.Nodes)+c.frames || len(l.Edges) != len(c.topology.Edges) {
+			t.Errorf("Graphviz found %d objects and %d edges in %v: %v", len(l.Objects), len(l.Edges), c.topology, err)
+		}
+	}
+}
+
+func TestConditionalEdgesAreDotted(t *testing.T) {
+	if n := bytes.Count(render(t, SVG, ".svg", nested()), []byte("dasharray")); n != 5 {
+		t.Errorf("%d dotted edges, want 5", n)
+	}
+}
+
+func TestConcurrentUseGivesTheSamePicture(t *testing.T) {
+	want := render(t, SVG, ".svg", nested())
+	var wg sync.WaitGroup
+	for range 8 {
+		wg.Go(func() {
+			var got bytes.Buffer
+			if err := SVG(&got, nested()); err != nil || !bytes.Equal(got.Bytes(), want) {
+				t.Errorf("another picture: %v", err)
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func numbered(n int) gyre.Topology {
+	names := make([]string, n)
+	for i := range names {
+		names[i] = fmt.Sprint("step ", i)
+	}
+	return chain(names...)
+}
+
+func TestRefusals(t *testing.T) {
+	if err := SVG(io.Discard, numbered(maxNodes+1)); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("too many nodes: %v", err)
+	}
+	if err := DOT(io.Discard, gyre.Topology{Edges: []gyre.Edge{{From: "a", To: "b"}}}); !errors.Is(err, gyre.ErrUnknownNode) {
+		t.Errorf("an edge without nodes: %v", err)
+	}
+}
+
+func BenchmarkSVG(b *testing.B) {
+	for _, n := range []int{10, 100, maxNodes} {
+		topology := numbered(n)
+		for i := 5; i < n; i++ {
+			topology.Edges = append(topology.Edges, gyre.Edge{From: topology.Nodes[i].Name, To: topology.Nodes[i-2-i%4].Name, Conditional: true})
+		}
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				if err := SVG(io.Discard, topology); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
