@@ -22,11 +22,11 @@ func TestAllocationsPerStep(t *testing.T) {
 		run  func(steps int)
 		most float64
 	}{
-		"without a thread": {func(steps int) { must(graph.Invoke(t.Context(), S{N: steps})) }, 4},
+		"without a thread": {func(steps int) { must(graph.Invoke(t.Context(), S{N: steps})) }, 1.5},
 		"on a thread": {func(steps int) {
 			threads++
 			must(graph.Thread(strconv.Itoa(threads)).Invoke(t.Context(), must(graph.Write(S{N: steps}))))
-		}, 5.5},
+		}, 2.8},
 	} {
 		short, long := testing.AllocsPerRun(5, func() { test.run(100) }), testing.AllocsPerRun(5, func() { test.run(900) })
 		if perStep := (long - short) / 800; perStep > test.most {

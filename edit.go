@@ -53,7 +53,7 @@ func (r *run) edit(name string, update inputFunc) error {
 		return err
 	}
 	var edit outcome
-	if err := edit.follow(&task{place: place{run: r, node: as}}, r.values.Current); err != nil {
+	if err := edit.follow(&task{place: place{run: r, node: as}}, r.prog.state.Alloc(1), r.values.Current); err != nil {
 		return err
 	}
 	if err := edit.encode(); err != nil {

@@ -153,8 +153,10 @@ func (r *run) finishNode(t *task, o *outcome, solo bool) (err error) {
 		return err
 	case r.only != nil && t.node == r.prog.start:
 		err = o.route(r.only, t, r.prog.named, "")
+	case routed && solo:
+		err = o.follow(t, r.views.New(r.prog.state), after)
 	case routed:
-		err = o.follow(t, after)
+		err = o.follow(t, r.prog.state.Alloc(1), after)
 	default:
 		return nil
 	}

@@ -71,6 +71,29 @@ func (p *program) valuesOf(g *checkpoint.Graph) (v *values, err error) {
 	return v, nil
 }
 
+// deriveValues decodes a state of the history from the newer one before it,
+// with which it shares most. It does nothing where the two are too unlike.
+func (p *program) deriveValues(g, newer *checkpoint.Graph) {
+	from, ok := newer.Decoded.(*values)
+	if !ok || from.stale || g.Version != newer.Version {
+		return
+	}
+	changed, lengths, ok := g.Since(newer)
+	if !ok {
+		return
+	}
+	v := &values{Store: state.Store{Schema: p.state, Current: p.state.Alloc(1)}}
+	p.state.Assign(v.Current, from.Current)
+	for name, n := range lengths {
+		if f := p.state.Named(name); f != nil && !f.Truncate(f.In(v.Current), n) {
+			return
+		}
+	}
+	if _, err := p.state.Decode(v.Current, changed); err == nil {
+		g.SetDecoded(v)
+	}
+}
+
 // checkRenames refuses to go on with a step whose state seems to have had a
 // field renamed, since its tasks would silently read zero.
 func (v *values) checkRenames() error {

@@ -170,11 +170,10 @@ func (n *node) inputSchema() *state.Schema {
 }
 
 // follow adds the choices of a node's routers to its outcome. They see after,
-// the state with the node's own writes applied.
-func (o *outcome) follow(t *task, after state.Ptr) (err error) {
+// the state with the node's own writes applied, in view, which is new.
+func (o *outcome) follow(t *task, view, after state.Ptr) (err error) {
 	defer catch(&err)
 	schema := t.run.prog.state
-	view := schema.Alloc(1)
 	schema.View(view, after)
 	for i := range t.node.branches {
 		if b := &t.node.branches[i]; b.fanOut != nil {

@@ -43,6 +43,10 @@ type run struct {
 	resumed  bool // the journal may know of its tasks
 	exited   bool
 
+	// These spare a step its allocations.
+	views    state.Views
+	tasks    []task
+	used     int
 	own      values
 	outcome1 [1]outcome
 	tasks2   [2]plan.Task[delivery]

@@ -96,10 +96,15 @@ func (t *Thread[S]) History(ctx context.Context) iter.Seq2[Snapshot[S], error] {
 			yield(Snapshot[S]{}, t.describe(err))
 			return
 		}
+		var newer checkpoint.Graph
 		for loaded, err := range checkpoint.History(ctx, t.prog.saver, t.id, t.at) {
 			var snapshot Snapshot[S]
 			if err == nil {
+				stored := *loaded.Graph
+				t.prog.deriveValues(loaded.Graph, &newer)
 				snapshot, err = t.snapshot(loaded, false)
+				stored.Decoded = loaded.Graph.Decoded
+				newer = stored
 				loaded.Graph.SetDecoded(nil) // the page would keep it
 			}
 			if !yield(snapshot, t.describe(err)) || err != nil {

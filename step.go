@@ -23,8 +23,8 @@ func (r *run) takeStep() error {
 	// and is stored together with the checkpoint.
 	var solo *task
 	if n == 1 && !r.outcomes[0].done {
-		solo = new(task)
-		r.runTask(solo, 0, r.prog.state.Alloc(1), true)
+		solo = r.newTask()
+		r.runTask(solo, 0, r.views.New(r.prog.state), true)
 	} else {
 		r.runAll()
 	}
@@ -41,6 +41,16 @@ func (r *run) takeStep() error {
 		return nil
 	}
 	return r.commit(solo)
+}
+
+// newTask returns a task that was never used. Like views, tasks are allocated
+// several at a time.
+func (r *run) newTask() *task {
+	if r.used == len(r.tasks) {
+		r.tasks, r.used = make([]task, min(max(4, 2*len(r.tasks)), 16)), 0
+	}
+	r.used++
+	return &r.tasks[r.used-1]
 }
 
 func (r *run) resetOutcomes() {

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"iter"
@@ -57,6 +58,25 @@ func (g *Graph) Values() map[string]json.RawMessage {
 		joined[name] = v.join()
 	}
 	return joined
+}
+
+// Since compares the state with a newer one from [History].
+// It returns the JSON of the fields that differ, but for the lists that only
+// grew, of which it returns the length. It fails if the fields are not the same.
+func (g *Graph) Since(newer *Graph) (changed map[string]json.RawMessage, lengths map[string]int, ok bool) {
+	identical := func(a, b json.RawMessage) bool { return bytes.Equal(a, b) } // quick for shared bytes
+	changed, lengths = map[string]json.RawMessage{}, map[string]int{}
+	for name, v := range g.values {
+		switch later, ok := newer.values[name]; {
+		case !ok:
+			return nil, nil, false
+		case len(v.items) > 0 && len(v.items) <= len(later.items) && slices.EqualFunc(v.items, later.items[:len(v.items)], identical):
+			lengths[name] = len(v.items)
+		case v.whole == nil || !identical(v.whole, later.whole):
+			changed[name] = v.join()
+		}
+	}
+	return changed, lengths, len(g.values) == len(newer.values)
 }
 
 // SetDecoded replaces the loaded values with the reader's form of them.

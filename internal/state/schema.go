@@ -250,8 +250,22 @@ func (f *Field) IsZero(value Ptr) bool {
 
 // Set copies a value of the field's type, shallowly and without spare capacity.
 func (f *Field) Set(dst, src Ptr) {
+	if !f.shape.pointers {
+		copy(dst.bytes(f.shape.size), src.bytes(f.shape.size))
+		return
+	}
 	dst.value(f.Type).Set(src.value(f.Type))
 	f.shape.clip(dst)
+}
+
+// Truncate shortens the list at value to n items, if it has that many.
+func (f *Field) Truncate(value Ptr, n int) bool {
+	list := As[slice](value)
+	if !f.IsList() || !f.codec.Container || n > list.len {
+		return false
+	}
+	list.len, list.cap = n, n
+	return true
 }
 
 // Copy returns a deep copy of a value of the field's type.

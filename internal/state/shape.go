@@ -14,6 +14,8 @@ type shape struct {
 	size  uintptr
 	plain []span // every byte but padding and refs
 	refs  []ref
+	// pointers is set if the garbage collector has to see the value being copied.
+	pointers bool
 }
 
 type span struct{ offset, size uintptr }
@@ -39,7 +41,9 @@ func shapeOf(t reflect.Type) *shape {
 }
 
 func (s *shape) add(t reflect.Type, offset uintptr, exported bool) {
-	switch kind := t.Kind(); {
+	kind := t.Kind()
+	s.pointers = s.pointers || kind > reflect.Complex128 && kind != reflect.Struct && kind != reflect.Array
+	switch {
 	case kind == reflect.Struct:
 		for field := range t.Fields() {
 			if field.Name != "_" {

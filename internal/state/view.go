@@ -2,6 +2,29 @@ package state
 
 import "bytes"
 
+// Views hands out zero states for views. It allocates several at a time as a
+// run goes on, and never hands one out twice.
+type Views struct {
+	next        Ptr
+	left, batch int32
+}
+
+// A kept view keeps its batch alive, so batches stay small.
+const (
+	maxBatch      = 16
+	maxBatchBytes = 1024
+)
+
+// New returns a zero state.
+func (v *Views) New(s *Schema) Ptr {
+	if v.left == 0 {
+		v.batch = int32(max(1, min(uintptr(max(4, 2*v.batch)), maxBatch, maxBatchBytes/max(1, s.size))))
+		v.next, v.left = s.Alloc(int(v.batch)), v.batch
+	}
+	v.left--
+	return s.Nth(v.next, int(v.left))
+}
+
 // View makes dst a copy of src for user code to read. It is shallow, except
 // in builds with the race detector, where [Schema.Changed] then sees changes
 // inside maps, slices and pointers too.
