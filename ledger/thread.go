@@ -30,6 +30,9 @@ type Threads interface {
 	SearchThreads(ctx context.Context, filter ThreadFilter, order ThreadOrder, page Page) ([]Thread, error)
 	CountThreads(ctx context.Context, filter ThreadFilter) (int, error)
 
+	// Marks returns those of the threads that exist.
+	Marks(ctx context.Context, ids []string) (map[string]Mark, error)
+
 	// Waking lists the threads whose Next.At is set and not after by.
 	Waking(ctx context.Context, by time.Time) ([]Work, error)
 
@@ -96,6 +99,12 @@ type Work struct {
 	Thread string
 	Graph  string
 	At     time.Time // zero if there is nothing to do
+}
+
+// A Mark is enough of a thread to tell whether its log or its runs have changed.
+type Mark struct {
+	Seq     int64
+	Updated int64 // in microseconds
 }
 
 // A Term is a hash of one fact about a thread, such as a key with its value.

@@ -15,7 +15,7 @@ type Limits struct {
 	Requests    int // in progress in this process, streams included, beyond which 429; 10,000
 	Queue       int // unfinished runs, beyond which 429; 100,000
 	ThreadQueue int // unfinished runs on one thread, beyond which 429; 1,000
-	Running     int // runs that the default executor executes at once; 5,000
+	Running     int // runs that the default executor executes at once; 2,000
 
 	KeepEvents time.Duration // how long after its end a run's stream can be replayed; an hour
 	ThreadTTL  time.Duration // how long an unused thread lasts, unless a client says otherwise; for ever
@@ -31,7 +31,7 @@ func (l *Limits) complete() error {
 		limit("Requests", &l.Requests, 10_000),
 		limit("Queue", &l.Queue, 100_000),
 		limit("ThreadQueue", &l.ThreadQueue, 1000),
-		limit("Running", &l.Running, 5000),
+		limit("Running", &l.Running, 2000),
 		limit("KeepEvents", &l.KeepEvents, time.Hour),
 		limit("ThreadTTL", &l.ThreadTTL, 0),
 		limit("Drain", &l.Drain, 25*time.Second),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strings"
 
 	"github.com/gyregraph/gyre/ledger"
 )
@@ -39,6 +40,14 @@ func (t *tx) execEach(queries []string, args ...any) error {
 		}
 	}
 	return nil
+}
+
+func (c *clause) in(column string, values []string) {
+	places := make([]string, len(values))
+	for i, value := range values {
+		places[i] = c.arg(value)
+	}
+	c.and(column + ` IN (` + strings.Join(places, ", ") + `)`)
 }
 
 func (c *clause) page(page ledger.Page) string {

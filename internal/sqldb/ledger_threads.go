@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,8 +36,8 @@ func scanServed(rows *sql.Rows) (t ledger.Thread, err error) {
 }
 
 var (
-	selectServed = `SELECT t.` + strings.Join(servedColumns, ", t.") + ` FROM `
-	servedByID   = selectServed + `gyre_server_threads t WHERE id = $1`
+	selectServed = `SELECT t.` + strings.Join(servedColumns, ", t.") + ` FROM gyre_server_threads t`
+	servedByID   = selectServed + ` WHERE id = $1`
 	insertServed = `INSERT INTO gyre_server_threads (` + strings.Join(servedColumns, ", ") + `)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
 		ON CONFLICT DO NOTHING`
@@ -55,7 +56,7 @@ func createServed(t *tx, thread *ledger.Thread) error {
 
 func insertTerms(t *tx, thread *ledger.Thread) error {
 	for _, term := range thread.MetadataTerms {
-		_, err := t.exec(`INSERT INTO gyre_server_terms VALUES ($1, $2, $3)`, int64(term), micros(thread.Created), thread.ID)
+		_, err := t.exec(`INSERT INTO gyre_server_terms VALUES ($1, $2)`, int64(term), thread.ID)
 		if err != nil {
 			return err
 		}
@@ -132,6 +133,28 @@ func (l serverLedger) PurgeThread(ctx context.Context, id string) error {
 			`DELETE FROM gyre_server_crons WHERE thread = $1`,
 		}, id)
 	})
+}
+
+func (l serverLedger) Marks(ctx context.Context, ids []string) (map[string]ledger.Mark, error) {
+	const size = 64 // always, so that one statement serves
+	marks := make(map[string]ledger.Mark, len(ids))
+	for chunk := range slices.Chunk(ids, size) {
+		var c clause
+		c.in(`id`, slices.Concat(chunk, make([]string, size-len(chunk))))
+		err := l.db.read(ctx, func(t *tx) error {
+			return t.each(func(rows *sql.Rows) error {
+				var id string
+				var mark ledger.Mark
+				err := rows.Scan(&id, &mark.Seq, &mark.Updated)
+				marks[id] = mark
+				return err
+			}, `SELECT id, seq, updated FROM gyre_server_threads`+c.where(), c.args...)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return marks, nil
 }
 
 func (l serverLedger) Waking(ctx context.Context, by time.Time) ([]ledger.Work, error) {

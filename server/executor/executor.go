@@ -80,7 +80,7 @@ type Cron struct {
 // A Notifier carries wake-ups between processes, so that a stream, a wait or a
 // cancellation in one needn't poll for what another did. An Executor that
 // spans processes should implement it too. Wake-ups may be lost, repeated or
-// merged: whoever waits for one also looks at the database every few seconds.
+// merged: each process also looks at the database every second.
 type Notifier interface {
 	// Notify is called after a commit, with a short ASCII topic. It must not block.
 	Notify(topic string)

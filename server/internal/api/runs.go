@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/gyregraph/gyre/internal/uid"
@@ -223,7 +224,6 @@ func (c *call) targets(in *cancellation) (targets []ledger.Run, err error) {
 		run, err = c.Runs.Run(c.ctx, c.owner, c.threadID, in.Runs[i])
 		targets = append(targets, run)
 	}
-	// Pending runs go first, or they would start in place of the running ones.
 	for _, status := range []ledger.RunStatus{ledger.RunPending, ledger.RunRunning} {
 		if err == nil && (in.Status == "all" || in.Status == string(status)) {
 			var found []ledger.Run
@@ -231,5 +231,7 @@ func (c *call) targets(in *cancellation) (targets []ledger.Run, err error) {
 			targets = append(targets, found...)
 		}
 	}
+	// Those that have not begun go first, or they would start in place of the others.
+	slices.SortStableFunc(targets, func(a, b ledger.Run) int { return cmp.Compare(a.Attempt, b.Attempt) })
 	return targets, err
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/uid"
-	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/render"
 	"github.com/gyregraph/gyre/server/internal/runs"
 	"github.com/gyregraph/gyre/server/internal/wire"
@@ -130,7 +129,10 @@ func (s *socket) listen() {
 		}
 		watcher := s.Runs.Watch(s.threadID)
 		defer watcher.Close()
-		err := listener.tail(&render.Protocol{}, s.forward, func() error { return watcher.Wait(listener.ctx, events.Poll) })
+		err := listener.tail(&render.Protocol{}, s.forward, func() error {
+			_, err := watcher.Wait(listener.ctx, nil)
+			return err
+		})
 		if listener.ctx.Err() == nil {
 			_ = s.conn.Close(websocket.StatusTryAgainLater, listener.explain(cmp.Or(err, runs.ErrStopped)).Message)
 		}

@@ -17,19 +17,19 @@ import (
 
 // heartbeat is how often a stream shows that it is alive. Clients give up on one
 // that misses three.
-const heartbeat = 3 * events.Poll
+const heartbeat = 8 * time.Second
 
 // An sse is a response of server-sent events.
 type sse struct {
 	*call
 	watcher *runs.Watcher
-	beat    time.Time
+	beat    <-chan time.Time
 }
 
 func (c *call) openStream(watcher *runs.Watcher) *sse {
 	c.w.Header().Set("X-Accel-Buffering", "no")
 	c.start(http.StatusOK, "text/event-stream")
-	return &sse{c, watcher, time.Now()}
+	return &sse{c, watcher, time.Tick(heartbeat)}
 }
 
 // lineBreaks could otherwise pass from a node's name into the framing.
@@ -50,15 +50,17 @@ func (s *sse) send(frame render.Frame) error {
 
 // pause sends what was written, and waits until there may be more.
 func (s *sse) pause() error {
-	if time.Since(s.beat) >= heartbeat {
-		if s.beat = time.Now(); s.write([]byte(": heartbeat\n\n")) != nil {
-			return errGone
+	for {
+		if err := s.flush(); err != nil {
+			return err
+		}
+		if changed, err := s.watcher.Wait(s.ctx, s.beat); changed || err != nil {
+			return err
+		}
+		if err := s.write([]byte(": heartbeat\n\n")); err != nil {
+			return err
 		}
 	}
-	if err := s.flush(); err != nil {
-		return err
-	}
-	return s.watcher.Wait(s.ctx, events.Poll)
 }
 
 // tail renders the caller's thread's log from its start, and then as it grows.

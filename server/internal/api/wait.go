@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre/ledger"
-	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/runs"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
@@ -66,22 +65,18 @@ func (c *call) result(watcher *runs.Watcher, run *ledger.Run, cancel bool) error
 }
 
 // await refreshes run until it has ended, and calls idle now and then.
-func (c *call) await(watcher *runs.Watcher, run *ledger.Run, idle func() error) error {
-	for next := time.Now().Add(acknowledgeAfter); run.Status.Active(); {
-		if err := watcher.Wait(c.ctx, time.Until(next)); err != nil {
-			return err
-		}
-		if err := c.Runs.Refresh(c.ctx, run); err != nil {
-			return err
-		}
-		if run.Status.Active() && time.Now().After(next) {
-			if err := idle(); err != nil {
-				return err
-			}
-			next = time.Now().Add(events.Poll)
+func (c *call) await(watcher *runs.Watcher, run *ledger.Run, idle func() error) (err error) {
+	timer := time.NewTimer(acknowledgeAfter)
+	defer timer.Stop()
+	for changed := false; err == nil && run.Status.Active(); {
+		if changed, err = watcher.Wait(c.ctx, timer.C); changed {
+			err = c.Runs.Refresh(c.ctx, run)
+		} else if err == nil {
+			timer.Reset(heartbeat)
+			err = idle()
 		}
 	}
-	return nil
+	return err
 }
 
 func (c *call) hungUp(err error) bool {

@@ -33,8 +33,6 @@ func (s *Service) Peek(ctx context.Context, id string) (ledger.Work, error) {
 
 // Advance implements [executor.Host].
 func (s *Service) Advance(ctx context.Context, id string) (ledger.Work, error) {
-	cancels, stop := s.hub.Watch(cancelTopic(id))
-	defer stop()
 	claim, err := s.Saver.Claim(ctx, id)
 	if errors.Is(err, checkpoint.ErrBusy) {
 		work, err := s.Peek(ctx, id)
@@ -43,10 +41,13 @@ func (s *Service) Advance(ctx context.Context, id string) (ledger.Work, error) {
 		return ledger.Work{}, err
 	}
 
-	a := &attempt{Service: s, loan: loan{Claim: claim, thread: id}, cancels: cancels}
+	a := &attempt{Service: s, loan: loan{Claim: claim, thread: id}}
+	running, stop := a.watchCancel(ctx)
+	defer stop()
 	taken, err := a.take(ctx)
+	a.taken.Unlock()
 	if taken && err == nil {
-		err = a.execute(ctx)
+		err = a.execute(running)
 	}
 	err = cmp.Or(err, a.loan.end(ctx))
 	if !taken {

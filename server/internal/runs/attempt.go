@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gyregraph/gyre"
@@ -30,8 +31,8 @@ const (
 // An attempt is one process's go at a run, under its thread's claim.
 type attempt struct {
 	*Service
-	loan    loan
-	cancels <-chan struct{}
+	loan  loan
+	taken sync.RWMutex // locked until run is known
 
 	thread  ledger.Thread
 	run     ledger.Run
@@ -64,7 +65,7 @@ func (a *attempt) execute(ctx context.Context) error {
 	}
 	switch {
 	case a.run.Cancel == ledger.Rollback:
-		if err := checkpoint.Rollback(a.loan.into(ctx), a.Saver, a.run.Thread, a.run.ID); err != nil {
+		if err := checkpoint.Rollback(a.loan.into(steady), a.Saver, a.run.Thread, a.run.ID); err != nil {
 			return err
 		}
 		err = errCancelled
@@ -101,7 +102,7 @@ func (a *attempt) beginning() events.Entry {
 
 // stream runs the graph and records its events. A run that the executor cut off
 // counts as drained.
-func (a *attempt) stream(outer context.Context) error {
+func (a *attempt) stream(ctx context.Context) error {
 	graph := a.Catalog.Graph(a.run.Graph)
 	input, inputErr := write(graph, "input", a.request.Input)
 	options, optionsErr := a.request.options(graph)
@@ -113,7 +114,7 @@ func (a *attempt) stream(outer context.Context) error {
 	settings["graph_id"], settings["assistant_id"] = a.run.Graph, a.request.AssistantID
 	thread := graph.Thread(a.run.Thread)
 	if a.run.Attempt > 1 {
-		if err := a.backfill(context.WithoutCancel(outer), thread); err != nil {
+		if err := a.backfill(context.WithoutCancel(ctx), thread); err != nil {
 			return err
 		}
 	}
@@ -121,9 +122,6 @@ func (a *attempt) stream(outer context.Context) error {
 		thread = thread.At(a.request.Checkpoint)
 	}
 
-	ctx, stop := context.WithCancelCause(outer)
-	defer stop(nil)
-	go a.watchCancel(ctx, a.run.ID, a.cancels, stop)
 	nodes := gyre.WithIdentity(gyre.WithSettings(a.loan.into(ctx), settings), a.run.Owner)
 	nodes = store.NewContext(nodes, a.StoreOf(a.run.Owner))
 
@@ -138,7 +136,7 @@ func (a *attempt) stream(outer context.Context) error {
 			return err
 		case errors.Is(context.Cause(ctx), errCancelled):
 			return errCancelled
-		case outer.Err() != nil:
+		case ctx.Err() != nil:
 			return gyre.ErrDrained
 		default:
 			return err

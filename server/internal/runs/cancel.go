@@ -7,7 +7,6 @@ import (
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/ledger"
-	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
 
@@ -69,31 +68,40 @@ func cancel(t *ledger.Thread, tx ledger.Tx, run ledger.Run, how ledger.Cancel, r
 			return tx.Delete(run.ID)
 		}
 	}
-	run.Updated = now
+	run.Updated, t.Updated = now, now
 	if run.Outcome, err = codec.Marshal(wire.Outcome{Status: ledger.RunInterrupted, Reason: reason}); err != nil {
 		return err
 	}
 	return tx.Update(run)
 }
 
-func cancelTopic(thread string) string { return "cancel:" + thread }
-
 func (s *Service) announceCancel(thread string) {
-	s.hub.Notify(cancelTopic(thread))
+	s.hub.Notify(cancelPrefix + thread)
 	s.hub.Notify(thread)
 }
 
-// watchCancel ends ctx once the run is marked as cancelled.
-func (s *Service) watchCancel(ctx context.Context, id string, woken <-chan struct{}, stop context.CancelCauseFunc) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-woken:
-		case <-time.After(events.Poll):
+// watchCancel returns a context that ends once the attempt's run is marked as
+// cancelled. Call it before taking the run, and a.taken.Unlock after.
+func (a *attempt) watchCancel(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	check := func() {
+		a.taken.RLock()
+		defer a.taken.RUnlock()
+		for ctx.Err() == nil {
+			run, err := a.Ledger.RunProgress(ctx, a.run.ID)
+			if run.Cancel != "" {
+				cancel(errCancelled)
+			}
+			if err == nil || errors.Is(err, ledger.ErrNotFound) {
+				return
+			}
+			time.Sleep(retryAfter)
 		}
-		if run, err := s.Ledger.RunProgress(ctx, id); err == nil && run.Cancel != "" {
-			stop(errCancelled)
-		}
+	}
+	a.taken.Lock()
+	unwatch := a.hub.Watch(cancelPrefix+a.loan.thread, func() { go check() })
+	return ctx, func() {
+		unwatch()
+		cancel(nil)
 	}
 }

@@ -11,21 +11,11 @@ import (
 	"github.com/gyregraph/gyre/ledger"
 )
 
-const tidyEvery = time.Second
-
 // janitor tidies up until the service stops. Every process has one.
 func (s *Service) janitor() {
-	ctx := s.background
-	for tick := time.Tick(tidyEvery); ; {
-		if err := errors.Join(s.count(ctx), s.Ledger.Trim(ctx, clock().Add(-s.KeepEvents)), s.expire(ctx)); err != nil && ctx.Err() == nil {
-			s.Log.Error("tidying up", "error", err)
-		}
-		select {
-		case <-tick:
-		case <-s.stopped:
-			return
-		}
-	}
+	s.every(time.Second, "tidying up", func(ctx context.Context) error {
+		return errors.Join(s.count(ctx), s.Ledger.Trim(ctx, clock().Add(-s.KeepEvents)), s.expire(ctx))
+	})
 }
 
 func (s *Service) count(ctx context.Context) error {

@@ -9,7 +9,6 @@ package runs
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -65,6 +64,7 @@ func Start(config Config) (*Service, error) {
 		return nil, err
 	}
 	s.chores.Go(s.janitor)
+	s.chores.Go(s.lookOut)
 	return s, nil
 }
 
@@ -100,39 +100,6 @@ func (s *Service) wake(ctx context.Context, work ledger.Work) {
 	if err := s.Executor.Wake(context.WithoutCancel(ctx), work); err != nil {
 		s.Log.Warn("waking the executor", "thread", work.Thread, "error", err)
 	}
-}
-
-// ErrStopped means that this process will tell no more: the client should ask again.
-var ErrStopped = errors.New("the server is shutting down")
-
-// A Watcher waits for changes to a thread's runs and log.
-type Watcher struct {
-	woken   <-chan struct{}
-	stopped <-chan struct{}
-	Close   func()
-}
-
-// Watch notices all changes from now on.
-func (s *Service) Watch(thread string) *Watcher {
-	woken, stop := s.hub.Watch(thread)
-	return &Watcher{woken, s.stopped, stop}
-}
-
-// Wait returns when there may be a change, which is after patience at the latest.
-func (w *Watcher) Wait(ctx context.Context, patience time.Duration) error {
-	select {
-	case <-w.woken:
-	case <-time.After(patience):
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-w.stopped:
-		select {
-		case <-w.woken: // what was stored last is still to be told
-		default:
-			return ErrStopped
-		}
-	}
-	return nil
 }
 
 // clock is the time as the ledger will give it back.

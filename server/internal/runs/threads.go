@@ -182,7 +182,7 @@ func (s *Service) DeleteThread(ctx context.Context, owner, id string) error {
 	soon, stop := context.WithTimeout(ctx, 5*time.Second)
 	defer stop()
 	for err == nil && thread.Active > 0 {
-		if err = watcher.Wait(soon, retryAfter); err == nil {
+		if _, err = watcher.Wait(soon, nil); err == nil {
 			thread, err = s.Ledger.Thread(soon, id)
 		}
 	}

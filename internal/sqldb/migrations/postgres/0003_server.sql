@@ -22,37 +22,36 @@ CREATE TABLE gyre_server_threads (
     sequel        BYTEA NOT NULL,
     value_terms   TEXT COLLATE "C" NOT NULL DEFAULT ''
 );
-CREATE INDEX gyre_server_threads_created ON gyre_server_threads (owner, created) WHERE NOT is_temporary AND NOT is_deleted;
+CREATE INDEX gyre_server_threads_created ON gyre_server_threads (owner, created, id) WHERE NOT is_temporary AND NOT is_deleted;
 CREATE INDEX gyre_server_threads_updated ON gyre_server_threads (owner, updated) WHERE NOT is_temporary AND NOT is_deleted;
-CREATE INDEX gyre_server_threads_status ON gyre_server_threads (owner, status, created) WHERE status <> 'idle';
+CREATE INDEX gyre_server_threads_status ON gyre_server_threads (owner, status, created, id) WHERE status <> 'idle' AND NOT is_temporary AND NOT is_deleted;
 CREATE INDEX gyre_server_threads_next ON gyre_server_threads (next_at) WHERE next_at IS NOT NULL;
 CREATE INDEX gyre_server_threads_expires ON gyre_server_threads (expires) WHERE expires IS NOT NULL;
 
--- An index on threads' metadata, in the order in which they are usually listed.
+-- An index on threads' metadata.
 CREATE TABLE gyre_server_terms (
-    term    BIGINT NOT NULL,
-    created BIGINT NOT NULL,
-    thread  TEXT COLLATE "C" NOT NULL,
-    PRIMARY KEY (term, created, thread)
+    term   BIGINT NOT NULL,
+    thread TEXT COLLATE "C" NOT NULL,
+    PRIMARY KEY (term, thread)
 );
 CREATE INDEX gyre_server_terms_thread ON gyre_server_terms (thread);
 
 CREATE TABLE gyre_server_runs (
-    id       TEXT COLLATE "C" PRIMARY KEY,
-    thread   TEXT COLLATE "C" NOT NULL,
-    owner    BYTEA NOT NULL,
-    number   BIGINT NOT NULL,
-    graph    BYTEA NOT NULL,
-    start_at BIGINT,
+    id        TEXT COLLATE "C" PRIMARY KEY,
+    thread    TEXT COLLATE "C" NOT NULL,
+    owner     BYTEA NOT NULL,
+    number    BIGINT NOT NULL,
+    graph     BYTEA NOT NULL,
+    start_at  BIGINT,
     after_seq BIGINT NOT NULL,
-    status   TEXT COLLATE "C" NOT NULL,
-    attempt  INTEGER NOT NULL,
-    crashes  INTEGER NOT NULL,
-    cancel   TEXT COLLATE "C" NOT NULL,
-    created  BIGINT NOT NULL,
-    updated  BIGINT NOT NULL,
-    outcome  BYTEA NOT NULL,
-    request  BYTEA NOT NULL
+    status    TEXT COLLATE "C" NOT NULL,
+    attempt   INTEGER NOT NULL,
+    crashes   INTEGER NOT NULL,
+    cancel    TEXT COLLATE "C" NOT NULL,
+    created   BIGINT NOT NULL,
+    updated   BIGINT NOT NULL,
+    outcome   BYTEA NOT NULL,
+    request   BYTEA NOT NULL
 );
 CREATE INDEX gyre_server_runs_thread ON gyre_server_runs (thread, number);
 

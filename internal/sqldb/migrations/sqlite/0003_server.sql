@@ -22,37 +22,36 @@ CREATE TABLE gyre_server_threads (
     sequel        BLOB NOT NULL,
     value_terms   TEXT NOT NULL DEFAULT ''
 );
-CREATE INDEX gyre_server_threads_created ON gyre_server_threads (owner, created) WHERE NOT is_temporary AND NOT is_deleted;
+CREATE INDEX gyre_server_threads_created ON gyre_server_threads (owner, created, id) WHERE NOT is_temporary AND NOT is_deleted;
 CREATE INDEX gyre_server_threads_updated ON gyre_server_threads (owner, updated) WHERE NOT is_temporary AND NOT is_deleted;
-CREATE INDEX gyre_server_threads_status ON gyre_server_threads (owner, status, created) WHERE status <> 'idle';
+CREATE INDEX gyre_server_threads_status ON gyre_server_threads (owner, status, created, id) WHERE status <> 'idle' AND NOT is_temporary AND NOT is_deleted;
 CREATE INDEX gyre_server_threads_next ON gyre_server_threads (next_at) WHERE next_at IS NOT NULL;
 CREATE INDEX gyre_server_threads_expires ON gyre_server_threads (expires) WHERE expires IS NOT NULL;
 
--- An index on threads' metadata, in the order in which they are usually listed.
+-- An index on threads' metadata.
 CREATE TABLE gyre_server_terms (
-    term    INTEGER NOT NULL,
-    created INTEGER NOT NULL,
-    thread  TEXT NOT NULL,
-    PRIMARY KEY (term, created, thread)
+    term   INTEGER NOT NULL,
+    thread TEXT NOT NULL,
+    PRIMARY KEY (term, thread)
 ) WITHOUT ROWID;
 CREATE INDEX gyre_server_terms_thread ON gyre_server_terms (thread);
 
 CREATE TABLE gyre_server_runs (
-    id       TEXT PRIMARY KEY,
-    thread   TEXT NOT NULL,
-    owner    BLOB NOT NULL,
-    number   INTEGER NOT NULL,
-    graph    BLOB NOT NULL,
-    start_at INTEGER,
+    id        TEXT PRIMARY KEY,
+    thread    TEXT NOT NULL,
+    owner     BLOB NOT NULL,
+    number    INTEGER NOT NULL,
+    graph     BLOB NOT NULL,
+    start_at  INTEGER,
     after_seq INTEGER NOT NULL,
-    status   TEXT NOT NULL,
-    attempt  INTEGER NOT NULL,
-    crashes  INTEGER NOT NULL,
-    cancel   TEXT NOT NULL,
-    created  INTEGER NOT NULL,
-    updated  INTEGER NOT NULL,
-    outcome  BLOB NOT NULL,
-    request  BLOB NOT NULL
+    status    TEXT NOT NULL,
+    attempt   INTEGER NOT NULL,
+    crashes   INTEGER NOT NULL,
+    cancel    TEXT NOT NULL,
+    created   INTEGER NOT NULL,
+    updated   INTEGER NOT NULL,
+    outcome   BLOB NOT NULL,
+    request   BLOB NOT NULL
 );
 CREATE INDEX gyre_server_runs_thread ON gyre_server_runs (thread, number);
 
