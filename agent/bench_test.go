@@ -15,7 +15,6 @@ import (
 	"github.com/gyregraph/gyre/tool"
 )
 
-
 // A counter calls add(round, 1) for so many rounds, and then repeats the result.
 type counter struct{ rounds int }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/gyregraph/gyre/tool"
 )
 
-
 var askPerson = agenttest.Simple("ask", func(ctx context.Context) (string, error) { return gyre.Interrupt[string](ctx, "?") })
 
 func TestAPauseResumesDeepInsideAnAgentTool(t *testing.T) {

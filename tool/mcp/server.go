@@ -66,6 +66,7 @@ func (s Server) transport(stderr io.Writer) sdk.Transport {
 	}
 	cmd := exec.Command(s.Command, s.Args...)
 	cmd.Dir, cmd.Stderr, cmd.Env = s.Dir, stderr, []string{}
+	cmd.SysProcAttr = ownGroup()
 	cmd.WaitDelay = time.Second // a grandchild may hold standard error open
 	for _, name := range inherited {
 		if value, ok := os.LookupEnv(name); ok {
