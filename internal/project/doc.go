@@ -1,0 +1,3 @@
+// Package project holds the tests of the repository as a whole: its layers, its
+// docs, its exported API and its stored format.
+package project
