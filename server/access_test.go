@@ -124,12 +124,12 @@ func TestListeningBeforeAThreadExistsGivesNoAccessToIt(t *testing.T) {
 	t.Parallel()
 	s := start(t, newFile(t), nil, server.Authenticate(byHeader))
 	thread := "/threads/" + uid.New()
-	early := must(s.with("User", "bob").send("POST "+thread+"/stream/events", `{"channels": ["values", "lifecycle"]}`))
-	defer early.Body.Close()
+	_, early := s.with("User", "bob").open("POST "+thread+"/stream/events", `{"channels": ["values", "lifecycle"]}`)
+	defer early.Close()
 	s.with("User", "ada").ok("POST "+thread+"/runs/wait", `{"assistant_id": "slow", "input": {"label": "adas"}, "if_not_exists": "create"}`)
 	same(t, s.Shutdown(t.Context()), nil)
 	var heard bytes.Buffer
-	must(heard.ReadFrom(early.Body))
+	must(heard.ReadFrom(early))
 	if strings.Contains(heard.String(), "data:") {
 		t.Errorf("Bob heard %s", &heard)
 	}

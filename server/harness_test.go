@@ -113,6 +113,18 @@ func (c client) send(route, body string) (*http.Response, error) {
 	return transport.RoundTrip(request)
 }
 
+// open makes a request and leaves its response unread.
+func (c client) open(route, body string) (http.Header, io.ReadCloser) {
+	response, err := c.send(route, body) //nolint:bodyclose // the caller's
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	if response.StatusCode != http.StatusOK {
+		c.t.Fatalf("%s: %s %s", route, response.Status, must(io.ReadAll(response.Body)))
+	}
+	return response.Header, response.Body
+}
+
 func (c client) try(route, body string) (status int, text string, err error) {
 	response, err := c.send(route, body)
 	if err != nil {
@@ -177,13 +189,10 @@ type event struct {
 // events reads a stream until it ends or the loop is left.
 func (c client) events(route, body string) iter.Seq[event] {
 	return func(yield func(event) bool) {
-		response := must(c.send(route, body))
-		defer response.Body.Close()
-		if response.StatusCode != http.StatusOK {
-			c.t.Fatalf("%s: %s %s", route, response.Status, must(io.ReadAll(response.Body)))
-		}
+		_, stream := c.open(route, body)
+		defer stream.Close()
 		var e event
-		lines := bufio.NewScanner(response.Body)
+		lines := bufio.NewScanner(stream)
 		for lines.Buffer(nil, 1<<24); lines.Scan(); {
 			switch field, value, _ := strings.Cut(lines.Text(), ": "); {
 			case field == "event":

@@ -109,10 +109,10 @@ func TestLimits(t *testing.T) {
 func TestOpenRequestsAreLimited(t *testing.T) {
 	t.Parallel()
 	s := start(t, newFile(t), nil, server.WithLimits(server.Limits{Requests: 1}))
-	open := must(s.send("POST /threads/"+uid.New()+"/stream/events", `{"channels": ["values"]}`))
+	_, open := s.open("POST /threads/"+uid.New()+"/stream/events", `{"channels": ["values"]}`)
 	s.refused(429, "open requests", "POST /threads", "")
 	s.ok("GET /ready", "")
-	same(t, open.Body.Close(), nil)
+	same(t, open.Close(), nil)
 	eventually(t, func() string {
 		_, text, _ := s.try("POST /threads/count", "")
 		return doc(text).diff("", "0")
@@ -130,10 +130,10 @@ func TestAClientThatStopsReadingHoldsUpNoRun(t *testing.T) {
 	})
 	s := start(t, newFile(t), flood)
 	thread := s.thread()
-	stalled := must(s.send("POST "+thread+"/runs/stream", `{"assistant_id": "flood", "input": {}, "stream_mode": "custom"}`))
-	defer stalled.Body.Close()
-	s.until(stalled.Header.Get("Content-Location"), "status", `"success"`)
-	same(t, strings.Count(string(must(io.ReadAll(stalled.Body))), "event: custom\n"), count)
+	header, stalled := s.open("POST "+thread+"/runs/stream", `{"assistant_id": "flood", "input": {}, "stream_mode": "custom"}`)
+	defer stalled.Close()
+	s.until(header.Get("Content-Location"), "status", `"success"`)
+	same(t, strings.Count(string(must(io.ReadAll(stalled))), "event: custom\n"), count)
 }
 
 func TestBadOptions(t *testing.T) {

@@ -58,7 +58,7 @@ func (a *attempt) execute(ctx context.Context) error {
 		defer a.hub.Notify(a.run.Thread)
 		return a.Ledger.Append(steady, batch, a.run.Attempt)
 	})
-	defer a.log.Close() //nolint:errcheck // only an attempt that has failed gets here with it open
+	defer a.log.Close() // only an attempt that has failed gets here with it open
 
 	if err := a.log.Record(a.beginning()); err != nil {
 		return err
