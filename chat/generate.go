@@ -22,6 +22,7 @@ type GenerateOp struct {
 // With an error comes as much of the reply as arrived, marked Partial. A reply
 // that reached a limit on its length is [ErrCutOff], and a refusal [ErrRefusal].
 func Generate(ctx context.Context, model Model, req Request) (Message, error) {
+	req.Messages = req.Messages.Repair()
 	observe := gyre.Observed(ctx)
 	if observe == nil {
 		return generate(ctx, model, &req)

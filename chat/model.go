@@ -8,7 +8,7 @@ import (
 
 // A Model streams replies. Call it through [Generate].
 //
-// An implementation sends req.Messages.Repair() and changes nothing in req. It
+// An implementation changes nothing in req, whose messages are repaired. It
 // stops when ctx ends or the loop is left, and yields nothing after an error.
 // It may also implement [Describer].
 type Model interface {

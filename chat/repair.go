@@ -8,7 +8,7 @@ const notRun = "This call has no result: it was interrupted, and may or may not 
 // call. Stray results are moved or dropped, and a missing one becomes a
 // failure. A conversation that is already valid is returned as it is.
 //
-// Every [Model] repairs what it sends, so a state may be cancelled, edited or
+// [Generate] repairs what it sends, so a state may be cancelled, edited or
 // trimmed at any point.
 func (ms Messages) Repair() Messages {
 	if ms.valid() {

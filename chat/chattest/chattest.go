@@ -20,7 +20,6 @@ type Func func(context.Context, chat.Request) (chat.Message, error)
 // Stream implements [chat.Model].
 func (f Func) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Delta, error] {
 	return func(yield func(chat.Delta, error) bool) {
-		req.Messages = req.Messages.Repair()
 		reply, err := f(ctx, req)
 		for d := range deltas(reply) {
 			if !yield(d, nil) {

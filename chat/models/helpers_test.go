@@ -8,11 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/anthropic"
 	"github.com/gyregraph/gyre/chat/gemini"
 	"github.com/gyregraph/gyre/chat/openai"
-	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/checkpoint"
 )
 
 const testKey = "key-for-the-test-server"
@@ -54,9 +55,11 @@ func connect(wire string, s settings) chat.Model {
 }
 
 // checkpointed returns messages as they are read back from a thread.
-func checkpointed(t *testing.T, messages chat.Messages) (out chat.Messages) {
-	check(t, codec.Unmarshal(must(codec.Marshal(messages)), &out))
-	return out
+func checkpointed(t *testing.T, messages chat.Messages) chat.Messages {
+	type state struct{ Messages chat.Messages }
+	builder, saver := gyre.New[state]().AddEdge(gyre.Start, gyre.End), gyre.WithSaver(checkpoint.NewMemory())
+	must(must(builder.Compile(saver)).Thread("t").Invoke(t.Context(), func(s *state) gyre.Update { return gyre.Append(&s.Messages, messages...) }))
+	return must(must(builder.Compile(saver)).Thread("t").State(t.Context())).State.Messages
 }
 
 func must[T any](v T, err error) T {
