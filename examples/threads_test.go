@@ -1,0 +1,44 @@
+package examples_test
+
+import (
+	"testing"
+
+	"github.com/gyregraph/gyre/examples/internal/standin"
+)
+
+func memory(t *testing.T, u *user) {
+	for _, u := range u.offlineAndOnline(t, standin.Chat) {
+		u.run("What is my name?").has("You haven't told me")
+		u.run("Hi, I'm Grace Hopper and I like ships.").has("Nice to meet you, Grace Hopper.")
+		u.run("What is my name?").is("Your name is Grace Hopper.", "(6 messages in memory.db)")
+	}
+	u.with().run().has("Nice to meet you, Ada.")
+}
+
+func approval(_ *testing.T, u *user) {
+	u.exits(1, "7", "yes").warns("no refund of order 7 is waiting")
+	waiting := []string{`Waiting for a person: "Refund order 7?"`, `Run this again with "7 yes" or "7 no".`}
+	u.run().is(waiting...)
+	u.run("7").is(waiting...)
+	u.run("8").has("Refund order 8?")
+	u.exits(1, "7", "maybe").warns("yes or no")
+	u.run("7", "yes").is("Paying the refund for order 7.", "The refund of order 7 was paid.")
+	u.exits(1, "7", "yes").is().warns("no refund of order 7 is waiting")
+	u.run("7").is("The refund of order 7 was paid.")
+	u.run("8", "No").is("The refund of order 8 was declined.")
+}
+
+func timetravel(_ *testing.T, u *user) {
+	u.run("Oslo").has(
+		"First run:\n  booking a plane to Oslo\nReplay", "\n  booking a plane to Oslo\nFork", "\n  booking a train to Oslo\nHistory",
+		`"train to Oslo"`, "update next [book]", `"plane to Oslo"`, `"plane to Oslo"`, "step -1 input")
+}
+
+func functional(t *testing.T, u *user) {
+	for _, u := range u.offlineAndOnline(t, standin.Stepwise) {
+		u.run().has(`add {"a":3,"b":4}`, `multiply {"a":7,"b":6}`, `divide {"a":42,"b":2}`, "= 21\n")
+		u.run("What is 0.1 + 0.2 - 5 * 2?").has("tool add: 0.3\n", "= -9.7\n")
+		u.run("99999999999999999999 times 99").has("= 9899999999999999999901\n")
+		u.run("Divide 1 by 0, then add 2").has("I can't work out (1 / 0) + 2: division by zero.")
+	}
+}
