@@ -57,12 +57,15 @@ export const editState = (thread: string, edit: api.StateEdit) => call("POST", p
 export const getHistory = (thread: string, before?: string) =>
   call<api.Snapshot[]>("POST", path`threads/${thread}/history`, {
     limit: pageSize,
-    omit_values: true,
+    select: ["next", "tasks", "checkpoint", "parent_checkpoint", "metadata", "created_at"],
     before: before && { configurable: { checkpoint_id: before } },
   });
 
 export const listRuns = (thread: string, limit = pageSize) =>
-  call<api.Run[]>("GET", path`threads/${thread}/runs?limit=${String(limit)}`);
+  call<api.Run[]>(
+    "GET",
+    path`threads/${thread}/runs?limit=${String(limit)}&select=run_id&select=status&select=created_at`,
+  );
 
 export const createRun = (thread: string, assistant: string, options: api.RunOptions) =>
   call<api.Run>("POST", path`threads/${thread}/runs`, {
@@ -73,5 +76,14 @@ export const createRun = (thread: string, assistant: string, options: api.RunOpt
     stream_subgraphs: true,
     stream_resumable: true,
   });
+
+/** Why a run failed. */
+export async function getFailure(thread: string, run: string) {
+  const result = await call<{ __error__?: { message: string } } | null>(
+    "GET",
+    path`threads/${thread}/runs/${run}/join`,
+  );
+  return result?.__error__?.message;
+}
 
 export const cancelRun = (thread: string, run: string) => call("POST", path`threads/${thread}/runs/${run}/cancel`);

@@ -66,7 +66,10 @@ export function read(field: Field, form: FormData): Json | undefined {
   const { name, label, schema, required } = field;
   const control = controlOf(schema);
   if (!required && ![...form].some(([key, value]) => key.startsWith(name) && value !== "")) return undefined;
-  if (control === "group") return Object.fromEntries(membersOf(field).map((one) => [one.label, read(one, form)]));
+  if (control === "group") {
+    const members = membersOf(field).map((member) => [member.label, read(member, form)] as const);
+    return Object.fromEntries(members.filter(([, value]) => value !== undefined));
+  }
 
   const text = (form.get(name) ?? "") as string;
   if (text === "") return blank(field);

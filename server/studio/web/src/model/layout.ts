@@ -1,5 +1,6 @@
 import { graphlib, layout as place, type EdgeLabel, type GraphLabel, type NodeLabel } from "@dagrejs/dagre";
 import type { Edge } from "../api/types";
+import { affordable } from "./routing";
 import type { Outline, OutlineNode } from "./outline";
 
 interface Point {
@@ -16,6 +17,8 @@ export interface PlacedNode extends OutlineNode, Point {
 export interface PlacedEdge extends Edge {
   /** SVG path data. */
   path: string;
+  /** Whether it goes around the nodes, and not in one arc. */
+  routed: boolean;
   label: Point;
 }
 
@@ -26,9 +29,7 @@ export interface Layout {
   height: number;
 }
 
-/** Routing takes far more than linear time, so edges beyond this many are drawn straight. */
-const routedEdges = 250;
-
+const bulge = 20;
 const ruler = new OffscreenCanvas(0, 0).getContext("2d");
 
 function textWidth(text: string, size: number): number {
@@ -40,14 +41,6 @@ function textWidth(text: string, size: number): number {
 function sizeOf({ kind, label }: OutlineNode) {
   if (kind === "terminal") return { width: 58, height: 24 };
   return { width: Math.max(96, textWidth(label, 13) + (kind === "folder" ? 72 : 52)), height: 36 };
-}
-
-/** The edges that shape the picture: all of them, or in a dense graph the first way into each node. */
-function shaping(edges: Edge[]): Set<Edge> {
-  if (edges.length <= routedEdges) return new Set(edges);
-  const plainFirst = edges.toSorted((a, b) => Number(a.conditional ?? false) - Number(b.conditional ?? false));
-  const into = Map.groupBy(plainFirst, (edge) => edge.target);
-  return new Set([...into.values()].flatMap((group) => group.slice(0, 1)));
 }
 
 /** A line through the points with its corners rounded. */
@@ -70,7 +63,7 @@ export function layout({ nodes, edges }: Outline): Layout {
     graph.setNode(key(node.id), sizeOf(node));
     if (node.parent) graph.setParent(key(node.id), key(node.parent));
   }
-  const routed = shaping(edges);
+  const routed = affordable(edges);
   for (const { source, target, data } of routed) {
     graph.setEdge(key(source), key(target), data ? { width: textWidth(data, 11) + 12, height: 16, labelpos: "c" } : {});
   }
@@ -85,12 +78,18 @@ export function layout({ nodes, edges }: Outline): Layout {
   const route = (edge: Edge): PlacedEdge => {
     if (routed.has(edge)) {
       const { points = [], x = 0, y = 0 } = graph.edge(key(edge.source), key(edge.target));
-      return { ...edge, path: curve(points), label: { x, y } };
+      return { ...edge, routed: true, path: curve(points), label: { x, y } };
     }
     const [a, b] = [box(edge.source), box(edge.target)];
-    const from = { x: a.x + a.width / 2, y: a.y + a.height };
-    const to = { x: b.x + b.width / 2, y: b.y };
-    return { ...edge, path: curve([from, to]), label: { x: (from.x + to.x) / 2, y: (from.y + to.y) / 2 } };
+    const from = { x: a.x + a.width, y: a.y + a.height / 2 };
+    const to = { x: b.x + b.width, y: b.y + b.height / 2 };
+    const side = Math.max(from.x, to.x) + bulge;
+    return {
+      ...edge,
+      routed: false,
+      path: curve([from, { x: side, y: from.y }, { x: side, y: to.y }, to]),
+      label: { x: side, y: (from.y + to.y) / 2 },
+    };
   };
   const { width = 0, height = 0 } = graph.graph();
   return { nodes: nodes.map((node) => ({ ...node, ...box(node.id) })), edges: edges.map(route), width, height };

@@ -1,5 +1,5 @@
 import { isObject, type Json, type JsonObject } from "../api/json";
-import type { Message, ToolCall } from "../api/types";
+import type { Message, Snapshot, ToolCall } from "../api/types";
 
 const isMessage = (value: unknown): value is Message =>
   isObject(value) && typeof value.type === "string" && "content" in value;
@@ -8,6 +8,16 @@ const isMessage = (value: unknown): value is Message =>
 export function messagesIn(values: Json | undefined): Message[] {
   const list: unknown[] = isObject(values) ? [values.messages].flat() : [];
   return list.filter(isMessage);
+}
+
+/** A checkpoint's messages, and those that unfinished subgraphs have yet to hand over. */
+export function conversationOf(snapshot: Snapshot | null | undefined): Message[] {
+  const inner = snapshot?.tasks.flatMap((task) =>
+    snapshot.next.includes(task.name) ? conversationOf(task.state) : [],
+  );
+  const own = messagesIn(snapshot?.values);
+  if (!inner?.length) return own;
+  return [...new Map([...own, ...inner].map((message) => [message.id ?? message, message])).values()];
 }
 
 /** A message's tool calls, with those whose arguments are not JSON. Calls that stream out of order leave holes. */

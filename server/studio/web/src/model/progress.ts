@@ -1,5 +1,5 @@
 import { batch, signal } from "@preact/signals";
-import { asText, isObject, type Json } from "../api/json";
+import { isObject, type Json } from "../api/json";
 import type { RunEvent } from "../api/stream";
 import type { Message, Task } from "../api/types";
 import { extend, messagesIn } from "./messages";
@@ -18,7 +18,6 @@ export class Progress {
   readonly nodes = signal(new Map<string, NodeStatus>());
   /** The newest values that nodes emitted. */
   readonly notes = signal<Json[]>([]);
-  readonly error = signal<string>();
   /** Goes up with each new run. */
   readonly started = signal(0);
 
@@ -58,8 +57,6 @@ export class Progress {
       this.onValues(data as Json);
     } else if (mode === "custom") {
       this.notes.value = [...this.notes.value.slice(1 - keptNotes), data as Json];
-    } else if (mode === "error") {
-      this.error.value = asText(isObject(data) ? data.message : data);
     }
   }
 
@@ -87,7 +84,6 @@ export class Progress {
       this.drafts.value = [];
       this.nodes.value = new Map();
       this.notes.value = [];
-      this.error.value = undefined;
       this.started.value++;
     });
   }

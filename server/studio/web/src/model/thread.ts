@@ -7,7 +7,7 @@ import type { Run, RunStart, Snapshot, StateEdit } from "../api/types";
 import { messageOf } from "./format";
 import { slugOf, type Graph } from "./graph";
 import { History, idOf } from "./history";
-import { messagesIn } from "./messages";
+import { conversationOf, messagesIn } from "./messages";
 import { Progress } from "./progress";
 import { go, latest, route } from "./route";
 import { buildSteps, lineage, tipOf } from "./steps";
@@ -17,6 +17,8 @@ const pollMs = 1500;
 const timelineMs = 300;
 
 const isActive = (run: Run) => run.status === "pending" || run.status === "running";
+const editedSince = (head: Snapshot, run: Run | undefined) =>
+  head.metadata?.source === "update" && Date.parse(head.created_at ?? "") > Date.parse(run?.created_at ?? "");
 const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** The settings that runs are given, as JSON text. */
@@ -31,6 +33,9 @@ export class Thread {
   readonly runs = signal<Run[]>([]);
   /** The run that is being followed. */
   readonly active = signal<Run>();
+  /** Why the newest run failed, if it did. */
+  readonly failure = signal<string>();
+  /** Why the page can't keep up with the server. */
   readonly problem = signal<Error>();
   readonly head = signal<Snapshot>();
   private readonly fetched = signal<Snapshot>();
@@ -48,7 +53,9 @@ export class Thread {
     return id === idOf(this.history.checkpoints.value[0]) ? undefined : id;
   });
   readonly shown = computed(() => (this.past.value ? this.fetched.value : this.head.value));
-  readonly messages = computed(() => messagesIn(this.shown.value?.values));
+  readonly messages = computed(() =>
+    this.past.value ? messagesIn(this.shown.value?.values) : conversationOf(this.head.value),
+  );
 
   private readonly closed = new AbortController();
   private lastEvent = { run: "", id: "-1" };
@@ -121,10 +128,17 @@ export class Thread {
   private async load(id: string) {
     // Runs come first, so that a run which has ended is never paired with a state from before its end.
     const runs = await client.listRuns(id);
-    const [head] = await Promise.all([client.getState(id), this.history.refresh(id)]);
+    const failed = runs[0]?.status === "error" || runs[0]?.status === "timeout" ? runs[0] : undefined;
+    const [head, failure] = await Promise.all([
+      client.getState(id),
+      failed && client.getFailure(id, failed.run_id),
+      this.history.refresh(id),
+    ]);
     batch(() => {
       this.runs.value = runs;
       this.head.value = head;
+      // An edit since then has moved the thread on.
+      this.failure.value = editedSince(head, failed) ? undefined : failure;
       this.problem.value = undefined;
     });
   }

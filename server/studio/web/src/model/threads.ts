@@ -30,13 +30,14 @@ export interface Search {
 
 /** The server can't match words, so the page does, and reads this many times as many threads to find them. */
 const reach = 10;
-const uuid = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+
+export const isUUID = (text: string) => /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
 
 /** Finds threads, newest first, by id or by words in their title, id and metadata. */
 export async function findThreads({ graph, text, status, pages }: Search, signal: AbortSignal) {
   const query = text.trim().toLowerCase();
   const filter: ThreadFilter = { metadata: { graph_id: graph }, status };
-  if (uuid.test(query)) {
+  if (isUUID(query)) {
     const threads = await searchThreads({ ...filter, ids: [query] }, 0);
     if (threads.length > 0) return { threads, more: false };
   }

@@ -1,4 +1,4 @@
-import { ArrowUp, Play, SlidersHorizontal, Square } from "lucide-preact";
+import { ArrowUp, Play, Plus, SlidersHorizontal, Square } from "lucide-preact";
 import { useRef, useState } from "preact/hooks";
 import { read } from "../../model/form";
 import { settings, type Thread } from "../../model/thread";
@@ -15,19 +15,26 @@ export function Composer({ thread }: { thread: Thread }) {
   const [tuning, setTuning] = useState(settings.value !== "");
   const { busy, error, act } = useAction();
   const box = useRef<HTMLFormElement>(null);
+  // Once there is a thread to look at, the form makes way for it.
+  const [unfolded, setUnfolded] = useState(!thread.id);
+  const folded = mode === "Form" && !unfolded;
   const running = Boolean(thread.active.value);
   // A turn may write any of the state's fields, so none is required.
   const field = { name: "/", label: "Input", schema: { ...input, required: [] }, required: true };
 
   async function start(form: FormData) {
     if (running) return;
-    if (mode === "Form") return thread.run({ input: read(field, form) });
+    if (mode === "Form") {
+      await thread.run({ input: read(field, form) });
+      setUnfolded(false);
+      return;
+    }
     const content = entry(form, "message");
     if (!content.trim()) return;
     await thread.run({ input: { messages: [{ type: "human", content }] } });
     // Whatever was typed since stays.
     const message = box.current?.querySelector("textarea");
-    if (message?.value.startsWith(content)) message.value = message.value.slice(content.length);
+    if (message?.value.startsWith(content)) message.value = message.value.slice(content.length).trimStart();
   }
 
   function onKeyDown(event: KeyboardEvent) {
@@ -39,7 +46,7 @@ export function Composer({ thread }: { thread: Thread }) {
 
   return (
     <form ref={box} class="composer" onSubmit={submitTo((form) => act(() => start(form)))}>
-      <div class="inputs" onKeyDown={onKeyDown}>
+      <div class="inputs" hidden={folded} onKeyDown={onKeyDown}>
         {mode === "Chat" ? (
           <textarea
             ref={thread.id ? null : focusOnMount}
@@ -64,7 +71,17 @@ export function Composer({ thread }: { thread: Thread }) {
       )}
       <Alert text={error} />
       <div class="actions">
-        {chats && <Tabs label="Kind of input" tabs={["Chat", "Form"]} current={mode} onChange={setMode} />}
+        {chats && (
+          <Tabs
+            label="Kind of input"
+            tabs={["Chat", "Form"]}
+            current={mode}
+            onChange={(next) => {
+              setMode(next);
+              setUnfolded(true);
+            }}
+          />
+        )}
         <IconButton
           icon={SlidersHorizontal}
           label="Run settings"
@@ -74,6 +91,10 @@ export function Composer({ thread }: { thread: Thread }) {
         {running ? (
           <button key="cancel" type="button" class="last" onClick={() => act(() => thread.cancel())}>
             <Square /> Cancel
+          </button>
+        ) : folded ? (
+          <button key="unfold" type="button" class="last" onClick={() => setUnfolded(true)}>
+            <Plus /> New input
           </button>
         ) : (
           <button key="start" class="primary last" disabled={busy}>

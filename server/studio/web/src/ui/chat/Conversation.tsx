@@ -2,6 +2,7 @@ import { MessagesSquare, Play, SearchX } from "lucide-preact";
 import { Refusal } from "../../api/http";
 import { href, toThread } from "../../model/route";
 import type { Thread } from "../../model/thread";
+import { isUUID } from "../../model/threads";
 import { Alert } from "../common/Alert";
 import { Empty } from "../common/Empty";
 import { useFollowEnd } from "../hooks";
@@ -14,7 +15,8 @@ import { Transcript } from "./Transcript";
 export function Conversation({ thread }: { thread: Thread }) {
   const problem = thread.problem.value;
   const scroller = useFollowEnd(thread.progress.started.value);
-  const missing = problem instanceof Refusal && [404, 422].includes(problem.status) && !thread.head.value;
+  const missing =
+    problem instanceof Refusal && (problem.status === 404 || !isUUID(thread.id ?? "")) && !thread.head.value;
   return (
     <section class="conversation" aria-label="Thread">
       <ThreadBar thread={thread} />

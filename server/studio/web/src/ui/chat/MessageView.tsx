@@ -21,12 +21,12 @@ export function MessageView({ message, results, arriving }: Props) {
   return (
     <article class="message" data-type={type} data-arriving={arriving}>
       {author && <span class="author">{author}</span>}
-      {reasoning && (
+      {reasoning !== "" && (
         <Fold class="reasoning" open={arriving} summary={[<Brain />, "Reasoning"]}>
           <Markdown text={reasoning} />
         </Fold>
       )}
-      {text && (type === "ai" ? <Markdown text={text} /> : <p class="plain">{text}</p>)}
+      {text !== "" && (type === "ai" ? <Markdown text={text} /> : <p class="plain">{text}</p>)}
       {attachments.map((block) => (
         <Attachment block={block} />
       ))}

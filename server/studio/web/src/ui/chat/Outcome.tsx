@@ -44,21 +44,21 @@ export function Outcome({ thread }: { thread: Thread }) {
   const { busy, error, act } = useAction();
   const [shown, past] = [thread.shown.value, thread.past.value];
   if (thread.active.value) {
-    const nodes = [...thread.progress.nodes.value].filter(([, status]) => status === "running");
+    const paths = [...thread.progress.nodes.value].flatMap(([path, status]) => (status === "running" ? path : []));
+    const innermost = paths.filter((path) => !paths.some((other) => other.startsWith(`${path}:`)));
     return (
       <p class="outcome" role="status">
         <LoaderCircle class="spin" />
-        <span>Running {nodes.map(([path]) => path).join(", ")}</span>
+        <span>Running {innermost.join(", ")}</span>
       </p>
     );
   }
   if (!shown) return null;
 
   const cancelled = !past && thread.runs.value[0]?.status === "interrupted";
-  const errors = cancelled ? [] : shown.tasks.flatMap((task) => (task.error ? asText(task.error) : []));
-  const failure = (!past && thread.progress.error.value) || errors[0];
+  const failure = !past && thread.failure.value;
   const next = [...new Set(shown.next)].join(", ");
-  let reason = `${cancelled ? "Cancelled" : "Paused"} before ${next}`;
+  let reason = cancelled ? `Cancelled at ${next}` : `Paused before ${next}`;
   if (shown.due) reason = `Asleep in ${next} until ${moment(shown.due)}`;
   if (failure) reason = `Stopped at ${next}`;
   if (past) reason = `Next: ${next}`;
@@ -69,7 +69,12 @@ export function Outcome({ thread }: { thread: Thread }) {
         <p class="outcome card" role="status">
           <Pause />
           <span>{reason}</span>
-          <button class="primary" disabled={busy} onClick={() => act(() => thread.run({}))}>
+          <button
+            class="primary"
+            hidden={Boolean(shown.due) && !past}
+            disabled={busy}
+            onClick={() => act(() => thread.run({}))}
+          >
             {failure ? <RotateCw /> : <Play />}
             {past ? "Run from here" : failure ? "Retry" : "Continue"}
           </button>

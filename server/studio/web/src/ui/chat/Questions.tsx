@@ -14,9 +14,9 @@ import { Approval } from "./Approval";
 
 type Pending = Question & { node: string };
 
-/** The open questions at the end of the branch on show. */
+/** The open questions. Only the newest checkpoint takes answers; a run from another asks again. */
 export function questionsOf(thread: Thread): Pending[] {
-  if (thread.steps.value.get(thread.past.value ?? "")?.children.length) return [];
+  if (thread.past.value) return [];
   const tasks = thread.shown.value?.tasks.filter(isUnfinished) ?? [];
   return tasks.flatMap((task) => task.interrupts?.map((question) => ({ ...question, node: task.name })) ?? []);
 }
@@ -51,7 +51,7 @@ function Card({ thread, question }: { thread: Thread; question: Pending }) {
         {title}
       </h3>
       {call ? <Approval args={call.args} answer={answer} /> : <Reply question={question} answer={answer} />}
-      <Alert text={error} />
+      <Alert text={error ?? (typeof call?.error === "string" && `The tool refused the edit: ${call.error}`)} />
       {deadline && (
         <p class="hint">
           <Clock /> Goes on with its default answer at {moment(deadline)}

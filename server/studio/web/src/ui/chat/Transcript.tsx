@@ -13,9 +13,7 @@ export function Transcript({ thread }: { thread: Thread }) {
   const stored = thread.messages.value;
   const storedIDs = useMemo(() => new Set(stored.map(({ id }) => id)), [stored]);
   const running = Boolean(thread.active.value) && !thread.past.value;
-  // A graph that keeps no messages would otherwise lose what its model said the moment that it finished.
-  const live = running || (stored.length === 0 && !thread.past.value);
-  const drafts = live ? thread.progress.drafts.value.filter(({ id }) => !storedIDs.has(id)) : [];
+  const drafts = thread.past.value ? [] : thread.progress.drafts.value.filter(({ id }) => !storedIDs.has(id));
 
   const all = [...stored.slice(-limit), ...drafts];
   const called = new Set(all.flatMap(callsOf).map(({ id }) => id));

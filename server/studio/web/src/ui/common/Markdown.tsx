@@ -3,8 +3,9 @@ import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { h, type ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 
-/** Longer text is shown plain, since lexing can take quadratic time. */
+// Text beyond these limits is shown plain, since lexing can take quadratic time.
 const maxLength = 30_000;
+const maxBrackets = 500;
 const maxDepth = 24;
 
 const entities = new Map(Object.entries({ amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u00a0" }));
@@ -16,7 +17,8 @@ export function Markdown({ text }: { text: string }) {
 
 function render(text: string): ComponentChildren {
   try {
-    if (text.length <= maxLength) return build(new Lexer({ gfm: true, breaks: true }).lex(text), 0);
+    const affordable = text.length <= maxLength && text.split("[").length <= maxBrackets;
+    if (affordable) return build(new Lexer({ gfm: true, breaks: true }).lex(text), 0);
   } catch {
     // Nesting overflowed the lexer's stack.
   }

@@ -20,7 +20,7 @@ export function SchemaField({ field, root = false }: { field: Field; root?: bool
     );
   }
   return (
-    <div class={`field ${control}`}>
+    <div class="field">
       <label for={id}>{schema.title ?? label}</label>
       {hints[control] && <span class="hint">{hints[control]}</span>}
       {control === "flag" && required ? (

@@ -12,7 +12,7 @@ export function Breakpoints({ node, onClose }: { node: string; onClose: () => vo
   }
   return (
     <div
-      class="breakpoints"
+      class="footer"
       role="group"
       aria-label={`Breakpoints of ${node}`}
       onKeyDown={(event) => event.key === "Escape" && close()}

@@ -1,7 +1,10 @@
 import { shorten } from "../../model/format";
 import type { Layout } from "../../model/layout";
+import { isDense } from "../../model/routing";
 
-export function Edges({ picture: { edges, width, height } }: { picture: Layout }) {
+export function Edges({ picture, selected }: { picture: Layout; selected: string | undefined }) {
+  const { width, height } = picture;
+  const edges = picture.edges.filter((edge) => edge.routed || edge.source === selected || !isDense(picture.edges));
   return (
     <svg class="edges" width={width} height={height} aria-hidden="true">
       <marker id="arrow" viewBox="0 0 8 8" refX="7.5" refY="4" markerWidth="5.5" markerHeight="5.5" orient="auto">

@@ -3,6 +3,7 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { layout } from "../../model/layout";
 import { outline } from "../../model/outline";
 import { route } from "../../model/route";
+import { isDense } from "../../model/routing";
 import { nodeStatuses } from "../../model/status";
 import type { Thread } from "../../model/thread";
 import { IconButton } from "../common/IconButton";
@@ -14,9 +15,9 @@ import { useViewport } from "./viewport";
 export function GraphPane({ thread }: { thread: Thread }) {
   const { open } = route.value;
   const picture = useMemo(() => layout(outline(thread.graph, open)), [thread.graph, JSON.stringify(open)]);
-  const edges = useMemo(() => <Edges picture={picture} />, [picture]);
   const { ref, scale, zoom, fit, reveal } = useViewport(picture);
   const [selected, select] = useState<string>();
+  const edges = useMemo(() => <Edges picture={picture} selected={selected} />, [picture, selected]);
   const [large, setLarge] = useState(false);
 
   const statuses = nodeStatuses(thread);
@@ -49,6 +50,9 @@ export function GraphPane({ thread }: { thread: Thread }) {
           ))}
         </div>
       </div>
+      {!selected && isDense(picture.edges) && (
+        <p class="footer hint">Too many edges to draw. Select a node to see where it leads.</p>
+      )}
       {selected && <Breakpoints key={selected} node={selected} onClose={() => select(undefined)} />}
     </section>
   );

@@ -65,13 +65,14 @@ export function Timeline({ thread }: { thread: Thread }) {
 
 /** The step that the branch has yet to finish. */
 function Upcoming({ thread }: { thread: Thread }) {
-  const next = thread.branch.value.at(-1)?.snapshot.next ?? [];
+  const { next = [], tasks = [] } = thread.branch.value.at(-1)?.snapshot ?? {};
   if (next.length === 0) return null;
   const running = thread.active.value && !route.value.branch;
+  const asks = tasks.some((task) => task.interrupts?.length);
   return (
     <li class="upcoming">
       <span class="title">{tally(next)}</span>
-      <span class="figure">{running ? "running" : "next"}</span>
+      <span class="figure">{running ? "running" : asks ? "waiting" : "next"}</span>
     </li>
   );
 }

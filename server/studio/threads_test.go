@@ -1,0 +1,149 @@
+package studio_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+)
+
+func TestBrowseAndSearchThreads(t *testing.T) {
+	s := serve(t, support(nil), writer(nil))
+	parcel := s.seed("support", says("Where is my parcel?"))
+	s.seed("support", says(complaint))
+	s.seed("writer", object{"topic": "parcel"})
+	for i := range 110 {
+		s.post("threads", object{"metadata": object{"graph_id": "support", "title": fmt.Sprint("Ticket ", i), "team": fmt.Sprint("desk", i)}})
+	}
+	p := open(t, s.url)
+	p.count(".threads li", 100)
+	p.click("Look at older threads")
+	p.count(".threads li", 112)
+
+	for query, title := range map[string]string{"PARCEL where": "Where is my parcel?", parcel: "Where is my parcel?", "desk57": "Ticket 57"} {
+		p.fill("Search threads", "nothing like it")
+		p.see(".threads", "No threads match")
+		p.fill("Search threads", query)
+		p.list(".threads .title", title)
+	}
+	p.fill("Search threads", " ")
+	p.choose("Thread status", "Paused")
+	p.list(".threads .title", complaint)
+	p.click(complaint)
+	p.see(".question", "Run refund?")
+	p.until(`!history.back()`)
+	p.see(".empty", "Talk to support")
+}
+
+func TestRunsOfOtherClientsShowUp(t *testing.T) {
+	s := serve(t, support(nil))
+	id := s.seed("support", says("first"))
+	p := s.openThread("support", id)
+	p.see(".message", "Noted: first")
+	s.post("threads/"+id+"/runs", object{"assistant_id": "support", "input": says("second")})
+	p.see(".message", "Noted: second")
+}
+
+func TestDeleteThread(t *testing.T) {
+	s := serve(t, support(nil))
+	id := s.seed("support", says("Forget this"))
+	p := s.openThread("support", id)
+	p.count(".threads li", 1)
+	dialogs := chromedp.Events(p.ctx, page.JavascriptDialogOpening)
+	p.until(`[control("button", "Delete thread")].some((e) => e && setTimeout(() => e.click()))`)
+	for _, err := range dialogs {
+		p.check(err)
+		break
+	}
+	_, err := chromedp.Call(p.ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
+	p.check(err)
+	p.see(".threads", "Your first run starts a thread")
+	p.until(`!history.back()`)
+	p.see(".empty", "No such thread")
+}
+
+func TestTimeline(t *testing.T) {
+	s := serve(t, writer(nil))
+	p := s.openThread("writer", s.seed("writer", object{"topic": "tides"}))
+	p.steps("Input", "plan", "research", "polish", "publish")
+	p.until(`all(".step .time").filter((e) => /\d m?s$/.test(words(e))).length === 4`)
+	p.selectStep("research")
+	for range 2 {
+		p.list(".change", "log rank:tides")
+		p.see(".banner", "an earlier step")
+		p.see(".values", "log 0 plan:tides 1 rank:tides")
+		p.node("polish", "next")
+		p.snap("timeline")
+		p.reload()
+	}
+	p.click("Back to latest")
+	p.see(".values", "publish:tides")
+	p.count(".banner", 0)
+}
+
+func TestEditAndFork(t *testing.T) {
+	s := serve(t, writer(nil))
+	p := s.openThread("writer", s.seed("writer", object{"topic": "tides"}))
+	p.selectStep("research")
+	p.click("Edit state")
+	p.click("Edit topic")
+	p.fill("Value of topic", "7")
+	p.click("Save as a branch")
+	p.see(".state .alert", "topic")
+	p.snap("edit-state")
+	p.fill("Value of topic", `"winds"`)
+	p.click("Save as a branch")
+	p.click("Continue")
+	p.see(".values", "rank:tides 2 polish:winds 3 publish:winds")
+
+	// An edit replaces a list, although its reducer appends.
+	p.click("Edit log")
+	p.fill("Value of log", `["by hand"]`)
+	p.click("Save")
+	p.list(".values > :last-child", "log 0 by hand")
+	p.click("Timeline")
+	p.steps("Input", "plan", "research", "State edited", "polish", "publish", "State edited")
+	p.see(".branches", "Branch 2 of 2")
+
+	p.click("Previous branch")
+	p.reload()
+	p.see(".branches", "Branch 1 of 2")
+	p.see(".values", "publish:tides")
+	p.snap("branches")
+	p.click("Next branch")
+	p.see(".values", "by hand")
+
+	p.selectStep("plan")
+	p.click("Fork from here")
+	p.see(".inspector .bar", "3 branches")
+	p.see(".values", "log 0 plan:tides 1 rank:tides 2 polish:tides 3 publish:tides")
+}
+
+func TestConversationForks(t *testing.T) {
+	s := serve(t, support(nil))
+	p := s.openThread("support", s.seed("support", says("one")))
+	p.say("two")
+	p.steps("Input", "agent", "Input", "agent")
+	p.selectStep("agent")
+	p.list(".message", "one", "Noted: one")
+	p.say("deux")
+	p.list(".message", "one", "Noted: one", "deux", "Noted: deux")
+	p.click("Previous branch")
+	p.list(".message", "one", "Noted: one", "two", "Noted: two")
+	p.say("three")
+	p.list(".message", "one", "Noted: one", "two", "Noted: two", "three", "Noted: three")
+}
+
+func TestQuestionOnAnOlderBranch(t *testing.T) {
+	s := serve(t, support(nil))
+	p := s.openThread("support", s.seed("support", says(complaint)))
+	p.see(".question", "Run refund?")
+	p.selectStep("Input")
+	p.say("Forget it")
+	p.see(".message", "Noted: Forget it")
+	p.click("Previous branch")
+	p.click("Run from here")
+	p.click("Approve")
+	p.see(".call", "Refunded $49")
+}
