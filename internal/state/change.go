@@ -85,8 +85,12 @@ const maxMisses = 8
 // lists finds splices greedily, which suits what reducers do to lists: drop a
 // stretch, replace or insert a few items, append.
 func (d *differ) lists(old, now reflect.Value) error {
+	item, oldItems, newItems := d.field.shape.refs[0].elem(), Ptr{old.UnsafePointer()}, Ptr{now.UnsafePointer()}
 	same := func(i, j int) bool {
-		return reflect.DeepEqual(old.Index(i).Addr().Interface(), now.Index(j).Addr().Interface())
+		// Most items are copies of old ones, which is quick to see.
+		var w walk
+		return w.untouched(item, newItems.add(uintptr(j)*item.size), oldItems.add(uintptr(i)*item.size)) ||
+			item.pointers && reflect.DeepEqual(old.Index(i).Addr().Interface(), now.Index(j).Addr().Interface())
 	}
 	// The old items from i on stand at index from of the list so far.
 	i, from, misses := 0, 0, 0

@@ -47,7 +47,7 @@ func (w *walk) detach(s *shape, value Ptr) {
 		case reflect.Slice:
 			w.detachSlice(r, at)
 		case reflect.Map:
-			w.detachMap(r, at.value(r.typ))
+			w.detachMap(r, at)
 		case reflect.Pointer:
 			from := pointer{*As[Ptr](at), r.typ}
 			clone, seen := w.seen[from]
@@ -85,7 +85,12 @@ func (w *walk) detachSlice(r *ref, at Ptr) {
 	}
 }
 
-func (w *walk) detachMap(r *ref, m reflect.Value) {
+func (w *walk) detachMap(r *ref, at Ptr) {
+	if len(r.elem().refs) == 0 {
+		cloneMap(r.typ, at)
+		return
+	}
+	m := at.value(r.typ)
 	clone := reflect.MakeMapWithSize(r.typ, m.Len())
 	key, value := reflect.New(r.typ.Key()).Elem(), reflect.New(r.typ.Elem())
 	for it := m.MapRange(); it.Next(); {

@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 )
 
@@ -106,13 +107,30 @@ func (t *tail) append(f *Field, dst, items Ptr) {
 
 // merge puts delta's entries into the map at dst, copying it first unless owned.
 func merge(f *Field, dst, delta Ptr, owned bool) {
-	into, entries := dst.value(f.Type), delta.value(f.Type)
 	if !owned {
-		fresh := reflect.MakeMapWithSize(f.Type, into.Len()+entries.Len())
-		putAll(fresh, into)
-		into.Set(fresh)
+		cloneMap(f.Type, dst)
 	}
-	putAll(into, entries)
+	putAll(dst.value(f.Type), delta.value(f.Type))
+}
+
+// cloneMap replaces the map at p with a shallow copy, which is never nil.
+func cloneMap(t reflect.Type, p Ptr) {
+	// The runtime copies a map ten times as fast as reflection does, but only
+	// one whose type the compiler knows.
+	if cloneAs[string](t, p) || cloneAs[int](t, p) || cloneAs[float64](t, p) || cloneAs[bool](t, p) || cloneAs[any](t, p) {
+		return
+	}
+	fresh := reflect.MakeMapWithSize(t, p.value(t).Len())
+	putAll(fresh, p.value(t))
+	p.value(t).Set(fresh)
+}
+
+func cloneAs[V any](t reflect.Type, p Ptr) bool {
+	if t.Key() != reflect.TypeFor[string]() || t.Elem() != reflect.TypeFor[V]() || As[Ptr](p).IsNil() {
+		return false
+	}
+	*As[map[string]V](p) = maps.Clone(*As[map[string]V](p))
+	return true
 }
 
 func putAll(dst, src reflect.Value) {
