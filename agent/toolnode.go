@@ -2,9 +2,7 @@ package agent
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
@@ -42,12 +40,12 @@ func toolNode[S any, P StatePointer[S]](box *toolbox) gyre.NodeFunc[S] {
 // A toolbox holds an agent's tools and the middleware around them.
 type toolbox struct {
 	tools map[string]*tool.Tool
-	names string
+	all   tool.Set
 	call  ToolFunc
 }
 
 func newToolbox(tools tool.Set, hooks []toolHook) *toolbox {
-	box := &toolbox{tools: map[string]*tool.Tool{}, names: strings.Join(tools.Names(), ", "), call: callTool}
+	box := &toolbox{tools: map[string]*tool.Tool{}, all: slices.Clone(tools), call: callTool}
 	for _, t := range tools {
 		box.tools[t.Name()] = t
 	}
@@ -75,7 +73,8 @@ func (b *toolbox) answer(ctx context.Context, call *chat.ToolCall, view any, s *
 		}()
 	}
 	if t == nil {
-		return run.finish(ctx, tool.Result{}, fmt.Errorf("there is no tool named %q; the tools are: %s", call.Name, b.names))
+		_, err := b.all.Find(call.Name)
+		return run.finish(ctx, tool.Result{}, err)
 	}
 	result, err := b.call(ctx, ToolCall{ToolCall: *call, Tool: t, State: view, run: run})
 	return run.finish(ctx, result, err)

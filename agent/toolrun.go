@@ -92,8 +92,8 @@ func (r *toolRun) messageOf(result *tool.Result) chat.Message {
 	if r.id == "" {
 		r.id = uid.New()
 	}
-	m := r.call.Result(result.Text)
-	m.ID, m.Blocks, m.IsError = r.id, result.Blocks, result.IsError
+	m := result.Message(*r.call)
+	m.ID = r.id
 	if result.EndLoop {
 		m.Extra = []byte("{" + endsLoop + "}")
 	}

@@ -38,7 +38,7 @@ func ExampleNew() {
 	// Output:
 	// {"type":"object","properties":{"city":{"type":"string","description":"The city, in English."},"unit":{"type":"string","enum":["celsius","fahrenheit"]}},"required":["city"],"additionalProperties":false}
 	// Sunny in Oslo
-	// invalid arguments: validating root: required: missing properties: ["city"]
+	// invalid arguments: required: missing properties: ["city"]
 }
 
 func ExampleWithState() {

@@ -32,6 +32,13 @@ type Result struct {
 	Update gyre.Update `json:"-"`
 }
 
+// Message returns the result as the answer to call.
+func (r *Result) Message(call chat.ToolCall) chat.Message {
+	m := call.Result(r.Text)
+	m.Blocks, m.IsError = r.Blocks, r.IsError
+	return m
+}
+
 // Failure returns the result that tells a model of err.
 func Failure(err error) Result {
 	result := Result{Text: "Error: " + err.Error(), IsError: true}

@@ -1,8 +1,10 @@
 package tool
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/gyregraph/gyre/chat"
 )
@@ -26,6 +28,34 @@ func (s Set) Names() []string {
 		names = append(names, t.Name())
 	}
 	return names
+}
+
+// Find returns the tool with this name, or an error for a model to read.
+func (s Set) Find(name string) (*Tool, error) {
+	for _, t := range s {
+		if t.Name() == name {
+			return t, nil
+		}
+	}
+	return nil, fmt.Errorf("there is no tool named %q; the tools are: %s", name, strings.Join(s.Names(), ", "))
+}
+
+// Run answers one call outside a graph, as in a [gyre.Task]. A failure is a
+// message like any other, unless ctx has ended or [StopsRun] holds. There is no
+// state for the tool to read, and no loop for it to end.
+func (s Set) Run(ctx context.Context, call chat.ToolCall) (chat.Message, error) {
+	var result Result
+	t, err := s.Find(call.Name)
+	if err == nil {
+		result, err = t.Call(ctx, nil, call.Args)
+	}
+	if err != nil {
+		if ctx.Err() != nil || StopsRun(err) {
+			return chat.Message{}, err
+		}
+		result = Failure(err)
+	}
+	return result.Message(call), nil
 }
 
 // Check reports nil tools, names that are used twice, and tools that need more

@@ -116,6 +116,20 @@ func TestTimeout(t *testing.T) {
 	})
 }
 
+func TestRun(t *testing.T) {
+	fatal := tool.New("fatal", "", func(context.Context, struct{}) (int, error) { return 0, tool.Fatal(errors.New("down")) })
+	tools := tool.Set{giving("gift"), fatal}
+	for name, want := range map[string]string{"give": "gift", "take": `Error: there is no tool named "take"; the tools are: give, fatal`} {
+		got, err := tools.Run(t.Context(), chat.ToolCall{ID: "c1", Name: name})
+		if err != nil || got.Text() != want || got.ToolCallID != "c1" || got.IsError != (name == "take") {
+			t.Errorf("got %+v, %v", got, err)
+		}
+	}
+	if _, err := tools.Run(t.Context(), chat.ToolCall{Name: "fatal"}); !tool.StopsRun(err) {
+		t.Error(err)
+	}
+}
+
 type cart struct{ Items []string }
 
 func TestWithStateFindsAnEmbeddedStruct(t *testing.T) {

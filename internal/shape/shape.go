@@ -3,9 +3,10 @@
 package shape
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,6 +22,9 @@ var exact = json.JoinOptions(codec.Options,
 	json.RejectUnknownMembers(true),
 	jsontext.AllowDuplicateNames(false),
 )
+
+// trail matches the validator's way down to a fault, whose last stop says it all.
+var trail = regexp.MustCompile(`^validating root: (?:validating (/\S*: ))*`)
 
 // A Decoder decodes values of type T. It is safe for concurrent use.
 type Decoder[T any] struct {
@@ -63,14 +67,9 @@ func (d *Decoder[T]) validate(data []byte) (T, error) {
 		return zero, fmt.Errorf("not valid JSON: %w", err)
 	}
 	if err := d.validator.Validate(tree); err != nil {
-		return zero, err
+		return zero, errors.New(trail.ReplaceAllString(err.Error(), "$1"))
 	}
-	// 7.0 is an integer to the schema, but not to Go until it is spelled 7.
-	plain := jsontext.Value(bytes.Clone(data))
-	if err := plain.Format(jsontext.CanonicalizeRawFloats(true)); err != nil {
-		return zero, err
-	}
-	if err := json.Unmarshal(plain, &v, exact); err != nil {
+	if err := json.Unmarshal(respellWhole(data), &v, exact); err != nil {
 		return zero, err
 	}
 	return v, nil

@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"encoding/json"
 	"reflect"
 	"strings"
 	"testing"
@@ -26,6 +27,8 @@ var orders = []struct {
 	{json: `{"id":7.0,"note":"7.0"}`, want: order{ID: 7, Note: "7.0"}},
 	{json: `{"id":1e3,"note":"","rush":null}`, want: order{ID: 1000}},
 	{json: `{"id":9007199254740993,"note":"","small":1.0}`, want: order{ID: 9007199254740993, Small: 1}},
+	{json: `{"id": 9007199254740993.0 ,"note":"","small":-0.0}`, want: order{ID: 9007199254740993}},
+	{json: `{"id":7.00000000000000000001,"note":""}`, fault: "/id"},
 	{json: `{"\u0069d":7,"note":""}`, want: order{ID: 7}},
 	{json: `{"note":"id"}`, fault: `missing properties: ["id"]`},
 	{json: `{"id":null,"note":""}`, fault: "/id"},
@@ -50,6 +53,17 @@ func TestDecode(t *testing.T) {
 		if (err != nil) != (c.fault != "") || err != nil && !strings.Contains(err.Error(), c.fault) || !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%.60s gives %+v, %.200v; want %+v, %q", c.json, got, err, c.want, c.fault)
 		}
+	}
+}
+
+func TestNumbersKeepTheirDigits(t *testing.T) {
+	d, err := For[struct{ Amounts json.RawMessage }]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	const amounts = `[12345678901234567890.5,0.10,1e-999999,"7.0"]`
+	if got, err := d.Decode([]byte(`{"Amounts":` + amounts + `}`)); string(got.Amounts) != amounts {
+		t.Errorf("got %s, %v", got.Amounts, err)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/tool"
 )
@@ -42,7 +42,7 @@ type Config struct {
 func New(config Config) (*tool.Tool, error) {
 	config.APIKey = strings.TrimSpace(cmp.Or(config.APIKey, os.Getenv("TAVILY_API_KEY")))
 	if config.APIKey == "" {
-		return nil, errors.New("tavily: no API key: set TAVILY_API_KEY")
+		return nil, fmt.Errorf("tavily: %w: set TAVILY_API_KEY", chat.ErrKey)
 	}
 	config.BaseURL = strings.TrimSuffix(cmp.Or(config.BaseURL, "https://api.tavily.com"), "/")
 	config.HTTPClient = cmp.Or(config.HTTPClient, http.DefaultClient)
