@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/joho/godotenv"
+)
+
+// envErr is why .env could not be loaded. It stops every command.
+var envErr error
+
+func init() {
+	if envErr = loadEnv(".env"); envErr != nil {
+		// Said at once, since main may fail for want of a key before any command runs.
+		newConsole(os.Stderr).failure(envErr)
+	}
+}
+
+func loadEnv(path string) error {
+	// Python's virtual environments are often folders of this name.
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+		return nil
+	}
+	text, err := readFile(path, maxInput)
+	if err != nil {
+		return err
+	}
+	vars, err := parseEnv(text)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	for name, value := range vars {
+		if _, set := os.LookupEnv(name); !set {
+			err = errors.Join(err, os.Setenv(name, value))
+		}
+	}
+	return err
+}
+
+// parseEnv says where a fault is, and never what: the file holds keys.
+func parseEnv(text string) (map[string]string, error) {
+	parse := func(text string) (map[string]string, bool) {
+		vars, err := godotenv.Unmarshal(text)
+		_, nameless := vars[""]
+		return vars, err == nil && !nameless
+	}
+	if vars, ok := parse(text); ok {
+		return vars, nil
+	}
+	// A quoted value may span lines, so the fault follows the last line that ends a whole entry.
+	good, n, entry := 0, 0, ""
+	for line := range strings.Lines(text) {
+		n, entry = n+1, entry+line
+		if _, ok := parse(entry); ok {
+			good, entry = n, ""
+		} else if n-good > 200 {
+			break
+		}
+	}
+	return nil, fmt.Errorf("line %d is not NAME=value, or a quote in it is never closed", good+1)
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/tailscale/hujson"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/codec"
+)
+
+// An input starts a turn. A nil one continues the thread.
+type input = func(*json.RawMessage) gyre.Update
+
+// parseInput reads what a person gave as JSON if it looks so or the graph takes
+// no text, and otherwise as text. Faulty JSON is never taken for text.
+func parseInput(g *graph, text string) (input, error) {
+	text = strings.TrimSpace(text)
+	_, err := textAsValue(g.InputSchema(), text)
+	takesText, isRecord := err == nil, hasType(g.InputSchema(), "object")
+	if looksLikeJSON(text) || !takesText && !isRecord {
+		return jsonInput(g, text)
+	}
+	return textInput(g, text)
+}
+
+// looksLikeJSON holds for the start of an object or of a list of them, after any comments.
+func looksLikeJSON(text string) bool {
+	for ; ; text = strings.TrimSpace(text) {
+		switch {
+		case strings.HasPrefix(text, "//"):
+			_, text, _ = strings.Cut(text, "\n")
+		case strings.HasPrefix(text, "/*"):
+			_, text, _ = strings.Cut(text, "*/")
+		default:
+			return strings.HasPrefix(strings.TrimLeft(text, "[ \t\n"), "{")
+		}
+	}
+}
+
+// jsonInput allows comments and trailing commas.
+func jsonInput(g *graph, text string) (input, error) {
+	data := []byte(text + "\n") // which ends a comment on the last line
+	if !json.Valid(data) {
+		// That parser recurses without limit, and no file written by hand has so many brackets.
+		err := json.Unmarshal(data, new(json.RawMessage))
+		if strings.Count(text, "[")+strings.Count(text, "{") <= 100_000 {
+			data, err = hujson.Standardize(data)
+		}
+		if err != nil {
+			return nil, usagef("the input is not valid JSON: %s", brief(strings.TrimPrefix(err.Error(), "hujson: ")))
+		}
+	}
+	return g.Write(data)
+}
+
+func textInput(g *graph, text string) (input, error) {
+	if !utf8.ValidString(text) {
+		return nil, usagef("the input is not UTF-8 text")
+	}
+	value, err := textAsValue(g.InputSchema(), text)
+	if err != nil {
+		return nil, usagef("graph %q %w", g.Name(), err)
+	}
+	data, err := codec.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return g.Write(data)
+}
+
+// textAsValue puts text where it can only belong: in an input that is a string,
+// in a conversation, or in the one field that is a string.
+func textAsValue(schema *jsonschema.Schema, text string) (any, error) {
+	if hasType(schema, "string") {
+		return text, nil
+	}
+	if hasType(schema.Properties["messages"], "array") {
+		return map[string][]string{"messages": {text}}, nil
+	}
+	fields := slices.DeleteFunc(slices.Sorted(maps.Keys(schema.Properties)), func(name string) bool {
+		return !hasType(schema.Properties[name], "string")
+	})
+	switch len(fields) {
+	case 0:
+		return nil, errors.New("takes JSON, not text")
+	case 1:
+		return map[string]string{fields[0]: text}, nil
+	}
+	return nil, errors.New(`has several fields for text, so name one in JSON: {"` + strings.Join(fields, `": "…"} or {"`) + `": "…"}`)
+}
+
+func hasType(schema *jsonschema.Schema, name string) bool {
+	return schema != nil && (schema.Type == name || slices.Contains(schema.Types, name) ||
+		slices.ContainsFunc(slices.Concat(schema.AnyOf, schema.OneOf), func(s *jsonschema.Schema) bool { return hasType(s, name) }))
+}

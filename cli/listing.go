@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/uid"
+	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/server"
+)
+
+// The server lists threads in a ledger beside their checkpoints. The command
+// line keeps that list true, so that the studio and it see the same threads.
+
+// ledgerFor returns nil if the server could not hold this thread.
+func (db database) ledgerFor(id string) ledger.Ledger {
+	served, ok := db.Saver.(server.Database)
+	if canonical, isUUID := uid.Canonical(id); !ok || !isUUID || canonical != id {
+		return nil
+	}
+	return served.Ledger()
+}
+
+// listing returns a thread's entry, which is zero if it has none.
+func (db database) listing(ctx context.Context, id string) (ledger.Thread, error) {
+	l := db.ledgerFor(id)
+	if l == nil {
+		return ledger.Thread{}, nil
+	}
+	entry, err := l.Thread(ctx, id)
+	if errors.Is(err, ledger.ErrNotFound) {
+		return ledger.Thread{}, nil
+	}
+	return entry, err
+}
+
+// list notes which graph a thread belongs to, and how its run ended.
+func (db database) list(ctx context.Context, id, graph string, outcome error) error {
+	l := db.ledgerFor(id)
+	if l == nil {
+		return nil
+	}
+	status, now := ledger.ThreadIdle, time.Now()
+	if _, paused := errors.AsType[*gyre.Paused](outcome); paused || errors.Is(outcome, errInterrupted) {
+		status = ledger.ThreadInterrupted
+	} else if outcome != nil {
+		status = ledger.ThreadError
+	}
+	return l.Change(ctx, id, &ledger.Thread{ID: id, Metadata: []byte("{}"), Status: status, Created: now, Updated: now, StateUpdated: now}, func(t *ledger.Thread, _ ledger.Tx) error {
+		t.Graph, t.Status, t.Updated, t.StateUpdated = graph, status, now, now
+		return nil
+	})
+}
+
+// remove deletes a thread with all that the server keeps of it: its runs, and
+// their events, which hold the same text.
+func (db database) remove(ctx context.Context, id string) error {
+	entry, err := db.listing(ctx, id)
+	if err != nil {
+		return err
+	}
+	if entry.ID == "" {
+		if _, err := loadCheckpoint(ctx, db, id, ""); errors.Is(err, checkpoint.ErrNotFound) {
+			return err
+		}
+		return checkpoint.Delete(ctx, db.Saver, id)
+	}
+	if entry.Active > 0 {
+		return fmt.Errorf("thread %q: %w", id, checkpoint.ErrBusy)
+	}
+	if err := checkpoint.Delete(ctx, db.Saver, id); err != nil {
+		return err
+	}
+	l := db.ledgerFor(id)
+	err = l.Change(ctx, id, nil, func(t *ledger.Thread, _ ledger.Tx) error {
+		if t.Active > 0 {
+			return fmt.Errorf("thread %q: %w", id, checkpoint.ErrBusy)
+		}
+		t.Deleted, t.Expires = true, time.Now() // so that a server finishes the job after a crash
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return l.PurgeThread(ctx, id)
+}

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/agent/middleware"
+	"github.com/gyregraph/gyre/internal/codec"
+)
+
+// A question is one that a person reads and answers in words.
+type question struct {
+	gyre.Question
+	schema jsonschema.Schema
+	call   *middleware.ApprovalRequest // if it asks to approve one
+}
+
+func readQuestion(asked gyre.Question) question {
+	q := question{Question: asked}
+	_ = codec.Unmarshal(q.Schema, &q.schema) // without it, any JSON is suggested
+	var call middleware.ApprovalRequest
+	if codec.UnmarshalStrict(q.Value, &call) == nil && call.Tool != "" && q.schema.Properties["decision"] != nil {
+		q.call = &call
+	}
+	return q
+}
+
+// show leaves nothing out, since people approve what they see.
+func (q question) show(log *console) {
+	if q.call == nil {
+		log.line(yellow, "? %s: %s", q.Path, describe(q.Value))
+	} else if log.line(yellow, "? Call %s %s", q.call.Tool, q.call.Args); q.call.Error != "" {
+		log.line(red, "  The edit was refused: %s", q.call.Error)
+	}
+	log.line(dim, "  Answer %s.", q.choices())
+	if !q.Deadline.IsZero() {
+		log.line(dim, "  It takes its default answer at %s.", localTime(q.Deadline))
+	}
+}
+
+func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+func (q question) choices() string {
+	switch {
+	case q.call != nil:
+		return `yes, no [REASON] or edit {"NAME": VALUE, …}`
+	case len(q.schema.Enum) > 0:
+		return "one of " + describe(q.schema.Enum)
+	case hasType(&q.schema, "boolean"):
+		return "yes or no"
+	case hasType(&q.schema, "string"):
+		return "in text"
+	case hasType(&q.schema, "integer"), hasType(&q.schema, "number"):
+		return "with a number"
+	case q.schema.Type == "" && q.schema.Types == nil:
+		return "in text or JSON"
+	}
+	return "with JSON that fits " + string(q.Schema)
+}
+
+var yesOrNo = map[string]bool{"y": true, "yes": true, "true": true, "approve": true, "n": false, "no": false, "false": false, "reject": false}
+
+// answer returns the first reading of text that the question takes: as JSON, as
+// itself, or as words.
+func (q question) answer(text string) (gyre.RunOption, error) {
+	text = strings.TrimSpace(text)
+	var readings []any
+	if json.Valid([]byte(text)) {
+		readings = append(readings, json.RawMessage(text))
+	}
+	readings = append(readings, text)
+	word, rest, _ := strings.Cut(text, " ")
+	word = strings.ToLower(strings.TrimRight(word, ",.:!"))
+	switch yes, known := yesOrNo[word]; {
+	case q.call == nil && known && rest == "":
+		readings = append(readings, yes)
+	case q.call == nil:
+	case yes && rest == "": // "yes, but only half" approves nothing
+		readings = append(readings, middleware.Approval{Decision: middleware.Approved})
+	case known && !yes:
+		readings = append(readings, middleware.Approval{Decision: middleware.Rejected, Reason: strings.TrimSpace(rest)})
+	case (word == "edit" || word == "e") && json.Valid([]byte(rest)):
+		readings = append(readings, middleware.Approval{Decision: middleware.Edited, Args: json.RawMessage(rest)})
+	}
+	for _, value := range readings {
+		if q.Check(value) == nil {
+			return gyre.Answer(q.ID, value), nil
+		}
+	}
+	if looksLikeJSON(text) && len(readings) > 1 {
+		return nil, usageError{q.Check(readings[0])}
+	}
+	return nil, usagef("%q is no answer to this question: answer %s", brief(text), q.choices())
+}
+
+// parseAnswers reads flags of the form ID=ANSWER, or ANSWER if one question waits.
+func parseAnswers(flags []string, waiting []gyre.Question) ([]gyre.RunOption, error) {
+	var answers []gyre.RunOption
+	addressed := regexp.MustCompile(`^[0-9a-f]{32}=`)
+	for _, text := range flags {
+		at := 0
+		switch {
+		case addressed.MatchString(text):
+			var id string
+			id, text, _ = strings.Cut(text, "=")
+			if at = slices.IndexFunc(waiting, func(q gyre.Question) bool { return q.ID == id }); at < 0 {
+				return nil, fmt.Errorf("%s: %w", id, gyre.ErrNoQuestion)
+			}
+		case len(waiting) == 0:
+			return nil, usagef("no question is waiting on this thread")
+		case len(waiting) > 1:
+			return nil, usagef("%d questions are waiting: answer each with --answer ID=ANSWER; 'threads show' has the ids", len(waiting))
+		}
+		answer, err := readQuestion(waiting[at]).answer(text)
+		if err != nil {
+			return nil, err
+		}
+		answers = append(answers, answer)
+	}
+	return answers, nil
+}

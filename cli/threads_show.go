@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/checkpoint"
+)
+
+func (p Program) showCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "show ID",
+		Short:   "Print a thread's state, and what it waits for, as JSON",
+		Example: "  $0 threads show ID\n  $0 threads show ID --at CHECKPOINT | jq .state",
+		Args:    cobra.ExactArgs(1),
+	}
+	at := cmd.Flags().String("at", "", "show an earlier `CHECKPOINT` from the history")
+	cmd.Flags().Bool("json", true, "print JSON, as this command always does")
+	_ = cmd.Flags().MarkHidden("json")
+	return p.onThreads(cmd, func(cmd *cobra.Command, db database, args []string) error {
+		head, err := loadCheckpoint(cmd.Context(), db, args[0], "")
+		if err != nil {
+			return err
+		}
+		shown := head
+		if *at != "" {
+			if shown, err = loadCheckpoint(cmd.Context(), db, args[0], *at); err != nil {
+				return err
+			}
+		}
+		return printJSON(cmd.OutOrStdout(), viewOf(args[0], shown, privateIn(head, shown)), true)
+	})
+}
+
+func (p Program) historyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "history ID",
+		Short:   "List a thread's checkpoints, the newest first",
+		Example: "  $0 threads history ID --limit 10",
+		Args:    cobra.ExactArgs(1),
+	}
+	limit := cmd.Flags().UintP("limit", "n", 0, "list at most `N` (default all)")
+	asJSON := cmd.Flags().Bool("json", false, "print a line of JSON for each")
+	return p.onThreads(cmd, func(cmd *cobra.Command, db database, args []string) error {
+		head, err := loadCheckpoint(cmd.Context(), db, args[0], "")
+		if err != nil {
+			return err
+		}
+		var rows []checkpointRow
+		for loaded, err := range checkpoint.History(cmd.Context(), db.Saver, args[0], "") {
+			if err != nil {
+				return err
+			}
+			if rows = append(rows, rowOf(loaded, privateIn(head, loaded))); uint(len(rows)) == *limit {
+				break
+			}
+		}
+		return printRows(cmd.OutOrStdout(), rows, *asJSON, "STEP", "CHECKPOINT", "TIME", "SOURCE", "RAN", "NEXT")
+	})
+}
+
+// loadCheckpoint is [checkpoint.Load] for a thread that must exist.
+func loadCheckpoint(ctx context.Context, db database, thread, id string) (*checkpoint.Loaded, error) {
+	loaded, err := checkpoint.Load(ctx, db.Saver, thread, id)
+	if err == nil && loaded.Graph == nil {
+		err = fmt.Errorf("thread %q: %w", thread, checkpoint.ErrNotFound)
+	}
+	return loaded, err
+}
+
+// privateIn also hides, in an old checkpoint, the fields that became private later.
+func privateIn(head, shown *checkpoint.Loaded) func(field string) bool {
+	return func(field string) bool {
+		return slices.Contains(head.Graph.Private, field) || slices.Contains(shown.Graph.Private, field)
+	}
+}
+
+type checkpointRow struct {
+	Checkpoint checkpoint.ID     `json:"checkpoint"`
+	Parent     checkpoint.ID     `json:"parent,omitzero"`
+	Step       int               `json:"step"`
+	Time       time.Time         `json:"time"`
+	Source     checkpoint.Source `json:"source"`
+	Run        string            `json:"run,omitzero"`
+	Ran        []string          `json:"ran,omitempty"`
+	Next       []task            `json:"next,omitempty"`
+}
+
+// A task is one of the step that follows a checkpoint.
+type task struct {
+	Node   string             `json:"node"`
+	Done   bool               `json:"done,omitzero"`
+	Writes []checkpoint.Write `json:"writes,omitempty"` // which the checkpoint's state does not have yet
+	Error  string             `json:"error,omitzero"`
+}
+
+func rowOf(loaded *checkpoint.Loaded, private func(string) bool) checkpointRow {
+	c := loaded.Graph.Checkpoint
+	row := checkpointRow{c.ID, c.Parent, c.Step, c.Time().UTC(), c.Source, loaded.Graph.Run, c.Ran, nil}
+	for i, next := range c.Next {
+		t := task{Node: next.Node}
+		switch progress := loaded.Find(c.Key(i)); {
+		case progress == nil:
+		case progress.Result != nil:
+			t.Done = true
+			t.Writes = slices.DeleteFunc(slices.Clone(progress.Result.Writes), func(w checkpoint.Write) bool { return private(w.Field) })
+		case progress.Failure != nil:
+			t.Error = progress.Failure.Error
+		}
+		row.Next = append(row.Next, t)
+	}
+	return row
+}
+
+func (c checkpointRow) cells() []string {
+	var next []string
+	for _, t := range c.Next {
+		if t.Error != "" {
+			t.Node += " (failed)"
+		}
+		next = append(next, t.Node)
+	}
+	return []string{strconv.Itoa(c.Step), c.Checkpoint.String(), localTime(c.Time), string(c.Source),
+		brief(strings.Join(c.Ran, ", ")), brief(strings.Join(next, ", "))}
+}
+
+type threadView struct {
+	Thread string            `json:"thread"`
+	Status checkpoint.Status `json:"status"`
+	checkpointRow
+	Due       time.Time                  `json:"due,omitzero"`
+	Questions []gyre.Question            `json:"questions,omitempty"`
+	State     map[string]json.RawMessage `json:"state"`
+}
+
+func viewOf(thread string, loaded *checkpoint.Loaded, private func(string) bool) threadView {
+	summary := loaded.Summary()
+	view := threadView{Thread: thread, Status: summary.Status, checkpointRow: rowOf(loaded, private), Due: summary.Due, State: loaded.Graph.Values()}
+	maps.DeleteFunc(view.State, func(field string, _ json.RawMessage) bool { return private(field) })
+	for _, q := range loaded.Pending() {
+		if q.Value != nil { // not a sleep
+			view.Questions = append(view.Questions, gyre.Question{ID: q.ID, Path: q.Task, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline})
+		}
+	}
+	return view
+}
