@@ -14,6 +14,8 @@ type Topology struct {
 	Edges []Edge
 	// Schema describes the graph's state.
 	Schema *jsonschema.Schema
+	// Private lists the JSON names, former ones too, of the fields that Schema leaves out.
+	Private []string
 }
 
 // A Node is one node of a [Topology].
@@ -42,6 +44,11 @@ func (g *Graph[S]) Topology() Topology { return g.prog.topology() }
 func (p *program) topology() Topology {
 	b := &p.blueprint
 	t := Topology{Nodes: []Node{{Name: Start}}, Schema: p.faces.output()}
+	for _, f := range p.state.Fields {
+		if f.Private {
+			t.Private = append(append(t.Private, f.Name), f.Former...)
+		}
+	}
 	seen := map[Edge]bool{}
 	add := func(edge Edge) {
 		if !seen[edge] {
@@ -91,7 +98,7 @@ func (p *program) topology() Topology {
 // Expand returns the topology with the nodes of its subgraphs, at any depth, in
 // place of those subgraphs.
 func (t Topology) Expand() Topology {
-	expanded := Topology{Edges: slices.Clone(t.Edges), Schema: t.Schema}
+	expanded := Topology{Edges: slices.Clone(t.Edges), Schema: t.Schema, Private: t.Private}
 	for _, n := range t.Nodes {
 		if n.Subgraph == nil {
 			expanded.Nodes = append(expanded.Nodes, n)

@@ -107,7 +107,7 @@ func sample(t testing.TB) string {
 		}
 		export = append(data, '\n')
 	}
-	return string(export)
+	return string(export) + trailer(4) + "\n"
 }
 
 func TestImportAndLoadWithoutAGraph(t *testing.T) {
@@ -137,9 +137,11 @@ func TestBadImportsCreateNothing(t *testing.T) {
 	lines := strings.SplitAfter(export, "\n")
 	for words, file := range map[string]string{
 		"empty":           "\n",
-		"entry 4":         export[:len(export)-9],
+		"entry 4":         export[:len(export)-30],
+		"cut off":         lines[0] + lines[1],
+		"goes on":         export + export,
 		"out of sequence": lines[0] + lines[2],
-		"are missing":     lines[1],
+		"are missing":     lines[1] + trailer(1),
 		"checksum":        strings.Replace(export, "[9]", "[8]", 1),
 		"reads up to 1":   strings.Replace(export, `"format":1`, `"format":2`, 1),
 	} {
@@ -153,13 +155,14 @@ func TestBadImportsCreateNothing(t *testing.T) {
 
 // FuzzLoad mends the checksums, so that damage reaches the loader.
 func FuzzLoad(f *testing.F) {
-	f.Add(sample(f))
+	f.Add(strings.TrimSuffix(sample(f), trailer(4)+"\n"))
 	f.Fuzz(func(t *testing.T, export string) {
 		var mended []byte
 		for line := range strings.Lines(export) {
 			body := []byte(line[:max(0, len(line)-sumLength-1)])
 			mended = append(appendSum(append(mended, body...), body), '\n')
 		}
+		mended = append(mended, trailer(bytes.Count(mended, []byte("\n")))...)
 		saver := NewMemory()
 		if Import(t.Context(), saver, "t", bytes.NewReader(mended)) != nil {
 			return

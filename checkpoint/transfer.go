@@ -25,7 +25,7 @@ func Copy(ctx context.Context, saver Saver, from, to string) error {
 }
 
 // Export writes a thread's records, private fields included, as one JSON
-// object per line.
+// object per line, and last their count.
 func Export(ctx context.Context, saver Saver, thread string, w io.Writer) error {
 	rows, err := readAll(ctx, saver, thread)
 	if err != nil {
@@ -36,8 +36,12 @@ func Export(ctx context.Context, saver Saver, thread string, w io.Writer) error 
 		_, _ = out.Write(row.Data) // Flush reports the error
 		_ = out.WriteByte('\n')
 	}
+	_, _ = out.WriteString(trailer(len(rows)) + "\n")
 	return out.Flush()
 }
+
+// trailer ends an export, so that one that was cut off between two lines is noticed.
+func trailer(records int) string { return fmt.Sprintf(`{"records":%d}`, records) }
 
 // Import creates a thread from what [Export] wrote, all or nothing. White
 // space between tokens does not matter.
@@ -45,14 +49,21 @@ func Import(ctx context.Context, saver Saver, thread string, r io.Reader) error 
 	var rows []Row
 	for in := jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true)); ; {
 		value, err := in.ReadValue()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		var record *Record
 		if value = bytes.Clone(value); err == nil {
 			err = value.Compact()
 		}
-		if err == nil {
+		var record *Record
+		switch {
+		case errors.Is(err, io.EOF) && len(rows) == 0:
+			return errors.New("the export is empty")
+		case errors.Is(err, io.EOF):
+			err = errors.New("the export is cut off before it")
+		case err == nil && string(value) == trailer(len(rows)) && len(rows) > 0:
+			if _, err := in.ReadValue(); !errors.Is(err, io.EOF) {
+				return errors.New("the export goes on after its last line; import one thread at a time")
+			}
+			return create(ctx, saver, thread, rows)
+		case err == nil:
 			record, err = decode(value)
 		}
 		if err == nil && (record.Seq < 1 || record.Seq >= newest || len(rows) > 0 && record.Seq != rows[len(rows)-1].Seq+1) {
@@ -63,10 +74,6 @@ func Import(ctx context.Context, saver Saver, thread string, r io.Reader) error 
 		}
 		rows = append(rows, Row{record.Seq, value})
 	}
-	if len(rows) == 0 {
-		return errors.New("the export is empty")
-	}
-	return create(ctx, saver, thread, rows)
 }
 
 // readAll returns a thread's rows, oldest first.

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding"
+	stdjson "encoding/json"
 	"reflect"
 
 	"github.com/go-json-experiment/json"
@@ -30,6 +31,8 @@ func describe(t reflect.Type, known map[reflect.Type]*jsonschema.Schema) {
 		describe(t.Elem(), known)
 	case implements[describer](t):
 		known[t] = reflect.New(t).Interface().(describer).JSONSchema()
+	case t == reflect.TypeFor[stdjson.Number]():
+		known[t] = &jsonschema.Schema{Type: "number"}
 	case t == timeType:
 		known[t] = &jsonschema.Schema{Type: "string", Format: "date-time"}
 	case implements[json.Unmarshaler](t), implements[json.UnmarshalerFrom](t):

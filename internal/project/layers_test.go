@@ -79,7 +79,7 @@ func TestProgramsLinkOnlyWhatTheyImport(t *testing.T) {
 		"google.golang.org/genai":          {"chat/gemini", "chat/models"},
 		"github.com/modelcontextprotocol/": {"tool/mcp"},
 		"go.temporal.io/":                  {"server/temporal"},
-		"github.com/goccy/go-graphviz":     {"draw"},
+		"github.com/d2lang/":               {"draw"},
 		"modernc.org/sqlite":               {"sqlite", "cli"},
 		"github.com/jackc/pgx":             {"postgres", "cli", "server/temporal"},
 	}
