@@ -2,9 +2,6 @@
 // no network, no cgo and no installed program.
 //
 // Each function takes a [gyre.Topology]. Pass its Expand() to look inside subgraphs.
-//
-// The layout is by Graphviz, which a program that imports this package loads as
-// WebAssembly whenever it starts. [gyre.Topology.Mermaid] has no such cost.
 package draw
 
 import (
@@ -65,4 +62,31 @@ func visible(text string) string {
 		}
 	}
 	return b.String()
+}
+
+// shared counts the subgraphs that two nodes are both within.
+func shared(a, b []string) int {
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// endsOf returns the positions of each edge's two nodes.
+func endsOf(t gyre.Topology) ([][2]int, error) {
+	positions := make(map[string]int, len(t.Nodes))
+	for i, n := range t.Nodes {
+		positions[n.Name] = i
+	}
+	ends := make([][2]int, len(t.Edges))
+	for i, e := range t.Edges {
+		from, hasFrom := positions[e.From]
+		to, hasTo := positions[e.To]
+		if !hasFrom || !hasTo {
+			return nil, fmt.Errorf("draw: the edge from %q to %q: %w", e.From, e.To, gyre.ErrUnknownNode)
+		}
+		ends[i] = [2]int{from, to}
+	}
+	return ends, nil
 }

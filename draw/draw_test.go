@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/xml"
 	"errors"
+	"flag"
 	"fmt"
 	"image"
 	"image/png"
@@ -16,6 +17,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/testenv"
@@ -161,16 +164,73 @@ func TestNamesStayTextInSVG(t *testing.T) {
 	}
 }
 
-func TestGraphvizReadsDOT(t *testing.T) {
-	for _, c := range []struct {
-		topology gyre.Topology
-		frames   int
-	}{{chain(awkward...), 0}, {nested(), 2}} {
-		l, err := runGraphviz(string(render(t, DOT, ".dot", c.topology)))
-		if err != nil || len(l.Objects) != len(c.topology.Nodes)+c.frames || len(l.Edges) != len(c.topology.Edges) {
-			t.Errorf("Graphviz found %d objects and %d edges in %v: %v", len(l.Objects), len(l.Edges), c.topology, err)
-		}
+func TestDOT(t *testing.T) {
+	topology := chain(gyre.Start, `sub:a"b\N&amp;`, "开始")
+	topology.Nodes[1].Within = []string{"sub"}
+	topology.Edges[1].Conditional, topology.Edges[1].Label = true, `"];`
+	const want = `	n0 [label="__start__", fillcolor="#ffffff", shape=oval];
+	subgraph cluster1_0 {
+		graph [label="sub", style=rounded, color="#c5c2d6"];
+		n1 [label="a\"b\\N&amp;amp;", fillcolor="#f2f0ff"];
 	}
+	n2 [label="开始", fillcolor="#f2f0ff"];
+	n0 -> n1 [style=solid];
+	n1 -> n2 [style=dotted, label="\"];"];
+}
+`
+	if got := string(render(t, DOT, ".dot", topology)); !strings.HasPrefix(got, "digraph {\n") || !strings.HasSuffix(got, want) {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+// randomTopology has any edges, among nodes in subgraphs up to two deep.
+func randomTopology(t *rapid.T) gyre.Topology {
+	topology := gyre.Topology{Nodes: numbered(rapid.IntRange(1, 14).Draw(t, "nodes")).Nodes}
+	var within []string
+	for i := range topology.Nodes {
+		within = slices.Clone(within[:rapid.IntRange(0, len(within)).Draw(t, "stay")])
+		for range rapid.IntRange(0, 2-len(within)).Draw(t, "enter") {
+			within = append(within, fmt.Sprint("a long name for subgraph ", i))
+		}
+		topology.Nodes[i].Within = within
+	}
+	node := rapid.SampledFrom(topology.Nodes)
+	for range rapid.IntRange(0, 25).Draw(t, "edges") {
+		label := rapid.SampledFrom([]string{"", "", "label"}).Draw(t, "label")
+		topology.Edges = append(topology.Edges, gyre.Edge{From: node.Draw(t, "from").Name, To: node.Draw(t, "to").Name, Label: label})
+	}
+	return topology
+}
+
+func TestAnyGraphFitsItsPicture(t *testing.T) {
+	if flag.Lookup("rapid.seed").Value.String() == "0" {
+		_ = flag.Set("rapid.seed", "1")
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		topology := randomTopology(t)
+		s, err := compose(topology)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var points []point
+		nodes := s.boxes[len(s.boxes)-len(topology.Nodes):]
+		for i, a := range nodes {
+			points = append(points, a.corner, a.corner.plus(point{a.width, a.height}))
+			for _, b := range nodes[:i] {
+				if a.corner.x < b.corner.x+b.width && b.corner.x < a.corner.x+a.width && math.Abs(a.corner.y-b.corner.y) < a.height {
+					t.Fatalf("%v overlaps %v", a, b)
+				}
+			}
+		}
+		for _, a := range s.arrows {
+			points = slices.Concat(points, a.curve, a.head)
+		}
+		for _, p := range points {
+			if inside := p.x >= s.left && p.y >= 0 && p.x <= s.left+s.width && p.y <= s.height; !inside {
+				t.Fatalf("%v is outside %v by %v", p, s.width, s.height)
+			}
+		}
+	})
 }
 
 func TestConditionalEdgesAreDotted(t *testing.T) {
@@ -199,6 +259,25 @@ func numbered(n int) gyre.Topology {
 		names[i] = fmt.Sprint("step ", i)
 	}
 	return chain(names...)
+}
+
+// A router with no list of targets may lead anywhere.
+func dense(n int) gyre.Topology {
+	topology := numbered(n)
+	for _, from := range topology.Nodes[:maxEdges/n-1] {
+		for _, to := range topology.Nodes {
+			topology.Edges = append(topology.Edges, gyre.Edge{From: from.Name, To: to.Name, Conditional: true})
+		}
+	}
+	return topology
+}
+
+func BenchmarkDense(b *testing.B) {
+	for b.Loop() {
+		if err := SVG(io.Discard, dense(100)); err != nil {
+			b.Fatal(err)
+		}
+	}
 }
 
 func TestRefusals(t *testing.T) {

@@ -35,11 +35,15 @@ func PNG(w io.Writer, t gyre.Topology) error {
 	c.SetHexColor(paper)
 	c.Clear()
 	c.Scale(scale, scale)
+	c.Translate(-s.left, 0)
 	for _, b := range s.boxes {
 		c.box(b)
 	}
 	for _, a := range s.arrows {
 		c.arrow(a)
+	}
+	for _, b := range s.backings {
+		c.box(b)
 	}
 	for _, l := range s.labels {
 		c.label(l)
@@ -72,7 +76,7 @@ func (c canvas) arrow(a arrow) {
 	c.ClosePath()
 	c.fillAndStroke(edgeInk, edgeInk)
 	if a.dotted {
-		const dot = 0.5 // in pixels; gg draws nothing for a dash of no length
+		const dot = 1 // in pixels; gg draws nothing for a dash of no length
 		c.SetLineWidth(dotWidth * c.scale)
 		c.SetDash(dot, dotGap*c.scale-dot)
 		defer c.SetDash()

@@ -17,14 +17,11 @@ func SVG(w io.Writer, t gyre.Topology) error {
 		return err
 	}
 	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" viewBox="0 0 %.0[1]f %.0[2]f" role="img"`+
+	fmt.Fprintf(out, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" viewBox="%.0f 0 %.0f %.0f" role="img"`+
 		` font-family="Go, Helvetica, Arial, sans-serif" text-anchor="middle" stroke-width="%g" stroke-linecap="round">`+"\n",
-		s.width, s.height, lineWidth)
-	fmt.Fprintf(out, `<rect width="100%%" height="100%%" fill="%s"/>`+"\n", paper)
-	for _, b := range s.boxes {
-		fmt.Fprintf(out, `<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" rx="%g" fill="%s" stroke="%s"/>`+"\n",
-			b.corner.x, b.corner.y, b.width, b.height, b.radius, b.fill, b.stroke)
-	}
+		s.width, s.height, s.left, s.width, s.height, lineWidth)
+	fmt.Fprintf(out, `<rect x="%.0f" width="100%%" height="100%%" fill="%s"/>`+"\n", s.left, paper)
+	writeBoxes(out, s.boxes)
 	for _, a := range s.arrows {
 		dots := ""
 		if a.dotted {
@@ -33,12 +30,20 @@ func SVG(w io.Writer, t gyre.Topology) error {
 		fmt.Fprintf(out, `<path d="%s" fill="none" stroke="%s"%s/>`+"\n", pathData(a.curve, "C"), edgeInk, dots)
 		fmt.Fprintf(out, `<path d="%sZ" fill="%s" stroke="%[2]s"/>`+"\n", pathData(a.head, "L"), edgeInk)
 	}
+	writeBoxes(out, s.backings)
 	for _, l := range s.labels {
 		fmt.Fprintf(out, `<text x="%.1f" y="%.1f" font-size="%g" fill="%s">%s</text>`+"\n",
 			l.centre.x, l.baseline(), l.size, l.colour, html.EscapeString(l.content))
 	}
 	fmt.Fprintln(out, "</svg>")
 	return out.Flush()
+}
+
+func writeBoxes(w io.Writer, boxes []box) {
+	for _, b := range boxes {
+		fmt.Fprintf(w, `<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" rx="%g" fill="%s" stroke="%s"/>`+"\n",
+			b.corner.x, b.corner.y, b.width, b.height, b.radius, b.fill, b.stroke)
+	}
 }
 
 // pathData moves to the first point and passes the others to one command.

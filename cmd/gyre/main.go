@@ -1,0 +1,48 @@
+// Gyre tries Gyre out, starts projects, talks to models and manages stored threads.
+//
+//	gyre demo      serve sample graphs with the studio
+//	gyre new DIR   write a small project
+//	gyre chat      talk to a model, with tools from MCP servers
+//	gyre threads   list, inspect, move and delete the threads in a database
+//	gyre draw      draw a sample graph
+//	gyre version   print the version
+package main
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gyregraph/gyre/cli"
+)
+
+func main() {
+	os.Exit(cli.Execute(context.Background(), rootCommand()))
+}
+
+func rootCommand() *cobra.Command {
+	build, _ := debug.ReadBuildInfo()
+	root := &cobra.Command{
+		Use:   "gyre",
+		Short: "Stateful agents and workflows as graphs, in Go",
+		Example: `  gyre demo
+  gyre new my-agent
+  gyre chat --model ollama:qwen3:8b
+  gyre threads list --db gyre.db`,
+		Version: describeBuild(build),
+	}
+	root.SetVersionTemplate("gyre {{.Version}}\n")
+	root.AddCommand(demoCommand(), newCommand(build), chatCommand(), borrow(cli.Program{}, "threads"), drawCommand(), versionCommand())
+	return root
+}
+
+// borrow returns one of the commands that package cli gives a program.
+func borrow(p cli.Program, name string) *cobra.Command {
+	cmd, _, err := p.Command().Find([]string{name})
+	if err != nil {
+		panic(err)
+	}
+	return cmd
+}
