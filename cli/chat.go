@@ -198,8 +198,8 @@ func (c *conversation) run(ctx context.Context, in input, answers ...gyre.RunOpt
 		return nil
 	}
 	if err != nil {
-		if errors.Is(err, gyre.ErrBusy) {
-			c.paused = before
+		if len(answers) > 0 && (errors.Is(err, gyre.ErrBusy) || errors.Is(err, gyre.ErrInput)) {
+			c.paused = before // the question still waits
 		}
 		return err
 	}

@@ -36,7 +36,8 @@ type Program struct {
 	Graphs func(context.Context) ([]gyre.Hostable, error)
 
 	// Pictures adds formats to the draw command, which knows only Mermaid by
-	// itself. The keys are file extensions, as in {"png": draw.PNG}.
+	// itself, so that programs which draw no pictures link no fonts.
+	// The keys are file extensions, as in {"png": draw.PNG}.
 	Pictures map[string]Painter
 
 	// Server holds more options for the serve command.

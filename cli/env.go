@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"strings"
 
@@ -22,7 +21,7 @@ func init() {
 
 func loadEnv(path string) error {
 	// Python's virtual environments are often folders of this name.
-	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+	if info, err := os.Stat(path); err != nil || info.IsDir() {
 		return nil
 	}
 	text, err := readFile(path, maxInput)

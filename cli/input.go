@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -21,32 +22,47 @@ type input = func(*json.RawMessage) gyre.Update
 // parseInput reads what a person gave as JSON if it looks so or the graph takes
 // no text, and otherwise as text. Faulty JSON is never taken for text.
 func parseInput(g *graph, text string) (input, error) {
-	text = strings.TrimSpace(text)
-	_, err := textAsValue(g.InputSchema(), text)
-	takesText, isRecord := err == nil, hasType(g.InputSchema(), "object")
-	if looksLikeJSON(text) || !takesText && !isRecord {
+	_, refusal := textAsValue(g.InputSchema(), text)
+	switch {
+	case refusal == nil && looksLikeJSON(text):
+		in, err := jsonInput(g, text)
+		if err != nil {
+			err = fmt.Errorf("%w; to pass it as text, add --text", err)
+		}
+		return in, err
+	case refusal != nil && (looksLikeJSON(text) || !hasType(g.InputSchema(), "object")):
 		return jsonInput(g, text)
 	}
 	return textInput(g, text)
 }
 
-// looksLikeJSON holds for the start of an object or of a list of them, after any comments.
+// unfenced returns the code in text that is one Markdown block, as copied from a chat.
+func unfenced(text string) string {
+	if !strings.HasPrefix(text, "```") || !strings.HasSuffix(text, "\n```") || strings.Count(text, "\n```") > 1 {
+		return text
+	}
+	return strings.TrimSpace(text[strings.IndexByte(text, '\n') : len(text)-len("```")])
+}
+
+// looksLikeJSON holds for a list, and for the start of an object after any comments.
 func looksLikeJSON(text string) bool {
-	for ; ; text = strings.TrimSpace(text) {
+	for text = unfenced(text); ; text = strings.TrimSpace(text) {
 		switch {
 		case strings.HasPrefix(text, "//"):
 			_, text, _ = strings.Cut(text, "\n")
 		case strings.HasPrefix(text, "/*"):
 			_, text, _ = strings.Cut(text, "*/")
-		default:
-			return strings.HasPrefix(strings.TrimLeft(text, "[ \t\n"), "{")
+		case strings.HasPrefix(text, "[") && json.Valid([]byte(text)):
+			return true
+		default: // Windows' shell leaves single quotes on an argument
+			return strings.HasPrefix(strings.TrimLeft(text, "'[ \t\n"), "{")
 		}
 	}
 }
 
 // jsonInput allows comments and trailing commas.
 func jsonInput(g *graph, text string) (input, error) {
-	data := []byte(text + "\n") // which ends a comment on the last line
+	data := []byte(unfenced(text) + "\n") // which ends a comment on the last line
 	if !json.Valid(data) {
 		// That parser recurses without limit, and no file written by hand has so many brackets.
 		err := json.Unmarshal(data, new(json.RawMessage))

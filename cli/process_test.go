@@ -68,6 +68,7 @@ func TestASignalLeavesAThreadThatGoesOn(t *testing.T) {
 		p.until("hanging")
 		sh.run(ExitFailed, "run", "-g", "job", "-t", signal.String(), "x").says("busy")
 		p.signal(signal).exits(ExitInterrupted).says("Interrupted.", "--thread "+signal.String())
+		sh.run(0, "threads", "show", signal.String()).says(`"status": "stopped"`)
 		sh.run(0, "run", "-g", "job", "-t", signal.String(), "--set", "fixed=true").prints(`{"task": "hang", "log": ["first", "left", "right"]}`)
 	}
 }

@@ -22,6 +22,7 @@ func TestRunTakesTextOrJSON(t *testing.T) {
 	sh.run(0, "run", "-g", "job", `{"task": "héllo"}`, "-q").prints(want).hides("✓")
 	sh.pipe("héllo\r\n", 0, "run", "-g", "job").prints(want)
 	sh.pipe("// a note\n{\"task\": \"héllo\", /* and */ }", 0, "run", "-g", "job", "-").prints(want)
+	sh.pipe("```json\r\n{\"task\": \"héllo\"}\r\n```\r\n", 0, "run", "-g", "job").prints(want)
 	for name, content := range savedForms("{\n\"task\": \"héllo\"\n}\n") {
 		sh.write(name, content)
 		sh.run(0, "run", "-g", "job", "-i", name).prints(want)
@@ -49,6 +50,7 @@ func TestRunRefusesBadInput(t *testing.T) {
 		"save it as UTF-8":     {"-g", "job", "-i", "latin1.txt"},
 		"is empty":             {"-g", "job", "-t", "x", "-i", "empty.json"},
 		"missing.json":         {"-g", "job", "-i", "missing.json"},
+		"add --text":           {"-g", "job", `'{"task": "x"}'`},
 		"not both":             {"-g", "job", "-i", "bare.json", "x"},
 		"no thread":            {"-g", "job", "-t", "nobody"},
 		"needs --thread":       {"-g", "job", "-a", "yes"},

@@ -97,10 +97,13 @@ func (p Program) importCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if strings.TrimSpace(export) == "" {
+				return usagef("the export is empty")
+			}
 			return p.withDatabase(cmd, true, func(db database) error {
 				err := checkpoint.Import(cmd.Context(), db.Saver, args[0], strings.NewReader(export))
 				if errors.Is(err, checkpoint.ErrDamaged) {
-					return usageError{err}
+					return usagef("%w\nAn export must stay as it was written, apart from spacing, line ends and a byte order mark", err)
 				}
 				if err == nil {
 					newConsole(cmd.ErrOrStderr()).line(plain, "Imported %s.", args[0])

@@ -37,7 +37,15 @@ func (p Program) showCommand() *cobra.Command {
 				return err
 			}
 		}
-		return printJSON(cmd.OutOrStdout(), viewOf(args[0], shown, privateIn(head, shown)), true)
+		view := viewOf(args[0], shown, privateIn(head, shown))
+		listed, err := db.List(cmd.Context(), checkpoint.Query{Prefix: args[0], Limit: 1})
+		if err != nil {
+			return err
+		}
+		if len(listed) > 0 && shown == head {
+			view.Status = listed[0].Status
+		}
+		return printJSON(cmd.OutOrStdout(), view, true)
 	})
 }
 
@@ -135,7 +143,7 @@ func (c checkpointRow) cells() []string {
 
 type threadView struct {
 	Thread string            `json:"thread"`
-	Status checkpoint.Status `json:"status"`
+	Status checkpoint.Status `json:"status,omitzero"` // as the last run left it
 	checkpointRow
 	Due       time.Time                  `json:"due,omitzero"`
 	Questions []gyre.Question            `json:"questions,omitempty"`
@@ -143,8 +151,7 @@ type threadView struct {
 }
 
 func viewOf(thread string, loaded *checkpoint.Loaded, private func(string) bool) threadView {
-	summary := loaded.Summary()
-	view := threadView{Thread: thread, Status: summary.Status, checkpointRow: rowOf(loaded, private), Due: summary.Due, State: loaded.Graph.Values()}
+	view := threadView{Thread: thread, checkpointRow: rowOf(loaded, private), Due: loaded.Summary().Due, State: loaded.Graph.Values()}
 	maps.DeleteFunc(view.State, func(field string, _ json.RawMessage) bool { return private(field) })
 	for _, q := range loaded.Pending() {
 		if q.Value != nil { // not a sleep

@@ -41,7 +41,7 @@ ANTHROPIC_API_KEY, or from .env. Each call of a tool needs your approval.`
 	flags.StringVar(&a.mcpFile, "mcp", "", "start the MCP servers in a JSON `FILE` with \"mcpServers\"")
 	flags.BoolVarP(&a.trusted, "yes", "y", false, "run tools without asking")
 	flags.Lookup("graph").Hidden, flags.Lookup("set").Hidden = true, true
-	flags.Lookup("db").Usage = "a SQLite `FILE` or a postgres:// URL (default $GYRE_DB, else gyre.db)"
+	flags.Lookup("db").Usage = databaseUsage
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if a.model = cmp.Or(a.model, os.Getenv("GYRE_MODEL")); a.model == "" {
 			return errors.New(`name a model with --model or GYRE_MODEL, such as "anthropic:claude-sonnet-4-5" or "ollama:qwen3:8b"`)

@@ -34,8 +34,16 @@ func rootCommand() *cobra.Command {
 		Version: describeBuild(build),
 	}
 	root.SetVersionTemplate("gyre {{.Version}}\n")
-	root.AddCommand(demoCommand(), newCommand(build), chatCommand(), borrow(cli.Program{}, "threads"), drawCommand(), versionCommand())
+	root.AddCommand(demoCommand(), newCommand(build), chatCommand(), threadsCommand(), drawCommand(), versionCommand())
 	return root
+}
+
+const databaseUsage = "a SQLite `FILE` or a postgres:// URL (default $GYRE_DB, else gyre.db)"
+
+func threadsCommand() *cobra.Command {
+	cmd := borrow(cli.Program{}, "threads")
+	cmd.Flag("db").Usage = databaseUsage
+	return cmd
 }
 
 // borrow returns one of the commands that package cli gives a program.
