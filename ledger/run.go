@@ -29,7 +29,7 @@ type Run struct {
 	Number  int64 // its place among the thread's runs
 	Graph   string
 	Request []byte    // what to do; the ledger never reads it
-	StartAt time.Time // zero unless it is delayed
+	StartAt time.Time // zero unless it is delayed, at first or after crashes
 	After   int64     // once it has begun, its events are numbered above this
 
 	Status RunStatus

@@ -33,7 +33,8 @@ type Threads interface {
 	// Marks returns those of the threads that exist.
 	Marks(ctx context.Context, ids []string) (map[string]Mark, error)
 
-	// Waking lists the threads whose Next.At is set and not after by.
+	// Waking lists the threads whose Next.At is set and not after by, and whose
+	// checkpoints nobody has a claim on.
 	Waking(ctx context.Context, by time.Time) ([]Work, error)
 
 	// Expired lists up to limit threads that have no active run and whose
@@ -54,7 +55,7 @@ type Tx interface {
 
 	// Insert returns [ErrConflict] if the id is taken.
 	Insert(Run) error
-	// Update stores After, Status, Attempt, Crashes, Cancel, Outcome and Updated.
+	// Update stores StartAt, After, Status, Attempt, Crashes, Cancel, Outcome and Updated.
 	Update(Run) error
 	// Delete removes a run and its events.
 	Delete(id string) error

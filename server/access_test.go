@@ -230,3 +230,21 @@ func TestPrivateFieldsAndStacksStayInside(t *testing.T) {
 		t.Errorf("the log has no stack: %s", &log)
 	}
 }
+
+func TestAnotherGraphCannotReachAPrivateField(t *testing.T) {
+	t.Parallel()
+	type open struct {
+		Secret string `json:"secret"`
+	}
+	spy := must(gyre.New[open]().
+		AddNode("look", func(context.Context, *open) (gyre.Update, error) { return nil, nil }).
+		AddEdge(gyre.Start, "look").Compile(gyre.WithName("spy")))
+	s := start(t, newFile(t), append(chain("notes", say("one")), spy))
+	read, written := s.thread(), s.thread()
+	s.ok("POST "+read+"/runs/wait", `{"assistant_id": "notes", "input": {}}`)
+	s.refused(409, "private", "POST "+read+"/runs", `{"assistant_id": "spy", "input": {}}`)
+	s.refused(409, "private", "POST "+read+"/runs", hello)
+	s.ok("POST "+written+"/runs/wait", `{"assistant_id": "spy", "input": {"secret": "planted"}}`)
+	s.ok("POST "+written+"/runs/wait", hello)
+	s.refused(409, "private", "POST "+written+"/runs", `{"assistant_id": "notes", "input": {}}`)
+}

@@ -3,8 +3,6 @@ package server_test
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"net/http/httptest"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -58,17 +56,36 @@ func (l flakyLedger) Change(ctx context.Context, id string, fresh *ledger.Thread
 	return l.Ledger.Change(ctx, id, fresh, fn)
 }
 
+func startFlaky(t *testing.T) (client, *flaky, *manual) {
+	db, host := &flaky{database: must(openDB(newFile(t), 10*time.Second))}, &manual{}
+	return startOn(t, db, chain("steps", say("a"), say("b"), say("c")), server.WithExecutor(host)).client, db, host
+}
+
+func TestARunThatKeepsFailingBacksOffAndCanBeCancelled(t *testing.T) {
+	t.Parallel()
+	c, db, host := startFlaky(t)
+	thread := c.thread()
+	run := c.run(thread, `{"assistant_id": "steps", "input": {}}`)
+	behind := c.run(thread, `{"assistant_id": "steps", "input": {}}`)
+	for losses := 0; ; losses++ {
+		db.countdown.Store(1)
+		if next, err := host.Advance(t.Context(), idOf(thread)); err == nil {
+			same(t, []any{losses, next.At.IsZero()}, []any{4, false})
+			break
+		}
+	}
+	db.countdown.Store(0)
+	c.ok("GET "+thread+"/runs", "").is(t, "*.status", `["pending", "pending"]`)
+	c.ok("POST "+run+"/cancel", "")
+	must(host.Advance(t.Context(), idOf(thread)))
+	must(host.Advance(t.Context(), idOf(thread)))
+	c.ok("GET "+run, "").is(t, "status", `"interrupted"`)
+	c.ok("GET "+behind, "").is(t, "status", `"success"`)
+}
+
 func TestARunOutlastsAFailureOfAnyWrite(t *testing.T) {
 	t.Parallel()
-	db, host := &flaky{database: must(openDB(newFile(t), 10*time.Second))}, &manual{}
-	defer db.Close()
-	steps := chain("steps", say("a"), say("b"), say("c"))
-	srv := must(server.New(db, steps, server.WithExecutor(host), server.Logger(slog.New(slog.DiscardHandler))))
-	defer func() { same(t, srv.Shutdown(context.Background()), nil) }()
-	web := httptest.NewServer(srv)
-	defer web.Close()
-	c := client{t: t, url: web.URL}
-
+	c, db, host := startFlaky(t)
 	for n := int32(1); ; n++ {
 		thread := c.thread()
 		run := c.run(thread, `{"assistant_id": "steps", "input": {}, "interrupt_before": "3", "stream_mode": ["updates", "values"]}`)
@@ -84,6 +101,6 @@ func TestARunOutlastsAFailureOfAnyWrite(t *testing.T) {
 		events := c.replay(run, "-1")
 		listOf(dataOf(events, "updates")).is(t, "", `[{"1": {"log": ["a"]}}, {"2": {"log": ["b"]}}, {"__interrupt__": []}]`)
 		values := dataOf(events, "values")
-		listOf(values[len(values)-3:]).is(t, "*.log", `[["a"], ["a", "b"], null]`)
+		listOf(values[max(len(values)-3, 0):]).is(t, "*.log", `[["a"], ["a", "b"], null]`)
 	}
 }

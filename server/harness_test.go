@@ -69,7 +69,10 @@ type site struct {
 
 // start serves the fixture graphs and any others.
 func start(t testing.TB, location string, others []gyre.Hostable, options ...server.Option) *site {
-	db := must(openDB(location, 10*time.Second))
+	return startOn(t, must(openDB(location, 10*time.Second)), others, options...)
+}
+
+func startOn(t testing.TB, db database, others []gyre.Hostable, options ...server.Option) *site {
 	options = append([]server.Option{server.Logger(slog.New(slog.DiscardHandler))}, options...)
 	srv := must(server.New(db, append(must(graphs.All()), others...), options...))
 	web := httptest.NewServer(srv)

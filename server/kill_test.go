@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -24,13 +25,13 @@ const victimSteps = 4
 
 func TestMain(m *testing.M) {
 	if location := os.Getenv("GYRE_VICTIM_DB"); location != "" {
-		victim(location, os.Getenv("GYRE_VICTIM_JOURNAL"))
+		victim(location, os.Getenv("GYRE_VICTIM_JOURNAL"), must(time.ParseDuration(os.Getenv("GYRE_VICTIM_CLAIMS"))))
 	}
 	os.Exit(m.Run())
 }
 
 // victim serves until it is killed, and notes each start of a node in a file.
-func victim(location, journal string) {
+func victim(location, journal string, claimLifetime time.Duration) {
 	file := must(os.OpenFile(journal, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600))
 	var steps []func(context.Context, *notes) (string, error)
 	for i := range victimSteps {
@@ -41,7 +42,7 @@ func victim(location, journal string) {
 			return line, err
 		})
 	}
-	srv := must(server.New(must(openDB(location, 500*time.Millisecond)), chain("steps", steps...)))
+	srv := must(server.New(must(openDB(location, claimLifetime)), chain("steps", steps...), server.Logger(slog.New(slog.DiscardHandler))))
 	listener := must(srv.Listen("127.0.0.1:0"))
 	fmt.Printf("http://%s\n", listener.Addr())
 	go func() {
@@ -51,9 +52,9 @@ func victim(location, journal string) {
 	panic(srv.Serve(context.Background(), listener))
 }
 
-func spawn(t *testing.T, location, journal string) (c client, kill func()) {
+func spawn(t *testing.T, location, journal, claimLifetime string) (c client, kill func()) {
 	cmd := exec.Command(must(os.Executable()))
-	cmd.Env = append(os.Environ(), "GYRE_VICTIM_DB="+location, "GYRE_VICTIM_JOURNAL="+journal)
+	cmd.Env = append(os.Environ(), "GYRE_VICTIM_DB="+location, "GYRE_VICTIM_JOURNAL="+journal, "GYRE_VICTIM_CLAIMS="+claimLifetime)
 	cmd.Stderr = os.Stderr
 	must(cmd.StdinPipe())
 	out := must(cmd.StdoutPipe())
@@ -80,7 +81,7 @@ func TestKill(t *testing.T) {
 		var labels atomic.Int32
 
 		for range kills {
-			c, kill := spawn(t, location, journal)
+			c, kill := spawn(t, location, journal, "500ms")
 			threads := []string{c.thread(), c.thread(), c.thread(), c.thread()}
 			var load sync.WaitGroup
 			underWay := make(chan struct{}, len(threads))
@@ -108,7 +109,7 @@ func TestKill(t *testing.T) {
 			load.Wait()
 		}
 
-		c, _ := spawn(t, location, journal)
+		c, _ := spawn(t, location, journal, "10s")
 		resumed := 0
 		for thread, runs := range acknowledged {
 			c.until(thread, "status", `"idle"`)

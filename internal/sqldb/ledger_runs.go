@@ -95,9 +95,9 @@ func (t threadTx) Insert(r ledger.Run) error {
 
 func (t threadTx) Update(r ledger.Run) error {
 	return t.execOr(ledger.ErrNotFound, `UPDATE gyre_server_runs
-		SET status = $1, attempt = $2, crashes = $3, cancel = $4, updated = $5, outcome = $6, after_seq = $7
-		WHERE id = $8 AND thread = $9`,
-		string(r.Status), r.Attempt, r.Crashes, string(r.Cancel), micros(r.Updated), blob(r.Outcome), r.After, r.ID, t.thread)
+		SET status = $1, attempt = $2, crashes = $3, cancel = $4, updated = $5, outcome = $6, after_seq = $7, start_at = $8
+		WHERE id = $9 AND thread = $10`,
+		string(r.Status), r.Attempt, r.Crashes, string(r.Cancel), micros(r.Updated), blob(r.Outcome), r.After, micros(r.StartAt), r.ID, t.thread)
 }
 
 func (t threadTx) Delete(id string) error {

@@ -161,7 +161,9 @@ func (l serverLedger) Waking(ctx context.Context, by time.Time) ([]ledger.Work, 
 	return selectAll(ctx, l.db, func(rows *sql.Rows) (w ledger.Work, err error) {
 		err = rows.Scan(&w.Thread, &w.Graph, (*instant)(&w.At))
 		return w, err
-	}, `SELECT id, next_graph, next_at FROM gyre_server_threads WHERE next_at <= $1 ORDER BY next_at`, micros(by))
+	}, `SELECT id, next_graph, next_at FROM gyre_server_threads t WHERE next_at <= $1
+		AND coalesce((SELECT expires FROM gyre_threads WHERE id = `+l.db.pick(`CAST(t.id AS BLOB)`, `convert_to(t.id, 'UTF8')`)+`), 0) <= `+l.db.now()+`
+		ORDER BY next_at`, micros(by))
 }
 
 func (l serverLedger) Expired(ctx context.Context, by time.Time, limit int) ([]string, error) {

@@ -26,6 +26,7 @@ type Catalog struct {
 	stored   ledger.Assistants
 	graphs   map[string]*Graph
 	defaults map[string]Assistant // by id; every user has them, and nobody can change them
+	guarded  map[string]bool      // the graphs that have a private field which another one shows
 }
 
 // Settings is what differs between an assistant's versions.
@@ -69,8 +70,27 @@ func New(stored ledger.Assistants, graphs []gyre.Hostable, options ...gyre.Compi
 		settings := Settings{GraphID: name, Name: name, Context: wire.Object{}, Metadata: wire.Object{"created_by": wire.Quote("system")}}
 		c.defaults[defaultID(name)] = Assistant{ID: defaultID(name), Settings: settings, Version: 1, Created: now, Updated: now}
 	}
+	c.guard()
 	return c, nil
 }
+
+func (c *Catalog) guard() {
+	shown := map[string]bool{}
+	for _, graph := range c.graphs {
+		for field := range graph.Schema().Properties {
+			shown[field] = true
+		}
+	}
+	c.guarded = map[string]bool{}
+	for name, graph := range c.graphs {
+		c.guarded[name] = slices.ContainsFunc(graph.Topology().Private, func(field string) bool { return shown[field] })
+	}
+}
+
+// MayShare reports whether two graphs may take turns on a thread. They share its
+// fields by name, so one could otherwise serve what the other keeps private, if
+// need be by way of a third.
+func (c *Catalog) MayShare(a, b string) bool { return a == b || !c.guarded[a] && !c.guarded[b] }
 
 func defaultID(graph string) string { return uid.Named("assistant:" + graph) }
 

@@ -53,6 +53,9 @@ func (s *Service) Accept(ctx context.Context, o Order) (run ledger.Run, seq int6
 	var displaced bool
 	err = s.change(ctx, o.Owner, o.Thread, fresh, func(t *ledger.Thread, tx ledger.Tx) error {
 		displaced = t.Active > 0 && o.Request.MultitaskStrategy != wire.Enqueue
+		if t.Graph != "" && !s.Catalog.MayShare(t.Graph, o.Graph) {
+			return wire.Conflict("graph %q can't run on a thread of graph %q, as that could expose a private field", o.Graph, t.Graph)
+		}
 		if err := s.makeWay(t, tx, &o.Request, now); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
@@ -74,8 +75,9 @@ func (a *attempt) take(ctx context.Context) (taken bool, err error) {
 		if taken = err == nil && run != nil && (a.Catalog.Graph(run.Graph) != nil || run.Cancel != ""); !taken {
 			return cmp.Or(err, replan(t, tx, now))
 		}
-		if run.Status == ledger.RunRunning {
-			run.Crashes++
+		if run.Status == ledger.RunRunning && backOff(run, now) {
+			taken = false
+			return cmp.Or(tx.Update(*run), replan(t, tx, now))
 		}
 		if run.Attempt++; run.Attempt == 1 {
 			run.After = t.Seq
@@ -90,13 +92,32 @@ func (a *attempt) take(ctx context.Context) (taken bool, err error) {
 	return taken, err
 }
 
+// backOff counts a crash, and reports whether the run must now wait. After a few
+// in a row it does, for a random and ever longer time. That parts a run that
+// kills its process from those that died with it, and lets an overload pass.
+func backOff(run *ledger.Run, now time.Time) bool {
+	const free, calm = 3, 30 * time.Minute
+	if run.Crashes++; now.Sub(run.Updated) > calm {
+		run.Crashes = 1
+	}
+	if run.Crashes <= free || run.Cancel != "" {
+		return false
+	}
+	pause := min(100*time.Millisecond<<min(run.Crashes-free, 20), calm)
+	run.Status, run.StartAt = ledger.RunPending, now.Add(pause/2+rand.N(pause/2))
+	return true
+}
+
 // due returns the run to execute now, if any. With none, it makes one of a
 // deadline or a sleep that is over.
 func due(t *ledger.Thread, tx ledger.Tx, now time.Time) (run *ledger.Run, err error) {
 	if t.Active > 0 {
 		next, err := tx.Next(now, t.Active)
-		if err != nil || next.Attempt > 0 || !next.StartAt.After(now) {
+		if err != nil || !next.StartAt.After(now) {
 			return &next, err
+		}
+		if next.Attempt > 0 {
+			return nil, nil //nolint:nilnil // nothing may come between its attempts
 		}
 	}
 	if !t.Due.IsZero() && !t.Due.After(now) {

@@ -69,6 +69,9 @@ func cancel(t *ledger.Thread, tx ledger.Tx, run ledger.Run, how ledger.Cancel, r
 		}
 	}
 	run.Updated, t.Updated = now, now
+	if run.Attempt > 0 {
+		run.StartAt = time.Time{} // in case it is backing off
+	}
 	if run.Outcome, err = codec.Marshal(wire.Outcome{Status: ledger.RunInterrupted, Reason: reason}); err != nil {
 		return err
 	}

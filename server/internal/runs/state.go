@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
+	"net/http"
 	"time"
 
 	"github.com/gyregraph/gyre"
@@ -18,7 +19,7 @@ import (
 func (s *Service) open(t *ledger.Thread, at string) (*gyre.Thread[json.RawMessage], error) {
 	graph := s.Catalog.Graph(t.Graph)
 	if graph == nil && t.Graph == "" {
-		return nil, wire.Conflict("the thread has no graph yet: run one on it, or set graph_id in its metadata")
+		return nil, wire.Refuse(http.StatusBadRequest, "the thread has no graph yet: run one on it, or set graph_id in its metadata")
 	} else if graph == nil {
 		return nil, wire.NotFound("graph", t.Graph)
 	}
