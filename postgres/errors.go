@@ -17,6 +17,7 @@ func isTransient(err error) bool {
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
 		switch failure.Code {
 		case "40001", "40P01", // a serialization failure, a deadlock
+			"25P03",                            // this process stalled inside a transaction
 			"53300",                            // too many connections
 			"57P01", "57P02", "57P03", "57P05": // the server stops, starts or ends an idle session
 			return true

@@ -124,6 +124,9 @@ func (db *DB) Store(options ...store.Option) *store.Store {
 	return store.New(db.db.Items(), options...)
 }
 
+// Config returns a copy of the settings that the DB connects with.
+func (db *DB) Config() *pgxpool.Config { return db.pools[0].Config() }
+
 // Close closes the connections that the DB made. Runs that are still using it fail.
 func (db *DB) Close() error {
 	err := db.db.Close()

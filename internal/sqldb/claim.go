@@ -146,13 +146,6 @@ func (c *claim) Rewrite(ctx context.Context, first, last int64, replace []checkp
 
 // lock keeps the thread from being taken over until the transaction ends.
 func (c *claim) lock(t *tx) error {
-	if c.claims.db.postgres {
-		// A process that stalls here must not keep the lock for longer than its claim.
-		limit := fmt.Sprintf(`SET LOCAL idle_in_transaction_session_timeout = %d`, min(c.claims.lifetime.Milliseconds(), math.MaxInt32))
-		if _, err := t.exec(limit); err != nil {
-			return err
-		}
-	}
 	_, err := selectOne(t.ctx, t, scalar[int64], c.claims.sql.check, c.base, c.token)
 	if errors.Is(err, sql.ErrNoRows) {
 		return checkpoint.ErrClaimLost

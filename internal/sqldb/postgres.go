@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
+	"math"
 	"time"
 )
 
@@ -14,9 +16,10 @@ const postgresTimeout = 30 * time.Second
 // OpenPostgres sets up a Postgres database. Claims are renewed through the
 // reserve, so that an exhausted pool can't make them lapse. The DB owns both.
 func OpenPostgres(ctx context.Context, pool, reserve *sql.DB, config Config) (*DB, error) {
+	limit := fmt.Sprintf(`SET LOCAL idle_in_transaction_session_timeout = %d`, min(config.ClaimLifetime.Milliseconds(), math.MaxInt32))
 	db := &DB{
 		postgres:  true,
-		backend:   &postgresBackend{pool: pool, reserve: reserve},
+		backend:   &postgresBackend{pool: pool, reserve: reserve, limit: limit},
 		transient: config.Transient,
 		patience:  config.ClaimLifetime, // a longer outage has ended every run anyway
 	}
@@ -27,7 +30,12 @@ func OpenPostgres(ctx context.Context, pool, reserve *sql.DB, config Config) (*D
 	return db, nil
 }
 
-type postgresBackend struct{ pool, reserve *sql.DB }
+type postgresBackend struct {
+	pool, reserve *sql.DB
+	// limit begins each transaction, so that a process which stalls inside one
+	// keeps its locks for no longer than its claims.
+	limit string
+}
 
 func (p *postgresBackend) read(ctx context.Context, fn func(*tx) error) error {
 	return p.write(ctx, bare, fn)
@@ -48,6 +56,9 @@ func (p *postgresBackend) write(ctx context.Context, mode writeMode, fn func(*tx
 		return err
 	}
 	defer transaction.Rollback() //nolint:errcheck // there is nothing to undo after a commit, and nothing to add to an error
+	if _, err := transaction.ExecContext(ctx, p.limit); err != nil {
+		return err
+	}
 	if err := fn(&tx{ctx, transaction}); err != nil {
 		return err
 	}

@@ -1,0 +1,50 @@
+package temporal
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+)
+
+const defaultSlots = 1000
+
+// An Option configures an [Executor].
+type Option func(*config)
+
+type config struct {
+	slots      int
+	graphSlots map[string]int
+	log        *slog.Logger
+}
+
+// Slots sets how many runs of each graph this process executes at once. The
+// default is 1,000. With none, it only serves the API.
+func Slots(n int) Option { return func(c *config) { c.slots = n } }
+
+// GraphSlots overrides [Slots] for one graph. With none, the process leaves that graph to others.
+func GraphSlots(graph string, n int) Option { return func(c *config) { c.graphSlots[graph] = n } }
+
+// Logger replaces slog's default logger. Temporal's client has its own.
+func Logger(log *slog.Logger) Option { return func(c *config) { c.log = log } }
+
+// slotsFor returns the slots of those graphs that have any.
+func (c *config) slotsFor(graphs []string) (map[string]int, error) {
+	for graph := range c.graphSlots {
+		if !slices.Contains(graphs, graph) {
+			return nil, fmt.Errorf("GraphSlots names %q, but the server's graphs are %q", graph, graphs)
+		}
+	}
+	slots := map[string]int{}
+	for _, graph := range graphs {
+		n, own := c.graphSlots[graph]
+		if !own {
+			n = c.slots
+		}
+		if n < 0 {
+			return nil, fmt.Errorf("graph %q has a negative number of slots, %d", graph, n)
+		} else if n > 0 {
+			slots[graph] = n
+		}
+	}
+	return slots, nil
+}

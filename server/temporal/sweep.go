@@ -1,0 +1,104 @@
+package temporal
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/workflow"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gyregraph/gyre/server/executor"
+)
+
+// The sweep finds what Postgres has and Temporal lacks: a run whose process died
+// before it could signal, or everything, if Temporal has lost its data. It is
+// one activity that never ends, so that one worker does it however many there are.
+const (
+	sweepEvery   = 2 * time.Second
+	overdueAfter = 3 * time.Second  // by then, work has nearly always begun
+	remindAfter  = 5 * time.Minute  // work that was signalled once most likely just waits for a slot
+	reviveEvery  = 15 * time.Second // each worker makes sure that there is a sweep
+)
+
+// keepSweeping starts the sweep's workflow whenever there is none.
+func (e *Executor) keepSweeping() {
+	revive := func() {
+		ctx, cancel := context.WithTimeout(e.crew.accepting, callTimeout)
+		defer cancel()
+		_, err := e.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+			ID: e.names.sweep(), TaskQueue: e.names.workflows(), WorkflowTaskTimeout: workflowTaskTimeout,
+		}, sweepWorkflow)
+		e.report(e.crew.accepting, "starting the sweep", err)
+	}
+	revive()
+	every(e.crew.accepting, reviveEvery, revive)
+}
+
+func holdSweep(ctx workflow.Context) error {
+	if err := workflow.ExecuteActivity(untilDone(ctx), sweepActivity).Get(ctx, nil); err != nil {
+		return err
+	}
+	return workflow.NewContinueAsNewError(ctx, sweepWorkflow)
+}
+
+// sweep is the activity. It lasts until its worker stops or Temporal gives it to another.
+func (e *Executor) sweep(ctx context.Context) error {
+	return e.perform(ctx, func() error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(e.crew.accepting, cancel)()
+		var signalled reminders
+		every(ctx, sweepEvery, func() {
+			by := time.Now().Add(-overdueAfter)
+			var err error
+			signalled, err = e.sweepThreads(ctx, by, signalled)
+			e.report(ctx, "sweeping", errors.Join(err, e.sweepCrons(ctx, by)))
+		})
+		return nil
+	})
+}
+
+// reminders says when each piece of work was last signalled.
+type reminders map[executor.Work]time.Time
+
+func (e *Executor) sweepThreads(ctx context.Context, by time.Time, before reminders) (reminders, error) {
+	overdue, err := e.host.Overdue(ctx, by)
+	if err != nil {
+		return before, err
+	}
+	signalled := make([]time.Time, len(overdue))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for i, work := range overdue {
+		if signalled[i] = before[work]; time.Since(signalled[i]) > remindAfter && ctx.Err() == nil {
+			group.Go(func() error {
+				err := e.signal(ctx, work)
+				if err == nil {
+					signalled[i] = time.Now()
+				}
+				return err
+			})
+		}
+	}
+	err = group.Wait()
+	after := make(reminders, len(overdue))
+	for i, work := range overdue {
+		after[work] = signalled[i]
+	}
+	return after, err
+}
+
+// sweepCrons fires the crons whose schedules have not, and sets those right.
+func (e *Executor) sweepCrons(ctx context.Context, by time.Time) error {
+	missed, err := e.host.Crons(ctx, by)
+	for _, cron := range missed {
+		cron, failed := e.host.Fire(ctx, cron.ID, time.Now())
+		if failed == nil {
+			failed = e.Reschedule(ctx, cron)
+		}
+		err = errors.Join(err, failed)
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+// Package temporal runs a server's graphs on many machines. Postgres stays the
+// record of threads, runs and events; Temporal only decides where and when a
+// run executes, and sees nothing but ids, graph names and times.
+//
+// Each thread with work to do has a workflow, which calls one activity per run
+// on the task queue of the run's graph. The activity is the ordinary step loop,
+// so a retry goes on from the last checkpoint, and the thread's claim fences a
+// worker that has stalled.
+package temporal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/gyregraph/gyre/postgres"
+	"github.com/gyregraph/gyre/server/executor"
+)
+
+const (
+	maxSignals  = 1000             // on their way at once; the sweep sends any beyond
+	callTimeout = 10 * time.Second // of a call to Temporal or Postgres
+)
+
+// An Executor hands a server's runs to Temporal and, unless it has no slots,
+// executes those that Temporal hands back. It serves one server, which calls
+// its methods.
+type Executor struct {
+	config
+	client client.Client
+	db     *postgres.DB
+	relay  *relay
+	host   executor.Host
+	names  names
+
+	signals *semaphore.Weighted
+	crew    crew
+	chores  sync.WaitGroup
+}
+
+var _ interface {
+	executor.Executor
+	executor.Notifier
+} = (*Executor)(nil)
+
+// New returns an executor for server.WithExecutor. Close c and db only after
+// the server has shut down.
+//
+// db is the server's database, through which processes wake each other with
+// LISTEN and NOTIFY. A pooler in transaction mode can't carry those, so if the
+// server goes through one, open the database a second time, directly.
+func New(c client.Client, db *postgres.DB, options ...Option) *Executor {
+	e := &Executor{
+		config: config{slots: defaultSlots, graphSlots: map[string]int{}, log: slog.Default()},
+		client: c, db: db, signals: semaphore.NewWeighted(maxSignals),
+	}
+	for _, option := range options {
+		option(&e.config)
+	}
+	e.relay = newRelay(e.log)
+	return e
+}
+
+// Start implements [executor.Executor].
+func (e *Executor) Start(host executor.Host) error {
+	e.host = host
+	e.crew.init()
+	if err := e.start(); err != nil {
+		ctx, cancel := context.WithCancel(context.Background())
+		cancel()
+		return errors.Join(fmt.Errorf("temporal: %w", err), e.Stop(ctx))
+	}
+	return nil
+}
+
+func (e *Executor) start() error {
+	slots, err := e.slotsFor(e.host.Graphs())
+	if err != nil {
+		return err
+	}
+	if e.client == nil || e.db == nil {
+		return errors.New("New needs a client and a database")
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+	defer cancel()
+	place, err := e.relay.open(ctx, e.db.Config())
+	if err != nil {
+		return err
+	}
+	e.names = names("gyre/" + place)
+	if len(slots) == 0 {
+		return nil
+	}
+	if err := e.startWorkers(slots); err != nil {
+		return err
+	}
+	e.chores.Go(e.keepSweeping)
+	return nil
+}
+
+// Wake implements [executor.Executor]. The signal goes in the background, so
+// runs are accepted just as quickly while Temporal is slow or down.
+func (e *Executor) Wake(_ context.Context, work executor.Work) error {
+	if !e.signals.TryAcquire(1) {
+		return errors.New("temporal: no more signals can be sent now; the sweep will find the run")
+	}
+	go func() {
+		defer e.signals.Release(1)
+		e.report(e.crew.running, "signalling a thread", e.signal(e.crew.running, work), "thread", work.Thread)
+	}()
+	return nil
+}
+
+// signal tells a thread's workflow of work, and starts it if need be.
+func (e *Executor) signal(ctx context.Context, work executor.Work) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	id := e.names.thread(work.Thread)
+	_, err := e.client.SignalWithStartWorkflow(ctx, id, wakeSignal, hintOf(work),
+		client.StartWorkflowOptions{TaskQueue: e.names.workflows(), WorkflowTaskTimeout: workflowTaskTimeout},
+		threadWorkflow, work.Thread, hint{})
+	return err
+}
+
+// Notify implements [executor.Notifier].
+func (e *Executor) Notify(topic string) { e.relay.notify(topic) }
+
+// Listen implements [executor.Notifier].
+func (e *Executor) Listen(wake func(topic string)) { e.relay.wake = wake }
+
+// Stop implements [executor.Executor]. Other workers go on at once with the runs that it leaves.
+func (e *Executor) Stop(ctx context.Context) error {
+	e.crew.stop(ctx)
+	_ = e.signals.Acquire(ctx, maxSignals) // the sweep makes up for any that are cut off
+	e.crew.abort()
+	e.chores.Wait()
+	e.relay.close()
+	return nil
+}
+
+// report logs an error, unless ctx's end explains it.
+func (e *Executor) report(ctx context.Context, doing string, err error, attrs ...any) {
+	if err != nil && ctx.Err() == nil {
+		e.log.Warn(doing, append(attrs, "error", err)...)
+	}
+}
+
+// names is the start of the name of all that a deployment has in Temporal. It
+// is made of the database's and the schema's, so that deployments which share
+// a namespace don't take each other's work.
+type names string
+
+func (n names) workflows() string        { return string(n) }
+func (n names) graph(name string) string { return string(n) + "/graph/" + name }
+func (n names) thread(id string) string  { return string(n) + "/thread/" + id }
+func (n names) cron(id string) string    { return string(n) + "/cron/" + id }
+func (n names) sweep() string            { return string(n) + "/sweep" }

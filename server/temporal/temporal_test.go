@@ -1,0 +1,317 @@
+//go:build unix
+
+package temporal_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/robfig/cron/v3"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"github.com/gyregraph/gyre/internal/testenv"
+	"github.com/gyregraph/gyre/postgres"
+	"github.com/gyregraph/gyre/server"
+	"github.com/gyregraph/gyre/server/executor"
+	"github.com/gyregraph/gyre/server/temporal"
+	"github.com/gyregraph/gyre/server/temporal/internal/rig"
+)
+
+// A site is a new database, whose servers all run in this process.
+type site struct {
+	t       *testing.T
+	url     string
+	db      *postgres.DB
+	client  client.Client
+	journal journal
+}
+
+func newSite(t *testing.T) *site {
+	t.Parallel()
+	testenv.Temporal(t)
+	s := &site{t: t, url: testenv.Postgres(t), journal: journal(filepath.Join(t.TempDir(), "journal"))}
+	shared.Do(func() { shared.Temporal, shared.err = rig.StartTemporal(context.Background()) })
+	check(t, shared.err)
+	s.db, s.client = must(postgres.Open(t.Context(), s.url)), must(rig.Dial(t.Context(), shared.Addr))
+	t.Cleanup(func() {
+		s.client.Close()
+		check(t, s.db.Close())
+	})
+	return s
+}
+
+func (s *site) executor(options ...temporal.Option) *temporal.Executor {
+	return temporal.New(s.client, s.db, append(options, temporal.Logger(slog.New(slog.DiscardHandler)))...)
+}
+
+func (s *site) serve(e executor.Executor) (api, *server.Server) {
+	srv := must(server.New(s.db, s.journal.graphs(), server.WithExecutor(e)))
+	web := httptest.NewServer(srv)
+	s.t.Cleanup(func() {
+		check(s.t, srv.Shutdown(s.t.Context())) // which has ended
+		web.Close()
+	})
+	return api(web.URL), srv
+}
+
+func (s *site) start(options ...temporal.Option) api {
+	a, _ := s.serve(s.executor(options...))
+	return a
+}
+
+// name returns what a thread or a cron is called in Temporal.
+func (s *site) name(kind, id string) string {
+	return fmt.Sprintf("gyre/%s.public/%s/%s", s.db.Config().ConnConfig.Database, kind, id)
+}
+
+// history returns the events of a workflow's latest execution.
+func (s *site) history(id string) (events []*history.HistoryEvent) {
+	for all := s.client.GetWorkflowHistory(s.t.Context(), id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); all.HasNext(); {
+		event, err := all.Next()
+		if err != nil {
+			break // it has not started
+		}
+		events = append(events, event)
+	}
+	return events
+}
+
+func (s *site) count(id string, kind enums.EventType) (n int) {
+	for _, event := range s.history(id) {
+		if event.EventType == kind {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *site) awaitEvent(id string, kind enums.EventType) {
+	s.t.Helper()
+	eventually(s.t, fmt.Sprint(id, " has the event ", kind), func() bool { return s.count(id, kind) > 0 })
+}
+
+func (s *site) awaitStarts(n int) {
+	s.t.Helper()
+	eventually(s.t, fmt.Sprint(n, " steps have begun"), func() bool { return len(s.journal.read()) >= n })
+}
+
+func TestARunIsOneActivityAndLeavesOnlyIDs(t *testing.T) {
+	s := newSite(t)
+	a := s.start()
+	thread := a.ok(t, "POST /threads", "{}")
+	if log := a.ok(t, "POST "+thread.threadPath()+"/runs/wait", order(job{Label: "confidential"})).Log; len(log) != stepCount {
+		t.Fatalf("the log is %q", log)
+	}
+	id := s.name("thread", thread.Thread)
+	s.awaitEvent(id, enums.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED)
+	if text := fmt.Sprint(s.history(id)); strings.Contains(text, "confidential") || !strings.Contains(text, `\"`+thread.Thread) {
+		t.Errorf("the history's payloads should have the id and not the state: %s", text)
+	}
+	if n := s.count(id, enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED); n != 1 {
+		t.Errorf("the run took %d activities", n)
+	}
+}
+
+// forgetful is a process that dies each time between storing something and telling Temporal.
+type forgetful struct{ *temporal.Executor }
+
+func (forgetful) Wake(context.Context, executor.Work) error       { return nil }
+func (forgetful) Reschedule(context.Context, executor.Cron) error { return nil }
+
+func TestTheSweepFindsWhatWasNeverSignalled(t *testing.T) {
+	s := newSite(t)
+	s.start()
+	a, _ := s.serve(forgetful{s.executor(temporal.Slots(0))})
+	created := a.ok(t, "POST /runs/crons", order(job{Label: "cron"}, `"schedule": "0 0 1 1 *"`))
+	s.bringForward(created, time.Now().Add(-time.Hour))
+	a.ok(t, "POST /runs/wait", order(job{Label: "run"}))
+	s.awaitStarts(2 * stepCount)
+	s.describe(created)
+}
+
+func TestWaitingHoldsNoSlot(t *testing.T) {
+	s := newSite(t)
+	a := s.start(temporal.Slots(1))
+	for _, body := range []string{order(job{Nap: 3_600_000}), order(job{}, `"after_seconds": 3600`)} {
+		thread := a.ok(t, "POST /threads", "{}")
+		a.ok(t, "POST "+thread.threadPath()+"/runs", body)
+		s.awaitEvent(s.name("thread", thread.Thread), enums.EVENT_TYPE_TIMER_STARTED)
+	}
+	thread := a.ok(t, "POST /threads", "{}")
+	began := time.Now()
+	a.ok(t, "POST "+thread.threadPath()+"/runs", order(job{Label: "short", Nap: 1000}))
+	s.awaitStarts(stepCount)
+	if first := s.journal.read()[0]; first.Label != "short" || first.At.Sub(began) < time.Second {
+		t.Errorf("%q began after %v", first.Label, first.At.Sub(began))
+	}
+}
+
+func TestARunOvertakesADelayedOne(t *testing.T) {
+	s := newSite(t)
+	a := s.start()
+	thread := a.ok(t, "POST /threads", "{}")
+	delayed := a.ok(t, "POST "+thread.threadPath()+"/runs", order(job{}, `"after_seconds": 3600`))
+	id := s.name("thread", thread.Thread)
+	s.awaitEvent(id, enums.EVENT_TYPE_TIMER_STARTED)
+	a.ok(t, "POST "+thread.threadPath()+"/runs/wait", order(job{}))
+	eventually(t, "the timer is set again", func() bool { return s.count(id, enums.EVENT_TYPE_TIMER_STARTED) >= 2 })
+	if status := a.ok(t, "GET "+delayed.runPath(), "").Status; status != "pending" {
+		t.Errorf("the delayed run is %s", status)
+	}
+}
+
+func TestEachGraphHasItsOwnSlots(t *testing.T) {
+	s := newSite(t)
+	a := s.start(temporal.GraphSlots("steps", 2))
+	var runs []reply
+	for range 3 {
+		runs = append(runs, a.ok(t, "POST "+a.ok(t, "POST /threads", "{}").threadPath()+"/runs", order(job{MS: 3_600_000})))
+		s.awaitStarts(min(len(runs), 2))
+	}
+	s.awaitEvent(s.name("thread", runs[2].Thread), enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED)
+	a.ok(t, "POST /runs/wait", `{"assistant_id": "slow", "input": {}}`)
+	if n := len(s.journal.read()); n != 2 {
+		t.Fatalf("%d runs began in two slots", n)
+	}
+	s.start(temporal.Slots(0)).ok(t, "POST "+runs[0].runPath()+"/cancel?wait=1", "")
+	s.awaitStarts(3)
+}
+
+func TestAGraphWithoutWorkersBlocksNoThread(t *testing.T) {
+	s := newSite(t)
+	a := s.start(temporal.GraphSlots("steps", 0))
+	thread := a.ok(t, "POST /threads", "{}")
+	a.ok(t, "POST "+thread.threadPath()+"/runs", order(job{}))
+	s.awaitEvent(s.name("thread", thread.Thread), enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED)
+	a.ok(t, "POST "+thread.threadPath()+"/runs/wait", `{"assistant_id": "slow", "input": {}, "multitask_strategy": "interrupt"}`)
+	if starts := s.journal.read(); len(starts) > 0 {
+		t.Errorf("a graph without slots ran: %v", starts)
+	}
+}
+
+func TestABusyThreadStartsANewHistory(t *testing.T) {
+	s := newSite(t)
+	a := s.start(temporal.Slots(0))
+	thread := a.ok(t, "POST /threads", "{}")
+	const runs = 90
+	var last reply
+	for i := range runs {
+		last = a.ok(t, "POST "+thread.threadPath()+"/runs", order(job{Label: fmt.Sprint(i)}))
+	}
+	s.start()
+	log := a.ok(t, "GET "+last.runPath()+"/join", "").Log
+	if len(log) != runs*stepCount {
+		t.Fatalf("the log has %d entries", len(log))
+	}
+	for i, entry := range log {
+		if !strings.HasPrefix(entry, fmt.Sprint(i/stepCount, ":", i%stepCount+1, ":")) {
+			t.Fatalf("entry %d is %s", i, entry)
+		}
+	}
+	if events := s.history(s.name("thread", thread.Thread)); events[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId() == "" {
+		t.Errorf("the history has grown to %d events", len(events))
+	}
+}
+
+func TestADrainedRunGoesOnElsewhere(t *testing.T) {
+	s := newSite(t)
+	_, old := s.serve(s.executor())
+	a := s.start(temporal.Slots(0))
+	run := a.ok(t, "POST "+a.ok(t, "POST /threads", "{}").threadPath()+"/runs", order(job{MS: 1500}))
+	s.awaitStarts(1)
+	check(t, old.Shutdown(t.Context()))
+	if status := a.ok(t, "GET "+run.runPath(), "").Status; status != "pending" {
+		t.Errorf("the drain left the run %s", status)
+	}
+	s.start()
+	if log, starts := a.ok(t, "GET "+run.runPath()+"/join", "").Log, s.journal.read(); len(log) != stepCount || len(starts) != stepCount {
+		t.Errorf("the starts %v left the log %q", starts, log)
+	}
+}
+
+func (s *site) schedule(c reply) client.ScheduleHandle {
+	return s.client.ScheduleClient().GetHandle(s.t.Context(), s.name("cron", c.Cron))
+}
+
+// describe waits for a cron to have a schedule.
+func (s *site) describe(c reply) (description *client.ScheduleDescription) {
+	eventually(s.t, "the cron has a schedule", func() bool {
+		var err error
+		description, err = s.schedule(c).Describe(s.t.Context())
+		return err == nil
+	})
+	return description
+}
+
+// bringForward spares a test the wait for a cron's next minute.
+func (s *site) bringForward(c reply, to time.Time) {
+	conn := must(pgx.Connect(s.t.Context(), s.url))
+	defer conn.Close(s.t.Context())
+	must(conn.Exec(s.t.Context(), `UPDATE gyre_server_crons SET next_at = $1 WHERE id = $2`, to.UnixMicro(), c.Cron))
+}
+
+func TestCronsAreSchedules(t *testing.T) {
+	s := newSite(t)
+	a := s.start()
+	created := a.ok(t, "POST /runs/crons", order(job{}, `"schedule": "0 0 1 1 *"`, `"timezone": "Asia/Tokyo"`))
+	schedule := s.schedule(created)
+
+	for _, line := range []string{"5/20 9-11 * * MON-FRI", "0 12 13 * 5", "30 4 ? feb,aug 0", "0 0 1 */3 *"} {
+		want := must(cron.ParseStandard("TZ=Asia/Tokyo " + line))
+		eventually(t, "Temporal agrees on "+line, func() bool {
+			// A call that is too slow is left to the sweep, which acts only at the next tick.
+			a.ok(t, "PATCH /runs/crons/"+created.Cron, fmt.Sprintf(`{"schedule": %q}`, line))
+			ticks, at := s.describe(created).Info.NextActionTimes, time.Now()
+			for _, tick := range ticks {
+				if at = want.Next(at); !at.Equal(tick) {
+					return false
+				}
+			}
+			return len(ticks) > 5
+		})
+	}
+
+	s.bringForward(created, time.Now())
+	check(t, schedule.Trigger(t.Context(), client.ScheduleTriggerOptions{}))
+	var actions []client.ScheduleActionResult
+	eventually(t, "the schedule has acted", func() bool {
+		actions = s.describe(created).Info.RecentActions
+		return len(actions) > 0
+	})
+	check(t, s.client.GetWorkflow(t.Context(), actions[0].StartWorkflowResult.WorkflowID, "").Get(t.Context(), nil))
+	if next := must(s.db.Ledger().Cron(t.Context(), created.Cron)).Next; next.Before(time.Now()) {
+		t.Error("the schedule did not fire the cron")
+	}
+	s.awaitStarts(stepCount)
+
+	a.ok(t, "DELETE /runs/crons/"+created.Cron, "")
+	eventually(t, "the schedule is gone", func() bool {
+		_, err := schedule.Describe(t.Context())
+		_, gone := errors.AsType[*serviceerror.NotFound](err)
+		return gone
+	})
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	s := newSite(t)
+	for mention, e := range map[string]*temporal.Executor{
+		`"stpes"`:  s.executor(temporal.GraphSlots("stpes", 1)),
+		"negative": s.executor(temporal.Slots(-1)),
+		"a client": temporal.New(nil, s.db),
+	} {
+		if _, err := server.New(s.db, s.journal.graphs(), server.WithExecutor(e)); err == nil || !strings.Contains(err.Error(), mention) {
+			t.Errorf("got %v, want a mention of %s", err, mention)
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package temporal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+)
+
+const (
+	heartbeatEvery = heartbeatTimeout / 3
+	pollers        = 4 // for each kind of task on each queue: Temporal's default number of partitions
+)
+
+// Activities fail with these alone, which keeps the causes out of Temporal's history.
+var (
+	errFailed   = errors.New("the worker's log has the cause")
+	errStopping = errors.New("the worker is stopping")
+)
+
+// startWorkers polls the queue of each graph, and the one that all workers share.
+func (e *Executor) startWorkers(slots map[string]int) error {
+	shared := e.newWorker(e.names.workflows(), worker.Options{
+		MaxConcurrentWorkflowTaskPollers: 2 * pollers, // half of them poll its sticky queue
+		StickyScheduleToStartTimeout:     time.Second, // these histories are quick to replay elsewhere
+	})
+	shared.RegisterWorkflowWithOptions(followThread, workflow.RegisterOptions{Name: threadWorkflow})
+	shared.RegisterWorkflowWithOptions(tickCron, workflow.RegisterOptions{Name: cronWorkflow})
+	shared.RegisterWorkflowWithOptions(holdSweep, workflow.RegisterOptions{Name: sweepWorkflow})
+	shared.RegisterActivityWithOptions(e.fire, activity.RegisterOptions{Name: fireActivity})
+	shared.RegisterActivityWithOptions(e.sweep, activity.RegisterOptions{Name: sweepActivity})
+	if err := e.crew.start(shared); err != nil {
+		return err
+	}
+	for graph, n := range slots {
+		w := e.newWorker(e.names.graph(graph), worker.Options{
+			DisableWorkflowWorker:              true,
+			MaxConcurrentActivityExecutionSize: n,
+			MaxConcurrentActivityTaskPollers:   min(n, pollers),
+		})
+		w.RegisterActivityWithOptions(e.advance, activity.RegisterOptions{Name: advanceActivity})
+		if err := e.crew.start(w); err != nil {
+			return fmt.Errorf("graph %q: %w", graph, err)
+		}
+	}
+	return nil
+}
+
+func (e *Executor) newWorker(queue string, options worker.Options) worker.Worker {
+	options.WorkerStopTimeout = 24 * time.Hour // the context of Stop is what bounds it
+	options.MaxHeartbeatThrottleInterval = heartbeatEvery / 2
+	options.DeadlockDetectionTimeout = workflowTaskTimeout // a busy machine is no deadlock
+	options.DisableRegistrationAliasing = true
+	options.OnFatalError = func(err error) { e.log.Error("a worker has stopped", "queue", queue, "error", err) }
+	return worker.New(e.client, queue, options)
+}
+
+// advance is the activity that executes a run.
+//
+// It ignores the end of its context, which only means that Temporal is out of
+// reach or has given up on it. The thread's claim decides who may go on, so an
+// outage of Temporal cuts off no step.
+func (e *Executor) advance(ctx context.Context, thread string, next hint) (hint, error) {
+	err := e.perform(ctx, func() error {
+		work, err := e.host.Advance(e.crew.running, thread)
+		next = hintOf(work)
+		return err
+	}, "thread", thread)
+	if errors.Is(err, errStopping) {
+		return next, nil // another worker gets it without a retry's delay
+	}
+	return next, err
+}
+
+// perform does an activity's work, with heartbeats.
+func (e *Executor) perform(ctx context.Context, work func() error, attrs ...any) error {
+	if !e.crew.enter() {
+		return errStopping
+	}
+	defer e.crew.calls.Done()
+	beating, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	go every(beating, heartbeatEvery, func() { activity.RecordHeartbeat(beating) })
+
+	if err := work(); err != nil {
+		e.report(e.crew.running, activity.GetInfo(ctx).ActivityType.Name+" failed", err, attrs...)
+		return errFailed
+	}
+	return nil
+}
+
+// every calls fn after each pause, until ctx ends.
+func every(ctx context.Context, pause time.Duration, fn func()) {
+	for {
+		select {
+		case <-time.After(pause):
+			fn()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// A crew is a process's workers, and their calls to the host.
+type crew struct {
+	workers []worker.Worker
+
+	accepting, running context.Context // the first ends when the drain begins, the second when it ends
+	refuse, abort      context.CancelFunc
+
+	mu    sync.Mutex // orders calls.Add before calls.Wait
+	calls sync.WaitGroup
+}
+
+func (c *crew) init() {
+	c.running, c.abort = context.WithCancel(context.Background())
+	c.accepting, c.refuse = context.WithCancel(c.running)
+}
+
+func (c *crew) start(w worker.Worker) error {
+	err := w.Start()
+	if err == nil {
+		c.workers = append(c.workers, w)
+	}
+	return err
+}
+
+// enter counts a call, unless the drain has begun.
+func (c *crew) enter() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.accepting.Err() != nil {
+		return false
+	}
+	c.calls.Add(1)
+	return true
+}
+
+// stop waits for the calls, and cancels them when ctx ends.
+func (c *crew) stop(ctx context.Context) {
+	c.mu.Lock()
+	c.refuse()
+	c.mu.Unlock()
+	defer context.AfterFunc(ctx, c.abort)()
+
+	var stopping sync.WaitGroup
+	for _, w := range c.workers {
+		stopping.Go(w.Stop)
+	}
+	c.calls.Wait()
+
+	// Reporting their results spares the runs a timeout, but Temporal may be down.
+	reported, done := context.WithTimeout(context.Background(), 3*time.Second)
+	go func() {
+		defer done()
+		stopping.Wait()
+	}()
+	<-reported.Done()
+}
