@@ -169,7 +169,16 @@ func TestNewReportsMistakes(t *testing.T) {
 }
 
 func TestRunsShareAnAgent(t *testing.T) {
-	graph := must(agent.New[state](agent.Config{Model: counter{3}, Tools: tool.Set{new(agenttest.Adder).Tool()}}))
+	countToThree := chattest.Func(func(_ context.Context, req chat.Request) (chat.Message, error) {
+		switch last := req.Messages.Last(); {
+		case last.Role == chat.RoleUser:
+			return chattest.Call("add", `{"a":0,"b":1}`), nil
+		case last.Text() != "3":
+			return chattest.Call("add", `{"a":`+last.Text()+`,"b":1}`), nil
+		}
+		return chat.Assistant("3"), nil
+	})
+	graph := must(agent.New[state](agent.Config{Model: countToThree, Tools: tool.Set{new(agenttest.Adder).Tool()}}))
 	var wg sync.WaitGroup
 	for range 20 {
 		wg.Go(func() {

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"net/url"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -49,23 +48,8 @@ func TestCallersPoolInAnyQueryMode(t *testing.T) {
 	}
 }
 
-func BenchmarkSaver(b *testing.B) {
-	for _, size := range []string{"1", "4", "16"} {
-		b.Run("pool="+size, func(b *testing.B) {
-			address, err := url.Parse(testenv.Postgres(b))
-			must(b, err)
-			query := address.Query()
-			query.Set("pool_max_conns", size)
-			address.RawQuery = query.Encode()
-			checkpointtest.Benchmark(b, mustOpen(b, address.String()))
-		})
-	}
-}
-
 func TestStore(t *testing.T) { storetest.Run(t, mustOpen(t, testenv.Postgres(t)).Store) }
 
 func TestStoreThroughPgBouncer(t *testing.T) {
 	storetest.Run(t, mustOpen(t, testenv.PgBouncer(t)).Store)
 }
-
-func BenchmarkStore(b *testing.B) { storetest.Benchmark(b, mustOpen(b, testenv.Postgres(b)).Store) }

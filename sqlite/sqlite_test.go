@@ -26,11 +26,4 @@ func newPath(t testing.TB) string { return filepath.Join(t.TempDir(), "gyre.db")
 
 func TestSaver(t *testing.T) { checkpointtest.Run(t, mustOpen(t, newPath(t))) }
 
-func BenchmarkSaver(b *testing.B) {
-	b.Run("full", func(b *testing.B) { checkpointtest.Benchmark(b, mustOpen(b, newPath(b))) })
-	b.Run("normal", func(b *testing.B) { checkpointtest.Benchmark(b, mustOpen(b, newPath(b), SyncNormal())) })
-}
-
 func TestStore(t *testing.T) { storetest.Run(t, mustOpen(t, newPath(t)).Store) }
-
-func BenchmarkStore(b *testing.B) { storetest.Benchmark(b, mustOpen(b, newPath(b)).Store) }

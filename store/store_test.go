@@ -14,8 +14,6 @@ import (
 
 func TestMemory(t *testing.T) { storetest.Run(t, store.NewMemory) }
 
-func BenchmarkMemory(b *testing.B) { storetest.Benchmark(b, store.NewMemory) }
-
 func TestRefusals(t *testing.T) {
 	s := store.NewMemory()
 	for doing, err := range map[string]error{

@@ -8,5 +8,3 @@ import (
 )
 
 func TestMemory(t *testing.T) { checkpointtest.Run(t, checkpoint.NewMemory()) }
-
-func BenchmarkMemory(b *testing.B) { checkpointtest.Benchmark(b, checkpoint.NewMemory()) }
