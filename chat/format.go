@@ -25,22 +25,11 @@ var ErrFormat = errors.New("the answer does not fit its schema")
 // Extract asks model for a value of type T. An answer that does not fit is sent
 // back with its fault; the third is an [ErrFormat]. See [Format] for what fits.
 func Extract[T any](ctx context.Context, model Model, req Request) (T, error) {
-	var value T
 	format, err := NewFormat[T]()
 	if err != nil {
-		return value, err
+		return *new(T), err
 	}
-	req = format.Ask(model, req)
-	for try := 1; ; try++ {
-		reply, err := Generate(ctx, model, req)
-		if err != nil {
-			return value, err
-		}
-		if value, err = format.Read(reply); err == nil || try == extractTries {
-			return value, err
-		}
-		req.Messages = slices.Concat(req.Messages, Messages{reply}, format.Feedback(reply, err))
-	}
+	return format.Extract(ctx, model, req)
 }
 
 // A Format asks for answers of type T and reads them. It is what [Extract] is
@@ -75,6 +64,21 @@ func NewFormat[T any]() (*Format[T], error) {
 		out, err := wrapped.Decode(data)
 		return out.Value, err
 	}}, err
+}
+
+// Extract is the function [Extract] without deriving the schema each time.
+func (f *Format[T]) Extract(ctx context.Context, model Model, req Request) (value T, _ error) {
+	req = f.Ask(model, req)
+	for try := 1; ; try++ {
+		reply, err := Generate(ctx, model, req)
+		if err != nil {
+			return value, err
+		}
+		if value, err = f.Read(reply); err == nil || try == extractTries {
+			return value, err
+		}
+		req.Messages = slices.Concat(req.Messages, Messages{reply}, f.Feedback(reply, err))
+	}
 }
 
 // Ask returns req changed to ask for a T: by model's schema mode if it has one,

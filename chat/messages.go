@@ -54,6 +54,9 @@ func (ms Messages) KeepLast(n int) Messages {
 // be cut without parting a tool result from its call.
 func (ms Messages) Boundary(i int) int {
 	cut := min(max(i, 0), len(ms))
+	if ms[cut:].valid() {
+		return cut
+	}
 	unmatched := map[string]bool{} // results from the cut on whose call is further back
 	for at := len(ms) - 1; at >= 0 && (at >= cut || len(unmatched) > 0); at-- {
 		if m := &ms[at]; m.Role == RoleTool && at >= cut {

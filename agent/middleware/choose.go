@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
@@ -71,17 +72,26 @@ func PickTools(picker chat.Model, limit int, always ...string) agent.Middleware 
 	}
 }
 
+// A choice is the picker's answer.
+type choice struct {
+	Tools []string `json:"tools"`
+}
+
+var choiceFormat = sync.OnceValues(chat.NewFormat[choice])
+
 func pick(ctx context.Context, picker chat.Model, limit int, tools []chat.ToolSpec, messages chat.Messages) ([]string, error) {
 	const recentTokens = 2000
-	var menu strings.Builder
-	fmt.Fprintf(&menu, "Name up to %d of these tools that the assistant in the conversation needs next, the most useful first.\n", limit)
-	for _, t := range tools {
-		fmt.Fprintf(&menu, "\n%s: %s", t.Name, t.Description)
+	format, err := choiceFormat()
+	if err != nil {
+		return nil, err
 	}
-	answer, err := chat.Extract[struct {
-		Tools []string `json:"tools"`
-	}](ctx, picker, chat.Request{
-		System:   menu.String(),
+	menu := make([]string, 1, 1+4*len(tools))
+	menu[0] = fmt.Sprintf("Name up to %d of these tools that the assistant in the conversation needs next, the most useful first.\n", limit)
+	for _, t := range tools {
+		menu = append(menu, "\n", t.Name, ": ", t.Description)
+	}
+	answer, err := format.Extract(ctx, picker, chat.Request{
+		System:   strings.Join(menu, ""),
 		Messages: chat.Messages{chat.User(transcript(trim(messages, recentTokens)))},
 		Quiet:    true,
 	})

@@ -27,32 +27,41 @@ var (
 	ip     = regexp.MustCompile(`(?:[[:xdigit:]]{0,4}:){2,7}(?:\d+\.\d+\.\d+\.\d+|[[:xdigit:]]{1,4})|\d+(?:\.\d+){3,}`)
 )
 
+const decimal = "0123456789"
+
+// Where each pattern can match.
+var (
+	emailRuns = runsOf("@", 1, func(c byte) bool { return c > ' ' && c != '"' })
+	phoneRuns = runsOf(decimal, 8, among("+ .()-"))
+	cardRuns  = runsOf(decimal, shortestCard, among(" -"))
+	ipRuns    = runsOf(".:", 2, among(decimal+"abcdefABCDEF"))
+)
+
 // Email replaces email addresses with [email].
 func Email(text string) string {
 	if !strings.Contains(text, "@") {
 		return text
 	}
-	return email.ReplaceAllString(text, "${1}[email]")
+	return emailRuns.replace(text, func(run string) string { return email.ReplaceAllString(run, "${1}[email]") })
 }
 
 // Phone replaces phone numbers with [phone]: international ones that start with
 // a plus, and North American ones written in groups.
 func Phone(text string) string {
-	if !hasDigits(text, 8) {
-		return text
-	}
-	return phone.ReplaceAllString(text, "${1}[phone]")
+	return phoneRuns.replace(text, func(run string) string { return phone.ReplaceAllString(run, "${1}[phone]") })
 }
 
 // IPAddress replaces IPv4 and IPv6 addresses with [ip].
 func IPAddress(text string) string {
-	return ip.ReplaceAllStringFunc(text, func(match string) string {
-		// The digit keeps Go::Def and the like.
-		if _, err := netip.ParseAddr(match); err != nil || !hasDigits(match, 1) {
-			return match
-		}
-		return "[ip]"
-	})
+	return ipRuns.replace(text, func(run string) string { return ip.ReplaceAllStringFunc(run, hideAddress) })
+}
+
+func hideAddress(match string) string {
+	// The digit keeps Go::Def and the like.
+	if _, err := netip.ParseAddr(match); err != nil || !strings.ContainsAny(match, decimal) {
+		return match
+	}
+	return "[ip]"
 }
 
 const shortestCard, longestCard = 13, 19
@@ -60,26 +69,26 @@ const shortestCard, longestCard = 13, 19
 // CardNumber replaces payment card numbers with [card]: 13 to 19 digits, in one
 // group or several, that start as a card's do and pass the Luhn check.
 func CardNumber(text string) string {
-	if !hasDigits(text, shortestCard) {
-		return text
-	}
-	// Other numbers, such as an expiry date, may stand right beside a card's.
-	return groups.ReplaceAllStringFunc(text, func(rest string) string {
-		var out strings.Builder
-		for rest != "" {
-			if n := cardLength(rest); n > 0 {
-				out.WriteString("[card]")
-				rest = rest[n:]
-			}
-			n := strings.IndexAny(rest, " -") + 1
-			if n == 0 {
-				n = len(rest)
-			}
-			out.WriteString(rest[:n])
+	return cardRuns.replace(text, func(run string) string { return groups.ReplaceAllStringFunc(run, hideCards) })
+}
+
+// hideCards takes groups of digits, since other numbers, such as an expiry
+// date, may stand right beside a card's.
+func hideCards(rest string) string {
+	var out strings.Builder
+	for rest != "" {
+		if n := cardLength(rest); n > 0 {
+			out.WriteString("[card]")
 			rest = rest[n:]
 		}
-		return out.String()
-	})
+		n := strings.IndexAny(rest, " -") + 1
+		if n == 0 {
+			n = len(rest)
+		}
+		out.WriteString(rest[:n])
+		rest = rest[n:]
+	}
+	return out.String()
 }
 
 // cardLength returns the length of the longest run of whole groups at the start
@@ -111,25 +120,6 @@ func luhn(digits []byte) bool {
 		sum += int(d)
 	}
 	return sum%10 == 0
-}
-
-// hasDigits reports whether text has n digits close together. It spares most
-// texts the much slower patterns.
-func hasDigits(text string, n int) bool {
-	const longestGap = 2
-	run, last := 0, 0
-	for i := range len(text) {
-		if !isDigit(text[i]) {
-			continue
-		}
-		if i-last > longestGap+1 {
-			run = 0
-		}
-		if run, last = run+1, i; run >= n {
-			return true
-		}
-	}
-	return false
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -117,8 +117,12 @@ func (m *Model) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Del
 // numbers in arguments and reorder the members of schemas.
 func (m *Model) post(body wire.Object) (wire.Send, error) {
 	data, err := wire.Encode(body, m.config.Extra)
+	var raw map[string]json.RawMessage
+	if err == nil {
+		err = wire.Decode(data, &raw)
+	}
 	members := wire.Object{}
-	for name, value := range wire.Unpack[map[string]json.RawMessage](string(data)) {
+	for name, value := range raw {
 		members[name] = value
 	}
 	return func(ctx context.Context) error {
