@@ -12,7 +12,7 @@ type Runs interface {
 	// RunProgress leaves out the Request, which may be large.
 	RunProgress(ctx context.Context, id string) (Run, error)
 
-	// SearchRuns lists runs, newest first.
+	// SearchRuns lists runs, newest first, but a thread's pending ones as they are queued.
 	SearchRuns(ctx context.Context, filter RunFilter, page Page) ([]Run, error)
 
 	// CountActive counts the pending and running runs of all owners, and

@@ -36,6 +36,22 @@ func TestRejoiningAfterAnyEventGivesTheRest(t *testing.T) {
 	}
 }
 
+func TestOnlyNodesAreTasksAndAQuestionShowsAtEachDepth(t *testing.T) {
+	t.Parallel()
+	s := start(t, newFile(t), nil)
+	sum := `{"assistant_id": "tools", "input": {"messages": [{"role": "user", "content": "1+2"}]}, "stream_mode": "tasks"}`
+	listOf(dataOf(slices.Collect(s.events("POST /runs/stream", sum)), "tasks")).
+		is(t, "*.name", `["agent", "agent", "tools", "tools", "agent", "agent"]`)
+
+	var pauses []string
+	for e := range s.events("POST /runs/stream", `{"assistant_id": "nested", "input": {"ask": true}, "stream_mode": "updates", "stream_subgraphs": true}`) {
+		if name, _, _ := strings.Cut(e.Name, ":"); e.Data.text("__interrupt__.0.value") == "inner?" {
+			pauses = append(pauses, name)
+		}
+	}
+	same(t, pauses, []string{"updates|child", "updates"})
+}
+
 func TestAnEntrypointIsServed(t *testing.T) {
 	t.Parallel()
 	type greeting struct {
@@ -65,9 +81,10 @@ func TestEachWaiterGetsItsOwnRunsResult(t *testing.T) {
 	t.Parallel()
 	s := start(t, newFile(t), nil)
 	thread := s.thread()
-	first := s.run(thread, `{"assistant_id": "slow", "input": {"label": "a"}}`)
+	first := s.run(thread, `{"assistant_id": "slow", "input": {"label": "a"}, "metadata": {"job": 7, "step": "mine"}}`)
 	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "slow", "input": {"label": "b"}}`).is(t, "label", `"b"`)
 	s.ok("GET "+first+"/join", "").is(t, "log", `["begin:a", "work:a", "finish:a"]`)
+	s.ok("POST "+thread+"/history", `{"metadata": {"job": 7}}`).is(t, "*.metadata.step", "[3, 2, 1, 0, -1]")
 }
 
 func TestARunWithoutAThreadLeavesNone(t *testing.T) {
@@ -88,6 +105,7 @@ func TestCancellingAndDeleting(t *testing.T) {
 		thread := s.thread()
 		running, queued, doomed := s.run(thread, endless), s.run(thread, endless), s.run(thread, endless)
 		s.until(thread, "values.log", `["begin:x"]`)
+		s.ok("GET "+thread+"/runs?status=pending", "").is(t, "*.run_id", `["`+idOf(queued)+`", "`+idOf(doomed)+`"]`)
 		s.refused(409, "cancel it first", "DELETE "+running, "")
 		s.ok("POST "+doomed+"/cancel?action=rollback&wait=1", "")
 		s.ok("POST "+queued+"/cancel?reason=never+mind", "")

@@ -136,7 +136,7 @@ func (c *call) listCheckpoints(p *checkpointsList) (response, error) {
 		if err != nil {
 			return response{}, err
 		}
-		found = append(found, object{"id": state.Checkpoint.ID, "timestamp": state.CreatedAt, "step": state.Metadata.Step, "metadata": state.Metadata})
+		found = append(found, object{"id": state.Checkpoint.ID, "timestamp": state.CreatedAt, "step": state.Metadata["step"], "metadata": state.Metadata})
 		if len(found) == page.Limit {
 			break
 		}

@@ -82,7 +82,10 @@ func (c *call) state(at address, deep bool) (wire.State, error) {
 	}
 	if at.Namespace == "" {
 		snapshot, err := c.Runs.Snapshot(c.ctx, &thread, at.ID)
-		return wire.NewState(thread.ID, nil, &snapshot, deep), err
+		if err != nil {
+			return wire.State{}, err
+		}
+		return c.newState(nil, &snapshot, deep, runMetadata{})
 	}
 	namespace := strings.Split(at.Namespace, "|")
 	for snapshot, err := range c.Runs.History(c.ctx, &thread, "") {
@@ -90,10 +93,32 @@ func (c *call) state(at address, deep bool) (wire.State, error) {
 			return wire.State{}, err
 		}
 		if inner := descend(&snapshot, namespace); inner != nil && (at.ID == "" || at.ID == inner.ID) {
-			return wire.NewState(thread.ID, namespace, inner, deep), nil
+			return c.newState(namespace, inner, deep, runMetadata{})
 		}
 	}
 	return wire.State{}, wire.NotFound("checkpoint in namespace", at.Namespace)
+}
+
+// runMetadata spares a history the reading of a run for each of its checkpoints.
+type runMetadata map[string]wire.Object
+
+// newState gives a checkpoint the metadata of the run that wrote it, for as
+// long as that run is stored.
+func (c *call) newState(namespace []string, s *wire.Snapshot, deep bool, known runMetadata) (wire.State, error) {
+	state := wire.NewState(c.threadID, namespace, s, deep)
+	if _, read := known[s.RunID]; !read && s.RunID != "" {
+		var view runs.View
+		run, err := c.Runs.Run(c.ctx, c.owner, "", s.RunID)
+		if err == nil {
+			view, err = runs.ViewOf(&run)
+		}
+		if err != nil && !wire.IsFault(err) {
+			return state, err
+		}
+		known[s.RunID] = view.Metadata
+	}
+	state.Metadata = wire.Merge(known[s.RunID], state.Metadata)
+	return state, nil
 }
 
 // descend returns the state of the subgraph at a namespace, or nil.
@@ -179,7 +204,7 @@ func (c *call) searchHistory(in *historyQuery) (out written[[]wire.State], err e
 			if !withValues {
 				state.Values = nil
 			}
-			if !state.Metadata.Object().Matches(in.Metadata) {
+			if !state.Metadata.Matches(in.Metadata) {
 				continue
 			}
 			if page.Limit--; !yield(project(state, in.Select)) || page.Limit == 0 {
@@ -204,8 +229,13 @@ func (c *call) history(at address, before string) iter.Seq2[wire.State, error] {
 			yield(wire.State{}, err)
 			return
 		}
+		known := runMetadata{}
 		for snapshot, err := range c.Runs.History(c.ctx, &thread, before) {
-			if (err != nil || snapshot.ID != before) && !yield(wire.NewState(thread.ID, nil, &snapshot, false), err) {
+			if err != nil {
+				yield(wire.State{}, err)
+				return
+			}
+			if snapshot.ID != before && !yield(c.newState(nil, &snapshot, false, known)) {
 				return
 			}
 		}

@@ -27,6 +27,7 @@ type Catalog struct {
 	graphs   map[string]*Graph
 	defaults map[string]Assistant // by id; every user has them, and nobody can change them
 	guarded  map[string]bool      // the graphs that have a private field which another one shows
+	flows    map[string]bool      // the entrypoints
 }
 
 // Settings is what differs between an assistant's versions.
@@ -70,22 +71,27 @@ func New(stored ledger.Assistants, graphs []gyre.Hostable, options ...gyre.Compi
 		settings := Settings{GraphID: name, Name: name, Context: wire.Object{}, Metadata: wire.Object{"created_by": wire.Quote("system")}}
 		c.defaults[defaultID(name)] = Assistant{ID: defaultID(name), Settings: settings, Version: 1, Created: now, Updated: now}
 	}
-	c.guard()
+	c.survey()
 	return c, nil
 }
 
-func (c *Catalog) guard() {
+func (c *Catalog) survey() {
 	shown := map[string]bool{}
 	for _, graph := range c.graphs {
 		for field := range graph.Schema().Properties {
 			shown[field] = true
 		}
 	}
-	c.guarded = map[string]bool{}
+	c.guarded, c.flows = map[string]bool{}, map[string]bool{}
 	for name, graph := range c.graphs {
-		c.guarded[name] = slices.ContainsFunc(graph.Topology().Private, func(field string) bool { return shown[field] })
+		topology := graph.Topology()
+		c.flows[name] = len(topology.Nodes) == 3 && topology.Nodes[1].Name == name
+		c.guarded[name] = slices.ContainsFunc(topology.Private, func(field string) bool { return shown[field] })
 	}
 }
+
+// IsEntrypoint reports whether a graph is one node of its own name.
+func (c *Catalog) IsEntrypoint(graph string) bool { return c.flows[graph] }
 
 // MayShare reports whether two graphs may take turns on a thread. They share its
 // fields by name, so one could otherwise serve what the other keeps private, if

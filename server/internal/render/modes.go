@@ -1,6 +1,7 @@
 package render
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -89,7 +90,7 @@ func qualified(name string, namespace []string) string {
 }
 
 // step adds an event that the debug mode repeats.
-func (m *Modes) step(mode, kind string, step int, payload any) {
+func (m *Modes) step(mode, kind string, step, payload any) {
 	m.graphEvent(mode, payload)
 	m.graphEvent("debug", object{"type": kind, "step": step, "timestamp": time.UnixMilli(m.entry.Time).UTC(), "payload": payload})
 }
@@ -107,14 +108,7 @@ func (m *Modes) checkpoint(e *events.Entry) {
 	if e.Snapshot.Parent != nil {
 		payload.Parent = &config{e.Snapshot.Parent}
 	}
-	m.step("checkpoints", "checkpoint", stepOf(e.Snapshot), payload)
-}
-
-func stepOf(s *wire.State) int {
-	if s.Metadata.Step == nil {
-		return 0
-	}
-	return *s.Metadata.Step
+	m.step("checkpoints", "checkpoint", e.Snapshot.Metadata["step"], payload)
 }
 
 func taskStart(e *events.Entry) any {
@@ -153,12 +147,33 @@ func (m *Modes) lifecycle(namespace []string, event string) {
 }
 
 func (m *Modes) end(o *wire.Outcome) {
+	if m.begin.Subgraphs {
+		m.innerPauses(o.Interrupts)
+	}
 	if o.Paused {
 		pause := object{"__interrupt__": append([]wire.Interrupt{}, o.Interrupts...)}
 		m.graphEvent("updates", pause)
 		m.graphEvent("values", pause)
 	}
 	m.list = append(m.list, Ending(m.run, o, m.next())...)
+}
+
+// innerPauses repeats questions for the subgraphs that they are in, innermost first.
+func (m *Modes) innerPauses(interrupts []wire.Interrupt) {
+	within := map[string][]wire.Interrupt{}
+	for _, interrupt := range interrupts {
+		for depth := range interrupt.Namespace {
+			suffix := qualified("", interrupt.Namespace[:depth+1])
+			within[suffix] = append(within[suffix], interrupt)
+		}
+	}
+	for _, suffix := range slices.Backward(slices.Sorted(maps.Keys(within))) {
+		for _, mode := range []string{"updates", "values"} {
+			if m.wants(mode) {
+				m.add(mode+suffix, object{"__interrupt__": within[suffix]})
+			}
+		}
+	}
 }
 
 // Ending returns the events that close a run's stream, from a position on.

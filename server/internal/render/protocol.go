@@ -120,10 +120,10 @@ func (p *Protocol) lifecycle(namespace []string, event string) {
 }
 
 func (p *Protocol) checkpoint(s *wire.State) {
-	if s.Metadata.Source == "input" {
+	if s.Metadata.Text("source") == "input" {
 		return // clients pair each of these with the values that follow it
 	}
-	data := object{"id": s.Checkpoint.ID, "step": stepOf(s), "source": s.Metadata.Source}
+	data := object{"id": s.Checkpoint.ID, "step": s.Metadata["step"], "source": s.Metadata["source"]}
 	if s.Parent != nil {
 		data["parent_id"] = s.Parent.ID
 	}

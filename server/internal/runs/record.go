@@ -105,7 +105,7 @@ func graphEntry(kind events.Kind, e events.Entry, state json.RawMessage) events.
 // what an entrypoint calls. It names the latter in e.
 func (a *attempt) isShown(path gyre.Path, e *events.Entry) bool {
 	last := path[len(path)-1]
-	if last.Kind == gyre.TaskHop && len(path) == 2 && path[0].Name == a.run.Graph {
+	if last.Kind == gyre.TaskHop && len(path) == 2 && a.Catalog.IsEntrypoint(a.run.Graph) {
 		e.Task.Node, e.Task.ID = last.Name, last.ID
 		return true
 	}

@@ -31,7 +31,7 @@ func ViewOf(run *ledger.Run) (View, error) {
 	err := codec.Unmarshal(run.Request, &r)
 	return View{
 		ID: run.ID, Thread: run.Thread, Assistant: r.AssistantID, Status: run.Status,
-		Metadata: wire.Merge(r.Metadata, stamps(run.Graph, r.AssistantID)), Strategy: r.MultitaskStrategy,
+		Metadata: wire.Merge(r.Config.Metadata, r.Metadata, stamps(run.Graph, r.AssistantID)), Strategy: r.MultitaskStrategy,
 		CancelReason: OutcomeOf(run).Reason, Request: run.Request, Created: run.Created, Updated: run.Updated,
 	}, err
 }

@@ -19,18 +19,11 @@ type State struct {
 	Next       []string        `json:"next"`
 	Tasks      []Task          `json:"tasks"`
 	Interrupts []Interrupt     `json:"interrupts"`
-	Metadata   StateMetadata   `json:"metadata"`
+	Metadata   Object          `json:"metadata"`
 	CreatedAt  *time.Time      `json:"created_at"`
 	Checkpoint Checkpoint      `json:"checkpoint"`
 	Parent     *Checkpoint     `json:"parent_checkpoint"`
 	Due        time.Time       `json:"due,omitzero"`
-}
-
-// StateMetadata says how a checkpoint came about.
-type StateMetadata struct {
-	Source string `json:"source,omitzero"`
-	Step   *int   `json:"step,omitzero"`
-	RunID  string `json:"run_id,omitzero"`
 }
 
 // Checkpoint is the address of a checkpoint, or of a task's subgraph.
@@ -105,6 +98,7 @@ func OrEmpty(state json.RawMessage) json.RawMessage {
 func NewState(thread string, namespace []string, s *Snapshot, deep bool) State {
 	state := State{
 		Values:     Values(s),
+		Metadata:   Object{},
 		Next:       append([]string{}, s.Next...),
 		Tasks:      make([]Task, len(s.Tasks)),
 		Interrupts: Interrupts(s.Questions),
@@ -113,7 +107,12 @@ func NewState(thread string, namespace []string, s *Snapshot, deep bool) State {
 	}
 	if s.ID != "" {
 		state.CreatedAt = new(s.Time.UTC())
-		state.Metadata = StateMetadata{Source: string(s.Source), Step: new(s.Step), RunID: s.RunID}
+		state.Metadata = Object{
+			"source": Quote(string(s.Source)), "step": strconv.AppendInt(nil, int64(s.Step), 10), "thread_id": Quote(thread),
+		}
+		if s.RunID != "" {
+			state.Metadata["run_id"] = Quote(s.RunID)
+		}
 	}
 	if s.Parent != "" {
 		state.Parent = new(address(thread, namespace, s.Parent))
@@ -144,13 +143,4 @@ func address(thread string, namespace []string, id string) Checkpoint {
 		c.ID = &id
 	}
 	return c
-}
-
-// Object returns the metadata in the form that filters match.
-func (m StateMetadata) Object() Object {
-	o := Object{"source": Quote(m.Source), "run_id": Quote(m.RunID)}
-	if m.Step != nil {
-		o["step"] = strconv.AppendInt(nil, int64(*m.Step), 10)
-	}
-	return o
 }
