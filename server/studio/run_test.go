@@ -129,6 +129,7 @@ func TestFailureOfNoNode(t *testing.T) {
 	s := serve(t, loop)
 	p := s.openThread("loop", s.seed("loop", object{"topic": "tides"}))
 	p.see(".conversation .alert", "step limit")
+	p.until(`all(".edge").at(-1).getBBox().height > 10`) // the loop is drawn as one
 	p.snap("loop")
 }
 

@@ -53,7 +53,10 @@ func serveWith(t *testing.T, graphs []gyre.Hostable, options ...server.Option) *
 // post calls the API as another client would.
 func (s *site) post(path string, body object) {
 	s.t.Helper()
-	response := must(http.Post(s.url+path, "application/json", bytes.NewReader(must(json.Marshal(body)))))
+	response, err := http.Post(s.url+path, "application/json", bytes.NewReader(must(json.Marshal(body))))
+	if err != nil {
+		s.t.Fatal(err)
+	}
 	defer response.Body.Close()
 	if reply := must(io.ReadAll(response.Body)); response.StatusCode != http.StatusOK {
 		s.t.Fatalf("POST %s: status %d: %s", path, response.StatusCode, reply)

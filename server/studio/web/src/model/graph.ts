@@ -1,5 +1,6 @@
 import { getSchemas, getTopology } from "../api/client";
 import type { Assistant, Schema, Topology } from "../api/types";
+import { controlOf } from "./form";
 
 export const start = "__start__";
 export const end = "__end__";
@@ -25,7 +26,9 @@ export async function loadGraph(assistant: Assistant): Promise<Graph> {
   ]);
   const input = schemas.input_schema ?? {};
   const fields = Object.keys(schemas.state_schema?.properties ?? {});
-  return { assistant, topology, expanded, input, fields, chats: Boolean(input.properties?.messages) };
+  const messages = input.properties?.messages;
+  const chats = messages !== undefined && ["json", "any"].includes(controlOf(messages));
+  return { assistant, topology, expanded, input, fields, chats };
 }
 
 /** How links name an assistant. A graph's own goes by the graph's name, which reads better. */

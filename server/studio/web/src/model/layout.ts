@@ -17,7 +17,7 @@ export interface PlacedNode extends OutlineNode, Point {
 export interface PlacedEdge extends Edge {
   /** SVG path data. */
   path: string;
-  /** Whether it goes around the nodes, and not in one arc. */
+  /** Whether it keeps clear of the nodes. */
   routed: boolean;
   label: Point;
 }
@@ -76,19 +76,20 @@ export function layout({ nodes, edges }: Outline): Layout {
     return { x: x - width / 2, y: y - height / 2 - extra, width, height: height + extra };
   };
   const route = (edge: Edge): PlacedEdge => {
-    if (routed.has(edge)) {
+    const loop = edge.source === edge.target;
+    if (routed.has(edge) && !loop) {
       const { points = [], x = 0, y = 0 } = graph.edge(key(edge.source), key(edge.target));
       return { ...edge, routed: true, path: curve(points), label: { x, y } };
     }
     const [a, b] = [box(edge.source), box(edge.target)];
-    const from = { x: a.x + a.width, y: a.y + a.height / 2 };
-    const to = { x: b.x + b.width, y: b.y + b.height / 2 };
+    const from = { x: a.x + a.width, y: a.y + a.height * (loop ? 0.2 : 0.5) };
+    const to = { x: b.x + b.width, y: b.y + b.height * (loop ? 0.8 : 0.5) };
     const side = Math.max(from.x, to.x) + bulge;
     return {
       ...edge,
-      routed: false,
+      routed: loop,
       path: curve([from, { x: side, y: from.y }, { x: side, y: to.y }, to]),
-      label: { x: side, y: (from.y + to.y) / 2 },
+      label: { x: side + textWidth(edge.data ?? "", 11) / 2 + 4, y: (from.y + to.y) / 2 },
     };
   };
   const { width = 0, height = 0 } = graph.graph();

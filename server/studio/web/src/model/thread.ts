@@ -8,6 +8,7 @@ import { messageOf } from "./format";
 import { slugOf, type Graph } from "./graph";
 import { History, idOf } from "./history";
 import { conversationOf, messagesIn } from "./messages";
+import { pause } from "./pause";
 import { Progress } from "./progress";
 import { go, latest, route } from "./route";
 import { buildSteps, lineage, tipOf } from "./steps";
@@ -19,7 +20,6 @@ const timelineMs = 300;
 const isActive = (run: Run) => run.status === "pending" || run.status === "running";
 const editedSince = (head: Snapshot, run: Run | undefined) =>
   head.metadata?.source === "update" && Date.parse(head.created_at ?? "") > Date.parse(run?.created_at ?? "");
-const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** The settings that runs are given, as JSON text. */
 export const settings = signal("");
@@ -137,7 +137,6 @@ export class Thread {
     batch(() => {
       this.runs.value = runs;
       this.head.value = head;
-      // An edit since then has moved the thread on.
       this.failure.value = editedSince(head, failed) ? undefined : failure;
       this.problem.value = undefined;
     });

@@ -5,6 +5,7 @@ import type { ThreadStatus, ThreadSummary } from "../api/types";
 import { fieldsOf } from "./diff";
 import { shorten } from "./format";
 import { contentOf, messagesIn } from "./messages";
+import { pause } from "./pause";
 
 /** Goes up whenever the list of threads may be out of date. */
 export const threadsChanged = signal(0);
@@ -30,12 +31,15 @@ export interface Search {
 
 /** The server can't match words, so the page does, and reads this many times as many threads to find them. */
 const reach = 10;
+const typingMs = 150;
 
 export const isUUID = (text: string) => /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
 
 /** Finds threads, newest first, by id or by words in their title, id and metadata. */
 export async function findThreads({ graph, text, status, pages }: Search, signal: AbortSignal) {
   const query = text.trim().toLowerCase();
+  // While the user types, each search is overtaken by the next before it asks for anything.
+  if (query) await pause(typingMs);
   const filter: ThreadFilter = { metadata: { graph_id: graph }, status };
   if (isUUID(query)) {
     const threads = await searchThreads({ ...filter, ids: [query] }, 0);

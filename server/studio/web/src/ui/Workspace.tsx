@@ -6,6 +6,7 @@ import { route } from "../model/route";
 import { Thread } from "../model/thread";
 import { Conversation } from "./chat/Conversation";
 import { Empty } from "./common/Empty";
+import { Guard } from "./common/Guard";
 import { GraphPane } from "./graph/GraphPane";
 import { useLoad } from "./hooks";
 import { Inspector } from "./inspect/Inspector";
@@ -36,10 +37,16 @@ function Panes({ graph }: { graph: Graph }) {
   useEffect(() => thread.watch(), [thread]);
   return (
     <main class="workspace">
-      <Conversation key={key} thread={thread} />
+      <Guard key={key}>
+        <Conversation thread={thread} />
+      </Guard>
       <div class="side">
-        <GraphPane thread={thread} />
-        <Inspector key={key} thread={thread} />
+        <Guard>
+          <GraphPane thread={thread} />
+        </Guard>
+        <Guard key={key}>
+          <Inspector thread={thread} />
+        </Guard>
       </div>
     </main>
   );

@@ -54,7 +54,7 @@ function Side({ kind: Tag, value, list }: { kind: "del" | "ins"; value: Json | u
   if (value === undefined || items?.length === 0) return null;
   return (
     <Tag>
-      <JsonTree value={items?.length === 1 ? items[0] : value} depth={0} />
+      <JsonTree value={items?.length === 1 ? items[0] : value} depth={(items?.length ?? 0) > 3 ? 0 : 1} />
     </Tag>
   );
 }
