@@ -156,7 +156,9 @@ func (r *reader) verb(verb string) string {
 		items = slices.Insert(items, 0, group(r.sum()))
 	}
 	for r.leadsTo(prepositions[verb]) {
-		items = append(items, r.list()...)
+		more := r.list()
+		items = append(items, more...)
+		r.lost = r.lost || len(more) > 1 && r.peek(0) == prepositions[verb] // 3 by 4 and 5 by 6
 	}
 	if len(items) == 1 && r.last != "" && !r.usedLast { // then add 5
 		items = slices.Insert(items, 0, group(r.it()))
@@ -187,7 +189,9 @@ func (r *reader) list() []string {
 	items := []string{group(r.sum())}
 	for !r.lost {
 		n := r.span(",", "and")
-		if next := r.peek(n); !isNumber(next) && next != "(" && (next != "-" || n == 0) {
+		next := r.peek(n)
+		isNoun := r.atOperand(n) && r.peek(n+1) == "of" // and the product of
+		if !isNumber(next) && next != "(" && (n == 0 || next != "-" && !isNoun) {
 			break
 		}
 		r.tokens = r.tokens[n:]

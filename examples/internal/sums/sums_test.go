@@ -74,6 +74,18 @@ func TestRead(t *testing.T) {
 		"Help me with this sum, please: 7 * 6":           "42",
 		"What is 7 * 6? Explain it step-by-step.":        "42",
 		"What is 7 * 6? Give me the answer of the sum.":  "42",
+		"What is 5 + 5? Answer in one word.":             "10",
+		"What's 3 and 4 added together?":                 "7",
+		"What is 6 and 7 multiplied?":                    "42",
+		"What is **12 * 3**?":                            "36",
+		"2 ** 3 ** 2":                                    "512",
+		"1 000 000 / 1_000":                              "1000",
+		"Sum 100 200 300":                                "600",
+		"Increase 80 by 5, then reduce it by 1":          "84",
+		"How many times does 4 go into 20?":              "5",
+		"Calculate - 5 + 3":                              "-2",
+		"five - 3":                                       "2",
+		"the sum of 3 and the product of 4 and 5":        "23",
 		"3 apples plus 4 apples":                         "7",
 		"What is 2 + 2 and what is 3 * 3?":               "4 9",
 		"What is 99999999999999999999 times 10 plus 10?": "1000000000000000000000",
@@ -94,7 +106,7 @@ func TestRead(t *testing.T) {
 
 func TestReadDoesNotGuess(t *testing.T) {
 	for _, text := range []string{
-		"", "Hello there", "42", "2 +", "(2 + 3", "2 + 3)", "1,5 + 2", "1 000 * 3", "1.000.000 / 8", "2x + 3 = 7",
+		"", "Hello there", "42", "2 +", "(2 + 3", "2 + 3)", "1,5 + 2", "1 250 * 3", "multiply 3 by 4 and 5 by 6", "Increase 80 by 25%", "1.000.000 / 8", "2x + 3 = 7",
 		"sin 30 + 1", "5! + 1", "200 + 10%", "2 * 100 + 10%", "20% off 50 + 1", "2½ * 2", "7 // 2", "1 < 2 + 3", "double it",
 		"two thirds of 9 + 1", strings.Repeat("(", 5000) + "1 + 1",
 	} {

@@ -29,7 +29,7 @@ var meanings = map[string]string{
 	"add":         "add, adding, sum, total",
 	"subtract":    "subtract, subtracting, take away, deduct",
 	"multiply":    "multiply, multiplying, product",
-	"divide":      "divide, dividing, quotient",
+	"divide":      "divide, dividing, quotient, split",
 	"difference":  "difference",
 	"remainder":   "remainder",
 	"average":     "average, mean of",
@@ -55,7 +55,7 @@ var meanings = map[string]string{
 	"it":         "it, that, result, output, answer, temperature",
 	"then":       "then, all, ., ;, ?, !, 再, 然后",
 
-	"": "double check, this one, quick one, easy one, hard one, another one, one more",
+	"": "double check, this one, quick one, easy one, hard one, another one, one more, one word, one line, one sentence, one number",
 	unreadable: "sin, sine, cos, cosine, tan, tangent, log, logarithm, ln, exp, pi, π, abs, absolute, root, factorial, " +
 		"power, reciprocal, inverse, round, rounded, floor, ceil, off, thirds, quarters, fifth, fifths, tenth, tenths, " +
 		"quadruple, binary, hex, quadrillion, 万, 亿, 平, 方, 除",
@@ -76,24 +76,35 @@ var (
 		return tokens
 	}()
 
+	// rewrites turn wordings that depend on their surroundings into plainer ones.
 	rewrites = []struct {
 		pattern *regexp.Regexp
 		with    string
 	}{
-		{regexp.MustCompile(`([a-z])-([a-z])`), "$1 $2"},                                  // twenty-five
-		{regexp.MustCompile(`^(\D*[a-z,!] )[-–] `), "$1"},                                 // quick question - 2 + 2
-		{regexp.MustCompile(` [-–] (\D*(?:thank|please)\D*)$`), " $1"},                    // 2 + 2 - thanks
-		{regexp.MustCompile(`(?:raised )?to the (\d+)(?:st|nd|rd|th)(?: power)?`), "^$1"}, // to the 10th power
+		{regexp.MustCompile(`([a-z])-([a-z])`), "$1 $2"},
+		{regexp.MustCompile(`\b(question|this|one for you|me|please|hi|hello|hey) [-–] `), "$1 "},
+		{regexp.MustCompile(` [-–] (what|how|can|could|please|thank)`), " $1"},
+		{regexp.MustCompile(`\([^\d()]*(?:please|thank|exact)[^\d()]*\)`), ""},
+		{regexp.MustCompile(`(^|\s)\*\*(\S.*\S)\*\*($|[\s.?!])`), "$1$2$3"},
+		{regexp.MustCompile(`(?:raised )?to the (\d+)(?:st|nd|rd|th)(?: power)?`), "^$1"},
 		{regexp.MustCompile(`(\d)!\s*[-+*/^?]`), "$1 factorial "},
 		{regexp.MustCompile(`(\d) ?k\b`), "$1 thousand"},
-		{regexp.MustCompile(`\([^\d()]*(?:please|thank|exact)[^\d()]*\)`), ""},
-		{regexp.MustCompile(`\btake (\w+) (?:away )?from\b`), "subtract $1 from"},
+		{regexp.MustCompile(`\btake (\S+) (?:away )?from\b`), "subtract $1 from"},
+		{regexp.MustCompile(`\bincrease (.+?) by\b`), "$1 +"},
+		{regexp.MustCompile(`\b(?:decrease|reduce) (.+?) by\b`), "$1 -"},
+		{regexp.MustCompile(`^(.+ and \S+) added(?: together| up)?[.?!]*$`), "add $1"},
+		{regexp.MustCompile(`^(.+ and \S+) multiplied(?: together)?[.?!]*$`), "multiply $1"},
+		{regexp.MustCompile(`how many times does (\S+) (?:go|fit) into ([^\s?]+)`), "$2 / $1"},
 	}
+
+	// spacedThousands is 1_250 or 1 000 000, but not the list 100 200 300.
+	spacedThousands = regexp.MustCompile(`\b\d{1,3}(?:(?:_\d{3})+|(?: \d{3})* 0\d\d(?: \d{3})*)\b`)
 )
 
 // tokenize returns the numbers and the known phrases in a text.
 func tokenize(text string) []string {
 	text = strings.ToLower(width.Fold.String(text))
+	text = spacedThousands.ReplaceAllStringFunc(text, strings.NewReplacer(" ", "", "_", "").Replace)
 	for _, r := range rewrites {
 		text = r.pattern.ReplaceAllString(text, r.with)
 	}
