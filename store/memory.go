@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"container/list"
 	"context"
 	"iter"
 	"slices"
@@ -19,11 +21,19 @@ type memory struct {
 }
 
 type folder struct {
-	records  map[string]*Record // by key
+	records  map[string]*entry  // by key
 	children map[string]*folder // by encoded label
+	recent   list.List          // the entries here and below, newest first
+}
+
+type entry struct {
+	Record
+	places []*list.Element // in the list of each folder from the root down
 }
 
 func (r *Record) alive(now time.Time) bool { return r.Expires.IsZero() || r.Expires.After(now) }
+
+func (r *Record) lacks(part []byte) bool { return !bytes.Contains(r.Value, part) }
 
 func labels(namespace string) iter.Seq[string] {
 	return strings.FieldsFuncSeq(namespace, func(r rune) bool { return r == 0 })
@@ -40,76 +50,102 @@ func (m *memory) find(namespace string) *folder {
 	return f
 }
 
-// edit changes a namespace's folder, and drops the folders that this leaves empty.
-func (f *folder) edit(namespace string, change func(*folder)) {
-	if namespace == "" {
-		change(f)
-		return
+// entries yields those here and below, newest first. The loop may remove the one that it has.
+func (f *folder) entries(yield func(*entry) bool) {
+	for at := f.recent.Front(); at != nil; {
+		e := at.Value.(*entry)
+		if at = at.Next(); !yield(e) {
+			return
+		}
 	}
-	label, rest, _ := strings.Cut(namespace, "\x00")
-	child := f.children[label]
-	if child == nil {
+}
+
+// enlist gives an entry its place, which is the first unless puts overtook each other.
+func (f *folder) enlist(e *entry) {
+	at := f.recent.Front()
+	for at != nil && newestFirst(&at.Value.(*entry).Record, &e.Record) < 0 {
+		at = at.Next()
+	}
+	if at == nil {
+		e.places = append(e.places, f.recent.PushBack(e))
+	} else {
+		e.places = append(e.places, f.recent.InsertBefore(e, at))
+	}
+}
+
+func (m *memory) add(e *entry) {
+	f := &m.root
+	f.enlist(e)
+	for label := range labels(e.Namespace) {
 		if f.children == nil {
 			f.children = map[string]*folder{}
 		}
-		child = &folder{records: map[string]*Record{}}
-		f.children[label] = child
+		if f.children[label] == nil {
+			f.children[label] = &folder{records: map[string]*entry{}}
+		}
+		f = f.children[label]
+		f.enlist(e)
 	}
-	child.edit(rest, change)
-	if len(child.records)+len(child.children) == 0 {
-		delete(f.children, label)
-	}
+	f.records[e.Key] = e
 }
 
-// walk yields a folder and all below it.
-func (f *folder) walk(yield func(*folder) bool) bool {
-	if !yield(f) {
-		return false
-	}
-	for _, child := range f.children {
-		if !child.walk(yield) {
-			return false
+// remove also drops the folders that it leaves empty.
+func (m *memory) remove(e *entry) {
+	f, places := &m.root, e.places
+	f.recent.Remove(places[0])
+	for label := range labels(e.Namespace) {
+		parent := f
+		f, places = f.children[label], places[1:]
+		if f.recent.Remove(places[0]); f.recent.Len() == 0 {
+			delete(parent.children, label)
 		}
 	}
-	return true
+	delete(f.records, e.Key)
 }
 
-func (m *memory) under(prefix string) iter.Seq[*folder] {
-	return func(yield func(*folder) bool) { m.find(prefix).walk(yield) }
-}
-
-func (m *memory) edit(ctx context.Context, namespace string, change func(*folder)) error {
+func (m *memory) write(ctx context.Context, change func()) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.root.edit(namespace, change)
+	change()
 	return nil
 }
 
 func (m *memory) Put(ctx context.Context, r Record) error {
-	return m.edit(ctx, r.Namespace, func(f *folder) {
-		if old := f.records[r.Key]; old != nil && old.alive(r.Updated) {
-			r.Created = old.Created
+	return m.write(ctx, func() {
+		if old := m.find(r.Namespace).records[r.Key]; old != nil {
+			if old.alive(r.Updated) {
+				r.Created = old.Created
+			}
+			m.remove(old)
 		}
-		f.records[r.Key] = &r
+		m.add(&entry{Record: r})
 	})
 }
 
 func (m *memory) Delete(ctx context.Context, id ID) error {
-	return m.edit(ctx, id.Namespace, func(f *folder) { delete(f.records, id.Key) })
+	return m.write(ctx, func() {
+		if e := m.find(id.Namespace).records[id.Key]; e != nil {
+			m.remove(e)
+		}
+	})
 }
 
 func (m *memory) Clear(ctx context.Context, prefix string) error {
-	return m.edit(ctx, prefix, func(f *folder) { *f = folder{} })
+	return m.write(ctx, func() {
+		for e := range m.find(prefix).entries {
+			m.remove(e)
+		}
+	})
 }
 
 func (m *memory) Get(ctx context.Context, id ID, now time.Time) (Record, bool, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	if r := m.find(id.Namespace).records[id.Key]; r != nil && r.alive(now) {
-		return *r, true, ctx.Err()
+		return r.Record, true, ctx.Err()
 	}
 	return Record{}, false, ctx.Err()
 }
@@ -117,29 +153,42 @@ func (m *memory) Get(ctx context.Context, id ID, now time.Time) (Record, bool, e
 func (m *memory) Scan(ctx context.Context, scan Scan, now time.Time, visit func(Record) error) error {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	for f := range m.under(scan.Prefix) {
-		for _, r := range f.records {
-			if r.alive(now) && (scan.Near == nil || r.Vector != nil) {
-				if err := visit(*r); err != nil {
-					return err
-				}
-			}
+	var parts [][]byte
+	for _, part := range scan.Contains {
+		parts = append(parts, []byte(part))
+	}
+	visited := 0
+	for e := range m.find(scan.Prefix).entries {
+		if !e.alive(now) || scan.Near != nil && e.Vector == nil || slices.ContainsFunc(parts, e.lacks) {
+			continue
+		}
+		if err := visit(e.Record); err != nil {
+			return err
+		}
+		if visited++; visited == scan.Limit && scan.Near == nil {
+			break
 		}
 	}
 	return ctx.Err()
 }
 
-func (m *memory) Namespaces(ctx context.Context, prefix string, now time.Time, visit func(string) bool) error {
-	var found []string
-	m.mu.RLock()
-	for f := range m.under(prefix) {
-		for _, r := range f.records {
-			if r.alive(now) {
-				found = append(found, r.Namespace)
-				break
-			}
+// inUse adds to found the namespaces here and below that have a live record.
+func (f *folder) inUse(found []string, now time.Time) []string {
+	for _, e := range f.records {
+		if e.alive(now) {
+			found = append(found, e.Namespace)
+			break
 		}
 	}
+	for _, child := range f.children {
+		found = child.inUse(found, now)
+	}
+	return found
+}
+
+func (m *memory) Namespaces(ctx context.Context, prefix string, now time.Time, visit func(string) bool) error {
+	m.mu.RLock()
+	found := m.find(prefix).inUse(nil, now)
 	m.mu.RUnlock()
 	slices.Sort(found)
 	for _, namespace := range found {
@@ -151,7 +200,7 @@ func (m *memory) Namespaces(ctx context.Context, prefix string, now time.Time, v
 }
 
 func (m *memory) Refresh(ctx context.Context, ids []ID, now time.Time) error {
-	return m.edit(ctx, "", func(*folder) {
+	return m.write(ctx, func() {
 		for _, id := range ids {
 			if r := m.find(id.Namespace).records[id.Key]; r != nil && r.TTL > 0 && r.alive(now) {
 				r.Expires = now.Add(r.TTL).Truncate(time.Microsecond)
@@ -161,21 +210,17 @@ func (m *memory) Refresh(ctx context.Context, ids []ID, now time.Time) error {
 }
 
 func (m *memory) Sweep(ctx context.Context, now time.Time, limit int) (int, error) {
-	var expired []ID
-	err := m.edit(ctx, "", func(root *folder) {
-		root.walk(func(f *folder) bool {
-			for _, r := range f.records {
-				if !r.alive(now) {
-					if expired = append(expired, r.ID); len(expired) == limit {
-						return false
-					}
-				}
+	swept := 0
+	err := m.write(ctx, func() {
+		for e := range m.root.entries {
+			if swept == limit {
+				return
 			}
-			return true
-		})
-		for _, id := range expired {
-			root.edit(id.Namespace, func(f *folder) { delete(f.records, id.Key) })
+			if !e.alive(now) {
+				m.remove(e)
+				swept++
+			}
 		}
 	})
-	return len(expired), err
+	return swept, err
 }

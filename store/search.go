@@ -78,14 +78,10 @@ func pageEnd(limit, offset int) (int, error) {
 // It holds no more than 2n at a time.
 func (s *Store) rank(ctx context.Context, scan Scan, passes test, n int) (best []Record, visited int, err error) {
 	order := func(a, b Record) int {
-		first := b.Updated.Compare(a.Updated)
 		if scan.Near != nil {
-			first = cmp.Compare(b.Score, a.Score)
+			return likestFirst(&a, &b)
 		}
-		if first != 0 {
-			return first
-		}
-		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Key, b.Key))
+		return newestFirst(&a, &b)
 	}
 	full := false // whether best[n-1] is a record to beat
 	trim := func() {
@@ -112,4 +108,14 @@ func (s *Store) rank(ctx context.Context, scan Scan, passes test, n int) (best [
 	})
 	trim()
 	return best, visited, err
+}
+
+func newestFirst(a, b *Record) int { return orByID(b.Updated.Compare(a.Updated), a, b) }
+func likestFirst(a, b *Record) int { return orByID(cmp.Compare(b.Score, a.Score), a, b) }
+
+func orByID(order int, a, b *Record) int {
+	if order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Key, b.Key))
 }

@@ -105,17 +105,23 @@ func (s items) Refresh(ctx context.Context, ids []store.ID, now time.Time) error
 	})
 }
 
+// Namespaces reads ever larger pages, since Postgres sends all of a result
+// however little of it is wanted.
 func (s items) Namespaces(ctx context.Context, prefix string, now time.Time, visit func(string) bool) error {
-	c := liveItems(prefix, now)
-	err := s.db.stream(ctx, func(rows *sql.Rows) error {
-		namespace, err := scalar[string](rows)
-		if err == nil && !visit(namespace) {
-			return errEnough
+	from := prefix
+	for limit := 16; ; limit = min(4*limit, 4096) {
+		c := liveItems("", now)
+		c.and(`namespace >= ? AND namespace < ?`, blob(from), blob(prefix+"\xff"))
+		query := `SELECT DISTINCT namespace FROM gyre_items` + c.where() + `ORDER BY namespace LIMIT ` + c.arg(limit)
+		page, err := selectAll(ctx, s.db, scalar[string], query, c.args...)
+		for _, namespace := range page {
+			if !visit(namespace) {
+				return nil
+			}
+			from = namespace + "\x00" // the least that sorts after it
 		}
-		return err
-	}, `SELECT DISTINCT namespace FROM gyre_items`+c.where()+`ORDER BY namespace`, c.args...)
-	if errors.Is(err, errEnough) {
-		return nil
+		if len(page) < limit {
+			return err
+		}
 	}
-	return err
 }

@@ -2,8 +2,10 @@ package storetest
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"strconv"
+	"time"
 
 	"github.com/gyregraph/gyre/store"
 )
@@ -88,6 +90,31 @@ func rareMatches(s subject) {
 	s.wantKeys(store.Query{Filter: rare, Limit: 2, Offset: 1}, "10", "9")
 	s.wantKeys(store.Query{Filter: store.Filter{"text": "<é/\x00\n"}}, "spelled")
 	s.wantKeys(store.Query{Filter: store.Filter{"in": object{"ok": object{"$eq": true}}}}, "spelled")
+}
+
+// manyItems has enough for a backend to choose among its indexes, and to page.
+func manyItems(s subject) {
+	const many = 100
+	var all []path
+	for i := range many {
+		all = append(all, path{"old", fmt.Sprintf("%02d", i)})
+	}
+	s.inParallel(many, func(i int) error { return s.store.Put(s.Context(), all[i], "first", 0) })
+	s.put(all[7], "a", 0)
+	s.put(all[3], "b", 0)
+	s.put(all[5], "gone", 0)
+	s.must(s.store.Delete(s.Context(), all[5], "gone"))
+	s.put(all[5], "expired", 0, store.TTL(time.Nanosecond))
+	s.put(path{"new"}, "other", 0)
+	newest := store.Query{Prefix: path{"old"}, Limit: 2}
+	s.wantKeys(newest, "b", "a")
+	s.inParallel(many, func(i int) error { return s.store.Put(s.Context(), path{"new"}, strconv.Itoa(i), 0) })
+	s.wantKeys(newest, "b", "a")
+
+	s.must(s.store.Clear(s.Context(), path{"new"}))
+	s.put(all[7], "a", 1)
+	s.wantKeys(store.Query{Limit: 2}, "a", "b")
+	s.wantNamespaces(store.NamespaceQuery{Limit: 2 * many}, all...)
 }
 
 func namespaces(s subject) {

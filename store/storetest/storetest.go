@@ -29,6 +29,7 @@ func Run(t *testing.T, open Open) {
 		{"Search", search},
 		{"Filters", filters},
 		{"RareMatches", rareMatches},
+		{"ManyItems", manyItems},
 		{"Namespaces", namespaces},
 		{"Meaning", meaning},
 		{"EmbedderFaults", embedderFaults},

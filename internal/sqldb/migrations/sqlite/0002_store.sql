@@ -12,4 +12,5 @@ CREATE TABLE gyre_items (
     PRIMARY KEY (namespace, key)
 ) STRICT;
 CREATE INDEX gyre_items_recent ON gyre_items (namespace, updated DESC, key, expires);
+CREATE INDEX gyre_items_newest ON gyre_items (updated DESC, namespace, key, expires);
 CREATE INDEX gyre_items_expires ON gyre_items (expires) WHERE expires IS NOT NULL;
