@@ -12,7 +12,9 @@ import (
 	"io"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -128,6 +130,18 @@ func TestChineseIsLegible(t *testing.T) {
 	first, second := inked(picture, labels[1].centre, 28, 16), inked(picture, labels[2].centre, 28, 16)
 	if first < 200 || second < 200 || first == second {
 		t.Errorf("%q has %d dark pixels and %q has %d", labels[1].content, first, labels[2].content, second)
+	}
+}
+
+// Fonts are indexed once in a process, so this needs another.
+func TestChineseNeedsNoHomeFolder(t *testing.T) {
+	if PNG(io.Discard, chain("开始")) != nil || runtime.GOOS != "linux" {
+		t.Skip("this needs Linux with a Chinese font")
+	}
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestChineseIsLegible$")
+	cmd.Env = []string{"GYRE_REQUIRE_SERVICES=1"}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // Layout takes more than linear time, so larger graphs are refused.
-const maxNodes, maxEdges = 1000, 2000
+const maxNodes, maxEdges = 500, 2000
 
 // A sketch is a graph with its texts measured, before anything has a place.
 // Its nodes are those of the topology, and after them a frame for each subgraph.

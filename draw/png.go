@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/fogleman/gg"
 	"github.com/go-text/typesetting/font/opentype"
@@ -24,7 +25,7 @@ func PNG(w io.Writer, t gyre.Topology) error {
 	for _, l := range s.labels {
 		if len(l.missing) > 0 {
 			return fmt.Errorf("draw: %w %q of %q: install one that does (for Chinese, Noto Sans CJK or WenQuanYi), or draw SVG",
-				ErrNoFont, string(l.missing), l.content)
+				ErrNoFont, string(slices.Compact(l.missing)), l.content)
 		}
 	}
 	scale := min(2, math.Sqrt(maxPixels/(s.width*s.height)))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"log"
+	"os"
 	"slices"
 
 	"github.com/go-text/typesetting/di"
@@ -50,15 +51,32 @@ func (t *typesetter) ResolveFace(r rune) *font.Face {
 		return t.builtIn
 	}
 	if t.system == nil {
-		t.system = fontscan.NewFontMap(log.New(io.Discard, "", 0))
-		_ = t.system.UseSystemFonts("") // with none, the characters count as missing
-		t.system.SetQuery(fontscan.Query{Families: []string{fontscan.SansSerif}})
+		t.system = systemFonts()
 	}
 	t.system.SetScript(language.LookupScript(r))
 	if face := t.system.ResolveFace(r); face != nil {
 		return face
 	}
 	return t.builtIn
+}
+
+// systemFonts has none if they cannot be read, and then characters count as missing.
+func systemFonts() *fontscan.FontMap {
+	// The library must store its index, and a service often has no cache folder to write to.
+	dir, _ := os.UserCacheDir()
+	if !writable(dir) {
+		dir, _ = os.MkdirTemp("", "gyre-fonts-")
+		defer os.RemoveAll(dir)
+	}
+	fonts := fontscan.NewFontMap(log.New(io.Discard, "", 0))
+	_ = fonts.UseSystemFonts(dir)
+	fonts.SetQuery(fontscan.Query{Families: []string{fontscan.SansSerif}})
+	return fonts
+}
+
+func writable(dir string) bool {
+	probe, err := os.MkdirTemp(dir, "gyre-")
+	return err == nil && os.Remove(probe) == nil && dir != ""
 }
 
 // Lines are shaped at this size and scaled down, since the shaper rounds.

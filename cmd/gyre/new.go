@@ -48,9 +48,10 @@ or else the checkout, through a replace directive in go.mod.`,
 			return err
 		}
 		if from.dir == "" {
-			tidy := exec.CommandContext(cmd.Context(), "go", "mod", "tidy")
-			tidy.Dir, tidy.Stderr = dir, cmd.ErrOrStderr()
-			if err := tidy.Run(); err != nil {
+			// Unlike go mod tidy, this fetches nothing that only Gyre's own tests need.
+			get := exec.CommandContext(cmd.Context(), "go", "get", "-t", "./...")
+			get.Dir, get.Stderr, get.Env = dir, cmd.ErrOrStderr(), append(os.Environ(), "GOWORK=off")
+			if err := get.Run(); err != nil {
 				return fmt.Errorf("the project is in %s, but fetching %s failed: %w\n"+
 					"With Go and a network, run 'go mod tidy' there. If that version is not published, first run\n"+
 					"'go mod edit -replace %s=CHECKOUT' with a checkout of Gyre", dir, from, err, modulePath)

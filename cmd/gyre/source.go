@@ -65,13 +65,13 @@ func readModule(dir string) (*modfile.File, error) {
 
 // moduleFiles returns a project's go.mod and go.sum. Those for a checkout copy
 // its requirements and sums, so they are complete without asking any server.
-// Those for a version are left for go mod tidy to complete.
+// Those for a version are left for the go command to complete.
 func (s source) moduleFiles(name string) (goMod, goSum []byte, err error) {
 	file := &modfile.File{}
 	if err := file.AddModuleStmt(name); err != nil {
 		return nil, nil, err
 	}
-	goVersion := "1.26" // which go mod tidy raises as needed
+	goVersion := "1.26" // which the go command raises as needed
 	requires := []*modfile.Require{{}}
 	requires[0].Mod.Path, requires[0].Mod.Version = modulePath, cmp.Or(s.version, "v0.0.0")
 	if s.dir != "" {
