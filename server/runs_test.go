@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server"
 )
 
@@ -211,4 +212,30 @@ func TestCommandsUpdateAndRoute(t *testing.T) {
 
 	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "approval", "input": {"log": {"__overwrite__": []}}}`)
 	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "approval", "command": {"resume": null}}`).is(t, "log.1", `"review:null"`)
+}
+
+func TestATurnStoresOnlyWhatItChanged(t *testing.T) {
+	t.Parallel()
+	s := start(t, newFile(t), chain("ask", func(ctx context.Context, _ *notes) (string, error) { return gyre.Interrupt[string](ctx, "?") }))
+	thread, modes := s.thread(), `"stream_mode": ["values", "tasks", "checkpoints"]`
+	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "ask", "input": {"log": ["`+strings.Repeat("x", 100_000)+`"]}}`)
+	before := must(s.db.Ledger().Thread(t.Context(), idOf(thread))).Seq
+	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "ask", "input": {"log": ["next"]}, `+modes+`}`)
+	run := s.run(thread, `{"assistant_id": "ask", "command": {"resume": "yes"}, `+modes+`}`)
+
+	values := dataOf(s.replay(run, "-1"), "values")
+	same(t, len(values), 2)
+	doc(values[0]).is(t, "log.1", `"next"`)
+	same(t, doc(values[1]).get(""), s.ok("GET "+thread, "").get("values"))
+	batches, more, err := s.db.Ledger().Batches(t.Context(), ledger.BatchFilter{Thread: idOf(thread), After: before})
+	size := 0
+	for _, batch := range batches {
+		size += len(batch.Data)
+	}
+	if err != nil || more || size > 10_000 {
+		t.Errorf("two runs on a state of 100 KB stored %d bytes of events: %v", size, err)
+	}
+
+	s.ok("POST /threads/prune", `{"thread_ids": ["`+idOf(thread)+`"], "strategy": "keep_latest"}`)
+	same(t, dataOf(s.replay(run, "-1"), "values"), values[1:])
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/ledger"
-	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/render"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
@@ -164,7 +163,7 @@ func (c *call) tree(p *treeGet) (_ response, err error) {
 		}
 	}
 	branches := map[string]*branch{}
-	_, err = events.NewReader(c.Runs.Ledger, filter).Read(c.ctx, rendering(&render.Protocol{}, func(frame render.Frame) error {
+	_, err = c.Runs.Events(c.ctx, filter).Read(c.ctx, rendering(&render.Protocol{}, func(frame render.Frame) error {
 		params := frame.Data.(*render.Event).Params
 		change, ok := params.Data.(render.Lifecycle)
 		if !ok {

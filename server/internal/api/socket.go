@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/uid"
+	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/render"
 	"github.com/gyregraph/gyre/server/internal/runs"
 	"github.com/gyregraph/gyre/server/internal/wire"
@@ -103,12 +105,17 @@ func (s *socket) unsubscribe(p *unsubscription) (response, error) {
 
 func (s *socket) send(message any) error {
 	data, err := codec.Marshal(message)
-	if err != nil {
+	if errors.Is(err, events.ErrGone) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, writePatience)
 	defer cancel()
-	return s.conn.Write(ctx, websocket.MessageText, data)
+	if err := s.conn.Write(ctx, websocket.MessageText, data); err != nil {
+		return fmt.Errorf("%w: %w", errGone, err)
+	}
+	return nil
 }
 
 // listen starts sending each subscription what it has not had yet.
@@ -140,16 +147,16 @@ func (s *socket) listen() {
 }
 
 func (s *socket) forward(frame render.Frame) error {
-	wanted := false
 	for _, filter := range s.subscriptions {
-		wanted = wanted || filter.Matches(frame.Data.(*render.Event))
+		if filter.Matches(frame.Data.(*render.Event)) {
+			if err := s.send(frame.Data); err != nil {
+				return err
+			}
+			break
+		}
+	}
+	for _, filter := range s.subscriptions {
 		filter.Since = max(filter.Since, frame.Position)
-	}
-	if !wanted {
-		return nil
-	}
-	if err := s.send(frame.Data); err != nil {
-		return fmt.Errorf("%w: %w", errGone, err)
 	}
 	return nil
 }

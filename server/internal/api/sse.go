@@ -37,7 +37,9 @@ var lineBreaks = strings.NewReplacer("\n", " ", "\r", " ")
 
 func (s *sse) send(frame render.Frame) error {
 	data, err := codec.Marshal(frame.Data)
-	if err != nil {
+	if errors.Is(err, events.ErrGone) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	text := append([]byte("event: "), lineBreaks.Replace(frame.Name)...)
@@ -65,7 +67,7 @@ func (s *sse) pause() error {
 
 // tail renders the caller's thread's log from its start, and then as it grows.
 func (c *call) tail(renderer render.Renderer, send func(render.Frame) error, pause func() error) error {
-	reader := events.NewReader(c.Runs.Ledger, ledger.BatchFilter{Owner: c.owner, Thread: c.threadID})
+	reader := c.Runs.Events(c.ctx, ledger.BatchFilter{Owner: c.owner, Thread: c.threadID})
 	for {
 		_, err := reader.Read(c.ctx, rendering(renderer, send))
 		if err == nil {

@@ -98,7 +98,7 @@ func (s *sse) relay(run *ledger.Run, visit func(*events.Entry) error) error {
 			return err
 		}
 	}
-	reader := events.NewReader(s.Runs.Ledger, ledger.BatchFilter{Owner: s.owner, Thread: run.Thread, Run: run.ID, After: run.After})
+	reader := s.Runs.Events(s.ctx, ledger.BatchFilter{Owner: s.owner, Thread: run.Thread, Run: run.ID, After: run.After})
 	for {
 		found, err := reader.Read(s.ctx, visit)
 		if err != nil || !run.Status.Active() {

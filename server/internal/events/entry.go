@@ -32,9 +32,9 @@ const (
 
 // An Entry is one event of a run.
 type Entry struct {
-	Seq   int64           `json:"-"`
-	Run   string          `json:"-"`
-	State json.RawMessage `json:"-"` // stored as Patch
+	Seq   int64  `json:"-"`
+	Run   string `json:"-"`
+	State *State `json:"-"` // stored as Patch
 
 	Kind      Kind     `json:"kind"`
 	Time      int64    `json:"time"`        // in Unix milliseconds

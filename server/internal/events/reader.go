@@ -14,12 +14,17 @@ import (
 type Reader struct {
 	log    ledger.Events
 	filter ledger.BatchFilter
-	states states
+	load   Loader
+	graph  string
+	states map[int]*State // the latest at each depth
 }
 
+// A Loader returns a graph's state at a checkpoint of the thread, or [ErrGone].
+type Loader func(graph, checkpoint string) ([]byte, error)
+
 // NewReader reads the batches that match filter.
-func NewReader(log ledger.Events, filter ledger.BatchFilter) *Reader {
-	return &Reader{log: log, filter: filter, states: states{}}
+func NewReader(log ledger.Events, filter ledger.BatchFilter, load Loader) *Reader {
+	return &Reader{log: log, filter: filter, load: load, states: map[int]*State{}}
 }
 
 // Read passes each entry that was stored since the last call to visit, and
@@ -52,11 +57,13 @@ func (r *Reader) decode(batch ledger.Batch, visit func(*Entry) error) error {
 		if err := codec.Unmarshal(line, &e); err != nil {
 			return fmt.Errorf("event %d of thread %s: %w", seq, batch.Thread, err)
 		}
+		if e.Begin != nil {
+			r.graph = e.Begin.Graph
+		}
 		if e.Patch != nil {
-			var ok bool
-			if e.State, ok = r.states.apply(len(e.Namespace), e.Patch); !ok {
-				continue
-			}
+			depth, graph := len(e.Namespace), r.graph
+			e.State = r.states[depth].follow(e.Patch, func(checkpoint string) ([]byte, error) { return r.load(graph, checkpoint) })
+			r.states[depth] = e.State
 		}
 		if err := visit(&e); err != nil {
 			return err

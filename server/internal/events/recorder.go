@@ -17,7 +17,7 @@ const maxBatch = 256 << 10
 type Recorder struct {
 	store  func(ledger.Batch) error
 	linger time.Duration
-	states states
+	states map[int][]byte // the latest at each depth
 
 	storing sync.Mutex // held from taking a batch until it is stored
 
@@ -32,7 +32,7 @@ type Recorder struct {
 // others to share its batch.
 func NewRecorder(thread, run string, seq int64, linger time.Duration, store func(ledger.Batch) error) *Recorder {
 	return &Recorder{
-		store: store, linger: linger, states: states{},
+		store: store, linger: linger, states: map[int][]byte{},
 		batch: ledger.Batch{Thread: thread, Run: run, First: seq + 1, Last: seq},
 	}
 }
@@ -40,7 +40,8 @@ func NewRecorder(thread, run string, seq int64, linger time.Duration, store func
 // Record adds an entry. After an error from storing a batch, it returns that.
 func (r *Recorder) Record(e Entry) error {
 	if e.State != nil {
-		e.Patch = r.states.diff(len(e.Namespace), e.State)
+		depth := len(e.Namespace)
+		e.Patch, r.states[depth] = diff(r.states[depth], e.State), e.State.data
 	}
 	r.mu.Lock()
 	err := add(&r.batch, e)

@@ -101,10 +101,10 @@ func (m *Modes) checkpoint(e *events.Entry) {
 	}
 	payload := struct {
 		wire.State
-		Config config  `json:"config"`
-		Parent *config `json:"parent_config"`
-	}{State: *e.Snapshot, Config: config{&e.Snapshot.Checkpoint}}
-	payload.Values = e.State
+		Values *events.State `json:"values"`
+		Config config        `json:"config"`
+		Parent *config       `json:"parent_config"`
+	}{State: *e.Snapshot, Values: e.State, Config: config{&e.Snapshot.Checkpoint}}
 	if e.Snapshot.Parent != nil {
 		payload.Parent = &config{e.Snapshot.Parent}
 	}

@@ -126,8 +126,13 @@ func (m *Modes) stateMessages(e *events.Entry) {
 	if !m.wants("messages") || len(e.Namespace) > 0 {
 		return
 	}
+	state, err := e.State.MarshalJSON()
+	if err != nil {
+		m.add("messages/complete", e.State) // whose sending fails in the same way
+		return
+	}
 	var fresh []json.RawMessage
-	for _, whole := range messagesIn(e.State) {
+	for _, whole := range messagesIn(state) {
 		if !m.complete[whole.id] {
 			m.complete[whole.id] = true
 			fresh = append(fresh, whole.RawMessage)

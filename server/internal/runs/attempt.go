@@ -16,6 +16,7 @@ import (
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
+	"github.com/gyregraph/gyre/server/internal/wire"
 	"github.com/gyregraph/gyre/store"
 )
 
@@ -120,6 +121,13 @@ func (a *attempt) stream(ctx context.Context) error {
 	}
 	if a.request.Checkpoint != "" {
 		thread = thread.At(a.request.Checkpoint)
+	} else if input == nil && a.run.Attempt == 1 {
+		// A run that continues shows its state before it has a checkpoint of its own.
+		head, err := a.head(ctx)
+		if err != nil {
+			return err
+		}
+		a.checkpoint, a.state = head.ID, wire.Values(&head)
 	}
 
 	nodes := gyre.WithIdentity(gyre.WithSettings(a.loan.into(ctx), settings), a.run.Owner)

@@ -20,7 +20,7 @@ func (a *attempt) backfill(ctx context.Context, thread *gyre.Thread[json.RawMess
 	var valued bool              // and whether its values are there too
 	updated := map[string]bool{} // the tasks whose updates are
 	filter := ledger.BatchFilter{Owner: a.run.Owner, Thread: a.run.Thread, Run: a.run.ID, After: a.run.After}
-	_, err := events.NewReader(a.Ledger, filter).Read(ctx, func(e *events.Entry) error {
+	_, err := a.Events(ctx, filter).Read(ctx, func(e *events.Entry) error {
 		switch {
 		case len(e.Namespace) > 0:
 		case e.Kind == events.Checkpoint:

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"strings"
@@ -32,20 +33,22 @@ func (a *attempt) translate(event gyre.Event) (e events.Entry, err error) {
 	e.Namespace, e.Task = locateEvent(event.Path)
 	switch data := event.Data.(type) {
 	case wire.Snapshot:
-		e = graphEntry(events.Checkpoint, e, wire.Values(&data))
-		e.Snapshot = new(wire.NewState(a.run.Thread, e.Namespace, &data, false))
-		if e.Snapshot.Values = nil; len(event.Path) == 0 {
-			a.checkpoint, a.state = data.ID, e.State
+		if len(event.Path) == 0 {
+			a.checkpoint, a.state = data.ID, wire.Values(&data)
 		}
+		e = a.graphEntry(events.Checkpoint, e, wire.Values(&data))
+		e.Snapshot = new(wire.NewState(a.run.Thread, e.Namespace, &data, false))
+		e.Snapshot.Values = nil
 	case gyre.Values[json.RawMessage]:
-		e = graphEntry(events.Values, e, wire.OrEmpty(data.State))
+		e = a.graphEntry(events.Values, e, wire.OrEmpty(data.State))
 	case gyre.NodeUpdate:
 		e.Kind = events.Update
 		e.Data, err = data.Writes.MarshalJSON()
 	case gyre.TaskStart:
 		if a.isShown(event.Path, &e) {
-			e.Kind = events.TaskStart
-			e.State, err = codec.Marshal(data.Input)
+			var input []byte
+			input, err = codec.Marshal(data.Input)
+			e.Kind, e.State = events.TaskStart, a.stateOf(input)
 		}
 	case gyre.TaskEnd:
 		if a.isShown(event.Path, &e) {
@@ -94,11 +97,19 @@ func locateEvent(path gyre.Path) (namespace []string, task events.Task) {
 }
 
 // graphEntry makes an entry about the graph that e's task runs.
-func graphEntry(kind events.Kind, e events.Entry, state json.RawMessage) events.Entry {
+func (a *attempt) graphEntry(kind events.Kind, e events.Entry, state json.RawMessage) events.Entry {
 	if e.Task.ID != "" {
 		e.Namespace = append(e.Namespace, wire.Segment(e.Task.Node, e.Task.ID))
 	}
-	return events.Entry{Kind: kind, Namespace: e.Namespace, State: state}
+	return events.Entry{Kind: kind, Namespace: e.Namespace, State: a.stateOf(state)}
+}
+
+// stateOf notes whether a state is that of the newest checkpoint, where the log can then leave it.
+func (a *attempt) stateOf(data []byte) *events.State {
+	if bytes.Equal(data, a.state) {
+		return events.NewState(data, a.checkpoint)
+	}
+	return events.NewState(data, "")
 }
 
 // isShown reports whether clients count the task at a path as one: a node, or

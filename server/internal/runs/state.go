@@ -12,6 +12,7 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
 
@@ -63,6 +64,17 @@ func (s *Service) History(ctx context.Context, t *ledger.Thread, from string) it
 			}
 		}
 	}
+}
+
+// Events returns a reader of a thread's log, for as long as ctx lasts.
+func (s *Service) Events(ctx context.Context, filter ledger.BatchFilter) *events.Reader {
+	return events.NewReader(s.Ledger, filter, func(graph, checkpoint string) ([]byte, error) {
+		snapshot, err := s.Snapshot(ctx, &ledger.Thread{ID: filter.Thread, Graph: graph}, checkpoint)
+		if wire.IsFault(err) {
+			err = events.ErrGone
+		}
+		return wire.Values(&snapshot), err
+	})
 }
 
 // Blame turns those of the engine's errors that a request caused into faults.
