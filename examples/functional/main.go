@@ -8,7 +8,6 @@ package main
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
@@ -23,17 +22,8 @@ const maxRounds = 50
 
 var tools = calc.Operations // add, multiply and divide
 
-var callTool = gyre.NewTask("call_tool", func(ctx context.Context, call chat.ToolCall) (chat.Message, error) {
-	i := slices.Index(tools.Names(), call.Name)
-	if i < 0 {
-		return call.Failure("Error: there is no such tool"), nil
-	}
-	result, err := tools[i].Call(ctx, nil, call.Args)
-	if err != nil {
-		return call.Failure("Error: " + err.Error()), nil // for the model to read
-	}
-	return call.Result(result.Text), nil
-})
+// callTool turns a failure into a message, for the model to read.
+var callTool = gyre.NewTask("call_tool", tools.Run)
 
 func newAgent(model chat.Model) (*gyre.Entrypoint[string, chat.Messages], error) {
 	callModel := gyre.NewTask("call_model", func(ctx context.Context, messages chat.Messages) (chat.Message, error) {

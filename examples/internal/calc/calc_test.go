@@ -62,8 +62,8 @@ func TestEvalRefuses(t *testing.T) {
 
 func TestOperationsKeepEveryDigit(t *testing.T) {
 	multiply := Operations[1]
-	got, err := multiply.Call(t.Context(), nil, `{"a": 12345678901234567890123, "b": -0.1}`)
-	if got.Text != "-1234567890123456789012.3" || err != nil {
+	got, err := multiply.Call(t.Context(), nil, `{"a": 12345678901234567890123.5, "b": -0.1}`)
+	if got.Text != "-1234567890123456789012.35" || err != nil {
 		t.Errorf("got %q, %v with the schema %s", got.Text, err, multiply.Spec().Schema)
 	}
 }
