@@ -85,9 +85,11 @@ type callJSON struct {
 const validCall, invalidCall = "tool_call", "invalid_tool_call"
 
 func (c ToolCall) json() callJSON {
-	out := callJSON{Type: invalidCall, ID: c.ID, Name: c.Name, Args: c.Args, Opaque: c.Opaque, Extra: jsontext.Value(c.Extra)}
+	out := callJSON{Type: validCall, ID: c.ID, Name: c.Name, Opaque: c.Opaque, Extra: jsontext.Value(c.Extra)}
 	if args := jsontext.Value(cmp.Or(c.Args, "{}")); args.Kind() == '{' && args.IsValid(codec.Options) {
-		out.Type, out.Args = validCall, args
+		out.Args = &args // the encoder would copy a value in order to address it
+	} else {
+		out.Type, out.Args = invalidCall, c.Args
 	}
 	return out
 }
@@ -120,9 +122,9 @@ type responseJSON struct {
 }
 
 func (w *objectWriter) response(r *Response) {
-	w.value("response_metadata", responseJSON{r.Provider, r.Model, r.Finish, r.RawFinish, r.Refusal, jsontext.Value(r.Extra)})
+	w.value("response_metadata", &responseJSON{r.Provider, r.Model, r.Finish, r.RawFinish, r.Refusal, jsontext.Value(r.Extra)})
 	if r.Usage != (Usage{}) {
-		w.value("usage_metadata", r.Usage)
+		w.value("usage_metadata", r.Usage.json())
 	}
 }
 
@@ -140,11 +142,13 @@ type usageJSON struct {
 }
 
 // MarshalJSON writes LangChain's usage_metadata.
-func (u Usage) MarshalJSON() ([]byte, error) {
+func (u Usage) MarshalJSON() ([]byte, error) { return codec.Marshal(u.json()) }
+
+func (u Usage) json() *usageJSON {
 	out := usageJSON{Input: u.Input, Output: u.Output, Total: u.Total()}
 	out.InputDetails.CacheRead, out.InputDetails.CacheWrite = u.CacheRead, u.CacheWrite
 	out.OutputDetails.Reasoning = u.Reasoning
-	return codec.Marshal(out)
+	return &out
 }
 
 // An objectWriter writes members until one fails.

@@ -82,6 +82,7 @@ func rareMatches(s subject) {
 	}
 	s.put(path{"n"}, "spelled", json.RawMessage(`{"\u0074ext" : "\u003c\u00e9\/\u0000\u000a", "in": {"ok": true}}`))
 	s.put(path{"n"}, "decoy", object{"in": object{"text": "<é/\x00\n"}, "ok": true})
+	s.put(path{"n"}, "expired", object{"n": 1}, store.TTL(time.Nanosecond))
 	s.inParallel(520, func(i int) error {
 		return s.store.Put(s.Context(), path{"n"}, "other"+strconv.Itoa(i), object{"n": 100})
 	})
