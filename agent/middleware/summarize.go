@@ -107,6 +107,7 @@ func (s Summary) write(ctx context.Context, model chat.Model, old chat.Messages)
 // transcript renders messages as text, which any model takes without tools.
 func transcript(messages chat.Messages) string {
 	var b strings.Builder
+	b.Grow(estimateAll(messages) * bytesPerToken)
 	for _, m := range messages {
 		fmt.Fprintf(&b, "%s: %s\n", strings.TrimSpace(string(m.Role)+" "+m.Name), m.Text())
 		for _, call := range m.ToolCalls {

@@ -83,13 +83,15 @@ func allMiddleware(window int) []agent.Middleware {
 
 // One question takes so many rounds, each of which adds about 120 tokens.
 func BenchmarkAgent(b *testing.B) {
+	trim, clearOld := middleware.Trim(8000), middleware.ClearToolResults(4000, 3)
 	for _, setup := range []struct {
 		name   string
 		config agent.Config
 	}{
 		{"1-tool", agent.Config{Tools: lookups(1)}},
 		{"100-tools", agent.Config{Tools: lookups(100)}},
-		{"trimmed", agent.Config{Tools: lookups(1), Middleware: []agent.Middleware{middleware.ClearToolResults(4000, 3), middleware.Trim(8000)}}},
+		{"trim-then-clear", agent.Config{Tools: lookups(1), Middleware: []agent.Middleware{trim, clearOld}}},
+		{"clear-then-trim", agent.Config{Tools: lookups(1), Middleware: []agent.Middleware{clearOld, trim}}},
 		{"100-tools-all-middleware", agent.Config{Tools: lookups(100), Middleware: allMiddleware(100_000)}},
 	} {
 		b.Run(setup.name, func(b *testing.B) {

@@ -2,6 +2,7 @@ package wide
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -31,10 +32,7 @@ func benchmarkSaver(b *testing.B, saver checkpoint.Saver) {
 		}
 		check(claim.Release(ctx, &checkpoint.Summary{Status: checkpoint.Idle}))
 	}
-	steps := make([]int, 100)
-	for i := range steps {
-		steps[i] = 300
-	}
+	steps := slices.Repeat([]int{300}, 40)
 	for _, threads := range []int{1, 16, 256} {
 		b.Run("steps/"+strconv.Itoa(threads), func(b *testing.B) {
 			for b.Loop() {
