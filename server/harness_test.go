@@ -118,7 +118,7 @@ func (c client) send(route, body string) (*http.Response, error) {
 
 // open makes a request and leaves its response unread.
 func (c client) open(route, body string) (http.Header, io.ReadCloser) {
-	response, err := c.send(route, body) //nolint:bodyclose // the caller's
+	response, err := c.send(route, body)
 	if err != nil {
 		c.t.Fatal(err)
 	}

@@ -37,6 +37,9 @@ func TestStatesComeBackWholeOrNotAtAll(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		// These characters share some of their bytes, at either end.
 		states := rapid.SliceOfN(rapid.StringOfN(rapid.RuneFrom([]rune("aéè©世丗🙂")), 1, 6, -1), 1, 20).Draw(t, "states")
+		for i := range states {
+			states[i] = strings.ReplaceAll(states[i], "a", strings.Repeat("a", 700))
+		}
 		log := &shelf{}
 		recorder := NewRecorder("thread", "run", 0, time.Hour, log.store)
 		for i, state := range states {

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"errors"
 	"hash/crc32"
 	"slices"
@@ -33,11 +34,18 @@ func diff(old []byte, s *State) *patch {
 	state := s.data
 	shared := min(len(old), len(state))
 	head, tail := 0, 0
+	const block = 1024 // comparing many bytes at once is far quicker
+	for head+block <= shared && bytes.Equal(old[head:head+block], state[head:head+block]) {
+		head += block
+	}
 	for head < shared && old[head] == state[head] {
 		head++
 	}
 	for head > 0 && head < len(state) && !utf8.RuneStart(state[head]) {
 		head--
+	}
+	for head+tail+block <= shared && bytes.Equal(old[len(old)-tail-block:len(old)-tail], state[len(state)-tail-block:len(state)-tail]) {
+		tail += block
 	}
 	for head+tail < shared && old[len(old)-1-tail] == state[len(state)-1-tail] {
 		tail++
