@@ -17,6 +17,7 @@ func (t *task) execute(body func(*task) error) (int32, error) {
 }
 
 func (t *task) retry(body func(*task) error) (attempts int32, err error) {
+	defer catch(&err) // of the policy's If
 	// On a thread the journal remembers finished calls.
 	var memo *sync.Map
 	if t.run.session == nil {
@@ -62,6 +63,7 @@ func (t *task) try(body func(*task) error) error {
 }
 
 func (t *task) tryWatched(body func(*task) error) (err error) {
+	defer catch(&err) // of the observer
 	u := t.unit()
 	if observe := t.run.observer; observe != nil && u.name != "" && t.node != t.run.prog.start {
 		var end func(error)

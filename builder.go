@@ -77,7 +77,10 @@ func (b *Builder[S]) AddNode(name string, fn NodeFunc[S], options ...NodeOption)
 
 // AddWorker adds a node that runs once for each item sent to it. See [NewWorker].
 func (b *Builder[S]) AddWorker(worker AnyWorker[S], options ...NodeOption) *Builder[S] {
-	spec := worker.spec(nil)
+	spec := nodeSpec{name: "worker"} // which Compile reports as nil
+	if worker != nil && !reflect.ValueOf(worker).IsNil() {
+		spec = worker.spec(nil)
+	}
 	spec.options = options
 	b.nodes = append(b.nodes, spec)
 	return b

@@ -91,6 +91,16 @@ func (c *resultCache) putOutcome(key cacheKey, o *outcome) error {
 	return nil
 }
 
+// hasPast reports whether an earlier execution of the task left progress. Its
+// result may then rest on an answer that this one never sees.
+func (t *task) hasPast() bool {
+	if t.run.session == nil {
+		return false
+	}
+	p, _ := t.progress()
+	return p.Graph != nil || len(p.Children)+len(p.Answers) > 0
+}
+
 // recallNode finishes the outcome if the node's cache has it, and returns its key.
 func (r *run) recallNode(t *task, o *outcome, sent state.Ptr) (cacheKey, error) {
 	n, source := t.node, r.source(t.node, sent)

@@ -5,8 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
-	"errors"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -50,23 +50,39 @@ func (t *task) newCall(ctx context.Context, u *unit, identity string) *task {
 	defer extra.Unlock()
 	c.key = int32(extra.calls)
 	extra.calls++
-	if identity != "" {
-		if extra.occurrences == nil {
-			extra.occurrences = map[string]int{}
-		}
-		c.label = identity + "#" + strconv.Itoa(extra.occurrences[identity])
-		extra.occurrences[identity]++
+	if identity == "" {
+		return &c.task
 	}
+	if c.like = extra.like[identity]; c.like == nil {
+		if extra.like == nil {
+			extra.like = map[string]*likeCalls{}
+		}
+		c.like = new(likeCalls)
+		extra.like[identity] = c.like
+	}
+	if len(c.like.failed) > 0 {
+		c.occurrence, c.like.failed = c.like.failed[0], c.like.failed[1:]
+	} else {
+		c.occurrence = c.like.count
+		c.like.count++
+	}
+	c.label = identity + "#" + strconv.Itoa(c.occurrence)
 	return &c.task
 }
 
-// release gives a failed call's occurrence to the next call with its identity.
-func (t *task) release(identity string) {
-	extra := t.call.caller.more()
-	extra.Lock()
-	defer extra.Unlock()
-	if last := extra.occurrences[identity] - 1; t.call.label == identity+"#"+strconv.Itoa(last) {
-		extra.occurrences[identity] = last
+// settle tells the caller how the call t ended. A call that failed leaves its
+// place to the next one like it, which is then known as its retry.
+func (t *task) settle(err error) {
+	c := t.call
+	switch {
+	case IsPause(err):
+		c.caller.flags.Or(flagPaused)
+	case err != nil && c.like != nil:
+		extra := c.caller.more()
+		extra.Lock()
+		defer extra.Unlock()
+		at, _ := slices.BinarySearch(c.like.failed, c.occurrence)
+		c.like.failed, c.like.graph = slices.Insert(c.like.failed, at, c.occurrence), nil
 	}
 }
 
@@ -106,9 +122,7 @@ func perform[T any](t *task, o *outcome, body func(*task) (T, error)) (value T, 
 			t.emitEnd(o, value)
 		}
 	}
-	if IsPause(err) {
-		t.call.caller.flags.Or(flagPaused)
-	}
+	t.settle(err)
 	if o.err = err; err != nil {
 		return *new(T), err
 	}
@@ -116,9 +130,8 @@ func perform[T any](t *task, o *outcome, body func(*task) (T, error)) (value T, 
 }
 
 func recall[T any](t *task, o *outcome) (value T, found bool, err error) {
-	address := t.appendAddress(nil)
 	if t.run.session == nil {
-		earlier, found := t.memo().Load(strings.Join(address, "\x00"))
+		earlier, found := t.memo().Load(strings.Join(t.appendAddress(nil), "\x00"))
 		if found {
 			r := earlier.(remembered)
 			value, _ = r.value.(T) // a nil interface stays nil
@@ -126,9 +139,10 @@ func recall[T any](t *task, o *outcome) (value T, found bool, err error) {
 		}
 		return state.Clone(value), found, nil
 	}
-	result := t.run.session.find(address).Result
+	p, err := t.progress()
+	result := p.Result
 	if result == nil {
-		return value, false, nil
+		return value, false, err
 	}
 	if err = o.restore(result, t.run); err == nil && result.Value != nil {
 		err = codec.Unmarshal(result.Value, &value)
@@ -163,14 +177,14 @@ func remember[T any](t *task, o *outcome, value T) (stored T, err error) {
 }
 
 // performAll runs calls of t in parallel, and waits for all even if some fail or pause.
-func (t *task) performAll(outcomes []outcome, do func(i int)) error {
+func (t *task) performAll(ctx context.Context, outcomes []outcome, do func(ctx context.Context, i int)) error {
 	if len(outcomes) == 1 {
-		do(0)
+		do(ctx, 0)
 		return outcomes[0].err
 	}
-	parallel(len(outcomes), t.run.slots, do)
+	parallel(ctx, len(outcomes), t.run.pools, do)
 	paused, err := verdictOf(outcomes)
-	if paused && !IsPause(err) && !errors.Is(err, ErrDrained) {
+	if paused && !IsPause(err) {
 		t.flags.Or(flagOutranked)
 	}
 	return err

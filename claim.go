@@ -190,12 +190,16 @@ func (t *thread) release(r *run, head *checkpoint.Loaded, how entry, err error) 
 		if head.Epoch, head.Last = stored.Epoch, s.last; wrote {
 			head.LastRun = s.runID
 		}
+		if r.log != nil && r.values != nil {
+			r.values.replay += s.written - r.log.saved
+		}
 		t.shelve(head)
 	}
-	// All is stored, and a claim that could not be released ends by itself. But
-	// then the thread's due time is not on record, so the caller must know.
-	if releaseErr := s.claim.Release(s.ctx, summary); releaseErr != nil && (err == nil || paused) {
-		return releaseErr
+	// All is stored, and a claim that could not be released ends by itself, so
+	// failing the call would only make its caller repeat it. But a due time
+	// that is not on record would never fire.
+	if releaseErr := s.claim.Release(s.ctx, summary); releaseErr != nil && paused && !summary.Due.IsZero() {
+		return errors.Join(err, fmt.Errorf("recording when it is due: %w", releaseErr))
 	}
 	return err
 }

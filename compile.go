@@ -133,6 +133,9 @@ func (c *compiler) compileBody(n *node, spec nodeSpec) {
 	case spec.run == nil:
 		c.fault(BadOption, "node %q is nil", n.name)
 	case spec.item != nil:
+		if n.deferred {
+			c.fault(BadOption, "node %q is a worker, and sent tasks are never deferred", n.name)
+		}
 		input, n.item = spec.item, state.NewField("item", spec.item)
 		if err := codec.Storable(spec.item); err != nil {
 			c.unstorable = append(c.unstorable, of(fmt.Errorf("its items cannot be saved: %w", err)))

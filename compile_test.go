@@ -38,12 +38,18 @@ func compileState[T any](options ...gyre.CompileOption) error {
 	return second(single(func(context.Context, *T) (gyre.Update, error) { return nil, nil }).Compile(options...))
 }
 
+type badReducer int
+
+func (a badReducer) Reduce(b badReducer) badReducer { return a + b }
+
 func TestBadStateTypes(t *testing.T) {
 	type Inner struct {
 		X int `json:"x"`
 	}
 	type hidden struct{ secret int } //nolint:unused // it is only inspected
 	for words, err := range map[string]error{
+		"is tagged private": compileState[struct{ G []guarded }](),
+		"must return":       compileState[struct{ R badReducer }](),
 		"must be a struct":  compileState[map[string]any](),
 		"size zero":         compileState[struct{ Z struct{} }](),
 		"not a pointer":     compileState[struct{ *Inner }](),

@@ -38,6 +38,12 @@ func Setting[T any](ctx context.Context, name string) (T, bool) {
 	return setting, true
 }
 
+// Detach returns a context for work that outlives the running node. It keeps
+// the settings and the identity, but is never cancelled and is no part of the run.
+func Detach(ctx context.Context) context.Context {
+	return context.WithValue(context.WithoutCancel(ctx), taskKey{}, (*task)(nil))
+}
+
 // WithIdentity says on whose behalf the runs that start from ctx act. The server
 // sets it from its authentication hook; no input can.
 func WithIdentity(ctx context.Context, identity string) context.Context {

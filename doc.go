@@ -5,7 +5,7 @@
 // [Update] with only what it changes. Edges say what runs next. A run is a
 // sequence of steps: all tasks of a step read the same state and run in
 // parallel, and then their updates are applied together, through each field's
-// reducer.
+// reducer. A node's context may be cancelled once it has returned.
 //
 // Start with [New], which builds a [Graph]. With a saver, a [Thread] keeps the
 // state between calls, stores each step, and can pause for a person with

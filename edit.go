@@ -37,6 +37,9 @@ func (r *run) edit(name string, update inputFunc) error {
 		if err := r.restoreTasks(false); err != nil {
 			return err
 		}
+		if err := r.checkRenames(); err != nil {
+			return err
+		}
 		applied = r.applyFinished()
 	}
 	if !applied { // their tasks will have to run again
@@ -64,8 +67,7 @@ func (r *run) edit(name string, update inputFunc) error {
 	}
 	r.schedule(as.index, -1, &edit)
 	r.planner.Plan()
-	c := r.log.draft()
-	c.Ran = append(c.Ran[:0], as.name)
+	r.log.draft().As = as.name
 	r.step++
 	return r.save(checkpoint.SourceUpdate, nil)
 }
@@ -82,7 +84,10 @@ func (r *run) editor(name string) (*node, error) {
 		}
 	}
 	if last = slices.Compact(slices.Sorted(slices.Values(last))); len(last) == 0 && r.log.current != nil {
-		last = r.log.current.Ran
+		c := r.log.current
+		if last = c.Ran; c.As != "" && !slices.Contains(last, c.As) {
+			last = []string{c.As}
+		}
 	}
 	switch len(last) {
 	case 0:
@@ -100,6 +105,11 @@ func (r *run) keepOthers(as *node, edit *outcome, withProgress bool) {
 		r.planner.Consume(as.index)
 	}
 	again := slices.Clone(r.prog.wiring.Nodes[as.index].Edges)
+	for _, source := range r.prog.wiring.Nodes[as.index].Sources {
+		if r.planner.Completes(source) {
+			again = append(again, r.prog.wiring.Joins[source.Join].To)
+		}
+	}
 	for _, route := range edit.routes {
 		if route.input.IsNil() {
 			again = append(again, route.node.index)
@@ -132,6 +142,6 @@ func (r *run) keepOthers(as *node, edit *outcome, withProgress bool) {
 
 // replaces reports whether an edit as a node drops the i-th pending task.
 func (r *run) replaces(as *node, i int) bool {
-	t, next := r.planner.Tasks[i], r.log.current.Next
-	return t.Node == as.index || t.By == as.index || len(next) == 1 && next[0].Origin.IsZero()
+	t, c := r.planner.Tasks[i], r.log.current
+	return t.Node == as.index || t.By == as.index || slices.Equal(c.Ran, []string{as.name}) || len(c.Next) == 1 && c.Next[0].Origin.IsZero()
 }

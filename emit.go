@@ -127,7 +127,7 @@ func (t *task) emitNodeStart(source, sent state.Ptr) {
 		if t.node.item != nil {
 			return TaskStart{t.node.item.Interface(sent)}, nil
 		}
-		input, err := p.state(source)
+		input, err := p.nodeInput(source)
 		return TaskStart{input}, err
 	})
 }

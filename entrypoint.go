@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"iter"
 	"reflect"
-	"sync"
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/state"
@@ -18,9 +17,9 @@ type Entrypoint[I, O any] struct{ graph *Graph[O] }
 
 // flow is the state of an entrypoint.
 type flow[I, O any] struct {
-	Input  *I              `json:"input"`
-	Output *O              `json:"output"`
-	Kept   json.RawMessage `json:"kept" gyre:"private"`
+	Input  *I     `json:"input"`
+	Output *O     `json:"output"`
+	Kept   pieces `json:"kept" gyre:"merge,private"`
 }
 
 // NewEntrypoint makes an entrypoint of fn. The options for retries and timeouts
@@ -28,17 +27,12 @@ type flow[I, O any] struct {
 func NewEntrypoint[I, O any](name string, fn func(ctx context.Context, input I) (O, error), options ...CompileOption) (*Entrypoint[I, O], error) {
 	b := New[flow[I, O]]().AddEdge(Start, name).AddEdge(name, End)
 	b.AddNode(name, func(ctx context.Context, s *flow[I, O]) (Update, error) {
-		kept := &keeper{value: s.Kept}
+		kept := &keeper{stored: s.Kept}
 		output, err := fn(context.WithValue(ctx, keeperKey{}, kept), state.Clone(orZero(s.Input)))
 		if err != nil {
 			return nil, err
 		}
-		kept.Lock()
-		defer kept.Unlock()
-		if kept.changed {
-			return Updates{Set(&s.Output, &output), Set(&s.Kept, kept.value)}, nil
-		}
-		return Set(&s.Output, &output), nil
+		return Updates{Set(&s.Output, &output), Add(&s.Kept, kept.changes())}, nil
 	})
 	b.faces = flowFaces[I, O]
 	prog, err := compile(b.blueprint, append([]CompileOption{WithName(name)}, options...))
@@ -86,6 +80,11 @@ func flowFaces[I, O any](schema *state.Schema) faces {
 			return flowWrites[I, O](schema, input), nil
 		},
 	}
+	typed.input = func(s state.Ptr) (any, error) { return state.Clone(orZero(state.As[flow[I, O]](s).Input)), nil }
+	asJSON.input = func(s state.Ptr) (any, error) {
+		data, err := codec.Marshal(state.As[flow[I, O]](s).Input)
+		return json.RawMessage(data), err
+	}
 	return faces{typed, asJSON, state.NewField("", reflect.TypeFor[I]()).JSONSchema, state.NewField("", reflect.TypeFor[O]()).JSONSchema}
 }
 
@@ -114,54 +113,4 @@ func (e *Entrypoint[I, O]) Thread(id string) *Thread[O] { return e.graph.Thread(
 func (e *Entrypoint[I, O]) Input(input I) func(*O) Update {
 	schema := e.graph.prog.state
 	return func(*O) Update { return presetWrites(schema, flowWrites[I, O](schema, input)) }
-}
-
-type keeperKey struct{}
-
-type keeper struct {
-	sync.Mutex
-	value   json.RawMessage
-	changed bool
-}
-
-func keeperOf(ctx context.Context) (*keeper, error) {
-	kept, ok := ctx.Value(keeperKey{}).(*keeper)
-	if t := taskOf(ctx); !ok || t.call != nil {
-		return nil, mistakef("Keep and Kept are for an entrypoint's own function, not for its tasks or for nodes")
-	}
-	return kept, nil
-}
-
-// Keep stores a value for the later turns of an entrypoint's thread, if this
-// turn ends well. It replaces the one kept before.
-func Keep[T any](ctx context.Context, value T) error {
-	kept, err := keeperOf(ctx)
-	if err != nil {
-		return err
-	}
-	data, _, err := codec.RoundTrip(value)
-	if err == nil {
-		err = codec.Storable(reflect.TypeFor[T]())
-	}
-	if err != nil {
-		return mistakef("the value cannot be kept: %w", err)
-	}
-	kept.Lock()
-	defer kept.Unlock()
-	kept.value, kept.changed = data, true
-	return nil
-}
-
-// Kept returns the value last passed to [Keep] on this thread, or zero.
-func Kept[T any](ctx context.Context) (value T, err error) {
-	kept, err := keeperOf(ctx)
-	if err != nil {
-		return value, err
-	}
-	kept.Lock()
-	defer kept.Unlock()
-	if kept.value != nil {
-		err = codec.Unmarshal(kept.value, &value)
-	}
-	return value, err
 }

@@ -73,9 +73,27 @@ func catch(err *error) {
 	if value := recover(); value != nil {
 		*err = &PanicError{Value: value, Stack: debug.Stack()}
 	}
+	if *err != nil {
+		probe(err)
+	}
+}
+
+// probe replaces an error whose own methods panic, as those of a nil pointer do.
+func probe(err *error) {
+	defer func() {
+		if value := recover(); value != nil {
+			*err = &PanicError{Value: fmt.Sprintf("the error %T: %v", *err, value), Stack: debug.Stack()}
+		}
+	}()
+	_, _ = errors.Is(*err, errGoexit), (*err).Error()
 }
 
 var errGoexit = errors.New("its goroutine exited (runtime.Goexit)")
+
+// storedMessage returns as much of an error as a thread keeps.
+func storedMessage(err error) string {
+	return strings.ToValidUTF8(fmt.Sprintf("%.8000s", err.Error()), "\uFFFD")
+}
 
 // A mistake is a fault in the program, which no retry or error handler may hide.
 type mistake struct{ error }

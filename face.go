@@ -14,7 +14,9 @@ type face[S any] struct {
 	show func(s state.Ptr, how exposure) (S, error)
 	// writes returns the writes that a caller's value stands for.
 	writes func(S) ([]state.Write, error)
-	json   bool
+	// input shows what a node is given, if that is not what show shows.
+	input func(state.Ptr) (any, error)
+	json  bool
 }
 
 // An exposure says how much of a state a caller may share and see.
@@ -28,7 +30,7 @@ const (
 
 // A presenter is a face without its type, for the events of any graph.
 type presenter interface {
-	state(state.Ptr) (any, error)
+	nodeInput(state.Ptr) (any, error)
 	values(state.Ptr) (any, error)
 	result(state.Ptr) (any, error)
 	snapshot(state.Ptr, Position, exposure) (any, error)
@@ -52,7 +54,12 @@ func (f *faces) pick(json bool) presenter {
 
 func (f *face[S]) speaksJSON() bool { return f.json }
 
-func (f *face[S]) state(s state.Ptr) (any, error) { return f.show(s, streamed) }
+func (f *face[S]) nodeInput(s state.Ptr) (any, error) {
+	if f.input != nil {
+		return f.input(s)
+	}
+	return f.show(s, streamed)
+}
 
 func (f *face[S]) values(s state.Ptr) (any, error) {
 	shown, err := f.show(s, streamed)
@@ -80,7 +87,7 @@ func stateFaces[S any](schema *state.Schema) faces {
 			schema.ClearInternal(s)
 			return *state.As[S](s), nil
 		},
-		writes: func(s S) ([]state.Write, error) { return schema.WritesOf(state.Of(&s), nil) },
+		writes: func(s S) ([]state.Write, error) { return schema.WritesOf(state.Of(&s)), nil },
 	}
 	asJSON := &face[json.RawMessage]{
 		json: true,

@@ -15,7 +15,8 @@ import (
 // had finished returns its result at once.
 //
 // A call is known by the task's name, its input and how many like it came
-// before, so calls may change their order.
+// before, so calls may change their order. One that follows a failed call like
+// it counts as its retry.
 type Task[I, O any] struct {
 	unit
 	fn func(context.Context, I) (O, error)
@@ -61,8 +62,9 @@ func (t *Task[I, O]) Map(ctx context.Context, inputs []I) ([]O, error) {
 		calls[i] = from.newCall(ctx, &t.unit, identity)
 	}
 	outputs, outcomes := make([]O, len(inputs)), make([]outcome, len(inputs))
-	err = from.performAll(outcomes, func(i int) {
+	err = from.performAll(ctx, outcomes, func(ctx context.Context, i int) {
 		var err error
+		calls[i].Context = ctx
 		outputs[i], err = perform(calls[i], &outcomes[i], func(call *task) (O, error) { return t.attempt(call, inputs[i]) })
 		if err != nil && !IsPause(err) {
 			outcomes[i].err = fmt.Errorf("task %q: %w", t.name, err)
@@ -113,7 +115,8 @@ func (t *Task[I, O]) cached(call *task, input I) (output O, err error) {
 		err = codec.Unmarshal(note.Value, &output)
 		return output, err
 	}
-	if output, err = t.fn(call, input); err != nil || call.is(flagAsked) {
+	resumed := call.hasPast()
+	if output, err = t.fn(call, input); err != nil || resumed || call.is(flagAsked) {
 		return output, err
 	}
 	data, output, err := codec.RoundTrip(output)

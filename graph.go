@@ -11,7 +11,6 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/gyregraph/gyre/checkpoint"
-	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/state"
 )
 
@@ -84,7 +83,10 @@ func presetWrites(schema *state.Schema, writes []state.Write) Update {
 			return err
 		}
 		for _, w := range writes {
-			w.Field = own.Named(w.Field.Name)
+			w, err := own.Named(w.Field.Name).NewWrite(w.Value, w.Overwrite)
+			if err != nil {
+				return err
+			}
 			o.writes = append(o.writes, w)
 		}
 		return nil
@@ -180,58 +182,10 @@ func (r *run) start(writes []state.Write, config *runConfig) (err error) {
 			return err
 		}
 	}
-	if len(config.input) > 0 || r.log != nil {
+	if len(config.input)+len(writes) > 0 {
 		if writes, err = r.read(presetWrites(r.prog.state, writes), config.input); err != nil {
 			return err
 		}
 	}
 	return r.begin(writes)
-}
-
-// invokeChild runs the graph as a call of a task. Like any call it is known by
-// its name and input.
-func (p *program) invokeChild(ctx context.Context, parent *task, writes []state.Write, config *runConfig, l *listener) (r *run, err error) {
-	identity := ""
-	if parent.run.session != nil {
-		if identity, err = p.identify(writes, config); err != nil {
-			return nil, mistakef("graph %q: %w", p.name, err)
-		}
-	}
-	host := parent.newCall(ctx, &unit{name: p.name, kind: GraphHop}, identity)
-	err = host.try(func(host *task) error {
-		r = p.newRun(host, host, config)
-		if l != nil {
-			l.skip = len(host.path())
-			r.listen(*l)
-		}
-		return r.nest(true, func() error { return r.start(writes, config) })
-	})
-	if IsPause(err) {
-		parent.flags.Or(flagPaused)
-	}
-	return r, err
-}
-
-// identify returns the identity of a child's input, less the ids that its
-// messages got at the write.
-func (p *program) identify(writes []state.Write, config *runConfig) (string, error) {
-	if len(p.unstorable) > 0 {
-		return "", p.unstorable[0]
-	}
-	r := p.newRun(context.Background(), nil, &noOptions)
-	if err := r.fresh(); err != nil {
-		return "", err
-	}
-	writes, err := r.read(presetWrites(p.state, writes), config.input)
-	if err != nil {
-		return "", err
-	}
-	var input []any
-	for _, w := range writes {
-		if !w.Field.Unsaved {
-			input = append(input, w.Field.Name, w.Field.Keyless(w.Value))
-		}
-	}
-	data, err := codec.Marshal(input)
-	return identify(p.name, data), err
 }

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
@@ -98,7 +97,7 @@ func interrupt[T any](ctx context.Context, question any, q checkpoint.Question) 
 	}
 	if err := codec.Unmarshal(data, &answer); err != nil {
 		// A schema cannot say all that a type demands. Kept, the answer would fail every run.
-		q.Refused = strings.ToValidUTF8(err.Error(), "\uFFFD")
+		q.Refused = storedMessage(err)
 		if err := t.pose(&q, nil); err != nil {
 			return *new(T), err
 		}
@@ -131,8 +130,10 @@ func (t *task) ask(q *checkpoint.Question) (json.RawMessage, error) {
 	extra.questions++
 	extra.Unlock()
 
-	address := t.appendAddress(nil)
-	p := t.run.session.find(address)
+	p, err := t.progress()
+	if err != nil {
+		return nil, err
+	}
 	if q.Index < len(p.Answers) {
 		return p.Answers[q.Index], nil
 	}
@@ -141,7 +142,7 @@ func (t *task) ask(q *checkpoint.Question) (json.RawMessage, error) {
 			return nil, err
 		}
 		if overdue(q) {
-			return q.Fallback, t.run.session.write(t, checkpoint.Note{Kind: checkpoint.Answered, Path: address, Value: q.Fallback})
+			return q.Fallback, t.run.session.write(t, checkpoint.Note{Kind: checkpoint.Answered, Path: t.appendAddress(nil), Value: q.Fallback})
 		}
 	}
 	t.flags.Or(flagPaused)

@@ -1,8 +1,8 @@
 package gyre
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/gyregraph/gyre/checkpoint"
@@ -11,7 +11,7 @@ import (
 
 // place makes t the i-th task of the current step.
 func (r *run) place(t *task, i int) {
-	t.Context, t.run, t.node = r.ctx, r, r.prog.nodes[r.planner.Tasks[i].Node]
+	t.run, t.node = r, r.prog.nodes[r.planner.Tasks[i].Node]
 	t.origin, t.step, t.key, t.attempt = r.origin, int32(r.step+1), int32(i), 1
 	if r.log != nil {
 		if saved := &r.log.current.Next[i]; saved.Key != 0 {
@@ -23,11 +23,11 @@ func (r *run) place(t *task, i int) {
 }
 
 // runTask runs the i-th task of the current step, and leaves its outcome.
-func (r *run) runTask(t *task, i int, view state.Ptr, solo bool) {
+func (r *run) runTask(ctx context.Context, t *task, i int, view state.Ptr, solo bool) {
 	o := &r.outcomes[i]
 	r.place(t, i)
-	t.view = view
-	if o.err = r.ctx.Err(); o.err != nil {
+	t.Context, t.view = ctx, view
+	if o.err = ctx.Err(); o.err != nil {
 		return
 	}
 	o.err = errGoexit // stands if nothing below returns
@@ -47,23 +47,32 @@ func (r *run) runNode(t *task, o *outcome, sent state.Ptr) (err error) {
 		o.writes = append(o.writes, r.input...)
 		return nil
 	}
+	ctx := t.Context // without the timeout that an attempt adds
+	if n.onError != nil && r.resumed {
+		if cause := t.pausedCause(); cause != nil {
+			if err := t.restart(o); err != nil {
+				return err
+			}
+			return r.handle(ctx, t, o, sent, cause)
+		}
+	}
 	var key cacheKey
 	if n.cache != nil {
 		if key, err = r.recallNode(t, o, sent); o.done || err != nil {
 			return err
 		}
 	}
-	asked := false
+	asked := n.cache != nil && t.hasPast()
 	o.attempts, err = t.execute(func(t *task) error {
 		err := r.attemptNode(t, o, sent)
-		asked = t.is(flagAsked)
+		asked = asked || t.is(flagAsked)
 		return err
 	})
 	switch {
 	case err == nil && n.cache != nil && !asked:
 		return n.cache.putOutcome(key, o)
-	case err != nil && n.onError != nil && recoverable(err) && r.ctx.Err() == nil:
-		return r.handle(t, o, sent, err)
+	case err != nil && n.onError != nil && recoverable(err) && ctx.Err() == nil:
+		return r.handle(ctx, t, o, sent, err)
 	}
 	return err
 }
@@ -108,30 +117,10 @@ func (t *task) restart(o *outcome) error {
 	if s == nil {
 		return nil
 	}
-	address := t.appendAddress(nil)
-	if p := s.find(address); p.Failure == nil && len(p.Provisional) == 0 {
-		return nil
+	if p, err := t.progress(); p.Failure == nil && len(p.Provisional) == 0 {
+		return err
 	}
-	return s.add(t, checkpoint.Note{Kind: checkpoint.Restarted, Path: address})
-}
-
-// handle runs a node's error handler as a call, so that its questions and
-// tasks are told apart from the node's.
-func (r *run) handle(failed *task, o *outcome, sent state.Ptr, cause error) error {
-	host := &task{Context: r.ctx, place: failed.place, attempt: failed.attempt}
-	defer host.flags.Or(flagEnded)
-	t := host.newCall(r.ctx, &unnamed, "on-error")
-	t.view = r.prog.state.Alloc(1)
-	source := r.source(t.node, sent)
-	r.prog.state.View(t.view, source)
-	o.writes, o.routes, o.exits = o.writes[:0], o.routes[:0], false
-	return t.try(func(t *task) error {
-		update, err := t.node.onError(t, t.view, cause)
-		if err != nil {
-			return err
-		}
-		return o.take(update, t, source)
-	})
+	return s.add(t, checkpoint.Note{Kind: checkpoint.Restarted, Path: t.appendAddress(nil)})
 }
 
 // finishNode encodes a node's update, stages it if the node is alone in its
@@ -146,7 +135,7 @@ func (r *run) finishNode(t *task, o *outcome, solo bool) (err error) {
 	if solo {
 		err, after = r.stage(o.writes), r.values.Staged
 	} else if routed && len(o.writes) > 0 {
-		after, err = preview(r.prog.state, after, o.writes)
+		after, err = r.values.preview(after, o.writes)
 	}
 	switch {
 	case err != nil:
@@ -167,9 +156,9 @@ func (r *run) finishNode(t *task, o *outcome, solo bool) (err error) {
 }
 
 // preview returns a state with writes applied. It is safe for parallel tasks to call.
-func preview(schema *state.Schema, before state.Ptr, writes []state.Write) (after state.Ptr, err error) {
+func (v *values) preview(before state.Ptr, writes []state.Write) (after state.Ptr, err error) {
 	defer catch(&err)
-	if after, err = schema.Preview(before, writes); err != nil {
+	if after, err = v.Preview(before, writes); err != nil {
 		err = mistake{err}
 	}
 	return after, err
@@ -182,14 +171,7 @@ func (r *run) report(t *task, o *outcome) {
 		o.err = t.locate(o.err)
 	}
 	if r.session != nil && !stopped {
-		var note checkpoint.Note
-		if o.done {
-			o.fill(&note)
-			note.Path = t.appendAddress(nil)
-		} else {
-			note = t.failure(o.err, o.attempts)
-		}
-		if err := r.session.write(r.parent, note); err != nil {
+		if err := r.session.write(r.parent, t.notes(o)...); err != nil {
 			o.done, o.err = false, err
 		}
 	}
@@ -206,12 +188,18 @@ func (t *task) locate(err error) error {
 	return &NodeError{Path: t.name(), Step: int(t.step), Err: err}
 }
 
-// failure returns the note of a task's failure.
-func (t *task) failure(err error, attempts int32) checkpoint.Note {
+// notes returns what the journal keeps of how a node's task ended.
+func (t *task) notes(o *outcome) []checkpoint.Note {
 	note := checkpoint.Note{Kind: checkpoint.Failed, Path: t.appendAddress(nil)}
-	note.Error = strings.ToValidUTF8(fmt.Sprintf("%.8000s", err.Error()), "\uFFFD")
-	if attempts > 1 {
-		note.Attempts = int(attempts)
+	if o.done {
+		o.fill(&note)
+		return []checkpoint.Note{note}
 	}
-	return note
+	if note.Error = storedMessage(o.err); o.attempts > 1 {
+		note.Attempts = int(o.attempts)
+	}
+	if !recoverable(o.err) && (errors.Is(o.err, ErrConflict) || errors.Is(o.err, ErrReducer)) {
+		return []checkpoint.Note{note, {Kind: checkpoint.Rejected, Path: t.run.log.address}}
+	}
+	return []checkpoint.Note{note}
 }

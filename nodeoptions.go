@@ -66,6 +66,8 @@ func FormerName(name string) NodeOption {
 // the node's own: it may write, and route to the nodes declared with [To], and
 // the node's edges still apply. A pause, a cancelled run and a mistake such as
 // a wrong verb are not handled.
+//
+// If handle pauses, the thread goes on in handle, whose err then has only the message.
 func OnError[S any](handle func(ctx context.Context, s *S, err error) (Update, error)) NodeOption {
 	return nodeOption(func(c *nodeConfig) {
 		c.onErrorType = reflect.TypeFor[S]()

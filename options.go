@@ -3,7 +3,6 @@ package gyre
 import (
 	"encoding/json"
 	"reflect"
-	"slices"
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/state"
@@ -178,7 +177,7 @@ func AlsoRun(nodes ...string) RunOption {
 // Only makes a new run take one step, with these destinations in place of the
 // graph's entries. Package gyretest uses it to run a node alone.
 func Only(destinations Route) RunOption {
-	return runOption(func(c *runConfig) { c.only = slices.Clone(destinations) })
+	return runOption(func(c *runConfig) { c.only = append(Route{}, destinations...) })
 }
 
 // RunID marks what a run stores, and makes the call safe to repeat: if the

@@ -160,12 +160,21 @@ func (p *program) decodeWrites(saved []checkpoint.Write) ([]state.Write, error) 
 	return writes, nil
 }
 
+// storedNode finds a node that a thread waits for.
+func (p *program) storedNode(name string) (*node, error) {
+	n, err := p.lookup(name)
+	if err != nil {
+		return nil, fmt.Errorf("it waits for the %w: if that was renamed, declare gyre.FormerName(%q)", err, name)
+	}
+	return n, nil
+}
+
 // decodeTask finds a stored task's node, and decodes its input if it was sent.
 func (p *program) decodeTask(name string, input json.RawMessage) (*node, state.Ptr, error) {
-	n, err := p.lookup(name)
+	n, err := p.storedNode(name)
 	switch {
 	case err != nil:
-		return nil, state.Ptr{}, fmt.Errorf("it waits for the %w: if that was renamed, declare gyre.FormerName(%q)", err, name)
+		return nil, state.Ptr{}, err
 	case input == nil && n.item != nil:
 		return nil, state.Ptr{}, fmt.Errorf("it waits for node %q, which has since become a worker", name)
 	case input == nil:
@@ -179,6 +188,7 @@ func (p *program) decodeTask(name string, input json.RawMessage) (*node, state.P
 		return nil, state.Ptr{}, fmt.Errorf("what was sent to %q: %w", name, err)
 	}
 	sent := n.inputSchema().Alloc(1)
+	n.inputSchema().ResetUnsaved(sent)
 	_, err = n.inputSchema().Decode(sent, values)
 	return n, sent, err
 }

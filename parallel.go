@@ -1,6 +1,7 @@
 package gyre
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 )
@@ -9,64 +10,73 @@ import (
 // queue itself, and one spare goroutine always stands by to go on with it. So
 // quick jobs need few goroutines, and jobs that block all overlap.
 //
-// Each added goroutine takes one of the slots, if that is not nil. The caller
-// needs none, so nested calls cannot deadlock.
-func parallel(n int, slots chan struct{}, do func(i int)) {
-	q := &queue{n: int64(n), slots: slots, do: do}
-	if slots != nil {
+// Each added goroutine takes a slot from each of the pools. The caller needs
+// none, so nested calls cannot deadlock. A job that ends its goroutine cancels
+// the others.
+func parallel(ctx context.Context, n int, pools []chan struct{}, do func(ctx context.Context, i int)) {
+	q := &queue{n: int64(n), pools: pools, do: do}
+	if len(pools) > 0 {
 		q.emptied = make(chan struct{})
 	}
-	// Deferred, because a job may end the caller's goroutine.
+	q.ctx, q.cancel = context.WithCancelCause(ctx)
+	defer q.cancel(nil)
 	defer q.helpers.Wait()
-	defer q.abandon()
 	q.work()
 }
 
 type queue struct {
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
 	n       int64
-	do      func(int)
+	do      func(context.Context, int)
 	next    atomic.Int64
 	spare   atomic.Bool
 	helpers sync.WaitGroup
-	slots   chan struct{}
+	pools   []chan struct{}
 	emptied chan struct{}
 }
 
 func (q *queue) work() {
+	exited := true
+	defer func() {
+		if exited {
+			q.cancel(errGoexit)
+			q.drain() // the jobs that are left see the context and end at once
+		}
+	}()
+	q.drain()
+	exited = false
+}
+
+func (q *queue) drain() {
 	for {
 		i := q.next.Add(1) - 1
 		switch {
 		case i >= q.n:
 			return
 		case i == q.n-1:
-			q.close()
+			if q.emptied != nil {
+				close(q.emptied)
+			}
 		case !q.spare.Load() && q.spare.CompareAndSwap(false, true):
 			q.helpers.Add(1)
 			go q.help()
 		}
-		q.do(int(i))
-	}
-}
-
-// abandon drops the jobs that have not started.
-func (q *queue) abandon() {
-	if q.next.Swap(q.n) < q.n {
-		q.close()
-	}
-}
-
-func (q *queue) close() {
-	if q.emptied != nil {
-		close(q.emptied)
+		q.do(q.ctx, int(i))
 	}
 }
 
 func (q *queue) help() {
 	defer q.helpers.Done()
-	if q.slots != nil {
+	held := 0
+	defer func() {
+		for _, pool := range q.pools[:held] {
+			<-pool
+		}
+	}()
+	for ; held < len(q.pools); held++ {
 		select {
-		case q.slots <- struct{}{}:
-			defer func() { <-q.slots }()
+		case q.pools[held] <- struct{}{}:
 		case <-q.emptied:
 			return
 		}

@@ -103,7 +103,7 @@ func (s *subgraph) provisional(host *checkpoint.Progress) ([][]state.Write, erro
 			return nil, err
 		}
 		for _, writes := range updates {
-			if after, err := preview(s.prog.state, final, writes); err == nil {
+			if after, err := v.preview(final, writes); err == nil {
 				written, final = append(written[:len(written):len(written)], writes...), after
 			}
 		}

@@ -2,6 +2,7 @@ package gyre
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -96,8 +97,9 @@ func (p *program) deriveValues(g, newer *checkpoint.Graph) {
 
 // checkRenames refuses to go on with a step whose state seems to have had a
 // field renamed, since its tasks would silently read zero.
-func (v *values) checkRenames() error {
-	if v.missing == "" || !v.stale {
+func (r *run) checkRenames() error {
+	v := r.values
+	if v.missing == "" || !v.stale || len(r.planner.Tasks) == 0 {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.unknown)) {
@@ -159,10 +161,72 @@ func (r *run) restoreJoin(stored checkpoint.Join) {
 	}
 }
 
+// restoreStep restores all that a thread needs in order to go on, and checks
+// that it still fits the graph and its subgraphs.
+func (r *run) restoreStep() error {
+	if err := errors.Join(r.restoreTasks(true), r.checkRenames()); err != nil || len(r.planner.Tasks) == 0 {
+		return err
+	}
+	waiting := slices.Clone(r.log.current.Held)
+	for _, join := range r.log.current.Joins {
+		waiting = append(append(waiting, join.To), join.Arrived...)
+	}
+	for _, name := range waiting {
+		if _, err := r.prog.storedNode(name); err != nil {
+			return err
+		}
+	}
+	for i := range r.outcomes {
+		sub, host := r.prog.nodes[r.planner.Tasks[i].Node].subgraph, r.log.host.Find(r.log.current.Key(i))
+		if sub == nil || r.outcomes[i].done || host == nil || host.Graph == nil {
+			continue
+		}
+		t := &task{Context: r.ctx}
+		r.place(t, i)
+		inner := sub.newRun(t)
+		err := inner.open(host)
+		if err == nil {
+			err = inner.restoreStep()
+		}
+		if err != nil {
+			return fmt.Errorf("subgraph %q: %w", t.node.name, err)
+		}
+	}
+	return nil
+}
+
+// checkVersion refuses writes and sends from before an upgrade, which sees only whole states.
+func (r *run) checkVersion() error {
+	g, c := r.log.host.Graph, r.log.current
+	if g.Version == r.prog.version {
+		return nil
+	}
+	sent := slices.ContainsFunc(c.Next, func(t checkpoint.Task) bool {
+		n := r.prog.find(t.Node)
+		return t.Value != nil && (n == nil || n.item == nil)
+	})
+	if sent || len(c.Input)+len(r.values.written) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(r.log.host.Children)), wrote) {
+		return fmt.Errorf("its unfinished step holds writes or sends of state version %d, which cannot be upgraded: "+
+			"finish it with the old graph, or go on from an earlier checkpoint with At", g.Version)
+	}
+	return nil
+}
+
+// wrote reports whether a task or its calls left writes or sends in the journal.
+func wrote(p *checkpoint.Progress) bool {
+	if p.Result != nil {
+		return len(p.Result.Writes) > 0 || slices.ContainsFunc(p.Result.Routes, func(r checkpoint.Route) bool { return r.Input != nil })
+	}
+	return len(p.Provisional) > 0 || p.Graph == nil && slices.ContainsFunc(slices.Collect(maps.Values(p.Children)), wrote)
+}
+
 // restoreTasks schedules the checkpoint's tasks, with the outcomes of those that
 // finished. A task that no longer fits the graph is an error if strict is set,
 // and otherwise stands as an unfinished task of the start node.
 func (r *run) restoreTasks(strict bool) error {
+	if err := r.checkVersion(); err != nil {
+		return err
+	}
 	c := r.log.current
 	for i, saved := range c.Next {
 		n, input, err := r.prog.decodeTask(saved.Node, saved.Value)

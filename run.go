@@ -27,6 +27,8 @@ type run struct {
 	limit         int
 	before, after []string
 	only          Route
+	// drain reaches no graph that a node calls, as the node could take the error for a failure.
+	drain <-chan struct{}
 
 	values  *values
 	planner plan.Planner[delivery]
@@ -58,8 +60,7 @@ type heritage struct {
 	listeners []listener
 	modes     Mode // of all the listeners
 	observer  Observer
-	slots     chan struct{}
-	drain     <-chan struct{}
+	pools     []chan struct{} // of slots for goroutines, innermost first
 	runLimit  int
 }
 
@@ -71,7 +72,7 @@ type delivery struct {
 
 // newRun prepares a run. The graph's state is yet to be set.
 func (p *program) newRun(ctx context.Context, parent *task, config *runConfig) *run {
-	r := &run{ctx: ctx, prog: p, parent: parent, step: -1, before: p.before, after: p.after, only: config.only}
+	r := &run{ctx: ctx, prog: p, parent: parent, step: -1, before: p.before, after: p.after, only: config.only, drain: config.drain}
 	r.planner.Init(&p.wiring, r.tasks2[:])
 	r.outcomes = r.outcome1[:]
 	binary.LittleEndian.PutUint64(r.origin[:], rand.Uint64())
@@ -89,15 +90,12 @@ func (p *program) newRun(ctx context.Context, parent *task, config *runConfig) *
 	} else if r.observer == nil {
 		r.observer = p.observer
 	}
-	if config.drain != nil {
-		r.drain = config.drain
-	}
 	r.runLimit = cmp.Or(config.stepLimit, r.runLimit)
 	if r.limit = cmp.Or(r.runLimit, p.stepLimit); r.limit == 0 {
 		r.limit = DefaultStepLimit
 	}
-	if n := cmp.Or(config.concurrency, p.concurrency); n > 0 && (r.slots == nil || n-1 < cap(r.slots)) {
-		r.slots = make(chan struct{}, n-1) // the calling goroutine works too
+	if n := cmp.Or(config.concurrency, p.concurrency); n > 0 {
+		r.pools = append([]chan struct{}{make(chan struct{}, n-1)}, r.pools...) // the calling goroutine works too
 	}
 	return r
 }
@@ -132,12 +130,12 @@ func (r *run) loop(continued bool) error {
 		case len(tasks) == 0:
 			r.emitUnjoined()
 			return nil
+		case r.before != nil && !continued && r.scheduled(r.before):
+			return r.breakpoint()
 		case r.ctx.Err() != nil:
 			return r.cancelled(nil)
 		case r.drain != nil && !starting && r.drained():
 			return ErrDrained
-		case r.before != nil && !continued && r.scheduled(r.before):
-			return r.breakpoint()
 		}
 		breaks := r.after != nil && r.scheduled(r.after)
 		if err := r.takeStep(); err != nil {
@@ -149,7 +147,10 @@ func (r *run) loop(continued bool) error {
 		switch {
 		case r.exited, r.only != nil && !starting:
 			return nil
-		case breaks && (r.parent != nil || len(r.planner.Tasks) > 0):
+		case breaks && r.parent == nil && len(r.planner.Tasks) == 0: // there is nothing to hold back
+			r.emitUnjoined()
+			return nil
+		case breaks:
 			return r.breakpoint()
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -234,4 +235,51 @@ func TestObserverSeesNestedOperations(t *testing.T) {
 	graph := must(around(must(line(fails).Compile())).Compile(gyre.WithObserver(observer)))
 	wantError(t, second(graph.Invoke(t.Context(), S{})), errBoom)
 	equal(t, seen, []string{"2 sub/a true", "1 sub true", "0 {graph  } true"})
+}
+
+func TestPanicsOutsideTheNodeBecomeErrors(t *testing.T) {
+	typedNil := func(context.Context, *S) (gyre.Update, error) { return nil, (*os.PathError)(nil) }
+	for _, b := range []*gyre.Builder[S]{
+		beside(typedNil, typedNil),
+		single(fails, gyre.Retry(gyre.RetryPolicy{If: func(error) bool { panic("bang") }})),
+	} {
+		if _, ok := errors.AsType[*gyre.PanicError](second(must(b.Compile()).Invoke(t.Context(), S{}))); !ok {
+			t.Error("the panic was not reported")
+		}
+	}
+}
+
+func TestGoexitStopsTheSiblings(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		exit := does(func(*S) gyre.Update { time.Sleep(time.Second); runtime.Goexit(); return nil })
+		for _, b := range []*gyre.Builder[S]{beside(exit, sleeper(time.Hour)), beside(sleeper(time.Hour), exit)} {
+			start := time.Now()
+			wantError(t, second(collect(must(b.Compile()).Stream(t.Context(), S{}))), nil, "Goexit")
+			equal(t, time.Since(start), time.Second)
+		}
+	})
+}
+
+func TestSubgraphsOwnConcurrencyAddsNoSlots(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sub := must(beside(sleeper(time.Second), sleeper(time.Second)).Compile(gyre.Concurrency(2)))
+		graph, start := must(gyre.New[S]().AddSubgraph("sub", sub).AddFanOut(gyre.Start, sendTo("sub", 3)).Compile()), time.Now()
+		must(graph.Invoke(t.Context(), S{}, gyre.Concurrency(3)))
+		if time.Since(start) < 2*time.Second {
+			t.Error("six nodes worked at once")
+		}
+	})
+}
+
+func TestDetachedWorkOutlivesItsNode(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var background sync.WaitGroup
+		child := must(line(sleeper(time.Second), sleeper(time.Second)).Compile())
+		must(must(line(func(ctx context.Context, _ *S) (gyre.Update, error) {
+			background.Go(func() { equal(t, must(child.Invoke(gyre.Detach(ctx), S{})).Total, 2) })
+			synctest.Wait()
+			return nil, nil
+		}).Compile(memory())).Thread("t").Invoke(t.Context(), nothing))
+		background.Wait()
+	})
 }

@@ -46,7 +46,7 @@ func (l *stepLog) draft() *checkpoint.Checkpoint {
 	}
 	*c = checkpoint.Checkpoint{Path: l.address, Effects: c.Effects[:0], Ran: c.Ran[:0], Next: c.Next[:0], Held: c.Held[:0]}
 	if l.current != nil {
-		c.Parent, c.Ran = l.current.ID, append(c.Ran, l.current.Ran...)
+		c.Parent, c.Ran, c.As = l.current.ID, append(c.Ran, l.current.Ran...), l.current.As
 	}
 	l.next = c
 	return c
@@ -55,7 +55,7 @@ func (l *stepLog) draft() *checkpoint.Checkpoint {
 // ran notes the nodes and the effects of the step that ends.
 func (l *stepLog) ran(r *run) {
 	c := l.draft()
-	c.Ran = c.Ran[:0]
+	c.Ran, c.As = c.Ran[:0], ""
 	for _, t := range r.planner.Tasks {
 		if name := r.prog.nodes[t.Node].name; len(c.Ran) == 0 || c.Ran[len(c.Ran)-1] != name {
 			c.Ran = append(c.Ran, name)

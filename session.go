@@ -38,21 +38,28 @@ type batch struct {
 	data []byte
 }
 
-// find returns a copy of the progress at an address.
-func (s *session) find(address []string) checkpoint.Progress {
+// progress returns a copy of what the journal says of a task on a thread.
+func (t *task) progress() (checkpoint.Progress, error) {
+	s := t.run.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if p := s.root.Find(address...); p != nil {
-		return *p
+	if !t.live() {
+		return checkpoint.Progress{}, errEnded
 	}
-	return checkpoint.Progress{}
+	if p := s.root.Find(t.appendAddress(nil)...); p != nil {
+		return *p, nil
+	}
+	return checkpoint.Progress{}, nil
 }
 
 // host returns the progress of a task that hosts a graph.
-func (s *session) host(address []string) *checkpoint.Progress {
+func (s *session) host(t *task) (*checkpoint.Progress, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.root.Ensure(address...)
+	if !t.live() {
+		return nil, errEnded
+	}
+	return s.root.Ensure(t.appendAddress(nil)...), nil
 }
 
 // add queues notes for the next flush, unless their owner has ended.

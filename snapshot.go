@@ -144,13 +144,13 @@ func (p *program) show(face presenter, thread string, host *checkpoint.Progress,
 		}
 		task.Subgraph = innerFace.pointer(task.Subgraph)
 	}
-	return face.snapshot(p.visible(v, finished), at, how)
+	return face.snapshot(v.visible(finished), at, how)
 }
 
 // visible returns a state with the writes of finished tasks, if they can be applied.
-func (p *program) visible(v *values, finished []state.Write) state.Ptr {
+func (v *values) visible(finished []state.Write) state.Ptr {
 	if len(finished) > 0 {
-		if after, err := preview(p.state, v.Current, finished); err == nil {
+		if after, err := v.preview(v.Current, finished); err == nil {
 			return after
 		}
 	}

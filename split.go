@@ -47,8 +47,9 @@ func Split[S any](ctx context.Context, subtasks ...Subtask[S]) (Update, error) {
 		parts[i].call = from.newCall(ctx, &parts[i].unit, identity)
 		outcomes[i].reset()
 	}
-	err = from.performAll(outcomes, func(i int) {
+	err = from.performAll(ctx, outcomes, func(ctx context.Context, i int) {
 		o := &outcomes[i]
+		parts[i].call.Context = ctx
 		_, _ = perform(parts[i].call, o, func(t *task) (none struct{}, err error) {
 			if err := t.restart(o); err != nil {
 				return none, err
@@ -82,8 +83,7 @@ func Once[T any](ctx context.Context, key string, fn func(context.Context) (T, U
 	if from == nil || !from.remembers() {
 		return fn(ctx)
 	}
-	identity, outcomes := identify("", []byte(key)), make([]outcome, 1)
-	call := from.newCall(ctx, &unnamed, identity)
+	call, outcomes := from.newCall(ctx, &unnamed, identify("", []byte(key))), make([]outcome, 1)
 	// What fn returns with an error may matter, as a partial reply does.
 	var value T
 	var update Update
@@ -94,9 +94,6 @@ func Once[T any](ctx context.Context, key string, fn func(context.Context) (T, U
 		return value, outcomes[0].add(update, t)
 	})
 	if err != nil {
-		if !IsPause(err) {
-			call.release(identity)
-		}
 		return value, update, err
 	}
 	if len(outcomes[0].writes)+len(outcomes[0].routes) == 0 && !outcomes[0].exits {

@@ -1,6 +1,7 @@
 package gyre
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -24,7 +25,7 @@ func (r *run) takeStep() error {
 	var solo *task
 	if n == 1 && !r.outcomes[0].done {
 		solo = r.newTask()
-		r.runTask(solo, 0, r.views.New(r.prog.state), true)
+		r.runTask(r.ctx, solo, 0, r.views.New(r.prog.state), true)
 	} else {
 		r.runAll()
 	}
@@ -67,9 +68,9 @@ func (r *run) resetOutcomes() {
 func (r *run) runAll() {
 	n := len(r.outcomes)
 	tasks, views := make([]task, n), r.prog.state.Alloc(n)
-	parallel(n, r.slots, func(i int) {
+	parallel(r.ctx, n, r.pools, func(ctx context.Context, i int) {
 		if !r.outcomes[i].done {
-			r.runTask(&tasks[i], i, r.prog.state.Nth(views, i), false)
+			r.runTask(ctx, &tasks[i], i, r.prog.state.Nth(views, i), false)
 		}
 	})
 	for i := range r.outcomes {
@@ -129,14 +130,14 @@ func (r *run) reject(i int, err error) error {
 	if errors.Is(err, ErrConflict) {
 		err = r.nameRival(err, i)
 	}
-	err = t.locate(err)
+	o := &r.outcomes[i]
+	o.done, o.err = false, t.locate(err)
 	if r.session != nil {
-		notes := []checkpoint.Note{{Kind: checkpoint.Rejected, Path: r.log.address}, t.failure(err, r.outcomes[i].attempts)}
-		if saveErr := r.session.write(r.parent, notes...); saveErr != nil {
-			return saveErr
+		if err := r.session.write(r.parent, t.notes(o)...); err != nil {
+			return err
 		}
 	}
-	return err
+	return o.err
 }
 
 func (r *run) nameRival(conflict error, culprit int) error {

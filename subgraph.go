@@ -43,20 +43,37 @@ func (s *subgraph) inherit(inner, outer state.Ptr) {
 	}
 }
 
+// enter gives a new run the shared fields of the run around it.
+func (s *subgraph) enter(r *run) {
+	if len(s.shared) == 0 {
+		return
+	}
+	outer := r.parent.run.values
+	s.inherit(r.values.Current, outer.Current)
+	for _, f := range s.shared {
+		r.values.Borrow(f.inner, &outer.Store, f.outer)
+	}
+	if r.log != nil {
+		r.log.inherits = s.shared
+	}
+}
+
+func (s *subgraph) newRun(t *task) *run {
+	r := s.prog.newRun(t, t, &noOptions)
+	r.link, r.drain = s, t.run.drain
+	return r
+}
+
 // run runs the subgraph as task t, going on where an earlier run left it
 // unless this is a retry.
 func (s *subgraph) run(t *task, o *outcome, sent state.Ptr) error {
-	r := s.prog.newRun(t, t, &noOptions)
-	r.link = s
+	r := s.newRun(t)
 	err := r.nest(t.attempt == 1, func() error {
 		if !sent.IsNil() {
 			s.prog.state.Assign(r.values.Current, sent)
 			return r.begin(nil)
 		}
-		s.inherit(r.values.Current, t.run.values.Current)
-		if r.log != nil {
-			r.log.inherits = s.shared
-		}
+		s.enter(r)
 		return r.begin(nil)
 	})
 	if err != nil {
@@ -109,7 +126,9 @@ func (r *run) nest(mayResume bool, start func() error) (err error) {
 		if len(r.prog.unstorable) > 0 {
 			return mistake{r.prog.unstorable[0]}
 		}
-		host = r.session.host(r.parent.appendAddress(nil))
+		if host, err = r.session.host(r.parent); err != nil {
+			return err
+		}
 	}
 	if mayResume && host != nil && host.Graph != nil {
 		if err := r.open(host); err != nil {

@@ -44,14 +44,24 @@ type call struct {
 	unit   *unit
 	// label identifies the call where its result is remembered. Elsewhere
 	// the task's key, a mere count, will do.
-	label string
+	label      string
+	occurrence int
+	like       *likeCalls
+}
+
+// likeCalls counts a task's calls that have one identity.
+type likeCalls struct {
+	count int
+	// failed holds the occurrences that the next calls take over, in order.
+	failed []int
+	graph  *program // that the calls are of, if any
 }
 
 // taskExtra is what few tasks need.
 type taskExtra struct {
 	sync.Mutex
 	questions, calls int
-	occurrences      map[string]int
+	like             map[string]*likeCalls
 	path             Path
 	memo             *sync.Map
 }
@@ -63,7 +73,7 @@ const (
 	flagAsked     // its result may depend on an answer
 )
 
-var errEnded = errors.New("the node or task that this context belongs to has ended")
+var errEnded = errors.New("the node or task that this context belongs to has ended: give work that outlives it gyre.Detach(ctx)")
 
 type taskKey struct{}
 

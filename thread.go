@@ -55,7 +55,18 @@ func (t *Thread[S]) Invoke(ctx context.Context, input func(*S) Update, options .
 func (t *Thread[S]) Stream(ctx context.Context, input func(*S) Update, options ...RunOption) iter.Seq2[Event, error] {
 	config := configureRun(options)
 	return stream(ctx, config, t.face.json, func(ctx context.Context, l *listener) error {
-		return t.run(ctx, t.inputs(input), config, l, func(state.Ptr) error { return nil })
+		var result any
+		err := t.run(ctx, t.inputs(input), config, l, func(s state.Ptr) (err error) {
+			if l.modes&ResultEvents != 0 {
+				result, err = t.face.result(s)
+			}
+			return err
+		})
+		// The thread is free by now, so the reader may start the next turn at once.
+		if _, paused := errors.AsType[*Paused](err); result != nil && (err == nil || paused) {
+			l.pipe.send(Event{Data: result})
+		}
+		return err
 	})
 }
 
@@ -69,27 +80,35 @@ func (t *Thread[S]) inputs(input func(*S) Update) []inputFunc {
 // Prune deletes all but the newest keep checkpoints, and frees their space.
 // The state and the pending tasks stay as they are.
 func (t *Thread[S]) Prune(ctx context.Context, keep int) error {
-	if t.prog.saver == nil {
-		return ErrNoThread
+	if err := t.checkWhole(); err != nil {
+		return err
 	}
 	return checkpoint.Prune(ctx, t.prog.saver, t.id, keep)
 }
 
 // Copy makes a new thread with the same history.
 func (t *Thread[S]) Copy(ctx context.Context, to string) error {
-	if t.prog.saver == nil {
-		return ErrNoThread
+	if err := t.checkWhole(); err != nil {
+		return err
 	}
 	return checkpoint.Copy(ctx, t.prog.saver, t.id, to)
 }
 
 // Delete removes the thread and frees its space.
 func (t *Thread[S]) Delete(ctx context.Context) error {
-	if t.prog.saver == nil {
-		return ErrNoThread
+	if err := t.checkWhole(); err != nil {
+		return err
 	}
 	defer t.prog.recent.take(t.id)
 	return checkpoint.Delete(ctx, t.prog.saver, t.id)
+}
+
+// checkWhole guards the calls that act on all of a thread's history.
+func (t *thread) checkWhole() error {
+	if t.at != "" {
+		return t.describe(fmt.Errorf("%w: Prune, Copy and Delete act on the whole thread, not At a checkpoint", ErrInput))
+	}
+	return t.describe(t.check())
 }
 
 // run takes a turn, and shows the state that it ends in while it holds the thread.
@@ -133,7 +152,7 @@ func (r *run) conclude(err error, show func(state.Ptr) error) error {
 		}
 		return err
 	}
-	if showErr := errors.Join(r.emitResult(final), show(final)); showErr != nil {
+	if showErr := show(final); showErr != nil {
 		return showErr
 	}
 	return err
@@ -156,7 +175,7 @@ func (r *run) pause() (state.Ptr, error) {
 	if err != nil {
 		return state.Ptr{}, err
 	}
-	visible := r.prog.visible(r.values, finished)
+	visible := r.values.visible(finished)
 	if len(finished) > 0 {
 		if err := r.emitValues(visible); err != nil {
 			return state.Ptr{}, err

@@ -298,3 +298,17 @@ func TestDamagedRecords(t *testing.T) {
 	}
 	wantError(t, second(restartable(line(func(context.Context, *retyped) (gyre.Update, error) { return nil, nil }), saver)().State(t.Context())), nil, `thread "t"`, `field "n"`)
 }
+
+// tags hides a pointer behind its JSON.
+type tags struct{ list *[]string }
+
+func (t tags) MarshalJSON() ([]byte, error)     { return json.Marshal(t.list) }
+func (t *tags) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &t.list) }
+
+func TestTypesThatEncodeThemselvesAreCopiedToo(t *testing.T) {
+	type state struct{ Tags tags }
+	graph := must(line(func(context.Context, *state) (gyre.Update, error) { return nil, nil }).Compile(memory()))
+	out := must(graph.Thread("t").Invoke(t.Context(), must(graph.Write(state{tags{&[]string{"kept"}}}))))
+	(*out.Tags.list)[0] = "spoilt"
+	equal(t, *must(graph.Thread("t").State(t.Context())).State.Tags.list, []string{"kept"})
+}

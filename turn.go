@@ -3,6 +3,7 @@ package gyre
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/gyregraph/gyre/checkpoint"
@@ -23,7 +24,11 @@ func eraseInput[S any](update func(*S) Update) inputFunc {
 		if s, ok := state.Cast[S](schema, view); ok {
 			return update(s)
 		}
-		return update(new(S))
+		switch u := update(new(S)).(type) {
+		case nil, updateFunc:
+			return u
+		}
+		return updateFunc(func(*outcome, *task) error { return checkType("the update", reflect.TypeFor[S](), schema.Type) })
 	}
 }
 
@@ -99,6 +104,12 @@ func (r *run) newTurn(inputs []inputFunc) error {
 	if err != nil {
 		return err
 	}
+	// Input that cannot be applied must not cost the thread its questions.
+	if len(r.planner.Tasks) > 0 {
+		if _, err := r.values.preview(r.values.Current, input); err != nil {
+			return fmt.Errorf("%w: %w", ErrInput, err)
+		}
+	}
 	if err := r.begin(input); err != nil {
 		return err
 	}
@@ -127,13 +138,8 @@ func (r *run) apply(writes []state.Write, from string) error {
 
 // proceed continues from the run's checkpoint, or with fork replays it.
 func (r *run) proceed(config *runConfig, fork bool) error {
-	if err := r.restoreTasks(true); err != nil {
+	if err := r.restoreStep(); err != nil {
 		return mistake{err}
-	}
-	if len(r.planner.Tasks) > 0 {
-		if err := r.values.checkRenames(); err != nil {
-			return mistake{err}
-		}
 	}
 	g, c := r.log.host.Graph, r.log.current
 	// A run that is repeated must stop at the breakpoints that it has not passed.

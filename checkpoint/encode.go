@@ -191,6 +191,7 @@ func (e *encoder) checkpoint(c *Checkpoint) {
 	}
 	e.writes(`,"edit":[`, c.Edit)
 	e.texts(`,"ran":[`, c.Ran)
+	e.text(`,"as":`, c.As)
 	if len(c.Next) > 0 {
 		e.put(`,"next":[`)
 		for i := range c.Next {

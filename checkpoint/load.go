@@ -187,6 +187,9 @@ func (l *loader) build(record *Record) (*Loaded, error) {
 			graph.values = graph.values.fork()
 		}
 		loaded.Graph, loaded.Children = &graph, parent.loaded.Children
+		if parent.wanted && c.carries() {
+			loaded.Children = parent.loaded.forkChildren()
+		}
 	}
 	return loaded, loaded.replay(record, nil)
 }

@@ -130,6 +130,11 @@ func (p *Progress) Apply(n *Note) {
 		task.Provisional = append(task.Provisional, n.Writes...)
 	case Restarted:
 		task.Provisional, task.Failure = nil, nil
+		if len(n.Path) > 0 { // the step gets another chance
+			if g := p.Find(n.Path[:len(n.Path)-1]...).Graph; g != nil {
+				g.Rejected = false
+			}
+		}
 	case Rejected:
 		if task.Graph != nil {
 			task.Graph.Rejected = true

@@ -34,8 +34,10 @@ type Checkpoint struct {
 	Effects []Effect `json:"effects,omitempty"`
 	// Edit holds the writes of the edit that made this checkpoint.
 	Edit []Write `json:"edit,omitempty"`
-	// Ran names the nodes that wrote last.
+	// Ran names the nodes of the last finished step, and As the node that the
+	// last edit since then stood for.
 	Ran []string `json:"ran,omitempty"`
+	As  string   `json:"as,omitzero"`
 
 	Next []Task `json:"next,omitempty"`
 	// Input holds the writes of the start task, when that is next.

@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // replay moves p's graph on to a stored checkpoint, state and all. A subgraph's
@@ -84,9 +85,28 @@ func (p *Progress) stored(c *Checkpoint, from string) Note {
 	return Note{}
 }
 
+// forkChildren returns a copy of the children that later records may change.
+func (p *Progress) forkChildren() map[string]*Progress {
+	children := make(map[string]*Progress, len(p.Children))
+	for key, original := range p.Children {
+		child := *original
+		child.Answers, child.Provisional, child.Children = slices.Clone(child.Answers), slices.Clip(child.Provisional), original.forkChildren()
+		if child.Graph != nil {
+			child.Graph = new(*child.Graph)
+			child.Graph.values, child.Graph.Written = child.Graph.values.fork(), slices.Clip(child.Graph.Written)
+		}
+		children[key] = &child
+	}
+	return children
+}
+
 // replayInner replays a subgraph's checkpoint in the journal whose root is p.
 func (p *Progress) replayInner(r *Record) error {
 	path := r.Checkpoint.Path
 	host := p.Ensure(path...)
-	return host.replay(r, p.Find(path[:len(path)-1]...).Graph)
+	var enclosing *Graph
+	for depth := len(path) - 1; depth >= 0 && enclosing == nil; depth-- {
+		enclosing = p.Find(path[:depth]...).Graph
+	}
+	return host.replay(r, enclosing)
 }

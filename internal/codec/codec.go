@@ -3,6 +3,8 @@
 package codec
 
 import (
+	stdjson "encoding/json"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
@@ -16,6 +18,13 @@ var (
 		jsontext.AllowInvalidUTF8(false),
 		jsontext.EscapeForHTML(false),
 		jsontext.EscapeForJS(false),
+		// The library knows only its own Number.
+		json.WithMarshalers(json.MarshalToFunc(func(out *jsontext.Encoder, n stdjson.Number) error {
+			return jsonv1.Number(n).MarshalJSONTo(out)
+		})),
+		json.WithUnmarshalers(json.UnmarshalFromFunc(func(in *jsontext.Decoder, n *stdjson.Number) error {
+			return (*jsonv1.Number)(n).UnmarshalJSONFrom(in)
+		})),
 	)
 	strict = json.JoinOptions(Options, json.RejectUnknownMembers(true))
 )

@@ -4,6 +4,7 @@ import (
 	"encoding"
 	stdjson "encoding/json"
 	"reflect"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/jsonschema-go/jsonschema"
@@ -49,5 +50,33 @@ func describe(t reflect.Type, known map[reflect.Type]*jsonschema.Schema) {
 		for field := range t.Fields() {
 			describe(field.Type, known)
 		}
+		if slices.ContainsFunc(members(t), func(m member) bool { return m.quoted || m.Anonymous }) ||
+			slices.ContainsFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool { return f.Anonymous && f.Type.Kind() == reflect.Pointer }) {
+			known[t] = describeStruct(t, known)
+		}
 	}
+}
+
+// describeStruct covers what the library gets wrong: quoted fields, embedded
+// fields that keep a name, and embedded pointers, which may be nil.
+func describeStruct(t reflect.Type, known map[reflect.Type]*jsonschema.Schema) *jsonschema.Schema {
+	schema := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
+	for _, m := range members(t) {
+		if !m.IsExported() && !m.Anonymous || schema.Properties[m.name] != nil {
+			continue
+		}
+		property, err := jsonschema.ForType(m.Type, &jsonschema.ForOptions{TypeSchemas: known})
+		if err != nil {
+			return nil // the library will find the same fault
+		}
+		if m.quoted {
+			property = &jsonschema.Schema{Types: []string{"null", "string"}}
+		}
+		property.Description = m.Tag.Get("jsonschema")
+		schema.Properties[m.name], schema.PropertyOrder = property, append(schema.PropertyOrder, m.name)
+		if !m.optional {
+			schema.Required = append(schema.Required, m.name)
+		}
+	}
+	return schema
 }

@@ -42,6 +42,8 @@ func (in *inspection) check(t reflect.Type) error {
 	in.visited[t] = true
 
 	switch encodes := encodesItself(t); {
+	case encodes && onlyEmbedsEncoder(t):
+		return fmt.Errorf("%v encodes as the type that it embeds, so JSON would drop its other fields", t)
 	case encodes && decodesItself(t):
 		return nil
 	case encodes:
@@ -65,13 +67,15 @@ func (in *inspection) check(t reflect.Type) error {
 	case reflect.Pointer, reflect.Slice, reflect.Array:
 		return in.check(t.Elem())
 	case reflect.Struct:
-		for field := range t.Fields() {
-			if field.Tag.Get("json") == "-" || field.Name == "_" {
-				continue
-			}
+		names := map[string]bool{}
+		for _, field := range members(t) {
 			if !field.IsExported() && (!field.Anonymous || field.Type.Kind() != reflect.Struct) {
 				return fmt.Errorf("%v has the unexported field %s, which JSON would drop", t, field.Name)
 			}
+			if names[field.name] {
+				return fmt.Errorf("%v has two fields with the JSON name %q, so JSON would drop some", t, field.name)
+			}
+			names[field.name] = true
 			if err := in.check(field.Type); err != nil {
 				return err
 			}

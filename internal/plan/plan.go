@@ -113,6 +113,16 @@ func (p *Planner[P]) Arrive(source Source) {
 	}
 }
 
+// Completes reports whether a join lacks this source and no other.
+func (p *Planner[P]) Completes(source Source) bool {
+	for _, open := range p.Open {
+		if open.Join == source.Join {
+			return open.missing == 1 && !open.Arrived[source.Index]
+		}
+	}
+	return len(p.Graph.Joins[source.Join].From) == 1
+}
+
 // Trigger schedules a node by name.
 func (p *Planner[P]) Trigger(node, by int) {
 	if p.Graph.Nodes[node].Deferred {

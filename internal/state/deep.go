@@ -3,6 +3,8 @@ package state
 import (
 	"bytes"
 	"reflect"
+
+	"github.com/gyregraph/gyre/internal/codec"
 )
 
 // Clone returns a deep copy of v. Handles within it stay shared.
@@ -40,10 +42,14 @@ func (w *walk) detach(s *shape, value Ptr) {
 	for i := range s.refs {
 		r := &s.refs[i]
 		at := value.add(r.offset)
-		if As[Ptr](at).IsNil() { // the first word of every kind of ref
+		if r.isNil(at) {
 			continue
 		}
 		switch r.kind {
+		case reflect.Struct:
+			if _, clone, err := codec.TypeOf(r.typ).RoundTrip(at.value(r.typ)); err == nil {
+				at.value(r.typ).Set(clone)
+			}
 		case reflect.Slice:
 			w.detachSlice(r, at)
 		case reflect.Map:
@@ -110,15 +116,22 @@ func (w *walk) untouched(s *shape, clone, original Ptr) bool {
 		if r.equal(clone, original) {
 			continue
 		}
-		if As[Ptr](a).IsNil() || As[Ptr](b).IsNil() || !w.refUntouched(r, a, b) {
+		if r.isNil(a) || r.isNil(b) || !w.refUntouched(r, a, b) {
 			return false
 		}
 	}
 	return s.plainEqual(clone, original)
 }
 
+// isNil looks at the first word, which tells for every kind of ref but a struct.
+func (r *ref) isNil(at Ptr) bool { return r.kind != reflect.Struct && As[Ptr](at).IsNil() }
+
 func (w *walk) refUntouched(r *ref, a, b Ptr) bool {
 	switch r.kind {
+	case reflect.Struct:
+		x, errX := codec.TypeOf(r.typ).Marshal(a.value(r.typ))
+		y, errY := codec.TypeOf(r.typ).Marshal(b.value(r.typ))
+		return errX != nil && errY != nil || bytes.Equal(x, y)
 	case reflect.Slice:
 		x, y, elem := As[slice](a), As[slice](b), r.elem()
 		if size := uintptr(x.len) * elem.size; x.len != y.len || len(elem.refs) == 0 {

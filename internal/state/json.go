@@ -125,7 +125,7 @@ func (s *Schema) ParseWrites(data []byte) ([]Write, error) {
 			}
 			return nil, fmt.Errorf("the state has no field %q%s", name, suggest.Hint(name, names))
 		}
-		w, err := f.ParseWrite(members[name])
+		w, err := f.parseWrite(members[name])
 		if err != nil {
 			return nil, fmt.Errorf("field %q: %w", name, err)
 		}
@@ -134,8 +134,8 @@ func (s *Schema) ParseWrites(data []byte) ([]Write, error) {
 	return writes, nil
 }
 
-// ParseWrite reads a caller's JSON as a write to the field.
-func (f *Field) ParseWrite(data []byte) (Write, error) {
+// parseWrite reads a caller's JSON as a write to the field.
+func (f *Field) parseWrite(data []byte) (Write, error) {
 	var wrapper struct {
 		Value json.RawMessage `json:"__overwrite__"`
 	}
@@ -151,7 +151,9 @@ func (f *Field) ParseWrite(data []byte) (Write, error) {
 	if err := codec.UnmarshalStrict(data, value.Interface()); err != nil {
 		return Write{}, err
 	}
-	return f.NewWrite(Ptr{value.UnsafePointer()}, overwrite && f.Reducer != Last)
+	w := Write{Field: f, Value: Ptr{value.UnsafePointer()}, Overwrite: overwrite && f.Reducer != Last}
+	_, err := f.NewWrite(w.Value, w.Overwrite) // only to check it: each use gets its own ids
+	return w, err
 }
 
 // quoted reports whether the field's tag puts its JSON inside a string.

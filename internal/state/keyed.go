@@ -18,8 +18,8 @@ type Keyed interface {
 	// prepare returns items with a key on each, and leaves the original alone.
 	prepare(items Ptr, overwrite bool) (Ptr, error)
 	// allNew reports whether the items can simply be appended, and if so
-	// enters them in the tail's index.
-	allNew(list, items Ptr, t *tail) bool
+	// enters them in the list's index, which it makes or drops as needed.
+	allNew(list, items Ptr, index *map[string]int) bool
 	// rebuild applies the items to a copy of the list.
 	rebuild(list, items Ptr) error
 	clearKeys(items Ptr)
@@ -76,26 +76,23 @@ func (k *Keys[E]) clearKeys(p Ptr) {
 // Up to this length a search is quicker than keeping an index.
 const shortList = 32
 
-func (k *Keys[E]) allNew(listAt, itemsAt Ptr, t *tail) bool {
+func (k *Keys[E]) allNew(listAt, itemsAt Ptr, index *map[string]int) bool {
 	list, items := *As[[]E](listAt), *As[[]E](itemsAt)
-	if !t.holds(As[slice](listAt)) {
-		t.index = nil
-	}
-	if t.index == nil && len(list)+len(items) > shortList {
-		t.index = k.indexOf(list)
+	if *index == nil && len(list)+len(items) > shortList {
+		*index = k.indexOf(list)
 	}
 	for i := range items {
 		key := *k.Key(&items[i])
-		_, known := t.index[key]
-		if t.index == nil {
+		_, known := (*index)[key]
+		if *index == nil {
 			known = k.contains(list, key) || k.contains(items[:i], key)
 		}
 		if known || k.Removes(&items[i]) {
-			t.index = nil
+			*index = nil
 			return false
 		}
-		if t.index != nil {
-			t.index[key] = len(list) + i
+		if *index != nil {
+			(*index)[key] = len(list) + i
 		}
 	}
 	return true

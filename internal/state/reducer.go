@@ -32,16 +32,19 @@ func (f *Field) useBuiltIn(name string) error {
 }
 
 // findReducerMethod looks for a reducer that comes with the field's type.
-func (f *Field) findReducerMethod() {
+func (f *Field) findReducerMethod() error {
 	if list, ok := reflect.New(f.Type).Interface().(interface{ KeyedList() Keyed }); ok && f.Type.Kind() == reflect.Slice {
 		f.Reducer, f.keyed = ByKey, list.KeyedList()
-		return
+		return nil
 	}
 	for _, receiver := range []reflect.Type{f.Type, reflect.PointerTo(f.Type)} {
 		method, ok := receiver.MethodByName("Reduce")
 		want := reflect.FuncOf([]reflect.Type{receiver, f.Type}, []reflect.Type{f.Type, reflect.TypeFor[error]()}, false)
-		if !ok || method.Type != want {
+		if !ok || method.Type.NumIn() != 2 || method.Type.In(1) != f.Type {
 			continue
+		}
+		if method.Type != want {
+			return fmt.Errorf("the Reduce method of %v must return (%[1]v, error)", f.Type)
 		}
 		f.Reducer, f.custom = Custom, func(value, delta Ptr) error {
 			self := value.value(f.Type)
@@ -53,8 +56,9 @@ func (f *Field) findReducerMethod() {
 			err, _ := out[1].Interface().(error)
 			return err
 		}
-		return
+		break
 	}
+	return nil
 }
 
 var adders = map[reflect.Kind]func(sum, delta Ptr) error{
@@ -76,33 +80,6 @@ func add[N number](sum, delta Ptr) error {
 	}
 	*As[N](sum) = a + b
 	return nil
-}
-
-// A tail is an array with room at its end. Views see only the part in use, so
-// a list that is exactly that part can grow in place unnoticed.
-type tail struct {
-	slice
-	room  slice          // scratch, here so that it is not allocated anew
-	index map[string]int // of a keyed list, once it is long
-}
-
-func (t *tail) holds(list *slice) bool { return t.data == list.data && t.len == list.len }
-
-func (t *tail) append(f *Field, dst, items Ptr) {
-	list, more := As[slice](dst), As[slice](items).len
-	if more == 0 {
-		return
-	}
-	if !t.holds(list) {
-		t.slice = *list // clipped, so Grow moves it
-	}
-	if t.cap-t.len < more {
-		Of(&t.slice).value(f.Type).Grow(max(more, 4))
-	}
-	t.room = slice{t.data.add(uintptr(t.len) * f.shape.refs[0].elem().size), more, more}
-	reflect.Copy(Of(&t.room).value(f.Type), items.value(f.Type))
-	t.len += more
-	*list = slice{t.data, t.len, t.len}
 }
 
 // merge puts delta's entries into the map at dst, copying it first unless owned.

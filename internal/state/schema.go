@@ -103,9 +103,11 @@ func (s *Schema) addField(sf reflect.StructField, base uintptr) error {
 		return errors.New("it is unexported and could not be saved: export it, or tag it `json:\"-\"`")
 	}
 	f.shape, f.codec = shapeOf(f.Type), codec.TypeOf(f.Type)
-	f.findReducerMethod()
-	if err := f.readTag(sf.Tag.Get("gyre")); err != nil {
+	if err := errors.Join(f.findReducerMethod(), f.readTag(sf.Tag.Get("gyre"))); err != nil {
 		return err
+	}
+	if inner := privateWithin(f.Type, map[reflect.Type]bool{}); inner != "" && !f.Hidden() {
+		return fmt.Errorf("%s within it is tagged private, but only a whole field of the state can be", inner)
 	}
 	for _, name := range append([]string{f.Name}, f.Former...) {
 		if other := s.byName[name]; other != nil {
@@ -131,6 +133,28 @@ func (f *Field) readTag(tag string) error {
 		}
 	}
 	return nil
+}
+
+// privateWithin names a nested field whose tag would wrongly suggest that it is hidden.
+func privateWithin(t reflect.Type, visited map[reflect.Type]bool) string {
+	if visited[t] {
+		return ""
+	}
+	visited[t] = true
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return privateWithin(t.Elem(), visited)
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if slices.Contains(strings.Split(strings.ReplaceAll(field.Tag.Get("gyre"), " ", ""), ","), "private") {
+				return t.String() + "." + field.Name
+			}
+			if inner := privateWithin(field.Type, visited); inner != "" {
+				return inner
+			}
+		}
+	}
+	return ""
 }
 
 // SetReducer gives a custom reducer to the field whose address pick returns.

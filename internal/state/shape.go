@@ -20,7 +20,8 @@ type shape struct {
 
 type span struct{ offset, size uintptr }
 
-// A ref is a slice, map, pointer or interface that a deep copy follows.
+// A ref is a slice, map, pointer or interface that a deep copy follows, or a
+// struct that only its JSON can copy.
 type ref struct {
 	span
 	typ  reflect.Type
@@ -44,6 +45,8 @@ func (s *shape) add(t reflect.Type, offset uintptr, exported bool) {
 	kind := t.Kind()
 	s.pointers = s.pointers || kind > reflect.Complex128 && kind != reflect.Struct && kind != reflect.Array
 	switch {
+	case kind == reflect.Struct && exported && codec.Opaque(t):
+		s.pointers, s.refs = true, append(s.refs, ref{span: span{offset, t.Size()}, typ: t, kind: kind})
 	case kind == reflect.Struct:
 		for field := range t.Fields() {
 			if field.Name != "_" {

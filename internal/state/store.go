@@ -68,10 +68,19 @@ func (s *Store) Init(schema *Schema) {
 	schema.Init(s.Current)
 }
 
-// Preview returns base with the writes applied, and touches nothing shared.
-func (s *Schema) Preview(base Ptr, writes []Write) (Ptr, error) {
-	scratch := Store{Schema: s, Current: base, Staged: s.Alloc(1), fields: make([]fieldState, len(s.Fields))}
+// Preview returns base with the writes applied. It changes no state, and is
+// safe to call concurrently.
+func (s *Store) Preview(base Ptr, writes []Write) (Ptr, error) {
+	scratch := Store{Schema: s.Schema, Current: base, Staged: s.Schema.Alloc(1), fields: make([]fieldState, len(s.Schema.Fields))}
+	for i := range s.fields {
+		scratch.fields[i].tail = s.fields[i].tail
+	}
 	return scratch.Staged, scratch.Stage(writes, nil)
+}
+
+// Borrow lets a list that was taken from another store grow where it is.
+func (s *Store) Borrow(f *Field, from *Store, source *Field) {
+	s.fields[f.index].tail = from.fields[source.index].tail
 }
 
 // Commit makes the staged state the current one.
@@ -164,32 +173,26 @@ func (m *fieldState) reduce(w *Write, dst Ptr, change *Change) error {
 		if As[slice](w.Value).len == 0 {
 			return nil
 		}
-		if m.tail == nil {
-			m.tail = new(tail)
-		}
-		if f.keyed != nil && !f.keyed.allNew(dst, w.Value, m.tail) {
+		var appended bool
+		change.Op, change.At = Splice, As[slice](dst).len
+		if m.tail, appended = m.tail.appendTo(f, dst, w.Value); !appended {
 			m.compare = true
 			return f.keyed.rebuild(dst, w.Value)
 		}
-		m.compare, change.Op, change.At = m.compare || !f.codec.Container, Splice, As[slice](dst).len
-		m.tail.append(f, dst, w.Value)
+		m.compare = m.compare || !f.codec.Container
 	}
 	return nil
 }
 
-// WritesOf returns a write for each field of a state that is not zero.
-func (s *Schema) WritesOf(state Ptr, writes []Write) ([]Write, error) {
+// WritesOf returns a write for each field of a state that is not zero. They
+// have yet to go through [Field.NewWrite].
+func (s *Schema) WritesOf(state Ptr) (writes []Write) {
 	for _, f := range s.Fields {
-		if f.Internal || f.IsZero(f.In(state)) {
-			continue
+		if !f.Internal && !f.IsZero(f.In(state)) {
+			writes = append(writes, Write{Field: f, Value: f.In(state)})
 		}
-		w, err := f.NewWrite(f.In(state), false)
-		if err != nil {
-			return nil, err
-		}
-		writes = append(writes, w)
 	}
-	return writes, nil
+	return writes
 }
 
 // IsList reports whether the field is a slice.

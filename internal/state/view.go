@@ -46,12 +46,15 @@ func (s *Schema) Changed(view, src Ptr) *Field {
 		if f.shape.identical(a, b) {
 			continue
 		}
-		if !deepViews || f.Unsaved || !new(walk).untouched(f.shape, a, b) {
+		if !deepViews || f.Unsaved || !f.Equal(a, b) {
 			return f
 		}
 	}
 	return nil
 }
+
+// Equal reports whether a value of the field's type is a copy of another.
+func (f *Field) Equal(clone, original Ptr) bool { return new(walk).untouched(f.shape, clone, original) }
 
 // Clone returns a copy of a state that shares only its unsaved fields with it.
 // With hide, the private and unsaved fields are left zero.

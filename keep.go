@@ -1,0 +1,93 @@
+package gyre
+
+import (
+	"context"
+	"reflect"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/gyregraph/gyre/internal/codec"
+)
+
+type keeperKey struct{}
+
+// pieces is the JSON of a kept value, cut up so that a turn stores only the
+// pieces that it changed. An empty piece ends it.
+type pieces map[int]string
+
+const pieceSize = 512
+
+type keeper struct {
+	sync.Mutex
+	stored pieces
+	value  []byte // once Keep was called
+}
+
+func (k *keeper) json() (data []byte) {
+	if k.value != nil {
+		return k.value
+	}
+	for i := 0; k.stored[i] != ""; i++ {
+		data = append(data, k.stored[i]...)
+	}
+	return data
+}
+
+func (k *keeper) changes() pieces {
+	k.Lock()
+	defer k.Unlock()
+	changed := pieces{}
+	for i, rest := 0, k.value; k.value != nil && (len(rest) > 0 || k.stored[i] != ""); i++ {
+		n := min(len(rest), pieceSize)
+		for n < len(rest) && !utf8.RuneStart(rest[n]) {
+			n++
+		}
+		if string(rest[:n]) != k.stored[i] {
+			changed[i] = string(rest[:n])
+		}
+		rest = rest[n:]
+	}
+	return changed
+}
+
+func keeperOf(ctx context.Context) (*keeper, error) {
+	kept, ok := ctx.Value(keeperKey{}).(*keeper)
+	if t := taskOf(ctx); !ok || t == nil || t.call != nil {
+		return nil, mistakef("Keep and Kept are for an entrypoint's own function, not for its tasks or for nodes")
+	}
+	return kept, nil
+}
+
+// Keep stores a value for the later turns of an entrypoint's thread, if this
+// turn ends well. It replaces the one kept before.
+func Keep[T any](ctx context.Context, value T) error {
+	kept, err := keeperOf(ctx)
+	if err != nil {
+		return err
+	}
+	data, _, err := codec.RoundTrip(value)
+	if err == nil {
+		err = codec.Storable(reflect.TypeFor[T]())
+	}
+	if err != nil {
+		return mistakef("the value cannot be kept: %w", err)
+	}
+	kept.Lock()
+	defer kept.Unlock()
+	kept.value = data
+	return nil
+}
+
+// Kept returns the value last passed to [Keep] on this thread, or zero.
+func Kept[T any](ctx context.Context) (value T, err error) {
+	kept, err := keeperOf(ctx)
+	if err != nil {
+		return value, err
+	}
+	kept.Lock()
+	defer kept.Unlock()
+	if data := kept.json(); data != nil {
+		err = codec.Unmarshal(data, &value)
+	}
+	return value, err
+}
