@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"testing"
 	"time"
@@ -68,4 +69,31 @@ func TestAClaimedThreadIsNotWaking(t *testing.T) {
 		t.Fatal(err)
 	}
 	expect(1)
+}
+
+func TestAppendWaitsForATakeoverAndIsRefused(t *testing.T) {
+	log := withDueThread(t).Ledger()
+	run := ledger.Run{ID: "r", Status: ledger.RunRunning, Attempt: 1, Created: time.Now(), Updated: time.Now()}
+	batch := func(seq int64) ledger.Batch { return ledger.Batch{Thread: "t", Run: "r", First: seq, Last: seq} }
+	appended := make(chan error, 1)
+	err := errors.Join(
+		log.Change(t.Context(), "t", nil, func(_ *ledger.Thread, tx ledger.Tx) error { return tx.Insert(run) }),
+		log.Append(t.Context(), batch(1), 1),
+		log.Append(t.Context(), batch(1), 1), // as after a lost reply
+		log.Change(t.Context(), "t", nil, func(_ *ledger.Thread, tx ledger.Tx) error {
+			go func() { appended <- log.Append(t.Context(), batch(2), 1) }()
+			time.Sleep(200 * time.Millisecond) // it starts while the run is still the first attempt's
+			run.Attempt++
+			return tx.Update(run)
+		}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := <-appended; !errors.Is(err, ledger.ErrConflict) {
+		t.Errorf("the old attempt's append gave %v", err)
+	}
+	batches, _, err := log.Batches(t.Context(), ledger.BatchFilter{Thread: "t"})
+	if thread, _ := log.Thread(t.Context(), "t"); err != nil || len(batches) != 1 || thread.Seq != 1 {
+		t.Errorf("the log is %v and its end %d (%v)", batches, thread.Seq, err)
+	}
 }

@@ -21,7 +21,21 @@ func (t threadTx) Append(b ledger.Batch) error {
 	return err
 }
 
+// appendAtOnce is Append in one round trip, for Postgres. It locks the thread
+// before the run as every change does, and locking the run reads it afresh.
+const appendAtOnce = `WITH
+	thread AS (SELECT id FROM gyre_server_threads WHERE id = $1 FOR UPDATE),
+	ours AS (SELECT FROM gyre_server_runs WHERE id = $4 AND thread = (SELECT id FROM thread) AND attempt = $7 AND status = 'running' FOR SHARE),
+	added AS (INSERT INTO gyre_server_events SELECT $1, $2, $3, $4, $5, $6 FROM ours ON CONFLICT DO NOTHING)
+	UPDATE gyre_server_threads SET seq = greatest(seq, $2) WHERE id = $1 AND EXISTS (SELECT FROM ours)`
+
 func (l serverLedger) Append(ctx context.Context, batch ledger.Batch, attempt int) error {
+	if l.db.postgres {
+		return l.db.writeAs(ctx, bare, func(t *tx) error {
+			return t.execOr(ledger.ErrConflict, appendAtOnce,
+				batch.Thread, batch.Last, batch.First, batch.Run, micros(batch.Closed), blob(batch.Data), attempt)
+		})
+	}
 	return l.db.writeAs(ctx, repeatable, func(t *tx) error {
 		// The thread comes first: its lock keeps the run from changing hands.
 		err := t.execOr(ledger.ErrConflict, `UPDATE gyre_server_threads SET seq = $1 WHERE id = $2`, batch.Last, batch.Thread)

@@ -4,6 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server/internal/wire"
@@ -12,11 +14,19 @@ import (
 // maxBatch is how many bytes may gather before a run waits for the database.
 const maxBatch = 256 << 10
 
+// A run's first few batches go as they come, and so does one after a lull. A
+// steady stream of tokens is held to a pace, or each would cost a commit.
+const (
+	burst = 8
+	pace  = 50 * time.Millisecond
+)
+
 // A Recorder stores the entries of one attempt at a run, in batches. One
 // goroutine calls its methods.
 type Recorder struct {
 	store  func(ledger.Batch) error
 	linger time.Duration
+	pacer  *rate.Limiter
 	states map[int][]byte // the latest at each depth
 
 	storing sync.Mutex // held from taking a batch until it is stored
@@ -28,11 +38,11 @@ type Recorder struct {
 	err    error
 }
 
-// NewRecorder numbers entries on from seq. An entry waits up to linger for
-// others to share its batch.
+// NewRecorder numbers entries on from seq. An entry waits for linger, or for
+// the pace, so that others can share its batch.
 func NewRecorder(thread, run string, seq int64, linger time.Duration, store func(ledger.Batch) error) *Recorder {
 	return &Recorder{
-		store: store, linger: linger, states: map[int][]byte{},
+		store: store, linger: linger, pacer: rate.NewLimiter(rate.Every(pace), burst), states: map[int][]byte{},
 		batch: ledger.Batch{Thread: thread, Run: run, First: seq + 1, Last: seq},
 	}
 }
@@ -47,7 +57,7 @@ func (r *Recorder) Record(e Entry) error {
 	err := add(&r.batch, e)
 	full := len(r.batch.Data) > maxBatch
 	if r.timer == nil {
-		r.timer = time.AfterFunc(r.linger, func() { _ = r.Flush() }) // the next call returns the error
+		r.timer = time.AfterFunc(max(r.linger, min(r.pacer.Reserve().Delay(), pace)), func() { _ = r.Flush() }) // the next call returns the error
 	}
 	if err == nil {
 		err = r.err
