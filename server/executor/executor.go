@@ -53,11 +53,8 @@ type Host interface {
 	// is no error: an error is the database's, and means "call again".
 	Advance(ctx context.Context, thread string) (Work, error)
 
-	// Peek returns the thread's next piece of work.
-	Peek(ctx context.Context, thread string) (Work, error)
-
-	// Overdue lists all work that is due by the given time, including that
-	// which a process is doing, or was doing when it died.
+	// Overdue lists the work that is due by the given time and that no process
+	// is doing. That of a process which died is listed once its claim has ended.
 	Overdue(ctx context.Context, by time.Time) ([]Work, error)
 
 	// Fire starts the cron's run if its Next is not after now, once however many

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/gyregraph/gyre/internal/sqldb"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server/temporal/internal/rig"
@@ -20,6 +22,7 @@ import (
 
 const (
 	runsPerThread = 3
+	maxThreads    = 40 // under way at once, so that a slow machine builds no endless backlog
 	maxRecovery   = 30 * time.Second
 )
 
@@ -53,7 +56,7 @@ func TestChaos(t *testing.T) {
 	defer load.Wait()
 	defer cancel()
 
-	over := make(chan struct{})
+	over, room := make(chan struct{}), semaphore.NewWeighted(maxThreads)
 	load.Go(func() {
 		for tick := time.Tick(pace); ctx.Err() == nil; <-tick {
 			select {
@@ -63,7 +66,12 @@ func TestChaos(t *testing.T) {
 				}
 			default:
 			}
-			load.Go(func() { c.converse(ctx) })
+			if room.TryAcquire(1) {
+				load.Go(func() {
+					defer room.Release(1)
+					c.converse(ctx)
+				})
+			}
 		}
 	})
 	for round := range rounds {
@@ -165,7 +173,7 @@ func (c *trial) busyWorker() (worker *rig.Process) {
 // tally counts what the faults did.
 type tally struct {
 	stored, resumed, cutOff, stale, orphaned int
-	slowest                                  time.Duration
+	slowest                                  []time.Duration // recovery after each kill
 }
 
 func (c *trial) verify() {
@@ -174,7 +182,7 @@ func (c *trial) verify() {
 	for _, s := range c.journal.read() {
 		starts[s.Label] = append(starts[s.Label], s)
 	}
-	var n tally
+	n := tally{slowest: make([]time.Duration, len(c.kills))}
 	found := 0
 	for _, thread := range c.threads {
 		// A run whose acknowledgement was lost may be there too, but then whole.
@@ -206,7 +214,7 @@ func (c *trial) verify() {
 	}
 	t.Logf("%d runs acknowledged and %d stored, %d taken up again, %d steps cut off, %d begun late by a thawed worker, %d streams rejoined midway; "+
 		"the %d runs of killed workers went on within %v",
-		len(c.streams), n.stored, n.resumed, n.cutOff, n.stale, c.rejoins, n.orphaned, n.slowest.Round(100*time.Millisecond))
+		len(c.streams), n.stored, n.resumed, n.cutOff, n.stale, c.rejoins, n.orphaned, n.slowest)
 }
 
 // verifySteps checks that each step is in the state once, in order, and never began again after the start that counted.
@@ -228,7 +236,7 @@ func (c *trial) verifySteps(n *tally, run reply, entries []string, starts []star
 		c.t.Errorf("%s left %q after the starts %v", run.runPath(), entries, starts)
 	}
 
-	for _, kill := range c.kills {
+	for i, kill := range c.kills {
 		next := slices.IndexFunc(starts, func(s start) bool { return s.At.After(kill.at) })
 		before, wentOn := starts, run.Updated
 		if next >= 0 {
@@ -236,7 +244,7 @@ func (c *trial) verifySteps(n *tally, run reply, entries []string, starts []star
 		}
 		if len(before) > 0 && before[len(before)-1].PID == kill.pid && wentOn.After(kill.at) {
 			n.orphaned++
-			n.slowest = max(n.slowest, wentOn.Sub(kill.at))
+			n.slowest[i] = max(n.slowest[i], wentOn.Sub(kill.at).Round(100*time.Millisecond))
 			if wentOn.Sub(kill.at) > maxRecovery {
 				c.t.Errorf("%s went on only %v after its worker was killed", run.runPath(), wentOn.Sub(kill.at))
 			}

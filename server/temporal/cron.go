@@ -88,7 +88,7 @@ func ranges(bits uint64) (set []client.ScheduleRange) {
 
 // tickCron goes by Temporal's clock, since by a worker's the tick may not have come yet.
 func tickCron(ctx workflow.Context, id string) error {
-	return workflow.ExecuteActivity(untilDone(ctx), fireActivity, id, workflow.Now(ctx)).Get(ctx, nil)
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, lasting), fireActivity, id, workflow.Now(ctx)).Get(ctx, nil)
 }
 
 // fire is the activity that starts a cron's run. It also removes the schedule of

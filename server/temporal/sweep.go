@@ -37,7 +37,7 @@ func (e *Executor) keepSweeping() {
 }
 
 func holdSweep(ctx workflow.Context) error {
-	if err := workflow.ExecuteActivity(untilDone(ctx), sweepActivity).Get(ctx, nil); err != nil {
+	if err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, lasting), sweepActivity).Get(ctx, nil); err != nil {
 		return err
 	}
 	return workflow.NewContinueAsNewError(ctx, sweepWorkflow)

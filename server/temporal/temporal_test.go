@@ -9,7 +9,9 @@ import (
 	"log/slog"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -197,6 +199,50 @@ func TestAGraphWithoutWorkersBlocksNoThread(t *testing.T) {
 	a.ok(t, "POST "+thread.threadPath()+"/runs/wait", `{"assistant_id": "slow", "input": {}, "multitask_strategy": "interrupt"}`)
 	if starts := s.journal.read(); len(starts) > 0 {
 		t.Errorf("a graph without slots ran: %v", starts)
+	}
+}
+
+// shaky is a process whose database fails the first time that it is to execute a run.
+type shaky struct {
+	*temporal.Executor
+	executor.Host
+	failed atomic.Bool
+}
+
+func (s *shaky) Start(host executor.Host) error {
+	s.Host = host
+	return s.Executor.Start(s)
+}
+
+func (s *shaky) Advance(ctx context.Context, thread string) (executor.Work, error) {
+	if !s.failed.Swap(true) {
+		return executor.Work{}, errors.New("confidential")
+	}
+	return s.Host.Advance(ctx, thread)
+}
+
+func TestARunThatWasCutOffGoesFirst(t *testing.T) {
+	s := newSite(t)
+	a, _ := s.serve(&shaky{Executor: s.executor(temporal.Slots(1))})
+	queue := func(label string, ms int, until enums.EventType) reply {
+		run := a.ok(t, "POST "+a.ok(t, "POST /threads", "{}").threadPath()+"/runs", order(job{Label: label, MS: ms}))
+		s.awaitEvent(s.name("thread", run.Thread), until)
+		return run
+	}
+	id := s.name("thread", queue("cut off", 0, enums.EVENT_TYPE_ACTIVITY_TASK_FAILED).Thread)
+	blocker := queue("blocker", 3_600_000, enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED)
+	for range 3 {
+		queue("waiting", 0, enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED)
+	}
+	eventually(t, "the run is queued again", func() bool { return s.count(id, enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED) >= 2 })
+	time.Sleep(time.Second) // for its task to reach the queue
+	a.ok(t, "POST "+blocker.runPath()+"/cancel", "")
+	s.awaitStarts(4 * stepCount)
+	if starts := s.journal.read(); !slices.ContainsFunc(starts[:2], func(s start) bool { return s.Label == "cut off" }) {
+		t.Errorf("it did not go first: %v", starts)
+	}
+	if strings.Contains(fmt.Sprint(s.history(id)), "confidential") {
+		t.Error("the database's error is in the history")
 	}
 }
 

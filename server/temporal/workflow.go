@@ -28,6 +28,8 @@ const (
 	heartbeatTimeout    = 12 * time.Second
 	workflowTaskTimeout = 5 * time.Second
 
+	retryPause = 2 * time.Second
+
 	// A thread's workflow starts afresh between runs once its history has this
 	// many events. It does so during a run only at the second limit, since it
 	// then has to poll for that run's end.
@@ -61,11 +63,12 @@ type follower struct {
 	thread string
 	next   hint
 	wakes  workflow.ReceiveChannel
+	cutOff bool // the next work is a run that lost its worker or its database
 }
 
 // followThread advances a thread whenever it has work, and ends when it has none.
 func followThread(ctx workflow.Context, thread string, next hint) error {
-	f := &follower{thread, next, workflow.GetSignalChannel(ctx, wakeSignal)}
+	f := &follower{thread: thread, next: next, wakes: workflow.GetSignalChannel(ctx, wakeSignal)}
 	for ctx.Err() == nil {
 		for f.wakes.Len() > 0 {
 			f.receive(ctx)
@@ -101,8 +104,14 @@ func (f *follower) sleep(ctx workflow.Context) {
 func (f *follower) advance(ctx workflow.Context) {
 	current := hint{f.next.Graph, f.next.At, true}
 	f.next = hint{}
-	queue := names(workflow.GetInfo(ctx).TaskQueueName).graph(current.Graph)
-	call, abandon := workflow.WithCancel(workflow.WithTaskQueue(untilDone(ctx), queue))
+	options := lasting
+	options.TaskQueue = names(workflow.GetInfo(ctx).TaskQueueName).graph(current.Graph)
+	// Temporal's own retry would put the run at the back of the queue, and this one at its front.
+	options.RetryPolicy = &temporal.RetryPolicy{MaximumAttempts: 1}
+	if f.cutOff {
+		options.Priority.PriorityKey = 1
+	}
+	call, abandon := workflow.WithCancel(workflow.WithActivityOptions(ctx, options))
 	defer abandon()
 	result := workflow.ExecuteActivity(call, advanceActivity, f.thread, current)
 
@@ -118,10 +127,15 @@ func (f *follower) advance(ctx workflow.Context) {
 		}
 	}
 	var after hint
-	if result.Get(ctx, &after) != nil {
+	err := result.Get(ctx, &after)
+	if err != nil {
 		after = current
 	}
+	if temporal.IsApplicationError(err) || temporal.IsPanicError(err) {
+		_ = workflow.Sleep(ctx, retryPause) // only cancellation ends it early, which the caller sees
+	}
 	f.next = after.or(f.next)
+	f.cutOff = err != nil || f.cutOff && !after.Due // until the old claim ends, it is told to come back
 }
 
 // await waits for a future or a signal, and reports whether the future is ready.
@@ -132,11 +146,9 @@ func (f *follower) await(ctx workflow.Context, future workflow.Future) bool {
 
 func historyLength(ctx workflow.Context) int { return workflow.GetInfo(ctx).GetCurrentHistoryLength() }
 
-// untilDone makes activities last as long as they need, and retries them for ever.
-func untilDone(ctx workflow.Context) workflow.Context {
-	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: 365 * 24 * time.Hour,
-		HeartbeatTimeout:    heartbeatTimeout,
-		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 4 * time.Second},
-	})
+// lasting lets an activity take as long as it needs, and retries it for ever.
+var lasting = workflow.ActivityOptions{
+	StartToCloseTimeout: 365 * 24 * time.Hour,
+	HeartbeatTimeout:    heartbeatTimeout,
+	RetryPolicy:         &temporal.RetryPolicy{InitialInterval: retryPause, BackoffCoefficient: 1},
 }

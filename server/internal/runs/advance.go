@@ -23,8 +23,8 @@ func (s *Service) Overdue(ctx context.Context, by time.Time) ([]ledger.Work, err
 	return s.Ledger.Waking(ctx, by)
 }
 
-// Peek implements [executor.Host].
-func (s *Service) Peek(ctx context.Context, id string) (ledger.Work, error) {
+// peek returns a thread's next piece of work.
+func (s *Service) peek(ctx context.Context, id string) (ledger.Work, error) {
 	thread, err := s.Ledger.Thread(ctx, id)
 	if errors.Is(err, ledger.ErrNotFound) {
 		return ledger.Work{Thread: id}, nil
@@ -36,7 +36,7 @@ func (s *Service) Peek(ctx context.Context, id string) (ledger.Work, error) {
 func (s *Service) Advance(ctx context.Context, id string) (ledger.Work, error) {
 	claim, err := s.Saver.Claim(ctx, id)
 	if errors.Is(err, checkpoint.ErrBusy) {
-		work, err := s.Peek(ctx, id)
+		work, err := s.peek(ctx, id)
 		return later(work), err
 	} else if err != nil {
 		return ledger.Work{}, err

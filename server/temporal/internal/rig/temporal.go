@@ -44,6 +44,9 @@ func StartTemporal(ctx context.Context) (*Temporal, error) {
 			"--db-filename", filepath.Join(dir, "data"), "--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=OFF",
 			// By default it looks for new tasks 20 times a second, which each run waits for twice.
 			"--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000",
+			// Priorities hold within a partition, and one is plenty on one machine.
+			"--dynamic-config-value", "matching.numTaskqueueReadPartitions=1",
+			"--dynamic-config-value", "matching.numTaskqueueWritePartitions=1",
 			"--dynamic-config-value", "frontend.enableServerVersionCheck=false",
 		},
 		Log: filepath.Join(dir, "log"),
