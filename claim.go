@@ -146,7 +146,11 @@ func (t *thread) shelve(head *checkpoint.Loaded) {
 		return
 	}
 	if v, ok := head.Graph.Decoded.(*values); ok && settle(&head.Progress) {
-		t.prog.recent.put(t.id, head, v.size+v.replay+head.Replayed)
+		size := v.size + v.replay + head.Replayed
+		if encoder := v.encoder.Load(); encoder != nil {
+			size += encoder.Size()
+		}
+		t.prog.recent.put(t.id, head, size)
 	}
 }
 

@@ -84,7 +84,7 @@ func (r *run) present(mode Mode, from *task, attempt int, data func(presenter) (
 	return nil
 }
 
-func (r *run) emitValues(s state.Ptr) error {
+func (r *run) emitValues(s sight) error {
 	return r.present(ValueEvents, r.parent, 0, func(p presenter) (any, error) { return p.values(s) })
 }
 
@@ -103,7 +103,7 @@ func (r *run) emitCheckpoint(wrote bool) error {
 	if !wrote {
 		return nil
 	}
-	return r.emitValues(r.values.Current)
+	return r.emitValues(r.values.current())
 }
 
 func (r *run) emitUnjoined() {
@@ -127,7 +127,7 @@ func (t *task) emitNodeStart(source, sent state.Ptr) {
 		if t.node.item != nil {
 			return TaskStart{t.node.item.Interface(sent)}, nil
 		}
-		input, err := p.nodeInput(source)
+		input, err := p.nodeInput(sight{source, t.run.values})
 		return TaskStart{input}, err
 	})
 }

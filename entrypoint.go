@@ -58,8 +58,8 @@ func flowWrites[I, O any](schema *state.Schema, input I) []state.Write {
 }
 
 func flowFaces[I, O any](schema *state.Schema) faces {
-	typed := &face[O]{show: func(s state.Ptr, how exposure) (O, error) {
-		output := orZero(state.As[flow[I, O]](s).Output)
+	typed := &face[O]{show: func(s sight, how exposure) (O, error) {
+		output := orZero(state.As[flow[I, O]](s.Ptr).Output)
 		if how != handedOver {
 			output = state.Clone(output)
 		}
@@ -67,8 +67,8 @@ func flowFaces[I, O any](schema *state.Schema) faces {
 	}}
 	asJSON := &face[json.RawMessage]{
 		json: true,
-		show: func(s state.Ptr, _ exposure) (json.RawMessage, error) {
-			return codec.Marshal(state.As[flow[I, O]](s).Output)
+		show: func(s sight, _ exposure) (json.RawMessage, error) {
+			return codec.Marshal(state.As[flow[I, O]](s.Ptr).Output)
 		},
 		writes: func(data json.RawMessage) ([]state.Write, error) {
 			var input I
@@ -80,9 +80,9 @@ func flowFaces[I, O any](schema *state.Schema) faces {
 			return flowWrites[I, O](schema, input), nil
 		},
 	}
-	typed.input = func(s state.Ptr) (any, error) { return state.Clone(orZero(state.As[flow[I, O]](s).Input)), nil }
-	asJSON.input = func(s state.Ptr) (any, error) {
-		data, err := codec.Marshal(state.As[flow[I, O]](s).Input)
+	typed.input = func(s sight) (any, error) { return state.Clone(orZero(state.As[flow[I, O]](s.Ptr).Input)), nil }
+	asJSON.input = func(s sight) (any, error) {
+		data, err := codec.Marshal(state.As[flow[I, O]](s.Ptr).Input)
 		return json.RawMessage(data), err
 	}
 	return faces{typed, asJSON, state.NewField("", reflect.TypeFor[I]()).JSONSchema, state.NewField("", reflect.TypeFor[O]()).JSONSchema}

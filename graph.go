@@ -116,7 +116,7 @@ func (g *Graph[S]) invoke(ctx context.Context, writes []state.Write, options []R
 	if r.session != nil {
 		how = copied
 	}
-	out, showErr := g.face.show(r.values.Current, how)
+	out, showErr := g.face.show(r.values.current(), how)
 	if err == nil {
 		err = showErr
 	}
@@ -141,12 +141,8 @@ func (g *Graph[S]) stream(ctx context.Context, input func() ([]state.Write, erro
 		if err != nil {
 			return err
 		}
-		return r.emitResult(r.values.Current)
+		return r.present(ResultEvents, r.parent, 0, func(p presenter) (any, error) { return p.result(r.values.current()) })
 	})
-}
-
-func (r *run) emitResult(s state.Ptr) error {
-	return r.present(ResultEvents, r.parent, 0, func(p presenter) (any, error) { return p.result(s) })
 }
 
 // invoke runs the graph on no thread of its own.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/plan"
@@ -17,6 +18,8 @@ import (
 // cache of recent threads.
 type values struct {
 	state.Store
+	// encoder is made when the state is first shown as JSON.
+	encoder atomic.Pointer[state.Encoder]
 	// written holds the writes of a subgraph's finished steps.
 	written []state.Write
 	// unknown holds the stored fields that the state type lacks, and private
@@ -85,6 +88,7 @@ func (p *program) deriveValues(g, newer *checkpoint.Graph) {
 	}
 	v := &values{Store: state.Store{Schema: p.state, Current: p.state.Alloc(1)}}
 	p.state.Assign(v.Current, from.Current)
+	v.encoder.Store(from.encoder.Load())
 	for name, n := range lengths {
 		if f := p.state.Named(name); f != nil && !f.Truncate(f.In(v.Current), n) {
 			return

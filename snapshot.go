@@ -148,13 +148,13 @@ func (p *program) show(face presenter, thread string, host *checkpoint.Progress,
 }
 
 // visible returns a state with the writes of finished tasks, if they can be applied.
-func (v *values) visible(finished []state.Write) state.Ptr {
+func (v *values) visible(finished []state.Write) sight {
 	if len(finished) > 0 {
 		if after, err := v.preview(v.Current, finished); err == nil {
-			return after
+			return sight{after, v}
 		}
 	}
-	return v.Current
+	return v.current()
 }
 
 // position describes the graph at host. For the head it also returns the writes

@@ -7,7 +7,6 @@ import (
 	"iter"
 
 	"github.com/gyregraph/gyre/checkpoint"
-	"github.com/gyregraph/gyre/internal/state"
 )
 
 // A Thread is one conversation or job of a graph, whose state lasts between
@@ -44,7 +43,7 @@ func (t *Thread[S]) At(checkpointID string) *Thread[S] {
 // it writes nothing: pending tasks and their questions are dropped. A nil input
 // continues the thread where it stopped; see [Answer], [Input] and [AlsoRun].
 func (t *Thread[S]) Invoke(ctx context.Context, input func(*S) Update, options ...RunOption) (out S, err error) {
-	err = t.run(ctx, t.inputs(input), configureRun(options), nil, func(s state.Ptr) (err error) {
+	err = t.run(ctx, t.inputs(input), configureRun(options), nil, func(s sight) (err error) {
 		out, err = t.face.show(s, copied)
 		return err
 	})
@@ -56,7 +55,7 @@ func (t *Thread[S]) Stream(ctx context.Context, input func(*S) Update, options .
 	config := configureRun(options)
 	return stream(ctx, config, t.face.json, func(ctx context.Context, l *listener) error {
 		var result any
-		err := t.run(ctx, t.inputs(input), config, l, func(s state.Ptr) (err error) {
+		err := t.run(ctx, t.inputs(input), config, l, func(s sight) (err error) {
 			if l.modes&ResultEvents != 0 {
 				result, err = t.face.result(s)
 			}
@@ -112,7 +111,7 @@ func (t *thread) checkWhole() error {
 }
 
 // run takes a turn, and shows the state that it ends in while it holds the thread.
-func (t *thread) run(ctx context.Context, input []inputFunc, config *runConfig, l *listener, show func(state.Ptr) error) (err error) {
+func (t *thread) run(ctx context.Context, input []inputFunc, config *runConfig, l *listener, show func(sight) error) (err error) {
 	if err := errors.Join(t.prog.check(&config.controls)...); err != nil {
 		return err
 	}
@@ -139,8 +138,8 @@ func (t *thread) run(ctx context.Context, input []inputFunc, config *runConfig, 
 }
 
 // conclude shows the state that a thread's run ends in, and describes a pause.
-func (r *run) conclude(err error, show func(state.Ptr) error) error {
-	final := r.values.Current
+func (r *run) conclude(err error, show func(sight) error) error {
+	final := r.values.current()
 	switch {
 	case IsPause(err):
 		if final, err = r.pause(); final.IsNil() {
@@ -159,26 +158,26 @@ func (r *run) conclude(err error, show func(state.Ptr) error) error {
 }
 
 // pause stores the pause, and returns the state with the finished tasks' writes and a *Paused.
-func (r *run) pause() (state.Ptr, error) {
+func (r *run) pause() (sight, error) {
 	s := r.session
 	if len(r.log.host.Children) > 0 {
 		if err := s.withdraw(); err != nil {
-			return state.Ptr{}, err
+			return sight{}, err
 		}
 	}
 	if err := s.flush(); err != nil {
-		return state.Ptr{}, err
+		return sight{}, err
 	}
 	s.mu.Lock()
 	at, finished, err := r.prog.position(s.thread, r.log.host, true)
 	s.mu.Unlock()
 	if err != nil {
-		return state.Ptr{}, err
+		return sight{}, err
 	}
 	visible := r.values.visible(finished)
 	if len(finished) > 0 {
 		if err := r.emitValues(visible); err != nil {
-			return state.Ptr{}, err
+			return sight{}, err
 		}
 	}
 	return visible, &Paused{Questions: at.Questions, Next: at.Next, Due: at.Due}

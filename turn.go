@@ -152,7 +152,7 @@ func (r *run) proceed(config *runConfig, fork bool) error {
 		return err
 	}
 	if !repeated {
-		if err := r.emitValues(r.values.Current); err != nil {
+		if err := r.emitValues(r.values.current()); err != nil {
 			return err
 		}
 	}

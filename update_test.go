@@ -158,3 +158,24 @@ func TestRunsShareAGraph(t *testing.T) {
 	}
 	runs.Wait()
 }
+
+func TestJSONOfLongListsFollowsEveryChange(t *testing.T) {
+	type state struct {
+		Messages chat.Messages `json:"messages,omitempty"`
+		Count    int           `json:"count,string,omitempty"`
+	}
+	graph := must(line(func(_ context.Context, s *state) (gyre.Update, error) {
+		if n := len(s.Messages); n%25 == 24 {
+			return gyre.Append(&s.Messages, chat.Message{ID: s.Messages[3].ID, Role: chat.RoleUser, Plain: "replaced"}, chat.User("more")), nil
+		}
+		return gyre.Updates{gyre.Append(&s.Messages, chat.User(fmt.Sprint(s.Count))), gyre.Set(&s.Count, s.Count+1)}, nil
+	}).Compile(memory()))
+	typed, served := graph.Thread("t"), graph.JSON().Thread("t")
+	for range 80 {
+		equal(t, string(must(served.Invoke(t.Context(), nothing))), string(must(json.Marshal(must(typed.State(t.Context())).State))))
+	}
+	history := must(collect(typed.History(t.Context())))
+	for i, snapshot := range must(collect(served.History(t.Context()))) {
+		equal(t, string(snapshot.State), string(must(json.Marshal(history[i].State))))
+	}
+}

@@ -22,7 +22,7 @@ type Schema struct {
 	size     uintptr
 	byName   map[string]*Field // former names too
 	defaults []func(Ptr)
-	public   func() *public
+	public   func() []publicField
 }
 
 // A Field is one top-level field of a state, those of embedded structs included.
@@ -66,7 +66,7 @@ const (
 func NewSchema(typ Type) (*Schema, []error) {
 	t := typ.reflected()
 	s := &Schema{Type: t, typ: typ, size: t.Size(), byName: map[string]*Field{}}
-	s.public = sync.OnceValue(s.describePublic)
+	s.public = sync.OnceValue(s.publicFields)
 	if t.Kind() != reflect.Struct {
 		return s, []error{fmt.Errorf("the state must be a struct, not %v", t)}
 	}
