@@ -44,7 +44,7 @@ func TestMistakesGoBackToTheModel(t *testing.T) {
 		chat.Assistant("3"))
 	thread := agenttest.Thread[state](t, agent.Config{Model: model, System: "Be exact.", Tools: tool.Set{adder.Tool(), broken}})
 	out, err := thread().Invoke(t.Context(), say("go"))
-	agenttest.Expect(t, out.Messages, err, `go | add()add()sub()broken() | !*not valid JSON* | !*/a* | !*no tool named "sub"*add, broken | !Error: no `+"\uFFFD"+` disk | add() | =3 | 3`)
+	agenttest.Expect(t, out.Messages, err, `go | add()add()sub()broken() | !*not valid JSON* | !*: a: x has type* | !*no tool named "sub"*add, broken | !Error: no `+"\uFFFD"+` disk | add() | =3 | 3`)
 	if last := model.Requests()[2]; adder.Runs.Load() != 1 || last.System != "Be exact." || len(last.Tools) != 2 || len(last.Messages) != 8 {
 		t.Errorf("%d runs; the last request: %+v", adder.Runs.Load(), last)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/gyregraph/gyre"
@@ -21,6 +22,7 @@ type Answer struct {
 
 // AnswerIn has an agent end each turn with a T, which is written to the field
 // that field picks. The last message then holds the same answer as JSON.
+// The field is zero while tools run, and stays so if one ends the loop.
 //
 // The model is asked and checked as by [chat.Format]. An answer that does not
 // fit is sent back with its fault, and the third fails the run with
@@ -56,8 +58,15 @@ func askFor[T any](ctx context.Context, call ModelCall, next ModelFunc, format *
 			m.Response = new(*m.Response)
 			m.Response.Usage = usage
 		}
-		if err != nil || slices.ContainsFunc(m.ToolCalls, func(c chat.ToolCall) bool { return c.Name != chat.AnswerTool }) {
+		if err != nil {
 			return reply, err
+		}
+		if slices.ContainsFunc(m.ToolCalls, func(c chat.ToolCall) bool { return c.Name != chat.AnswerTool }) {
+			// A tool may end the turn, and an earlier turn's answer would pass for this one's.
+			if !reflect.ValueOf(field).Elem().IsZero() {
+				reply.Update = gyre.Set(field, *new(T))
+			}
+			return reply, nil
 		}
 		value, err := format.Read(*m)
 		if err == nil {
@@ -84,5 +93,5 @@ func asText(m chat.Message) chat.Message {
 
 // earlyAnswer meets an answer that came together with calls of other tools.
 var earlyAnswer = tool.New(chat.AnswerTool, "", func(context.Context, map[string]any) (tool.Result, error) {
-	return tool.Failure(errors.New("read the other results first, then give the answer in a call of its own")), nil
+	return tool.Failure("read the other results first, then give the answer in a call of its own"), nil
 })

@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 
@@ -36,7 +37,7 @@ func TestAnswerByTool(t *testing.T) {
 	thread := agenttest.Thread[sumState](t, agent.Config{Model: model, Tools: tool.Set{new(agenttest.Adder).Tool()}, Answer: answerInSum})
 	out, err := thread().Invoke(t.Context(), agent.Say[sumState]("go"))
 	agenttest.Expect(t, out.Messages, err, `go | add()final_answer() | =3 | !*call of its own | {"total":3}`)
-	agenttest.Expect(t, model.Requests()[3].Messages, nil, "* | It is 3. | Error: * | final_answer() | !*/total*")
+	agenttest.Expect(t, model.Requests()[3].Messages, nil, "* | It is 3. | Error: * | final_answer() | !*total: 3 has type*")
 	if out.Sum.Total != 3 {
 		t.Error(out.Sum)
 	}
@@ -53,5 +54,18 @@ func TestAnswerBySchemaHasThreeTries(t *testing.T) {
 	agenttest.Expect(t, out.Messages, err, `go | {"total":2}`)
 	if first := model.Requests()[0]; out.Sum.Total != 2 || first.Schema == nil || first.Tools != nil {
 		t.Errorf("got %v from %+v", out.Sum, first)
+	}
+}
+
+func TestAnswerOfAnEarlierTurnDoesNotLinger(t *testing.T) {
+	quit := tool.New("quit", "", func(context.Context, struct{}) (tool.Result, error) {
+		return tool.Result{Text: "bye", EndLoop: true}, nil
+	})
+	model := chattest.New(agenttest.Calls(chat.AnswerTool, `{"total":3}`), agenttest.Calls("quit", `{}`))
+	thread := agenttest.Thread[sumState](t, agent.Config{Model: model, Tools: tool.Set{quit}, Answer: answerInSum})
+	for _, want := range []int{3, 0} {
+		if out, err := thread().Invoke(t.Context(), agent.Say[sumState]("go")); err != nil || out.Sum.Total != want {
+			t.Errorf("got %v, %v; want %d", out.Sum, err, want)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/store"
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -70,7 +72,7 @@ func ExampleToolNode() {
 		log.Fatal(err)
 	}
 
-	question := agent.State{Messages: chat.Messages{chat.User("What is 2 + 3?")}}
+	question := agent.Ask[agent.State]("What is 2 + 3?")
 	for event, err := range graph.Stream(context.Background(), question) {
 		if err != nil {
 			log.Fatal(err)
@@ -105,7 +107,7 @@ func ExampleAnswerIn() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	out, err := graph.Invoke(context.Background(), State{}, gyre.Input(agent.Say[State]("I was charged twice!")))
+	out, err := graph.Invoke(context.Background(), agent.Ask[State]("I was charged twice!"))
 	fmt.Println(out.Triage, err)
 	// Output: {true billing} <nil>
 }
@@ -149,7 +151,51 @@ func ExampleMiddleware() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	out, err := graph.Invoke(context.Background(), State{}, gyre.Input(agent.Say[State]("Hi.")))
+	out, err := graph.Invoke(context.Background(), agent.Ask[State]("Hi."))
 	fmt.Println(out.Tokens, err)
 	// Output: 12 <nil>
+}
+
+// An agent that remembers a user across threads: a tool writes to the store, and
+// middleware puts what is there in the instructions.
+func Example_memory() {
+	type Fact struct {
+		Text string `json:"text"`
+	}
+	facts := []string{"facts"}
+	remember := tool.New("remember", "Keeps a fact about the user.", func(ctx context.Context, fact Fact) (string, error) {
+		mine, _ := store.FromContext(ctx)
+		return "Kept.", mine.Put(ctx, facts, gyre.TaskID(ctx), fact)
+	})
+	recall := agent.Middleware{
+		Tools: tool.Set{remember},
+		Model: func(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
+			mine, ok := store.FromContext(ctx)
+			if !ok {
+				return agent.Reply{}, errors.New("the run has no store")
+			}
+			items, err := mine.Search(ctx, store.Query{Prefix: facts, Limit: 50})
+			if err != nil {
+				return agent.Reply{}, err
+			}
+			for _, item := range items {
+				call.Request.System += "\nKnown of the user: " + string(item.Value)
+			}
+			return next(ctx, call)
+		},
+	}
+
+	model := chattest.New(chattest.Call("remember", `{"text":"Likes tea"}`), chat.Assistant("Noted."), chat.Assistant("Tea?"))
+	graph, err := agent.New[agent.State](agent.Config{Model: model, Middleware: []agent.Middleware{recall}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	ctx := store.NewContext(context.Background(), store.NewMemory().Within("users", "ada"))
+	for _, text := range []string{"I like tea.", "What shall I drink?"} {
+		if _, err := graph.Invoke(ctx, agent.Ask[agent.State](text)); err != nil {
+			log.Fatal(err)
+		}
+	}
+	fmt.Println(model.Requests()[2].System)
+	// Output: Known of the user: {"text":"Likes tea"}
 }

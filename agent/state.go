@@ -33,7 +33,16 @@ type StatePointer[S any] interface {
 // the graph's state type, or a struct embedded in it.
 func Embedded[T any](state any) (*T, error) { return embedded.Find[T](state) }
 
-// Say returns the input that adds a person's message to the conversation.
+// Ask returns the input for a run without a thread: a state whose conversation
+// is one message of a person's.
+func Ask[S any, P StatePointer[S]](text string, attachments ...chat.Block) S {
+	var s S
+	P(&s).agentState().Messages = chat.Messages{chat.User(text, attachments...)}
+	return s
+}
+
+// Say returns the input for a thread's next turn, which adds a person's message
+// to the conversation.
 func Say[S any, P StatePointer[S]](text string, attachments ...chat.Block) func(*S) gyre.Update {
 	return func(s *S) gyre.Update {
 		return gyre.Append(&P(s).agentState().Messages, chat.User(text, attachments...))

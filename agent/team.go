@@ -19,7 +19,7 @@ func AsTool[S any, P StatePointer[S]](name, description string, agent *gyre.Grap
 		Task string `json:"task" jsonschema:"What to do, with all that is needed to do it. This conversation is not passed on."`
 	}
 	return tool.New(name, description, func(ctx context.Context, b brief) (string, error) {
-		out, err := agent.Invoke(ctx, *new(S), gyre.Input(Say[S, P](b.Task)))
+		out, err := agent.Invoke(ctx, Ask[S, P](b.Task))
 		return P(&out).agentState().Messages.Last().Text(), err
 	}, options...)
 }

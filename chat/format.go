@@ -136,9 +136,9 @@ func unfence(text string) string {
 
 // Feedback returns the messages that tell a model why Read refused its reply.
 func (f *Format[T]) Feedback(reply Message, fault error) Messages {
-	text := fmt.Sprintf("Error: %v. Correct that and answer again.", fault)
+	text := fmt.Sprintf("%v. Correct that and answer again.", fault)
 	if len(reply.ToolCalls) == 0 {
-		return Messages{User(text + " The schema is " + string(f.schema))}
+		return Messages{User("Error: " + text + " The schema is " + string(f.schema))}
 	}
 	var results Messages
 	for _, call := range reply.ToolCalls {

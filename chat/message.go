@@ -70,9 +70,10 @@ func (c ToolCall) Result(text string) Message {
 	return Message{Role: RoleTool, Name: c.Name, ToolCallID: c.ID, Plain: text}
 }
 
-// Failure returns the message that tells the model why c failed.
+// Failure returns the message that tells the model why c failed. Its text is
+// "Error: " and the reason.
 func (c ToolCall) Failure(reason string) Message {
-	m := c.Result(reason)
+	m := c.Result("Error: " + reason)
 	m.IsError = true
 	return m
 }

@@ -1,7 +1,7 @@
 package chat
 
 // notRun answers a call whose result was never stored.
-const notRun = "This call has no result: it was interrupted, and may or may not have taken effect."
+const notRun = "this call has no result: it was interrupted, and may or may not have taken effect."
 
 // Repair returns the conversation as providers demand it: every tool call is
 // followed at once by exactly one result, in call order, and no result lacks a

@@ -42,3 +42,15 @@ func functional(t *testing.T, u *user) {
 		u.run("Divide 1 by 0, then add 2").has("I can't work out (1 / 0) + 2: division by zero.")
 	}
 }
+
+func research(_ *testing.T, u *user) {
+	findings := []string{"checked notes on owls", "checked notes on ice"}
+	u.run("owls", "ice").has("reading about", "reading about").has(findings...)
+	u.run("owls", "ice").is(findings...)
+}
+
+func batch(_ *testing.T, u *user) {
+	u.run().is("168 primes are below 1000. This process tested 1000 numbers.")
+	u.run().is("168 primes are below 1000. This process tested 0 numbers.")
+	u.exits(1, "many").warns("not a number of items")
+}

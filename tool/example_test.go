@@ -38,7 +38,7 @@ func ExampleNew() {
 	// Output:
 	// {"type":"object","properties":{"city":{"type":"string","description":"The city, in English."},"unit":{"type":"string","enum":["celsius","fahrenheit"]}},"required":["city"],"additionalProperties":false}
 	// Sunny in Oslo
-	// invalid arguments: required: missing properties: ["city"]
+	// invalid arguments: missing properties: ["city"]
 }
 
 func ExampleWithState() {
@@ -59,7 +59,7 @@ func ExampleWithState() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	out, err := graph.Invoke(context.Background(), Shop{}, gyre.Input(agent.Say[Shop]("I'd like tea.")))
+	out, err := graph.Invoke(context.Background(), agent.Ask[Shop]("I'd like tea."))
 	fmt.Println(out.Cart, err)
 	// Output: [tea] <nil>
 }

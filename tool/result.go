@@ -39,9 +39,10 @@ func (r *Result) Message(call chat.ToolCall) chat.Message {
 	return m
 }
 
-// Failure returns the result that tells a model of err.
-func Failure(err error) Result {
-	result := Result{Text: "Error: " + err.Error(), IsError: true}
+// Failure returns the result that tells a model why its call failed, in the
+// words of [chat.ToolCall.Failure].
+func Failure(reason string) Result {
+	result := Result{Text: chat.ToolCall{}.Failure(reason).Text(), IsError: true}
 	result.fit(DefaultMaxText)
 	return result
 }

@@ -53,7 +53,7 @@ func (s Set) Run(ctx context.Context, call chat.ToolCall) (chat.Message, error) 
 		if ctx.Err() != nil || StopsRun(err) {
 			return chat.Message{}, err
 		}
-		result = Failure(err)
+		result = Failure(err.Error())
 	}
 	return result.Message(call), nil
 }

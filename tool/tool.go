@@ -156,7 +156,7 @@ func (t *Tool) Call(ctx context.Context, state any, args string) (Result, error)
 	if limited.Err() != nil && ctx.Err() == nil {
 		err = fmt.Errorf("timed out after %v: %w", t.timeout, err)
 	}
-	return Result{}, err
+	return Result{}, hideAddress(err)
 }
 
 func argBytes(args string) []byte { return []byte(cmp.Or(args, "{}")) }

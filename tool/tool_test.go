@@ -61,7 +61,7 @@ func TestResults(t *testing.T) {
 func TestResultsAndErrorsAreCutByDefault(t *testing.T) {
 	long := strings.Repeat("x", 2*tool.DefaultMaxText)
 	result, _ := giving(long).Call(t.Context(), nil, "{}")
-	for _, r := range []tool.Result{result, tool.Failure(errors.New(long))} {
+	for _, r := range []tool.Result{result, tool.Failure(long)} {
 		if len(r.Text) > tool.DefaultMaxText+100 || !strings.Contains(r.Text, "was cut") {
 			t.Errorf("%d bytes got through", len(r.Text))
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -116,6 +115,6 @@ func (a Approval) apply(ctx context.Context, call agent.ToolCall, next agent.Too
 		result.Text = note + "\n" + result.Text
 		return result, nil
 	default:
-		return tool.Failure(errors.New(strings.TrimSpace("a person rejected this call, so it did not run. " + a.Reason))), nil
+		return tool.Failure(strings.TrimSpace("a person rejected this call, so it did not run. " + a.Reason)), nil
 	}
 }

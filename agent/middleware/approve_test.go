@@ -76,7 +76,7 @@ func TestMistakesAreReportedByNew(t *testing.T) {
 		`"ad" (did you mean "add"?)`:  middleware.Approve("ad"),
 		`unknown tool "x"`:            middleware.RetryTools(gyre.RetryPolicy{}, "x"),
 		"embed middleware.Spending":   middleware.Limit(middleware.Limits{}),
-		"negative":                    middleware.Limit(middleware.Limits{Run: middleware.Counts{Tokens: -1}}),
+		"negative":                    middleware.Limit(middleware.Limits{Turn: middleware.Counts{Tokens: -1}}),
 		"embed middleware.TodoList":   middleware.Todos(),
 		"embed middleware_test.other": middleware.AllowTools(func(context.Context, *other, string) bool { return true }),
 		"Trim needs":                  middleware.Trim(0),

@@ -34,7 +34,7 @@ func AllowTools[S any](allow func(ctx context.Context, s *S, tool string) bool) 
 				return tool.Result{}, tool.Fatal(err)
 			}
 			if !allow(ctx, s, call.Name) {
-				return tool.Failure(fmt.Errorf("the tool %q is not available", call.Name)), nil
+				return tool.Failure(fmt.Sprintf("the tool %q is not available", call.Name)), nil
 			}
 			return next(ctx, call)
 		},

@@ -55,7 +55,7 @@ func TestTodos(t *testing.T) {
 	model := chattest.New(agenttest.Calls("write_todos", list("pending"), "write_todos", list("in_progress")), agenttest.Calls("write_todos", list("nearly")), ok, ok)
 	thread := agenttest.Thread[planner](t, agent.Config{Model: model, Middleware: use(middleware.Trim(1), middleware.Todos())})
 	out, err := thread().Invoke(t.Context(), agent.Say[planner]("go"))
-	agenttest.Expect(t, out.Messages, err, "go | * | !*later call* | =The list is saved. | * | !*enum* | ok")
+	agenttest.Expect(t, out.Messages, err, "go | * | !*later call* | =The list is saved. | * | !*status: nearly does not equal* | ok")
 	out, err = thread().Invoke(t.Context(), agent.Say[planner]("go on"))
 	if err != nil || !slices.Equal(out.Todos, []middleware.Todo{{Content: "pack", Status: middleware.InProgress}}) {
 		t.Errorf("got %v, %v", out.Todos, err)

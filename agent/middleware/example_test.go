@@ -59,7 +59,7 @@ func Example() {
 		Tools: tool.Set{refund},
 		Middleware: []agent.Middleware{
 			middleware.Redact(),
-			middleware.Limit(middleware.Limits{Run: middleware.Counts{ToolCalls: 20}, Thread: middleware.Counts{Tokens: 2_000_000}}),
+			middleware.Limit(middleware.Limits{Turn: middleware.Counts{ToolCalls: 20}, Thread: middleware.Counts{Tokens: 2_000_000}}),
 			middleware.Summarize(middleware.Summary{MaxTokens: 80_000}),
 			middleware.Todos(),
 			middleware.Approve("refund"),
@@ -70,7 +70,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	out, err := graph.Invoke(context.Background(), State{}, gyre.Input(agent.Say[State]("I am ada@example.com.")))
-	fmt.Println(out.Messages[0].Text(), out.Spent.Run.ModelCalls, err)
+	out, err := graph.Invoke(context.Background(), agent.Ask[State]("I am ada@example.com."))
+	fmt.Println(out.Messages[0].Text(), out.Spent.Turn.ModelCalls, err)
 	// Output: I am [email]. 1 <nil>
 }

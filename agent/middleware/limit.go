@@ -25,7 +25,7 @@ type Counts struct {
 
 // Limits configures [Limit]. A count of zero is no limit.
 type Limits struct {
-	Run    Counts // from a person's message to the answer, across pauses and restarts
+	Turn   Counts // from a person's message to the answer, across pauses and restarts
 	Thread Counts
 }
 
@@ -36,7 +36,7 @@ type Spending struct {
 
 // Spent is what an agent has used.
 type Spent struct {
-	Run     Counts   `json:"run"`
+	Turn    Counts   `json:"turn"`
 	Thread  Counts   `json:"thread"`
 	Refused []string `json:"refused,omitempty"` // the IDs of the latest reply's calls that are over a limit
 }
@@ -53,7 +53,7 @@ func Limit(limits Limits) agent.Middleware {
 		Model: limits.wrapModel,
 		Tool:  refuseExcess,
 		Check: func(state any, tools tool.Set) error {
-			r, t := limits.Run, limits.Thread
+			r, t := limits.Turn, limits.Thread
 			if min(r.ModelCalls, r.ToolCalls, r.Tokens, t.ModelCalls, t.ToolCalls, t.Tokens) < 0 {
 				return errors.New("a limit is negative")
 			}
@@ -67,11 +67,11 @@ func (l Limits) wrapModel(ctx context.Context, call agent.ModelCall, next agent.
 	if err != nil {
 		return agent.Reply{}, err
 	}
-	spent := Spent{Run: s.Spent.Run, Thread: s.Spent.Thread}
+	spent := Spent{Turn: s.Spent.Turn, Thread: s.Spent.Thread}
 	if call.First && call.Request.Messages.Last().Role == chat.RoleUser {
-		spent.Run = Counts{}
+		spent.Turn = Counts{}
 	}
-	if err := cmp.Or(l.Thread.exhausted(spent.Thread, "thread"), l.Run.exhausted(spent.Run, "run")); err != nil {
+	if err := cmp.Or(l.Thread.exhausted(spent.Thread, "thread"), l.Turn.exhausted(spent.Turn, "turn")); err != nil {
 		return agent.Reply{}, err
 	}
 	reply, err := next(ctx, call)
@@ -80,13 +80,13 @@ func (l Limits) wrapModel(ctx context.Context, call agent.ModelCall, next agent.
 	}
 
 	tokens := reply.Message.Usage().Total()
-	if tokens == 0 && l.Run.Tokens+l.Thread.Tokens > 0 {
+	if tokens == 0 && l.Turn.Tokens+l.Thread.Tokens > 0 {
 		tokens = textTokens(call.Request.System) + estimateAll(call.Request.Messages) + estimate(&reply.Message)
 	}
 	spent.add(Counts{ModelCalls: 1, Tokens: tokens})
 	// Deciding here gives parallel calls their places in the model's order.
 	for _, c := range reply.Message.ToolCalls {
-		if reached(spent.Run.ToolCalls, l.Run.ToolCalls) || reached(spent.Thread.ToolCalls, l.Thread.ToolCalls) {
+		if reached(spent.Turn.ToolCalls, l.Turn.ToolCalls) || reached(spent.Thread.ToolCalls, l.Thread.ToolCalls) {
 			spent.Refused = append(spent.Refused, c.ID)
 		} else {
 			spent.add(Counts{ToolCalls: 1})
@@ -102,7 +102,7 @@ func refuseExcess(ctx context.Context, call agent.ToolCall, next agent.ToolFunc)
 		return tool.Result{}, tool.Fatal(err)
 	}
 	if slices.Contains(s.Spent.Refused, call.ID) {
-		return tool.Failure(errors.New("the limit on tool calls is reached, so this one did not run. Answer with what you have")), nil
+		return tool.Failure("the limit on tool calls is reached, so this one did not run. Answer with what you have"), nil
 	}
 	return next(ctx, call)
 }
@@ -120,7 +120,7 @@ func (c Counts) exhausted(spent Counts, scope string) error {
 func reached(spent, limit int) bool { return limit > 0 && spent >= limit }
 
 func (s *Spent) add(more Counts) {
-	for _, c := range [...]*Counts{&s.Run, &s.Thread} {
+	for _, c := range [...]*Counts{&s.Turn, &s.Thread} {
 		c.ModelCalls += more.ModelCalls
 		c.ToolCalls += more.ToolCalls
 		c.Tokens += more.Tokens

@@ -26,9 +26,9 @@ func TestLimitOnModelCallsAndTokens(t *testing.T) {
 		limits middleware.Limits
 		rounds [2]int32 // in all, after each of two turns
 	}{
-		{middleware.Limits{Run: middleware.Counts{ModelCalls: 2}}, [2]int32{2, 4}},
-		{middleware.Limits{Run: middleware.Counts{ModelCalls: 2}, Thread: middleware.Counts{ModelCalls: 3}}, [2]int32{2, 3}},
-		{middleware.Limits{Run: middleware.Counts{Tokens: 250}}, [2]int32{3, 6}},
+		{middleware.Limits{Turn: middleware.Counts{ModelCalls: 2}}, [2]int32{2, 4}},
+		{middleware.Limits{Turn: middleware.Counts{ModelCalls: 2}, Thread: middleware.Counts{ModelCalls: 3}}, [2]int32{2, 3}},
+		{middleware.Limits{Turn: middleware.Counts{Tokens: 250}}, [2]int32{3, 6}},
 		{middleware.Limits{Thread: middleware.Counts{Tokens: 200}}, [2]int32{2, 2}},
 	} {
 		var adder agenttest.Adder
@@ -47,7 +47,7 @@ func TestLimitOnModelCallsAndTokens(t *testing.T) {
 
 func TestLimitOnToolCalls(t *testing.T) {
 	three := agenttest.Calls("add", oneAndTwo, "add", oneAndTwo, "add", oneAndTwo)
-	limit := middleware.Limit(middleware.Limits{Run: middleware.Counts{ToolCalls: 2}, Thread: middleware.Counts{ToolCalls: 3, Tokens: 1e6}})
+	limit := middleware.Limit(middleware.Limits{Turn: middleware.Counts{ToolCalls: 2}, Thread: middleware.Counts{ToolCalls: 3, Tokens: 1e6}})
 	thread := agenttest.Thread[spender](t, agent.Config{Model: chattest.New(three, ok, three, ok), Tools: tool.Set{new(agenttest.Adder).Tool()}, Middleware: use(limit)})
 	out, err := thread().Invoke(t.Context(), agent.Say[spender]("go"))
 	agenttest.Expect(t, out.Messages, err, "go | add()add()add() | =3 | =3 | !*limit* | ok")

@@ -2,7 +2,6 @@ package middleware
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,7 +98,7 @@ func writeOneList(ctx context.Context, call agent.ToolCall, next agent.ToolFunc)
 	calls := s.PendingCalls()
 	at := slices.IndexFunc(calls, func(c chat.ToolCall) bool { return c.ID == call.ID })
 	if slices.ContainsFunc(calls[at+1:], isTodoCall) {
-		return tool.Failure(errors.New("a later call replaced this list")), nil
+		return tool.Failure("a later call replaced this list"), nil
 	}
 	return next(ctx, call)
 }

@@ -42,7 +42,7 @@ func run(ctx context.Context, question string) error {
 	if err != nil {
 		return err
 	}
-	out, err := graph.Invoke(ctx, agent.State{Messages: chat.Messages{chat.User(question)}})
+	out, err := graph.Invoke(ctx, agent.Ask[agent.State](question))
 	if err != nil {
 		return err
 	}

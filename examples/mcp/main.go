@@ -10,7 +10,6 @@ import (
 	"os"
 
 	"github.com/gyregraph/gyre/agent"
-	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/examples/internal/connect"
 	"github.com/gyregraph/gyre/examples/internal/demo"
 	"github.com/gyregraph/gyre/examples/internal/standin"
@@ -52,7 +51,7 @@ func run(ctx context.Context, question string) error {
 	if err != nil {
 		return err
 	}
-	out, err := graph.Invoke(ctx, agent.State{Messages: chat.Messages{chat.User(question)}})
+	out, err := graph.Invoke(ctx, agent.Ask[agent.State](question))
 	if err != nil {
 		return err
 	}

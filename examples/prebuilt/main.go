@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/gyregraph/gyre/agent"
-	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/examples/internal/calc"
 	"github.com/gyregraph/gyre/examples/internal/connect"
 	"github.com/gyregraph/gyre/examples/internal/demo"
@@ -48,7 +47,7 @@ func run(ctx context.Context, question string) error {
 	if err != nil {
 		return err
 	}
-	out, err := graph.Invoke(ctx, agent.State{Messages: chat.Messages{chat.User(question)}})
+	out, err := graph.Invoke(ctx, agent.Ask[agent.State](question))
 	if err != nil {
 		return err
 	}

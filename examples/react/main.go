@@ -65,7 +65,7 @@ func run(ctx context.Context, question string) error {
 		return err
 	}
 
-	for event, err := range graph.Stream(ctx, State{}, gyre.Input(agent.Say[State](question))) {
+	for event, err := range graph.Stream(ctx, agent.Ask[State](question)) {
 		if err != nil {
 			return err
 		}

@@ -36,7 +36,7 @@ func run(ctx context.Context, question string) error {
 	if err != nil {
 		return err
 	}
-	for event, err := range graph.Stream(ctx, agent.State{Messages: chat.Messages{chat.User(question)}}) {
+	for event, err := range graph.Stream(ctx, agent.Ask[agent.State](question)) {
 		if err != nil {
 			return err
 		}

@@ -53,7 +53,7 @@ func run(ctx context.Context, topic string) error {
 	if err != nil {
 		return err
 	}
-	out, err := graph.Invoke(ctx, agent.State{Messages: chat.Messages{chat.User(topic)}})
+	out, err := graph.Invoke(ctx, agent.Ask[agent.State](topic))
 	if err != nil {
 		return err
 	}

@@ -3,10 +3,8 @@
 package shape
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,9 +20,6 @@ var exact = json.JoinOptions(codec.Options,
 	json.RejectUnknownMembers(true),
 	jsontext.AllowDuplicateNames(false),
 )
-
-// trail matches the validator's way down to a fault, whose last stop says it all.
-var trail = regexp.MustCompile(`^validating root: (?:validating (/\S*: ))*`)
 
 // A Decoder decodes values of type T. It is safe for concurrent use.
 type Decoder[T any] struct {
@@ -66,8 +61,8 @@ func (d *Decoder[T]) validate(data []byte) (T, error) {
 	if err := json.Unmarshal(data, &tree, exact); err != nil {
 		return zero, fmt.Errorf("not valid JSON: %w", err)
 	}
-	if err := d.validator.Validate(tree); err != nil {
-		return zero, errors.New(trail.ReplaceAllString(err.Error(), "$1"))
+	if err := Validate(d.validator, tree); err != nil {
+		return zero, err
 	}
 	if err := json.Unmarshal(respellWhole(data), &v, exact); err != nil {
 		return zero, err

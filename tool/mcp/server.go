@@ -3,6 +3,7 @@ package mcp
 import (
 	"errors"
 	"io"
+	"mime"
 	"net/http"
 	"net/url"
 	"os"
@@ -91,7 +92,15 @@ func (t headerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 			req.Header.Set(name, value)
 		}
 	}
-	return http.DefaultTransport.RoundTrip(req)
+	res, err := http.DefaultTransport.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	// The SDK bounds each event of a stream, but reads any other body to its end.
+	if kind, _, _ := mime.ParseMediaType(res.Header.Get("Content-Type")); kind != "text/event-stream" || res.StatusCode >= http.StatusMultipleChoices {
+		res.Body = http.MaxBytesReader(nil, res.Body, sdk.DefaultMaxEventSize)
+	}
+	return res, nil
 }
 
 // A tail keeps the end of what a server printed, to explain why it failed.

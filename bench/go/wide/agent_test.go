@@ -67,7 +67,7 @@ func allMiddleware(window int) []agent.Middleware {
 	})
 	return []agent.Middleware{
 		middleware.Redact(),
-		middleware.Limit(middleware.Limits{Run: middleware.Counts{ModelCalls: 1e4, ToolCalls: 1e4, Tokens: 1e9}}),
+		middleware.Limit(middleware.Limits{Turn: middleware.Counts{ModelCalls: 1e4, ToolCalls: 1e4, Tokens: 1e9}}),
 		middleware.Summarize(middleware.Summary{MaxTokens: window, Model: says(prose(2000))}),
 		middleware.ClearToolResults(window/2, 3),
 		middleware.Trim(window),

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -21,15 +19,11 @@ var Tool = tool.New("calculator", "Evaluates an arithmetic expression exactly.",
 		return Eval(args.Expression)
 	})
 
+// The operands are kept as written, since a float64 would lose a long one's digits.
 type operands struct {
-	A number `json:"a"`
-	B number `json:"b"`
+	A json.Number `json:"a"`
+	B json.Number `json:"b"`
 }
-
-// A number is kept as it was written, since a float64 would lose a long one's digits.
-type number struct{ json.RawMessage }
-
-func (number) JSONSchema() *jsonschema.Schema { return &jsonschema.Schema{Type: "number"} }
 
 // Operations are tools that take one step each, so a longer sum takes several rounds.
 var Operations = tool.Set{
@@ -40,6 +34,6 @@ var Operations = tool.Set{
 
 func operation(name, description, operator string) *tool.Tool {
 	return tool.New(name, description, func(_ context.Context, args operands) (string, error) {
-		return Eval(fmt.Sprintf("%s %s %s", args.A.RawMessage, operator, args.B.RawMessage))
+		return Eval(fmt.Sprintf("%s %s %s", args.A, operator, args.B))
 	})
 }
