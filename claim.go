@@ -39,7 +39,8 @@ func (t *thread) withRun(ctx context.Context, config *runConfig, l *listener, wo
 		return err
 	}
 	stored := claim.Thread()
-	s := &session{thread: t.id, runID: config.runID, claim: claim, ctx: context.WithoutCancel(ctx), last: stored.Last}
+	s := &session{thread: t.id, runID: config.runID, claim: claim, ctx: context.WithoutCancel(ctx), last: stored.Last, stored: stored.Last}
+	s.done.L = &s.mu
 	ctx, s.stop = context.WithCancelCause(ctx)
 	defer s.stop(nil)
 	claim.OnLost(func() { _ = s.abort(checkpoint.ErrClaimLost) })

@@ -52,7 +52,7 @@ func TestCallsMaySwapTheirOrder(t *testing.T) {
 
 func TestParallelQuestionsWhoseTimingFlips(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		delays := map[string]time.Duration{"x": 1, "y": 2}
+		delays := map[string]time.Duration{"x": 2, "y": 1}
 		part := func(key string) gyre.Subtask[S] {
 			return gyre.Subtask[S]{Name: "tool", Key: key, Run: func(ctx context.Context, s *S) (gyre.Update, error) {
 				time.Sleep(delays[key])
@@ -61,10 +61,11 @@ func TestParallelQuestionsWhoseTimingFlips(t *testing.T) {
 		}
 		thread := restartable(line(func(ctx context.Context, _ *S) (gyre.Update, error) { return gyre.Split(ctx, part("x"), part("y")) }), checkpoint.NewMemory())
 		var answers []gyre.RunOption
-		for _, q := range pause(thread().Invoke(t.Context(), nothing)).Questions {
+		for i, q := range pause(thread().Invoke(t.Context(), nothing)).Questions {
+			equal(t, string(q.Value), []string{`"x"`, `"y"`}[i])
 			answers = append(answers, gyre.Answer(q.ID, q.Value))
 		}
-		delays["x"] = 3
+		delays["y"] = 3
 		equal(t, must(thread().Invoke(t.Context(), nil, answers...)).Log, []string{"x:x", "y:y"})
 	})
 }

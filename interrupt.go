@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -153,7 +154,10 @@ func (t *task) ask(q *checkpoint.Question) (json.RawMessage, error) {
 func (t *task) pose(q *checkpoint.Question, p *checkpoint.Progress) error {
 	s, address := t.run.session, t.appendAddress(nil)
 	id := digest(t.origin, append(address[:len(address):len(address)], strconv.Itoa(q.Index)))
-	q.ID, q.Task = hex.EncodeToString(id[:]), t.name()
+	q.ID, q.Task, q.Order = hex.EncodeToString(id[:]), t.name(), nil
+	for above := t; above != nil; above = above.above() {
+		q.Order = slices.Insert(q.Order, 0, int(above.key))
+	}
 	s.mu.Lock()
 	if s.asked == nil {
 		s.asked = map[string]bool{}

@@ -27,10 +27,11 @@ type session struct {
 	asked   map[string]bool // the questions that this run reached
 	err     error           // once storage has failed
 
-	// flushing is held while a batch is stored. Tasks that finish meanwhile
-	// share the next one.
-	flushing sync.Mutex
-	spare    batch
+	// One task stores a batch at a time. Those that finish meanwhile share the next.
+	storing bool
+	stored  int64     // the number of the newest stored row
+	done    sync.Cond // a batch is stored
+	spare   batch
 }
 
 type batch struct {
@@ -119,19 +120,33 @@ func (s *session) enqueue(owner *task, record *checkpoint.Record) error {
 
 // flush returns once all that was queued is stored.
 func (s *session) flush() error {
-	s.flushing.Lock()
-	defer s.flushing.Unlock()
 	s.mu.Lock()
-	s.queue, s.spare = batch{s.spare.rows[:0], s.spare.data[:0]}, s.queue
-	err := s.err
+	defer s.mu.Unlock()
+	for wanted := s.last; s.stored < wanted && (s.err == nil || s.storing); {
+		if s.storing {
+			s.done.Wait()
+		} else {
+			s.store()
+		}
+	}
+	return s.err
+}
+
+var errSaverPanicked = errors.New("the saver panicked")
+
+// store stores the queue, and lets go of the lock meanwhile.
+func (s *session) store() {
+	last, err := s.last, errSaverPanicked
+	s.queue, s.spare, s.storing = batch{s.spare.rows[:0], s.spare.data[:0]}, s.queue, true
 	s.mu.Unlock()
-	if err != nil || len(s.spare.rows) == 0 {
-		return err
-	}
-	if err := s.claim.Append(s.ctx, s.spare.rows); err != nil {
-		return s.abort(err)
-	}
-	return nil
+	defer func() {
+		s.mu.Lock()
+		if s.stored, s.storing = last, false; err != nil {
+			_ = s.fail(err)
+		}
+		s.done.Broadcast()
+	}()
+	err = s.claim.Append(s.ctx, s.spare.rows)
 }
 
 // abort fails the session and stops its run.

@@ -190,28 +190,37 @@ func (p *Progress) rank() int {
 }
 
 // Pending yields each question and sleep at or below p that still waits, with
-// its path from p.
+// its path from p, in the order of their tasks.
 func (p *Progress) Pending() iter.Seq2[[]string, *Question] {
-	return func(yield func([]string, *Question) bool) { p.pending(nil, yield) }
-}
-
-func (p *Progress) pending(path []string, yield func([]string, *Question) bool) bool {
-	if p == nil || p.Result != nil {
-		return true
-	}
-	if p.Question != nil && p.Failure == nil && !yield(path, p.Question) {
-		return false
-	}
-	keys := p.Keys()
-	if p.Graph != nil { // in task order
-		slices.SortFunc(keys, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
-	}
-	for _, key := range keys {
-		if !p.Children[key].pending(append(slices.Clip(path), key), yield) {
-			return false
+	return func(yield func([]string, *Question) bool) {
+		all := p.appendPending(nil, nil)
+		slices.SortFunc(all, func(a, b pending) int {
+			return cmp.Or(slices.Compare(a.Order, b.Order), slices.Compare(a.path, b.path))
+		})
+		for _, q := range all {
+			if !yield(q.path, q.Question) {
+				return
+			}
 		}
 	}
-	return true
+}
+
+type pending struct {
+	*Question
+	path []string
+}
+
+func (p *Progress) appendPending(all []pending, path []string) []pending {
+	if p == nil || p.Result != nil {
+		return all
+	}
+	if p.Question != nil && p.Failure == nil {
+		all = append(all, pending{p.Question, slices.Clone(path)})
+	}
+	for key, child := range p.Children {
+		all = child.appendPending(all, append(path, key))
+	}
+	return all
 }
 
 // Summary says how the thread whose root is p stands.

@@ -197,6 +197,9 @@ type Question struct {
 	ID string `json:"id"`
 	// Index counts the questions that the task asked before.
 	Index int `json:"index,omitzero"`
+	// Order holds the position of each task on its path, in its step or among its
+	// caller's calls, so that questions are listed whatever their timing.
+	Order []int `json:"order,omitempty"`
 	// Task names the nodes and tasks that lead to it, as in "sub/review".
 	Task     string          `json:"task"`
 	Value    json.RawMessage `json:"value,omitzero"` // absent in a sleep
