@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,21 +22,23 @@ import (
 
 // Each benchmark does a fixed amount of work: run them with -benchtime 1x.
 
-// BenchmarkWorkers measures the throughput of runs that wait 1.5 s, on workers with four slots each.
+// BenchmarkWorkers measures the throughput of runs that wait 3 s, on workers with four slots each.
 func BenchmarkWorkers(b *testing.B) {
-	const slots, waves = 4, 10
+	const slots, waves = 4, 8
 	var one float64
 	for _, workers := range []int{1, 4} {
 		b.Run(fmt.Sprint(workers), func(b *testing.B) {
 			c := newServices(b).populate(workers, slots)
 			c.ok(b, "POST /runs/wait", order(job{}))
 			clients := 2 * workers * slots // so that a run is always waiting
+			var left atomic.Int64
+			left.Store(int64(workers * slots * waves))
 			began := time.Now()
 			var load sync.WaitGroup
 			for range clients {
 				load.Go(func() {
-					for range waves / 2 {
-						if out, err := call[reply](b.Context(), c.api, "POST /runs/wait", order(job{MS: 500})); len(out.Log) != stepCount {
+					for left.Add(-1) >= 0 {
+						if out, err := call[reply](b.Context(), c.api, "POST /runs/wait", order(job{MS: 1000})); len(out.Log) != stepCount {
 							b.Error(out, err)
 						}
 					}
