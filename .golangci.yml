@@ -11,6 +11,9 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    errcheck:
+      exclude-functions:
+        - github.com/gyregraph/gyre_test.pause # it checks the error, and returns it only as data
     revive:
       rules:
         - name: exported

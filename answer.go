@@ -10,6 +10,7 @@ import (
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/shape"
 )
 
 // Answer continues a thread with the answer to the question with this id. The
@@ -80,7 +81,7 @@ func checkAnswer(value any, schemaJSON json.RawMessage) (json.RawMessage, error)
 	if err := codec.Unmarshal(data, &plain); err != nil {
 		return nil, err
 	}
-	return data, resolved.Validate(plain)
+	return data, shape.Validate(resolved, plain)
 }
 
 var answerSchemas sync.Map // of json.RawMessage by reflect.Type

@@ -146,7 +146,7 @@ func (c *compiler) compileBody(n *node, spec nodeSpec) {
 			c.report(BadOption, of(err))
 		}
 	}
-	if err := n.unit.check(input); err != nil {
+	if err := n.check(input); err != nil {
 		c.report(BadOption, of(err))
 	}
 }

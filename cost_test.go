@@ -32,7 +32,7 @@ func TestAllocationsPerStep(t *testing.T) {
 		"without a thread": {func(steps int) { must(graph.Invoke(t.Context(), S{N: steps})) }, 1.5},
 		"on a thread": {func(steps int) {
 			threads++
-			must(graph.Thread(strconv.Itoa(threads)).Invoke(t.Context(), must(graph.Write(S{N: steps}))))
+			must(graph.Thread(strconv.Itoa(threads)).Invoke(t.Context(), must(graph.Input(S{N: steps}))))
 		}, 2.8},
 	} {
 		short, long := testing.AllocsPerRun(5, func() { test.run(100) }), testing.AllocsPerRun(5, func() { test.run(900) })

@@ -139,10 +139,10 @@ var divergences = map[string]func(*testing.T, context.Context, opener){
 	},
 	"B1 a route to an unknown node": func(t *testing.T, ctx context.Context, open opener) {
 		for _, b := range []*gyre.Builder[S]{
-			single(does(func(*S) gyre.Update { return gyre.Goto("reveiw") }), gyre.To("review")),
-			single(logs("a")).AddConditionalEdges("a", func(*S) string { return "reveiw" }),
+			single(does(func(*S) gyre.Update { return gyre.Goto("rview") }), gyre.To("review")),
+			single(logs("a")).AddConditionalEdges("a", func(*S) string { return "rview" }),
 		} {
-			wantError(t, second(open(b.AddNode("review", fails))().Invoke(ctx, nothing)), gyre.ErrRoute, `"reveiw" (did you mean "review"?)`)
+			wantError(t, second(open(b.AddNode("review", fails))().Invoke(ctx, nothing)), gyre.ErrRoute, `"rview" (did you mean "review"?)`)
 		}
 	},
 	"B2 a deferred node waits for sent tasks": func(t *testing.T, ctx context.Context, open opener) {

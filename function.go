@@ -66,7 +66,11 @@ func (t *Task[I, O]) Map(ctx context.Context, inputs []I) ([]O, error) {
 		var err error
 		calls[i].Context = ctx
 		outputs[i], err = perform(calls[i], &outcomes[i], func(call *task) (O, error) { return t.attempt(call, inputs[i]) })
-		if err != nil && !IsPause(err) {
+		switch {
+		case err == nil || IsPause(err):
+		case len(inputs) > 1:
+			outcomes[i].err = fmt.Errorf("task %q, input %d: %w", t.name, i, err)
+		default:
 			outcomes[i].err = fmt.Errorf("task %q: %w", t.name, err)
 		}
 	})

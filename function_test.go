@@ -137,7 +137,7 @@ func TestEntrypointKeepsAValueBetweenTurns(t *testing.T) {
 	equal(t, []string{must(turn(2)), must(turn(0)), must(open().Invoke(t.Context(), 7))}, []string{"sum 2", "sum 2", "sum 7"})
 	wantError(t, second(turn(-1)), errBoom)
 	served := open().JSON()
-	equal(t, string(must(served.Thread("t").Invoke(t.Context(), must(served.Write(json.RawMessage("3")))))), `"sum 5"`)
+	equal(t, string(must(served.Thread("t").Invoke(t.Context(), must(served.Input(json.RawMessage("3")))))), `"sum 5"`)
 	equal(t, []string{served.InputSchema().Type, served.Schema().Type}, []string{"integer", "string"})
 	wantError(t, gyre.Keep(t.Context(), 1), nil, "entrypoint")
 }

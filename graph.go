@@ -57,9 +57,9 @@ func (g *Graph[S]) Schema() *jsonschema.Schema { return g.prog.faces.output() }
 // InputSchema describes the JSON of the input.
 func (g *Graph[S]) InputSchema() *jsonschema.Schema { return g.prog.faces.input() }
 
-// Write returns input for a [Thread] that writes values as [Graph.Invoke] would.
+// Input returns input for a [Thread] that writes values as [Graph.Invoke] would.
 // The error wraps [ErrInput].
-func (g *Graph[S]) Write(values S) (func(*S) Update, error) {
+func (g *Graph[S]) Input(values S) (func(*S) Update, error) {
 	writes, err := g.writes(values)
 	if err != nil {
 		return nil, err

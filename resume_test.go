@@ -127,7 +127,7 @@ func TestHistoryShowsASubgraphAsItWas(t *testing.T) {
 
 func TestNextTurnMayStartAtTheResult(t *testing.T) {
 	graph := must(line(func(context.Context, *conversation) (gyre.Update, error) { return nil, nil }).Compile(memory()))
-	thread, input := graph.Thread("t"), must(graph.Write(conversation{Messages: chat.Messages{chat.User("again")}}))
+	thread, input := graph.Thread("t"), must(graph.Input(conversation{Messages: chat.Messages{chat.User("again")}}))
 	for range thread.Stream(t.Context(), input, gyre.Events(gyre.ResultEvents)) {
 		must(thread.Invoke(t.Context(), input))
 	}

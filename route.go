@@ -85,7 +85,7 @@ func (w *Worker[S, Item]) Send(items ...Item) Route {
 	return route
 }
 
-func (w *Worker[S, Item]) spec(*S) nodeSpec {
+func (w *Worker[S, Item]) spec(*S) nodeSpec { //nolint:unused // AddWorker calls it through AnyWorker
 	return nodeSpec{name: w.name, item: reflect.TypeFor[Item](), run: func(ctx context.Context, view, item state.Ptr) (Update, error) {
 		return w.fn(ctx, state.As[S](view), *state.As[Item](item))
 	}}

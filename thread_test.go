@@ -186,7 +186,7 @@ func TestRestartIsInvisible(t *testing.T) {
 			return gyre.Set(&s.Text, answer), err
 		})
 		graph := must(b.Compile(gyre.WithSaver(connectFor(t, address))))
-		pause(graph.Thread("a\x00b").Invoke(t.Context(), must(graph.Write(given)), gyre.RunID("a\x00b")))
+		pause(graph.Thread("a\x00b").Invoke(t.Context(), must(graph.Input(given)), gyre.RunID("a\x00b")))
 		thread := must(b.Compile(gyre.WithSaver(connectFor(t, address)))).Thread("a\x00b")
 		snapshot := must(thread.State(t.Context()))
 		out := must(thread.Invoke(t.Context(), nil, gyre.Answer(snapshot.Questions[0].ID, "c\x00d")))
@@ -308,7 +308,7 @@ func (t *tags) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &t
 func TestTypesThatEncodeThemselvesAreCopiedToo(t *testing.T) {
 	type state struct{ Tags tags }
 	graph := must(line(func(context.Context, *state) (gyre.Update, error) { return nil, nil }).Compile(memory()))
-	out := must(graph.Thread("t").Invoke(t.Context(), must(graph.Write(state{tags{&[]string{"kept"}}}))))
+	out := must(graph.Thread("t").Invoke(t.Context(), must(graph.Input(state{tags{&[]string{"kept"}}}))))
 	(*out.Tags.list)[0] = "spoilt"
 	equal(t, *must(graph.Thread("t").State(t.Context())).State.Tags.list, []string{"kept"})
 }

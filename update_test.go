@@ -124,7 +124,7 @@ func TestPrivateAndUnsavedFields(t *testing.T) {
 	if strings.Contains(exported(graph.Saver(), "t"), "temp") || graph.Schema().Properties["secret"] != nil {
 		t.Error("an unsaved field was stored, or a private one described")
 	}
-	wantError(t, second(graph.JSON().Write(json.RawMessage(`{"secret":"x"}`))), gyre.ErrInput, `no field "secret"`)
+	wantError(t, second(graph.JSON().Input(json.RawMessage(`{"secret":"x"}`))), gyre.ErrInput, `no field "secret"`)
 }
 
 func TestJSONInput(t *testing.T) {

@@ -131,11 +131,11 @@ func TestMessagesAreMergedByID(t *testing.T) {
 func TestAnySpellingIsInput(t *testing.T) {
 	graph := asking(t, sending(chat.Delta{Text: "reply"}), chat.Request{}).JSON()
 	for _, c := range spellings {
-		if _, err := graph.Write([]byte(`{"messages":` + c.in + `}`)); err != nil {
+		if _, err := graph.Input([]byte(`{"messages":` + c.in + `}`)); err != nil {
 			t.Errorf("%s: %v", c.in, err)
 		}
 	}
-	if _, err := graph.Write([]byte(`{"messages":[{"role":"usr"}]}`)); !errors.Is(err, gyre.ErrInput) {
+	if _, err := graph.Input([]byte(`{"messages":[{"role":"usr"}]}`)); !errors.Is(err, gyre.ErrInput) {
 		t.Errorf("got %v", err)
 	}
 	if got := graph.Schema().Properties["messages"]; got.Items == nil || got.Items.Properties["content"] == nil {

@@ -51,7 +51,7 @@ type Claim interface {
 
 var (
 	// ErrBusy means that another run holds the thread.
-	ErrBusy = errors.New("the thread is busy with another run")
+	ErrBusy = errors.New("the thread is busy with another run, or with one whose process died moments ago")
 	// ErrClaimLost means that a claim ended before its holder released it.
 	ErrClaimLost = errors.New("the claim on the thread was lost")
 )

@@ -73,7 +73,7 @@ func jsonInput(g *graph, text string) (input, error) {
 			return nil, usagef("the input is not valid JSON: %s", brief(strings.TrimPrefix(err.Error(), "hujson: ")))
 		}
 	}
-	return g.Write(data)
+	return g.Input(data)
 }
 
 func textInput(g *graph, text string) (input, error) {
@@ -88,7 +88,7 @@ func textInput(g *graph, text string) (input, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.Write(data)
+	return g.Input(data)
 }
 
 // textAsValue puts text where it can only belong: in an input that is a string,

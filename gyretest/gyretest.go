@@ -42,7 +42,7 @@ func Run[S any](ctx context.Context, graph *gyre.Graph[S], route gyre.Route, sta
 		err = result.read(graph.Stream(ctx, state, options...))
 		return result, err
 	}
-	input, err := saving.Write(state)
+	input, err := saving.Input(state)
 	if err != nil {
 		return result, err
 	}

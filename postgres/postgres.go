@@ -28,13 +28,15 @@ type DB struct {
 }
 
 // An Option changes how a database is opened.
-type Option func(*sqldb.Config)
+type Option func(*settings)
+
+type settings sqldb.Config
 
 // ClaimLifetime sets how long a thread stays busy after the process that ran
 // it has died, stalled or lost the database. The default is 10 seconds. It does
 // not limit how long a node may take.
 func ClaimLifetime(d time.Duration) Option {
-	return func(c *sqldb.Config) { c.ClaimLifetime = d }
+	return func(c *settings) { c.ClaimLifetime = d }
 }
 
 // Open connects to the database at a URL, such as
@@ -88,7 +90,7 @@ func parse(url string) (*pgxpool.Config, error) {
 func OpenPool(ctx context.Context, pool *pgxpool.Pool, options ...Option) (*DB, error) {
 	config := sqldb.Config{ClaimLifetime: sqldb.DefaultClaimLifetime, Transient: isTransient}
 	for _, option := range options {
-		option(&config)
+		option((*settings)(&config))
 	}
 	db, err := open(ctx, pool, config)
 	if err != nil {

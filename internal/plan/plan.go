@@ -209,6 +209,3 @@ func (p *Planner[P]) mergeNamed() {
 	}
 	p.named = merged
 }
-
-// Full reports whether all of the join's sources have finished.
-func (o Open) Full() bool { return o.missing == 0 }

@@ -21,7 +21,7 @@ func withAndWithoutThread[S any](b *testing.B, builder *gyre.Builder[S], input S
 	})
 	b.Run("thread", func(b *testing.B) {
 		for b.Loop() {
-			must(graph.Thread("t").Invoke(ctx, must(graph.Write(input))))
+			must(graph.Thread("t").Invoke(ctx, must(graph.Input(input))))
 			check(graph.Thread("t").Delete(ctx))
 		}
 		per(b, units, unit)
@@ -80,7 +80,7 @@ func BenchmarkUntouchedField(b *testing.B) {
 	atSizes(b, 10_000_000, func(b *testing.B, size int) {
 		graph := must(loop(1000, func(*bulky) gyre.Update { return nil }).Compile(gyre.WithSaver(checkpoint.NewMemory()), gyre.StepLimit(2000)))
 		thread := graph.Thread("t")
-		must(thread.Invoke(ctx, must(graph.Write(bulky{Text: prose(size)}))))
+		must(thread.Invoke(ctx, must(graph.Input(bulky{Text: prose(size)}))))
 		for b.Loop() {
 			expect(b, len(must(thread.Invoke(ctx, func(*bulky) gyre.Update { return nil })).Text), size)
 		}

@@ -108,7 +108,7 @@ func write(graph *catalog.Graph, field string, values json.RawMessage) (func(*js
 	if wire.Absent(values) {
 		return nil, nil //nolint:nilnil // no update is how a thread continues
 	}
-	update, err := graph.Write(values)
+	update, err := graph.Input(values)
 	if err != nil {
 		return nil, wire.Invalid(field, "%v", err)
 	}
