@@ -1,6 +1,6 @@
 // Package ledger defines what the server stores beside checkpoints: who owns a
-// thread, its runs and their events, assistants and crons. Packages sqlite and
-// postgres implement it, and only package server has a use for it.
+// thread, its runs and their events, assistants, crons and webhooks. Packages
+// sqlite and postgres implement it, and only package server has a use for it.
 //
 // A ledger holds data and no rules. The server makes each decision about a
 // thread inside [Threads.Change], so it stays right with many processes.
@@ -16,6 +16,7 @@ type Ledger interface {
 	Events
 	Assistants
 	Crons
+	Webhooks
 }
 
 var (

@@ -60,6 +60,7 @@ type Tx interface {
 	// Delete removes a run and its events.
 	Delete(id string) error
 	Append(Batch) error
+	AddWebhook(Webhook) error
 }
 
 // A Thread is what the server knows of a thread without reading its checkpoints.

@@ -158,6 +158,7 @@ func (a *attempt) commit(ctx context.Context, c *conclusion) error {
 		return err
 	}
 	var run ledger.Run
+	var webhook ledger.Webhook
 	err = a.Ledger.Change(ctx, a.run.Thread, nil, func(t *ledger.Thread, tx ledger.Tx) (err error) {
 		defer func() { a.thread = *t }()
 		if run, err = tx.Run(a.run.ID); err != nil || run.Attempt != a.run.Attempt {
@@ -165,7 +166,14 @@ func (a *attempt) commit(ctx context.Context, c *conclusion) error {
 		}
 		run.Updated = clock()
 		if c != nil && (run.Cancel != ledger.Rollback || a.run.Cancel == ledger.Rollback) {
-			return c.store(t, tx, &run, batch, sequel)
+			if err := c.store(t, tx, &run, batch, sequel); err != nil || a.request.Webhook == "" {
+				return err
+			}
+			run.Request = a.run.Request
+			if webhook, err = webhookFor(run, a.request.Webhook, c); err != nil {
+				return err
+			}
+			return tx.AddWebhook(webhook)
 		}
 		// A rollback that was asked for meanwhile is the next attempt's job too.
 		run.Status, t.Seq = ledger.RunPending, batch.Last
@@ -176,8 +184,9 @@ func (a *attempt) commit(ctx context.Context, c *conclusion) error {
 	})
 	if err == nil && !run.Status.Active() {
 		a.queued.Add(-1)
-		run.Request = a.run.Request
-		a.callWebhook(run, a.request.Webhook, c)
+		if webhook.Run != "" {
+			a.chores.Go(func() { a.tryWebhook(webhook) })
+		}
 	}
 	return err
 }

@@ -14,7 +14,7 @@ import (
 // janitor tidies up until the service stops. Every process has one.
 func (s *Service) janitor() {
 	s.every(time.Second, "tidying up", func(ctx context.Context) error {
-		return errors.Join(s.count(ctx), s.Ledger.Trim(ctx, clock().Add(-s.KeepEvents)), s.expire(ctx))
+		return errors.Join(s.count(ctx), s.Ledger.Trim(ctx, clock().Add(-s.KeepEvents)), s.expire(ctx), s.retryWebhooks(ctx))
 	})
 }
 

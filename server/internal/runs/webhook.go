@@ -12,9 +12,14 @@ import (
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/server/internal/wire"
 )
 
-const webhookTries = 4
+const (
+	webhookTries = 10 // a second apart and doubling, so over about nine minutes
+	// webhookLease is how long other processes leave a try alone. It outlasts the client's timeout.
+	webhookLease = 15 * time.Second
+)
 
 // webhookClient follows no redirect, which could lead to a host that is not allowed.
 var webhookClient = &http.Client{
@@ -22,45 +27,69 @@ var webhookClient = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// callWebhook reports a run's end in the background.
-func (s *Service) callWebhook(run ledger.Run, address string, c *conclusion) {
-	if address == "" {
-		return
+// webhookFor returns the report of a run's end, with its first try counted as begun.
+func webhookFor(run ledger.Run, address string, c *conclusion) (ledger.Webhook, error) {
+	payload := struct {
+		View
+		Values json.RawMessage `json:"values,omitzero"`
+		Error  string          `json:"error,omitzero"`
+		Ended  time.Time       `json:"run_ended_at"`
+	}{Values: c.state, Ended: run.Updated}
+	payload.View, _ = ViewOf(&run) // the address came from the same request
+	if c.Failure != nil {
+		payload.Error = c.Failure.Message
 	}
-	s.chores.Go(func() {
-		payload := struct {
-			View
-			Values json.RawMessage `json:"values,omitzero"`
-			Error  string          `json:"error,omitzero"`
-			Ended  time.Time       `json:"run_ended_at"`
-			Sent   time.Time       `json:"webhook_sent_at"`
-		}{Values: c.state, Ended: run.Updated, Sent: clock()}
-		payload.View, _ = ViewOf(&run) // the address came from the same request
-		if c.Failure != nil {
-			payload.Error = c.Failure.Message
-		}
-		if err := s.deliver(address, payload); err != nil {
-			s.Log.Warn("a webhook was not delivered", "run", run.ID, "error", err)
-		}
-	})
+	body, err := codec.Marshal(payload)
+	return ledger.Webhook{Run: run.ID, Address: address, Body: body, Tries: 1, Next: clock().Add(webhookLease)}, err
 }
 
-func (s *Service) deliver(address string, payload any) error {
-	body, err := codec.Marshal(payload)
+// retryWebhooks takes on some of those whose last try failed, or lost its process.
+func (s *Service) retryWebhooks(ctx context.Context) error {
+	due, err := s.Ledger.DueWebhooks(ctx, clock(), 64)
+	for _, w := range due {
+		w.Tries, w.Next = w.Tries+1, clock().Add(webhookLease)
+		if err := s.Ledger.UpdateWebhook(ctx, w, w.Tries-1); err == nil {
+			s.chores.Go(func() { s.tryWebhook(w) })
+		} else if !errors.Is(err, ledger.ErrConflict) { // else another process has it
+			return err
+		}
+	}
+	return err
+}
+
+// tryWebhook makes one try, and then forgets the webhook or puts it off.
+func (s *Service) tryWebhook(w ledger.Webhook) {
+	failure := s.deliver(w)
+	// The outcome is worth storing at a shutdown too.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.background), 2*time.Second)
+	defer cancel()
+	var err error
+	if failure != nil && w.Tries < webhookTries {
+		w.Next = clock().Add(time.Second << (w.Tries - 1))
+		err = s.Ledger.UpdateWebhook(ctx, w, w.Tries)
+	} else {
+		if failure != nil {
+			s.Log.Warn("a webhook was not delivered", "run", w.Run, "error", failure)
+		}
+		err = s.Ledger.DeleteWebhook(ctx, w.Run)
+	}
+	if err != nil && !errors.Is(err, ledger.ErrConflict) {
+		s.Log.Error("storing how a webhook went", "run", w.Run, "error", err)
+	}
+}
+
+func (s *Service) deliver(w ledger.Webhook) error {
+	var payload wire.Object
 	// The list of hosts may have changed since the run was accepted.
-	if err = errors.Join(err, s.checkWebhook(address)); err != nil {
+	if err := errors.Join(codec.Unmarshal(w.Body, &payload), s.checkWebhook(w.Address)); err != nil {
 		return err
 	}
-	for try := 1; ; try++ {
-		if err = post(s.background, address, body); err == nil || try == webhookTries {
-			return err
-		}
-		select {
-		case <-time.After(time.Second << (try - 1)):
-		case <-s.background.Done():
-			return err
-		}
+	payload["webhook_sent_at"] = wire.Quote(clock().Format(time.RFC3339Nano))
+	body, err := codec.Marshal(payload)
+	if err != nil {
+		return err
 	}
+	return post(s.background, w.Address, body)
 }
 
 func post(ctx context.Context, address string, body []byte) error {
