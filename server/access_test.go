@@ -157,7 +157,7 @@ func TestAUserCannotAdoptAThreadOfTheLibrary(t *testing.T) {
 	s := start(t, newFile(t), graph, server.Authenticate(byHeader))
 	id := uid.New()
 	direct := must(graph[0].JSON().With(gyre.WithSaver(s.db)))
-	must(direct.Thread(id).Invoke(t.Context(), must(direct.Write([]byte("{}")))))
+	must(direct.Thread(id).Invoke(t.Context(), must(direct.Input([]byte("{}")))))
 	bob := s.with("User", "bob")
 	bob.refused(409, "taken", "POST /threads", `{"thread_id": "`+id+`"}`)
 	bob.refused(409, "taken", "POST /threads/"+id+"/runs", `{"assistant_id": "notes", "input": {}, "if_not_exists": "create"}`)
@@ -167,6 +167,9 @@ func TestWithoutAKeyOnlyThisMachinesOwnPagesAreAnswered(t *testing.T) {
 	t.Parallel()
 	s := start(t, newFile(t), nil, server.AllowOrigins("https://app.example.com"))
 	s.with("Host", "rebound.example.com").refused(403, "Host", "POST /threads", "")
+	for _, name := range []string{"Forwarded", "Via", "X-Forwarded-For", "X-Real-IP"} {
+		s.with(name, "192.0.2.1").refused(403, "proxy", "POST /threads", "")
+	}
 	for _, origin := range []string{"https://other.example.com", "null", "http://127.0.0.1:1"} {
 		s.with("Origin", origin).refused(403, "Origin", "POST /threads", "")
 		s.with("Origin", origin).refused(403, "Origin", "GET /threads/"+uid.New()+"/stream/events", "")
@@ -194,7 +197,7 @@ func TestKey(t *testing.T) {
 	s.refused(401, "key", "POST /threads", "")
 	s.with("X-Api-Key", "sesam").refused(401, "key", "POST /threads", "")
 	s.with("Authorization", "Basic sesame").refused(401, "key", "POST /threads", "")
-	s.with("X-Api-Key", "sesame").with("Host", "agents.example.com").thread()
+	s.with("X-Api-Key", "sesame").with("Host", "agents.example.com").with("X-Forwarded-For", "192.0.2.1").thread()
 	s.with("Authorization", "bearer sesame").thread()
 	s.ok("GET /", "").is(t, "", `"page"`)
 	s.refused(404, "not found", "POST /", "")

@@ -16,6 +16,9 @@ import (
 // maxIdentity keeps an identity short enough to index, and to name a part of the store.
 const maxIdentity = 256
 
+// proxyHeaders give away a proxy, which makes callers from anywhere look local.
+var proxyHeaders = []string{"Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip"}
+
 // ServeHTTP answers for the origin and the host, and then routes the request.
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header, origin := w.Header(), r.Header.Get("Origin")
@@ -55,6 +58,9 @@ func (a *API) checkCaller(r *http.Request, allowedOrigin bool) error {
 		}
 		if !isLoopback((&url.URL{Host: r.Host}).Hostname()) {
 			return wire.Refuse(http.StatusForbidden, "Host %q is refused: a server without a key answers only to localhost", r.Host)
+		}
+		if slices.ContainsFunc(proxyHeaders, func(name string) bool { return r.Header.Get(name) != "" }) {
+			return wire.Refuse(http.StatusForbidden, "a server without a key answers no proxy: give it a key or an authentication hook")
 		}
 	}
 	origin := r.Header.Get("Origin")
