@@ -82,8 +82,8 @@ func WithExecutor(e executor.Executor) Option { return func(c *config) { c.execu
 // WithLimits changes those limits that are not zero.
 func WithLimits(limits Limits) Option { return func(c *config) { c.limits = limits } }
 
-// Observe reports the runs of all graphs to an observer.
-func Observe(observer gyre.Observer) Option {
+// WithObserver reports the runs of all graphs to an observer.
+func WithObserver(observer gyre.Observer) Option {
 	return func(c *config) { c.compile = append(c.compile, gyre.WithObserver(observer)) }
 }
 

@@ -190,7 +190,7 @@ func TestCommandsThatOnlyRead(t *testing.T) {
 func TestObserverSeesRuns(t *testing.T) {
 	t.Parallel()
 	var seen atomic.Value
-	s := start(t, newFile(t), nil, server.Observe(func(ctx context.Context, op any) (context.Context, func(error)) {
+	s := start(t, newFile(t), nil, server.WithObserver(func(ctx context.Context, op any) (context.Context, func(error)) {
 		if run, ok := op.(gyre.RunOp); ok {
 			seen.Store(run.RunID)
 		}

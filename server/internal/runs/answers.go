@@ -6,8 +6,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/server/internal/wire"
@@ -72,25 +70,12 @@ func match(resume json.RawMessage, questions []gyre.Question) (wire.Object, erro
 		if i < 0 {
 			return nil, errors.Join(wire.Conflict("command.resume: interrupt %s is not pending", id), ErrNoQuestion)
 		}
-		if err := fits(answer, questions[i].Schema); err != nil {
+		if wire.Absent(answer) || wire.Absent(questions[i].Schema) {
+			continue
+		}
+		if err := questions[i].Check(answer); err != nil {
 			return nil, wire.Invalid("command.resume", "the answer to interrupt %s does not fit its schema: %v", id, err)
 		}
 	}
 	return answers, nil
-}
-
-func fits(answer, schema json.RawMessage) error {
-	if wire.Absent(schema) || wire.Absent(answer) {
-		return nil
-	}
-	var parsed jsonschema.Schema
-	var value any
-	if err := errors.Join(json.Unmarshal(schema, &parsed), codec.Unmarshal(answer, &value)); err != nil {
-		return err
-	}
-	resolved, err := parsed.Resolve(nil)
-	if err != nil {
-		return err
-	}
-	return resolved.Validate(value)
 }
