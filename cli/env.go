@@ -3,7 +3,10 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/joho/godotenv"
@@ -32,12 +35,36 @@ func loadEnv(path string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
+	for _, name := range withLostText(text, vars) {
+		if _, set := os.LookupEnv(name); !set {
+			return fmt.Errorf("%s: the value of %s has a $ before a name that no earlier line sets: put the value in single quotes", path, name)
+		}
+	}
 	for name, value := range vars {
 		if _, set := os.LookupEnv(name); !set {
 			err = errors.Join(err, os.Setenv(name, value))
 		}
 	}
 	return err
+}
+
+var reference = regexp.MustCompile(`\$\(?\{?([A-Z0-9_]+)`)
+
+// withLostText lists the variables whose value refers to an unset one, which the
+// parser silently drops: a password would lose a part. It finds them by parsing
+// again with each such name set to a marker.
+func withLostText(text string, vars map[string]string) (names []string) {
+	var markers strings.Builder
+	for _, match := range reference.FindAllStringSubmatch(text, -1) {
+		markers.WriteString(match[1] + "=unset\n")
+	}
+	marked, _ := godotenv.Unmarshal(markers.String() + text) // the text has parsed before
+	for _, name := range slices.Sorted(maps.Keys(vars)) {
+		if marked[name] != vars[name] {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // parseEnv says where a fault is, and never what: the file holds keys.

@@ -56,3 +56,21 @@ func FuzzInput(f *testing.F) {
 		}
 	})
 }
+
+func TestEnvDoesNotDropWhatLooksLikeAVariable(t *testing.T) {
+	for text, want := range map[string]string{
+		"A=hush$HUSH\n":             "A",
+		"A=1\nB=\"hush${C}\"\nC=2":  "B",
+		"A=hush$1x\n":               "A",
+		"A=1\nB=$A\nC='$D' # $E\n":  "",
+		"A=\"\\$B\"\nC=hush$hush\n": "",
+	} {
+		if got := withLostText(text, must(parseEnv(text))); strings.Join(got, " ") != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+	newShell(t).write(".env", "GYRE_TEST_LOST=hush$HUSH\n")
+	if err := loadEnv(".env"); err == nil || !strings.Contains(err.Error(), "GYRE_TEST_LOST") || strings.Contains(strings.ToLower(err.Error()), "hush") {
+		t.Error(err)
+	}
+}
