@@ -121,10 +121,8 @@ func (c *connection) call(ctx context.Context, name string, args json.RawMessage
 	if err != nil {
 		return tool.Result{}, c.explain(err)
 	}
-	token, r := uid.New(), &reporter{ctx: ctx}
-	c.progress.Store(token, r)
-	defer c.progress.Delete(token)
-	defer r.stop()
+	token := uid.New()
+	defer c.relayProgress(ctx, token)()
 
 	params := &sdk.CallToolParams{Name: name, Arguments: args}
 	params.SetProgressToken(token)

@@ -14,7 +14,7 @@ import (
 type connection struct {
 	server   Server
 	tools    tool.Set
-	progress sync.Map // from the token of a running call to its *reporter
+	progress sync.Map // from the token of a running call to its chan Progress
 
 	lock    chan struct{} // guards the rest; unlike a mutex, a call can give up on it
 	session *sdk.ClientSession

@@ -16,29 +16,42 @@ type Progress struct {
 	Message string  `json:"message,omitzero"`
 }
 
-// A reporter passes on a call's progress, and none once the call has returned.
-type reporter struct {
-	mu  sync.Mutex
-	ctx context.Context // nil once stopped
-}
+// backlog is how many reports of one call may wait for a slow reader.
+const backlog = 64
 
-func (r *reporter) report(p Progress) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.ctx != nil {
-		tool.Progress(r.ctx, p)
+// relayProgress passes on the progress that comes with a token, until stop returns.
+func (c *connection) relayProgress(ctx context.Context, token string) (stop func()) {
+	reports, over := make(chan Progress, backlog), make(chan struct{})
+	c.progress.Store(token, reports)
+	var relay sync.WaitGroup
+	relay.Go(func() {
+		for {
+			select {
+			case p := <-reports:
+				tool.Progress(ctx, p)
+			case <-over:
+				for range len(reports) {
+					tool.Progress(ctx, <-reports)
+				}
+				return
+			}
+		}
+	})
+	return func() {
+		c.progress.Delete(token)
+		close(over)
+		relay.Wait()
 	}
 }
 
-func (r *reporter) stop() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.ctx = nil
-}
-
+// onProgress never waits, because the SDK would meanwhile queue without limit
+// whatever the server sends. Later reports make up for one that is dropped.
 func (c *connection) onProgress(_ context.Context, req *sdk.ProgressNotificationClientRequest) {
 	token, _ := req.Params.ProgressToken.(string)
-	if r, running := c.progress.Load(token); running {
-		r.(*reporter).report(Progress{req.Params.Progress, req.Params.Total, req.Params.Message})
+	if reports, running := c.progress.Load(token); running {
+		select {
+		case reports.(chan Progress) <- Progress{req.Params.Progress, req.Params.Total, req.Params.Message}:
+		default:
+		}
 	}
 }

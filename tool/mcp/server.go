@@ -39,6 +39,9 @@ type Server struct {
 	Only, Except []string
 }
 
+// maxMessage holds over HTTP what the SDK holds over standard output.
+const maxMessage = sdk.DefaultMaxLineLength
+
 var inherited = []string{
 	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "TMPDIR",
 	"APPDATA", "LOCALAPPDATA", "USERPROFILE", "USERNAME", "HOMEDRIVE", "HOMEPATH",
@@ -63,7 +66,10 @@ func (s Server) transport(stderr io.Writer) sdk.Transport {
 	if s.URL != "" {
 		origin, _ := url.Parse(s.URL) // check has parsed it
 		client := &http.Client{Transport: headerTransport{origin, s.Headers}}
-		return &sdk.StreamableClientTransport{Endpoint: s.URL, HTTPClient: client, DisableStandaloneSSE: true}
+		return &sdk.StreamableClientTransport{
+			Endpoint: s.URL, HTTPClient: client, DisableStandaloneSSE: true,
+			MaxEventSize: maxMessage, // left at zero there is no limit, whatever its comment says
+		}
 	}
 	cmd := exec.Command(s.Command, s.Args...)
 	cmd.Dir, cmd.Stderr, cmd.Env = s.Dir, stderr, []string{}
@@ -98,7 +104,7 @@ func (t headerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	// The SDK bounds each event of a stream, but reads any other body to its end.
 	if kind, _, _ := mime.ParseMediaType(res.Header.Get("Content-Type")); kind != "text/event-stream" || res.StatusCode >= http.StatusMultipleChoices {
-		res.Body = http.MaxBytesReader(nil, res.Body, sdk.DefaultMaxEventSize)
+		res.Body = http.MaxBytesReader(nil, res.Body, maxMessage)
 	}
 	return res, nil
 }
