@@ -175,6 +175,8 @@ func (a *reader) update(r *wire.Reply, s stop, u usage) {
 	case "":
 	case "max_tokens", "model_context_window_exceeded":
 		r.Stop(chat.FinishLength, s.Reason)
+	case "pause_turn": // the server's own tools ran long, and there is no answer yet
+		r.Stop(chat.FinishError, s.Reason)
 	case "refusal":
 		r.Stop(chat.FinishRefusal, s.Reason)
 		r.Refusal = s.Details.Explanation

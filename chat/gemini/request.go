@@ -3,6 +3,7 @@ package gemini
 import (
 	"cmp"
 	"mime"
+	"net/url"
 	"path"
 	"strings"
 
@@ -134,6 +135,16 @@ func (m *Model) contents(history chat.Messages) []content {
 	return out
 }
 
+// typeOf guesses the media type that the API requires with an address.
+func typeOf(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	kind, _, _ := strings.Cut(mime.TypeByExtension(path.Ext(u.Path)), ";")
+	return kind
+}
+
 // parts returns a message's parts, and the calls among them.
 func (m *Model) parts(message chat.Message) (parts []part, calls []*function) {
 	wire.InOrder(message, func(b chat.Block) {
@@ -144,7 +155,7 @@ func (m *Model) parts(message chat.Message) (parts []part, calls []*function) {
 		case wire.IsMedia(b) && b.Base64 != "":
 			p.Inline = &media{MIMEType: b.MIMEType, Data: b.Base64}
 		case wire.IsMedia(b):
-			p.File = &media{MIMEType: cmp.Or(b.MIMEType, mime.TypeByExtension(path.Ext(b.URL))), URI: b.URL}
+			p.File = &media{MIMEType: cmp.Or(b.MIMEType, typeOf(b.URL)), URI: b.URL}
 		case b.Type == chat.BlockOpaque:
 			p = wire.Unpack[part](b.Opaque)
 			if p.Call, p.Result = nil, nil; p.Other == nil {

@@ -226,6 +226,39 @@ func TestAnEndlessEventIsCutOff(t *testing.T) {
 	}
 }
 
+func TestAnEndlessReplyIsCutOff(t *testing.T) {
+	eachWire(t, func(t *testing.T, wire string) {
+		s := streaming(func(_ context.Context, w io.Writer) {
+			more := strings.Replace(openings[wire], "Hi", strings.Repeat("x", 1<<20), 1)
+			for err := error(nil); err == nil; {
+				_, err = io.WriteString(w, more)
+			}
+		})
+		if reply, err := chat.Generate(t.Context(), s.model(wire), hello); !errors.Is(err, chat.ErrCutOff) || !reply.Partial {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestAPausedTurnIsNoAnswer(t *testing.T) {
+	s := &script{respond: func(*http.Request, int) (*http.Response, error) {
+		return response(http.StatusOK, openings["anthropic"]+strings.Replace(closings["anthropic"], "end_turn", "pause_turn", 1)), nil
+	}}
+	if reply, err := chat.Generate(t.Context(), s.model("anthropic"), hello); !strings.Contains(fmt.Sprint(err), "pause_turn") || !reply.Partial {
+		t.Errorf("got %+v, %v", reply, err)
+	}
+}
+
+func TestGeminiGetsTheTypeOfASignedAddress(t *testing.T) {
+	s := &script{respond: func(r *http.Request, _ int) (*http.Response, error) {
+		if body := string(must(io.ReadAll(r.Body))); !strings.Contains(body, `"mimeType":"image/png"`) {
+			t.Errorf("it got %s", body)
+		}
+		return response(http.StatusOK, openings["gemini"]+closings["gemini"]), nil
+	}}
+	generate(t, s.model("gemini"), chat.Request{Messages: chat.Messages{chat.User("Look.", chat.ImageURL("https://example.com/a.png?signature=1.2"))}})
+}
+
 func TestRedirectsAreNotFollowed(t *testing.T) {
 	var followed atomic.Bool
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { followed.Store(true) }))
