@@ -1,0 +1,2 @@
+// Package trials tests Gyre under abuse, through its public API. See README.md.
+package trials

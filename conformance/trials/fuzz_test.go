@@ -1,0 +1,90 @@
+package trials
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/checkpoint"
+)
+
+// FuzzRequests sends bodies all the way to the database. None may be the server's fault.
+func FuzzRequests(f *testing.F) {
+	seeds := [][2]string{
+		{"POST /threads", `{"metadata": {"graph_id": "desk", "a": [1, "\u0000"]}, "ttl": {"ttl": 5}, "supersteps": [{"updates": [{"values": {"messages": ["hi"]}, "as_node": "agent"}]}]}`},
+		{"PATCH THREAD", `{"metadata": {"a": {"b": null}}}`},
+		{"POST /threads/search", `{"metadata": {"a": {"b": 1e3}}, "values": {"messages": []}, "status": "idle", "limit": 5, "offset": 1, "sort_by": "status"}`},
+		{"POST THREAD/state", `{"values": {"messages": [{"type": "remove", "id": "1"}]}, "as_node": "tools"}`},
+		{"POST THREAD/history", `{"limit": 2, "metadata": {"step": 1}}`},
+		{"POST THREAD/runs", `{"config": {"recursion_limit": 5, "configurable": {"a": 1}}, "interrupt_before": "*", ` + refunds + `}`},
+		{"POST THREAD/runs", `{"assistant_id": "desk", "command": {"resume": {"decision": "edit", "args": {}}, "update": {"messages": []}, "goto": ["agent"]}}`},
+		{"POST THREAD/commands", `{"id": 1, "method": "run.start", "params": {` + looks + `}}`},
+		{"POST /assistants", `{"graph_id": "desk", "name": "n", "context": {"a": 1}, "metadata": {"b": 2}}`},
+		{"POST /assistants/search", `{"name": "n%", "metadata": {"b": 2}, "sort_by": "name"}`},
+		{"POST /runs/crons", `{"schedule": "0 0 1 1 *", "timezone": "UTC", "end_time": "2200-01-01T00:00:00Z", ` + looks + `}`},
+		{"PUT /store/items", `{"namespace": ["a", "b"], "key": "k", "value": {"n": 1}, "ttl": 5}`},
+		{"POST /store/items/search", `{"namespace_prefix": ["a"], "filter": {"n": {"$gt": 0}}, "limit": 3, "offset": 0}`},
+		{"POST /store/namespaces", `{"prefix": ["*"], "suffix": ["b"], "max_depth": 1}`},
+	}
+	for i, seed := range seeds {
+		f.Add(uint8(i), seed[1])
+	}
+	s := newSite(f)
+	f.Fuzz(func(t *testing.T, n uint8, body string) {
+		route := seeds[int(n)%len(seeds)][0]
+		if strings.Contains(route, "THREAD") {
+			thread := s.thread(t)
+			defer s.want(t, http.StatusNoContent, "", "DELETE "+thread, "")
+			defer s.want(t, http.StatusOK, "", "GET "+thread+"/state", "")
+			s.want(t, http.StatusOK, "__interrupt__", "POST "+thread+"/runs/wait", `{`+refunds+`}`)
+			route = strings.Replace(route, "THREAD", thread, 1)
+		}
+		if status, text := s.call(t.Context(), route, strings.NewReader(body)); status >= http.StatusInternalServerError {
+			t.Errorf("%s got %d %s", route, status, text)
+		}
+	})
+}
+
+// FuzzImport changes the export of a paused job and mends its checksums. The
+// engine may refuse to go on with it, but must neither panic nor hang.
+func FuzzImport(f *testing.F) {
+	saver := checkpoint.NewMemory()
+	jobs := newJobs(saver, saver, func(string, string, string, bool) {})
+	for i, kind := range jobKinds {
+		var export strings.Builder
+		must(jobs[kind][0](f.Context(), kind))
+		if err := errors.Join(checkpoint.Export(f.Context(), saver, kind, &export), checkpoint.Delete(f.Context(), saver, kind)); err != nil {
+			f.Fatal(err)
+		}
+		f.Add(uint8(i), export.String())
+	}
+	f.Fuzz(func(t *testing.T, n uint8, export string) {
+		var mended strings.Builder
+		for line := range strings.Lines(export) {
+			if body, _, ok := strings.Cut(line, `,"sum":`); ok {
+				line = fmt.Sprintf("%s,\"sum\":\"%08x\"}\n", body, crc32.Checksum([]byte(body), crc32.MakeTable(crc32.Castagnoli)))
+			}
+			mended.WriteString(line)
+		}
+		if checkpoint.Import(t.Context(), saver, "t", strings.NewReader(mended.String())) != nil {
+			return
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		for _, call := range jobs[jobKinds[int(n)%len(jobKinds)]][1:] {
+			_, err := call(ctx, "t")
+			if panicked, ok := errors.AsType[*gyre.PanicError](err); ok {
+				t.Errorf("%v\n%s", err, panicked.Stack)
+			}
+		}
+		if err := errors.Join(ctx.Err(), checkpoint.Delete(ctx, saver, "t")); err != nil {
+			t.Error(err)
+		}
+	})
+}

@@ -1,0 +1,101 @@
+package trials
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gyregraph/gyre/internal/testenv"
+	"github.com/gyregraph/gyre/postgres"
+	"github.com/gyregraph/gyre/server"
+	"github.com/gyregraph/gyre/sqlite"
+)
+
+// long selects the full form of each trial.
+var long = os.Getenv("GYRE_TRIALS") == "long"
+
+func sized[T any](short, full T) T {
+	if long {
+		return full
+	}
+	return short
+}
+
+// roles are what the test binary does when a trial starts it as a child.
+var roles = map[string]func(args []string){
+	"server": serveSoak,
+	"victim": victim,
+}
+
+func TestMain(m *testing.M) {
+	if manner := os.Getenv("GYRE_TRIAL_MCP"); manner != "" {
+		serveMCP(manner)
+		return
+	}
+	role := roles[os.Getenv("GYRE_TRIAL_ROLE")]
+	if role == nil {
+		os.Exit(m.Run())
+	}
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin) // ends with the parent, however that does
+		os.Exit(1)
+	}()
+	role(os.Args[1:])
+}
+
+type child struct {
+	*exec.Cmd
+	output *bufio.Scanner
+}
+
+func spawn(t *testing.T, role string, args ...string) child {
+	cmd := exec.CommandContext(t.Context(), must(os.Executable()), args...)
+	cmd.Env = append(os.Environ(), "GYRE_TRIAL_ROLE="+role, "GORACE=atexit_sleep_ms=0 halt_on_error=1")
+	cmd.Stderr = os.Stderr
+	must(cmd.StdinPipe())
+	output := bufio.NewScanner(must(cmd.StdoutPipe()))
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	return child{cmd, output}
+}
+
+type database interface {
+	server.Database
+	io.Closer
+}
+
+func onPostgres(location string) bool { return strings.HasPrefix(location, "postgres") }
+
+func open(location string, claimLifetime time.Duration) database {
+	if onPostgres(location) {
+		return must(postgres.Open(context.Background(), location, postgres.ClaimLifetime(claimLifetime)))
+	}
+	return must(sqlite.Open(location, sqlite.ClaimLifetime(claimLifetime)))
+}
+
+func eachDatabase(t *testing.T, trial func(t *testing.T, location string)) {
+	t.Parallel()
+	t.Run("sqlite", func(t *testing.T) {
+		t.Parallel()
+		trial(t, filepath.Join(t.TempDir(), "gyre.db"))
+	})
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		trial(t, testenv.Postgres(t))
+	})
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(fmt.Sprint("unexpected error: ", err))
+	}
+	return value
+}

@@ -1,0 +1,106 @@
+package trials
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"testing"
+
+	"github.com/gyregraph/gyre/checkpoint"
+)
+
+var errDisk = errors.New("the disk failed")
+
+// A faulty saver fails its nth call. If that lands, only its reply is lost.
+type faulty struct {
+	checkpoint.Saver
+	n     int64
+	lands bool
+	calls atomic.Int64
+
+	harmless bool // the call was a release, by which time all is stored
+}
+
+func (f *faulty) due() bool { return f.calls.Add(1) == f.n }
+
+func (f *faulty) Read(ctx context.Context, thread string, before int64, limit int) (checkpoint.Page, error) {
+	if f.due() {
+		return checkpoint.Page{}, errDisk
+	}
+	return f.Saver.Read(ctx, thread, before, limit)
+}
+
+func (f *faulty) Claim(ctx context.Context, thread string) (checkpoint.Claim, error) {
+	if f.due() {
+		return nil, errDisk
+	}
+	claim, err := f.Saver.Claim(ctx, thread)
+	return faultyClaim{claim, f}, err
+}
+
+type faultyClaim struct {
+	checkpoint.Claim
+	saver *faulty
+}
+
+func (c faultyClaim) Append(ctx context.Context, rows []checkpoint.Row) error {
+	switch {
+	case !c.saver.due():
+		return c.Claim.Append(ctx, rows)
+	case c.saver.lands:
+		return errors.Join(errDisk, c.Claim.Append(ctx, rows))
+	}
+	return errDisk
+}
+
+func (c faultyClaim) Release(ctx context.Context, summary *checkpoint.Summary) error {
+	if c.saver.due() {
+		c.saver.harmless = true
+		return errors.Join(errDisk, c.Claim.Release(ctx, nil)) // as when the claim runs out
+	}
+	return c.Claim.Release(ctx, summary)
+}
+
+// TestEveryStorageCallFails repeats the failed call on the same graph, which
+// remembers threads, or on a new one.
+func TestEveryStorageCallFails(t *testing.T) {
+	t.Parallel()
+	want := unbroken(t)
+	for _, kind := range jobKinds {
+		for _, c := range []struct{ lands, restarts bool }{{false, false}, {false, true}, {true, false}, {true, true}} {
+			t.Run(fmt.Sprintf("%s/%+v", kind, c), func(t *testing.T) {
+				for n := int64(1); !t.Failed(); n++ {
+					saver := &faulty{Saver: checkpoint.NewMemory(), n: n, lands: c.lands}
+					start := func() job {
+						return newJobs(saver, saver.Saver, func(_, name, _ string, recorded bool) {
+							if recorded {
+								t.Errorf("storage call %d: %s ran again though its result was stored", n, name)
+							}
+						})[kind]
+					}
+					calls, reported := start(), false
+					for i, want := range want[kind] {
+						got, err := calls[i](t.Context(), "t")
+						if errors.Is(err, errDisk) {
+							if reported = true; c.restarts {
+								calls = start()
+							}
+							got, err = calls[i](t.Context(), "t")
+						}
+						if got != want || err != nil {
+							t.Fatalf("storage call %d, call %d: %v\n got %s\nwant %s", n, i, err, got, want)
+						}
+					}
+					if saver.calls.Load() < n {
+						t.Logf("%d calls failed in turn", n-1)
+						return
+					}
+					if !reported && !saver.harmless {
+						t.Errorf("the failure of storage call %d was not reported", n)
+					}
+				}
+			})
+		}
+	}
+}
