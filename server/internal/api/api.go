@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server/internal/runs"
 	"github.com/gyregraph/gyre/server/internal/wire"
@@ -35,14 +37,15 @@ type Config struct {
 // An API is an http.Handler.
 type API struct {
 	Config
-	mux     *http.ServeMux
-	open    atomic.Int64 // requests in progress
-	leaving atomic.Bool
+	mux      *http.ServeMux
+	decoding json.Options
+	open     atomic.Int64 // requests in progress
+	leaving  atomic.Bool
 }
 
 // New returns the handler for all routes.
 func New(config Config) *API {
-	a := &API{Config: config, mux: http.NewServeMux()}
+	a := &API{Config: config, mux: http.NewServeMux(), decoding: decoding(config.PageSize)}
 	for _, r := range a.routes() {
 		a.mux.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) { a.serve(&r, w, request) })
 	}

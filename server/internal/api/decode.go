@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/server/internal/wire"
@@ -51,7 +52,7 @@ func (a *API) unmarshal(data []byte, v any) error {
 	if nestsDeeper(data, a.Nesting) {
 		return wire.Invalid("body", "nests deeper than the limit of %d levels", a.Nesting)
 	}
-	err := codec.UnmarshalStrict(data, v)
+	err := json.Unmarshal(data, v, a.decoding)
 	if err == nil {
 		return nil
 	}
@@ -63,10 +64,31 @@ func (a *API) unmarshal(data []byte, v any) error {
 	if field == "" {
 		field = "body"
 	}
+	if errors.Is(err, errPastPage) {
+		return wire.Invalid(field, "is past the limit of %d items in a batch", a.PageSize)
+	}
 	if errors.Is(err, json.ErrUnknownName) {
 		return wire.Unsupported(field)
 	}
 	return wire.Invalid(field, "must be %s", describe(mismatch.GoType))
+}
+
+// A batched type is an item of a list that may be no longer than a page.
+type batched interface{ batched() }
+
+var errPastPage = errors.New("the batch is too long")
+
+// decoding is strict, and counts batches as it reads them: decoded, an item can
+// take hundreds of times its size in the body.
+func decoding(pageSize int) json.Options {
+	count := json.UnmarshalFromFunc(func(in *jsontext.Decoder, _ batched) error {
+		if _, read := in.StackIndex(in.StackDepth()); read >= int64(pageSize) {
+			return errPastPage
+		}
+		return errors.ErrUnsupported // decode it as usual
+	})
+	others, _ := json.GetOption(codec.Options, json.WithUnmarshalers)
+	return json.JoinOptions(codec.Options, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(count, others)))
 }
 
 // describe names the JSON that a type takes.

@@ -14,9 +14,10 @@ import (
 func FuzzUnmarshal(f *testing.F) {
 	f.Add([]byte(`{"metadata": {"a": [["\\", "\"]]"], null], "b": null}, "stream_mode": "values"}`))
 	f.Add([]byte(`{"stream_mode": [[1]], "command": {"resume": {}}}`))
+	api := New(Config{Nesting: 5})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var in RunCreation
-		if err := (&API{Config: Config{Nesting: 5}}).unmarshal(data, &in); err != nil && !wire.IsFault(err) {
+		if err := api.unmarshal(data, &in); err != nil && !wire.IsFault(err) {
 			t.Fatal(err)
 		} else if err == nil && !in.Metadata.Matches(in.Metadata) {
 			t.Fatal("metadata does not match itself")

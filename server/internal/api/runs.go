@@ -106,10 +106,9 @@ type batchItem struct {
 	Assistant string `json:"assistantId,omitzero"` // the JavaScript client sends it under both names
 }
 
+func (*batchItem) batched() {}
+
 func (c *call) createRuns(in *[]batchItem) ([]runs.View, error) {
-	if len(*in) > c.PageSize {
-		return nil, wire.Invalid("body", "has more than %d runs", c.PageSize)
-	}
 	orders, views := make([]runs.Order, len(*in)), make([]runs.View, len(*in))
 	err := c.Runs.Room(len(orders))
 	for i := 0; i < len(orders) && err == nil; i++ {

@@ -109,16 +109,23 @@ func (p *ThreadPatch) parse() (runs.Patch, error) {
 
 type threadCreation struct {
 	ThreadPatch
-	ID         string `json:"thread_id,omitzero"`
-	IfExists   string `json:"if_exists,omitzero"`
-	Supersteps []struct {
-		Updates []struct {
-			Values  json.RawMessage `json:"values,omitzero"`
-			Node    string          `json:"as_node"`
-			Command json.RawMessage `json:"command,omitzero"`
-		} `json:"updates"`
-	} `json:"supersteps,omitzero"`
+	ID         string      `json:"thread_id,omitzero"`
+	IfExists   string      `json:"if_exists,omitzero"`
+	Supersteps []superstep `json:"supersteps,omitzero"`
 }
+
+type superstep struct {
+	Updates []stepUpdate `json:"updates"`
+}
+
+type stepUpdate struct {
+	Values  json.RawMessage `json:"values,omitzero"`
+	Node    string          `json:"as_node"`
+	Command json.RawMessage `json:"command,omitzero"`
+}
+
+func (*superstep) batched()  {}
+func (*stepUpdate) batched() {}
 
 func (in *threadCreation) edits() ([]runs.Edit, error) {
 	var edits []runs.Edit
