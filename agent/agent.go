@@ -78,9 +78,13 @@ func assemble[S any, P StatePointer[S]](config Config) (*loop[S, P], error) {
 	tools := slices.Clone(config.Tools)
 	var modelHooks []modelHook
 	var toolHooks []toolHook
+	outermost := 0
 	for _, m := range config.Middleware {
 		tools = append(tools, m.Tools...)
-		if m.Model != nil {
+		if m.Model != nil && m.Outermost {
+			modelHooks = slices.Insert(modelHooks, outermost, m.Model)
+			outermost++
+		} else if m.Model != nil {
 			modelHooks = append(modelHooks, m.Model)
 		}
 		if m.Tool != nil {

@@ -24,6 +24,10 @@ type Middleware struct {
 	// goes to the model, unless [tool.StopsRun] says otherwise.
 	Tool func(ctx context.Context, call ToolCall, next ToolFunc) (tool.Result, error)
 
+	// Outermost puts the Model hook around those that don't have it set,
+	// wherever it is listed, for a filter that none may get around.
+	Outermost bool
+
 	// Tools are added to the agent's.
 	Tools tool.Set
 

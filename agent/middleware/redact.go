@@ -18,14 +18,14 @@ import (
 // Tool results are redacted before they enter the conversation. Other messages,
 // system messages aside, are redacted when they are next sent, and replaced in
 // the state; earlier checkpoints hold the original. Images, files and reasoning
-// are not read. Put Redact first, so that other middleware, such as a summary's
-// model, sees only what it passes.
+// are not read. Wherever Redact is listed, the models of other middleware, such
+// as a summary's, read only what it passes.
 func Redact(detectors ...Detector) agent.Middleware {
 	r := redactor(slices.Clone(detectors))
 	if len(r) == 0 {
 		r = redactor{Email, CardNumber, Phone}
 	}
-	return agent.Middleware{Model: r.wrapModel, Tool: r.wrapTool}
+	return agent.Middleware{Model: r.wrapModel, Tool: r.wrapTool, Outermost: true}
 }
 
 type redactor []Detector

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/gyregraph/gyre"
@@ -72,4 +73,17 @@ func TestRedactReadsWhatATeammateWasTold(t *testing.T) {
 	}
 	_, err = swarm.Invoke(t.Context(), agent.SwarmState{}, gyre.Input(agent.Say[agent.SwarmState]("ann@example.com")))
 	agenttest.Expect(t, outside.Requests()[0].Messages, err, "[email] | *")
+}
+
+func TestRedactComesBeforeOtherModels(t *testing.T) {
+	picker := chattest.New(agenttest.Calls(chat.AnswerTool, `{"tools":["a"]}`))
+	config := agent.Config{
+		Model: chattest.New(ok), Tools: tool.Set{agenttest.Simple("a", nil), agenttest.Simple("b", nil)},
+		Middleware: use(middleware.PickTools(picker, 1), middleware.Redact()),
+	}
+	out, err := agenttest.Thread[state](t, config)().Invoke(t.Context(), say("ann@example.com"))
+	agenttest.Expect(t, out.Messages, err, "[email] | ok")
+	if seen := fmt.Sprint(picker.Requests()); strings.Contains(seen, "ann@") || !strings.Contains(seen, "[email]") {
+		t.Errorf("the picker read %s", seen)
+	}
 }
