@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gyregraph/gyre"
@@ -32,27 +32,36 @@ var jobKinds = []string{"agent", "subgraphs", "tasks"}
 func newJobs(saver, records checkpoint.Saver, report func(thread, name, taskID string, recorded bool)) map[string]job {
 	do := func(ctx context.Context, name string) string {
 		thread, _ := gyre.Setting[string](ctx, "thread")
-		var export strings.Builder
-		if err := checkpoint.Export(context.WithoutCancel(ctx), records, thread, &export); err != nil {
-			panic(err)
-		}
-		result := "done(" + name + ")"
-		report(thread, name, gyre.TaskID(ctx), strings.Contains(export.String(), result))
-		return result
+		report(thread, name, gyre.TaskID(ctx), recorded(records, thread, name))
+		return resultOf(name)
 	}
 	with := gyre.WithSaver(saver)
 	return map[string]job{"agent": agentJob(do, with), "subgraphs": subgraphJob(do, with), "tasks": taskJob(do, with)}
 }
 
+func resultOf(name string) string { return "done(" + name + ")" }
+
+func recorded(saver checkpoint.Saver, thread, name string) bool {
+	var export strings.Builder
+	err := checkpoint.Export(context.Background(), saver, thread, &export)
+	return strings.Contains(must(export.String(), err), resultOf(name))
+}
+
 // unbroken returns the outcomes of each kind of job when nothing goes wrong.
 func unbroken(t *testing.T) map[string][]string {
 	saver, outcomes := checkpoint.NewMemory(), map[string][]string{}
-	for kind, calls := range newJobs(saver, saver, func(string, string, string, bool) {}) {
+	var started sync.Map
+	for kind, calls := range newJobs(saver, saver, func(thread, name, _ string, _ bool) { started.Store(name, thread) }) {
 		for _, call := range calls {
 			outcomes[kind] = append(outcomes[kind], must(call(t.Context(), kind)))
 		}
 		if last := outcomes[kind][len(calls)-1]; !strings.HasPrefix(last, "asks [] ") {
 			t.Fatalf("%s ends with %s", kind, last)
+		}
+	}
+	for name, thread := range started.Range {
+		if !recorded(saver, thread.(string), name.(string)) {
+			t.Fatalf("the result of %s is not in the export, so a repeat would go unnoticed", name)
 		}
 	}
 	return outcomes
@@ -69,8 +78,7 @@ func script[S any](threads func(string) *gyre.Thread[S], show func(S) string, an
 					return "", err
 				}
 				if len(snapshot.Questions) > 0 {
-					first := slices.MinFunc(snapshot.Questions, func(a, b gyre.Question) int { return strings.Compare(a.Path, b.Path) })
-					options = append(options, gyre.Answer(first.ID, answer))
+					options = append(options, gyre.Answer(snapshot.Questions[0].ID, answer))
 				}
 			}
 			state, err := thread.Invoke(gyre.WithSettings(ctx, map[string]any{"thread": id}), input, options...)
@@ -79,7 +87,6 @@ func script[S any](threads func(string) *gyre.Thread[S], show func(S) string, an
 				for _, q := range paused.Questions {
 					asking = append(asking, q.Path)
 				}
-				slices.Sort(asking) // parallel tool calls ask in any order
 				err = nil
 			}
 			return fmt.Sprintf("asks %q with %q", asking, show(state)), err

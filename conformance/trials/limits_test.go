@@ -88,13 +88,14 @@ func TestDefaultLimitsOfRequests(t *testing.T) {
 	for _, c := range []struct{ mention, route, body string }{
 		{"100 levels", "POST /threads", `{"metadata": ` + nested(100) + `}`},
 		{"100 levels", "POST /threads", strings.Repeat("[", 1<<20)},
+		{"524288 values", "POST /runs", `{"assistant_id": "desk", "input": {"messages": [` + strings.Repeat(`"a",`, sized(1<<19, 4_000_000)) + `"a"]}}`},
 		{"metadata", "POST /threads", `{"metadata": {"a": "` + strings.Repeat("a", 64<<10) + `"}}`},
 		{"1000", "POST /threads/search", `{"limit": 1001}`},
 		{"1000", "POST /threads/search", `{"ids": [` + ids + `]}`},
 		{"1000", "POST /threads/prune", `{"thread_ids": [` + ids + `]}`},
 		{"1000", "POST /runs/cancel", `{"thread_id": "` + thread[len("/threads/"):] + `", "run_ids": [` + ids + `]}`},
 		{"1000", "POST /runs/batch", `[` + list(1001, delayed) + `]`},
-		{"1000", "POST /runs/batch", `[` + strings.Repeat("{},", sized(1<<14, 5<<20)) + `{}]`},
+		{"1000", "POST /runs/batch", `[` + strings.Repeat("{},", 250_000) + `{}]`},
 		{"1000", "POST /threads", `{"metadata": {"graph_id": "desk"}, "supersteps": [` + list(1001, `{"updates": [{"values": {}, "as_node": "agent"}]}`) + `]}`},
 		{"1000", "POST /assistants/search", `{"limit": 1001}`},
 		{"1000", "POST /runs/crons/search", `{"limit": 1001}`},
@@ -155,6 +156,10 @@ func TestDefaultLimitsOfLoad(t *testing.T) {
 			s.want(t, 200, "", "POST "+thread+"/runs", delayed)
 		}
 		s.want(t, 429, "1000", "POST "+thread+"/runs", delayed)
+	})
+	t.Run("the most values in a request", func(t *testing.T) {
+		capped(t)
+		newSite(t).want(t, 200, "", "POST /runs", `{"assistant_id": "desk", "after_seconds": 3600, "input": {"messages": [`+list(524_000, `"a"`)+`]}}`)
 	})
 	t.Run("requests", func(t *testing.T) {
 		capped(t)

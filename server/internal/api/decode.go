@@ -21,6 +21,12 @@ import (
 // readPatience is how long a client has to send a body.
 const readPatience = time.Minute
 
+// A value of two bytes can take hundreds once decoded, so their number is limited too.
+const (
+	bytesPerValue = 32
+	minValueLimit = 1 << 19
+)
+
 // decode reads the request's body into v. No body is like an empty object.
 func (c *call) decode(v any) error {
 	if c.r.ContentLength == 0 {
@@ -49,8 +55,12 @@ func (a *API) unmarshal(data []byte, v any) error {
 	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); len(data) == 0 {
 		return nil
 	}
-	if nestsDeeper(data, a.Nesting) {
+	depth, values := measure(data)
+	if depth > a.Nesting {
 		return wire.Invalid("body", "nests deeper than the limit of %d levels", a.Nesting)
+	}
+	if limit := max(minValueLimit, a.Body/bytesPerValue); values > limit {
+		return wire.Invalid("body", "has more than the limit of %d values", limit)
 	}
 	err := json.Unmarshal(data, v, a.decoding)
 	if err == nil {
@@ -117,8 +127,9 @@ func describe(t reflect.Type) string {
 	}
 }
 
-// nestsDeeper looks at brackets only, so that it is quick on any input.
-func nestsDeeper(data []byte, limit int) bool {
+// measure looks at punctuation only, so that it is quick on any input. An empty
+// list or object counts as holding a value.
+func measure(data []byte) (deepest int, values int64) {
 	depth, quoted := 0, false
 	for i := 0; i < len(data); i++ {
 		switch b := data[i]; {
@@ -127,14 +138,15 @@ func nestsDeeper(data []byte, limit int) bool {
 		case quoted && b == '\\':
 			i++
 		case !quoted && (b == '{' || b == '['):
-			if depth++; depth > limit {
-				return true
-			}
+			depth++
+			deepest, values = max(deepest, depth), values+1
+		case !quoted && b == ',':
+			values++
 		case !quoted && (b == '}' || b == ']'):
 			depth--
 		}
 	}
-	return false
+	return deepest, values
 }
 
 // flag reads a query parameter that is true or false.

@@ -31,7 +31,7 @@ func FuzzUnmarshal(f *testing.F) {
 				break
 			}
 		}
-		if nestsDeeper(data, deepest) || deepest > 0 && !nestsDeeper(data, deepest-1) {
+		if depth, _ := measure(data); depth != deepest {
 			t.Fatalf("it is %d levels deep", deepest)
 		}
 	})
