@@ -10,9 +10,31 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/testenv"
 )
+
+// variants returns JSON text and, in the long form, each way to put an odd value
+// in place of one of its own, which changes of single bytes seldom hit on.
+func variants(text string) []string {
+	all := []string{text}
+	odd := []string{`null`, `-1`, `0`, `7`, `9223372036854775807`, `1e999`, `""`, `"\u0000"`, `"7"`, `true`, `[]`, `[null]`, `{}`}
+	for in := jsontext.NewDecoder(strings.NewReader(text)); long && in.PeekKind() != 0; must(in.ReadToken()) {
+		kind, read := in.StackIndex(in.StackDepth())
+		if next := in.PeekKind(); next == '}' || next == ']' || kind == '{' && read%2 == 0 {
+			continue
+		}
+		rest := strings.TrimLeft(text[in.InputOffset():], " \n,:")
+		size := len(must(jsontext.NewDecoder(strings.NewReader(rest)).ReadValue()))
+		for _, value := range odd {
+			all = append(all, text[:len(text)-len(rest)]+value+rest[size:])
+		}
+	}
+	return all
+}
 
 // FuzzRequests sends bodies all the way to the database. None may be the server's fault.
 func FuzzRequests(f *testing.F) {
@@ -33,10 +55,15 @@ func FuzzRequests(f *testing.F) {
 		{"POST /store/namespaces", `{"prefix": ["*"], "suffix": ["b"], "max_depth": 1}`},
 	}
 	for i, seed := range seeds {
-		f.Add(uint8(i), seed[1])
+		for _, body := range variants(seed[1]) {
+			f.Add(uint8(i), body)
+		}
 	}
-	s := newSite(f)
-	f.Fuzz(func(t *testing.T, n uint8, body string) {
+	sites := []site{newSite(f)}
+	if long {
+		sites = append(sites, siteOn(f, open(testenv.Postgres(f), time.Minute)))
+	}
+	send := func(t *testing.T, s site, n uint8, body string) {
 		route := seeds[int(n)%len(seeds)][0]
 		if strings.Contains(route, "THREAD") {
 			thread := s.thread(t)
@@ -47,6 +74,11 @@ func FuzzRequests(f *testing.F) {
 		}
 		if status, text := s.call(t.Context(), route, strings.NewReader(body)); status >= http.StatusInternalServerError {
 			t.Errorf("%s got %d %s", route, status, text)
+		}
+	}
+	f.Fuzz(func(t *testing.T, n uint8, body string) {
+		for _, s := range sites {
+			send(t, s, n, body)
 		}
 	})
 }
@@ -62,7 +94,9 @@ func FuzzImport(f *testing.F) {
 		if err := errors.Join(checkpoint.Export(f.Context(), saver, kind, &export), checkpoint.Delete(f.Context(), saver, kind)); err != nil {
 			f.Fatal(err)
 		}
-		f.Add(uint8(i), export.String())
+		for _, changed := range variants(export.String()) {
+			f.Add(uint8(i), changed)
+		}
 	}
 	f.Fuzz(func(t *testing.T, n uint8, export string) {
 		var mended strings.Builder

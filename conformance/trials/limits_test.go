@@ -29,7 +29,10 @@ import (
 type site struct{ *server.Server }
 
 func newSite(t testing.TB, options ...server.Option) site {
-	db := must(sqlite.Open(filepath.Join(t.TempDir(), "gyre.db"), sqlite.SyncNormal(), sqlite.ClaimLifetime(time.Minute)))
+	return siteOn(t, must(sqlite.Open(filepath.Join(t.TempDir(), "gyre.db"), sqlite.SyncNormal(), sqlite.ClaimLifetime(time.Minute))), options...)
+}
+
+func siteOn(t testing.TB, db database, options ...server.Option) site {
 	srv := must(server.New(db, soakGraphs(), append(options, server.Logger(slog.New(slog.DiscardHandler)))...))
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)

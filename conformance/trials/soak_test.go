@@ -2,6 +2,7 @@ package trials
 
 import (
 	"encoding/json"
+	"flag"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 )
+
+// soakVisits is enough to fill each graph's cache of 1,024 threads in the first
+// quarter. Until then the heap grows by design.
+const soakVisits = 12_000
+
+var soakTime = flag.Duration("soak", 20*time.Minute, "how long the soak's visits take in all")
 
 // TestSoak sends a server visits at a fixed rate. What it holds must level off,
 // and it must let go of everything once they stop.
@@ -39,11 +46,11 @@ func TestSoak(t *testing.T) {
 			return s
 		}
 
-		idle, count := measure(), sized(2*len(visits), 3600)
+		idle, count := measure(), sized(2*len(visits), soakVisits)
 		var samples []sample
 		var clients sync.WaitGroup
 		defer clients.Wait()
-		pace := time.Tick(sized(100*time.Millisecond, time.Second/3))
+		pace := time.Tick(sized(100*time.Millisecond, *soakTime/soakVisits))
 		for n := range count {
 			<-pace
 			clients.Go(func() {
@@ -51,7 +58,7 @@ func TestSoak(t *testing.T) {
 					t.Error(err)
 				}
 			})
-			if n%45 == 44 {
+			if n%150 == 149 {
 				samples = append(samples, measure())
 				t.Logf("after %d visits: %+v", n+1, samples[len(samples)-1])
 			}

@@ -1,6 +1,7 @@
 package trials
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -128,14 +129,14 @@ func (v *visitor) expect(mention, method, path, body string) string {
 	response := v.send(method, path, body)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	if v.err == nil && (err != nil || !strings.Contains(string(text), mention)) {
-		v.err = fmt.Errorf("%s %s: want %s in %.300q (read error: %v)", method, path, mention, text, err)
+	if v.err = cmp.Or(v.err, err); v.err == nil && !strings.Contains(string(text), mention) {
+		v.err = fmt.Errorf("%s %s: want %s in %.300q", method, path, mention, text)
 	}
 	return string(text)
 }
 
 // stream opens a stream and leaves it unread. It returns the path of its run.
 func (v *visitor) stream(path, body string) (run string, hangUp func()) {
-	response := v.send("POST", path, body)
+	response := v.send("POST", path, body) //nolint:bodyclose // hangUp does
 	return response.Header.Get("Content-Location"), func() { _ = response.Body.Close() }
 }

@@ -67,9 +67,11 @@ func (c faultyClaim) Release(ctx context.Context, summary *checkpoint.Summary) e
 func TestEveryStorageCallFails(t *testing.T) {
 	t.Parallel()
 	want := unbroken(t)
+	cases := []struct{ lands, restarts bool }{{true, false}, {false, true}, {false, false}, {true, true}}
 	for _, kind := range jobKinds {
-		for _, c := range []struct{ lands, restarts bool }{{false, false}, {false, true}, {true, false}, {true, true}} {
+		for _, c := range cases[:sized(2, len(cases))] {
 			t.Run(fmt.Sprintf("%s/%+v", kind, c), func(t *testing.T) {
+				t.Parallel()
 				for n := int64(1); !t.Failed(); n++ {
 					saver := &faulty{Saver: checkpoint.NewMemory(), n: n, lands: c.lands}
 					start := func() job {
