@@ -11,9 +11,6 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
-    errcheck:
-      exclude-functions:
-        - github.com/gyregraph/gyre_test.pause # it checks the error, and returns it only as data
     revive:
       rules:
         - name: exported
@@ -26,6 +23,13 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # This helper checks the error, and returns it only as data.
+      - {path: _test\.go, linters: [errcheck], source: "^\\s*pause\\("}
+      # Helpers return responses that their callers close, which the linter cannot follow.
+      - {path: _test\.go, linters: [bodyclose]}
+      # The peer's loop is written as its own docs do.
+      - {path: eino_test\.go, linters: [errorlint]}
 formatters:
   enable:
     - gofmt
