@@ -130,7 +130,12 @@ func (r *run) keepOthers(as *node, edit *outcome, withProgress bool) {
 			r.schedule(t.Node, i, o)
 		case r.prog.nodes[t.Node].deferred && !t.Sent:
 			r.planner.Trigger(t.Node, plan.Several)
-		case r.replaces(as, i), !t.Sent && !worked && slices.Contains(again, t.Node):
+		case r.replaces(as, i):
+			// A full join would bring the task back, which is right only after its own sources.
+			if !t.Sent && !r.feeds(as, t.Node) && !slices.Equal(c.Ran, []string{as.name}) {
+				r.planner.Consume(t.Node)
+			}
+		case !t.Sent && !worked && slices.Contains(again, t.Node):
 		default:
 			if !withProgress || r.log.replaying {
 				t.Data.saved = &checkpoint.Task{Payload: t.Data.saved.Payload}
@@ -144,4 +149,10 @@ func (r *run) keepOthers(as *node, edit *outcome, withProgress bool) {
 func (r *run) replaces(as *node, i int) bool {
 	t, c := r.planner.Tasks[i], r.log.current
 	return t.Node == as.index || t.By == as.index || slices.Equal(c.Ran, []string{as.name}) || len(c.Next) == 1 && c.Next[0].Origin.IsZero()
+}
+
+// feeds reports whether a node is a source of a join to the target.
+func (r *run) feeds(from *node, target int) bool {
+	wiring := &r.prog.wiring
+	return slices.ContainsFunc(wiring.Nodes[from.index].Sources, func(s plan.Source) bool { return wiring.Joins[s.Join].To == target })
 }

@@ -134,3 +134,13 @@ func TestNextTurnMayStartAtTheResult(t *testing.T) {
 	equal(t, len(must(thread.State(t.Context())).State.Messages), 2)
 	wantError(t, thread.At("anywhere").Delete(t.Context()), gyre.ErrInput)
 }
+
+func TestEditBeforeAJoinRunsItsTargetOnce(t *testing.T) {
+	for as, want := range map[string][]string{"a": {"a", "x", "y", "x", "y", "ship"}, "x": {"a", "x", "y", "ship"}} {
+		thread := must(line(logs("a")).AddNode("x", logs("x")).AddNode("y", logs("y")).AddNode("ship", logs("ship")).
+			AddEdge("a", "x").AddEdge("a", "y").AddJoin([]string{"x", "y"}, "ship").Compile(memory())).Thread("t")
+		pause(thread.Invoke(t.Context(), nothing, gyre.BreakBefore("ship")))
+		must(thread.EditAs(t.Context(), as, nothing))
+		equal(t, must(thread.Invoke(t.Context(), nil)).Log, want)
+	}
+}

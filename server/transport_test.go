@@ -13,7 +13,7 @@ func TestWebSocket(t *testing.T) {
 	t.Parallel()
 	s := start(t, newFile(t), nil)
 	thread := s.thread()
-	conn, _, err := websocket.Dial(t.Context(), s.url+thread+"/stream/events", nil) //nolint:bodyclose // Dial sees to it
+	conn, _, err := websocket.Dial(t.Context(), s.url+thread+"/stream/events", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

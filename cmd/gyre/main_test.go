@@ -110,15 +110,15 @@ func TestDemo(t *testing.T) {
 		var thread struct {
 			ID string `json:"thread_id"`
 		}
-		_ = json.Unmarshal([]byte(read(http.Post(url+"/threads", "application/json", strings.NewReader("{}")))), &thread) //nolint:bodyclose // read does
+		_ = json.Unmarshal([]byte(read(http.Post(url+"/threads", "application/json", strings.NewReader("{}")))), &thread)
 		for _, request := range requests {
 			body := strings.NewReader(fmt.Sprintf(`{"assistant_id": %q, %s}`, graph, request))
-			outcomes = append(outcomes, read(http.Post(url+"/threads/"+thread.ID+"/runs/wait", "application/json", body))) //nolint:bodyclose // read does
+			outcomes = append(outcomes, read(http.Post(url+"/threads/"+thread.ID+"/runs/wait", "application/json", body)))
 		}
 		return outcomes
 	}
 
-	wantIn(t, read(http.Get(url)), "<script") //nolint:bodyclose // read does
+	wantIn(t, read(http.Get(url)), "<script")
 	refund := converse("agent", `"input": {"messages": ["Refund order 7"]}`, `"command": {"resume": {"decision": "approve"}}`)
 	wantIn(t, refund[0], "__interrupt__", `"tool":"refund"`)
 	wantIn(t, refund[1], "Done. Refunded $49 for order 7.")

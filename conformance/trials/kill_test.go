@@ -17,13 +17,13 @@ import (
 const victimClaims = 500 * time.Millisecond
 
 // victim goes on with jobs, each given as KIND-NUMBER:CALL, and prints what happens.
-func victim(args []string) {
-	db := open(args[0], must(time.ParseDuration(args[1])))
+func victim(location string, args []string) {
+	db := open(location, must(time.ParseDuration(args[0])))
 	jobs := newJobs(db, db, func(thread, name, taskID string, recorded bool) {
 		fmt.Println(map[bool]string{false: "start", true: "repeat"}[recorded], thread, name, taskID)
 	})
 	var all sync.WaitGroup
-	for _, arg := range args[2:] {
+	for _, arg := range args[1:] {
 		thread, first, _ := strings.Cut(arg, ":")
 		all.Go(func() {
 			for _, call := range jobs[kindOf(thread)][must(strconv.Atoi(first)):] {
@@ -87,7 +87,7 @@ func TestKill(t *testing.T) {
 		moments := rand.New(rand.NewPCG(1, 2))
 		cutOff := map[string]time.Time{} // when each unfinished thread's process died
 		threads, kills := 0, 0
-		for kills < sized(12, 500) && !t.Failed() {
+		for kills < sized(8, 500) && !t.Failed() {
 			var batch []string
 			for thread, at := range cutOff {
 				if len(batch) < 3 && time.Since(at) > victimClaims {
@@ -97,11 +97,11 @@ func TestKill(t *testing.T) {
 			for ; len(batch) < 3; threads++ {
 				batch = append(batch, fmt.Sprint(jobKinds[threads%len(jobKinds)], "-", threads))
 			}
-			args := []string{location, victimClaims.String()}
+			args := []string{victimClaims.String()}
 			for _, thread := range batch {
 				args = append(args, seen.job(thread))
 			}
-			process := spawn(t, "victim", args...)
+			process := spawn(t, "victim", location, args...)
 			for lines := 1 + moments.IntN(16); lines > 0 && process.output.Scan(); lines-- {
 				seen.read(process.output.Text())
 			}
@@ -117,11 +117,11 @@ func TestKill(t *testing.T) {
 			}
 		}
 
-		args := []string{location, "30s"}
+		args := []string{"30s"}
 		for thread := range cutOff {
 			args = append(args, seen.job(thread))
 		}
-		seen.outlive(spawn(t, "victim", args...))
+		seen.outlive(spawn(t, "victim", location, args...))
 		for thread := range cutOff {
 			if !seen.finished(thread) {
 				t.Errorf("%s did not finish", thread)

@@ -125,7 +125,7 @@ func TestDefaultLimitsOfSockets(t *testing.T) {
 	s := newSite(t)
 	web := httptest.NewServer(s)
 	defer web.Close()
-	conn, _, err := websocket.Dial(t.Context(), web.URL+s.thread(t)+"/stream/events", nil) //nolint:bodyclose // the connection owns it
+	conn, _, err := websocket.Dial(t.Context(), web.URL+s.thread(t)+"/stream/events", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -29,7 +29,7 @@ func sized[T any](short, full T) T {
 }
 
 // roles are what the test binary does when a trial starts it as a child.
-var roles = map[string]func(args []string){
+var roles = map[string]func(location string, args []string){
 	"server": serveSoak,
 	"victim": victim,
 }
@@ -47,7 +47,7 @@ func TestMain(m *testing.M) {
 		_, _ = io.Copy(io.Discard, os.Stdin) // ends with the parent, however that does
 		os.Exit(1)
 	}()
-	role(os.Args[1:])
+	role(os.Getenv("GYRE_TRIAL_DATABASE"), os.Args[1:])
 }
 
 type child struct {
@@ -55,9 +55,10 @@ type child struct {
 	output *bufio.Scanner
 }
 
-func spawn(t *testing.T, role string, args ...string) child {
+// spawn keeps the location, which may hold a password, off the command line.
+func spawn(t *testing.T, role, location string, args ...string) child {
 	cmd := exec.CommandContext(t.Context(), must(os.Executable()), args...)
-	cmd.Env = append(os.Environ(), "GYRE_TRIAL_ROLE="+role, "GORACE=atexit_sleep_ms=0 halt_on_error=1")
+	cmd.Env = append(os.Environ(), "GYRE_TRIAL_ROLE="+role, "GYRE_TRIAL_DATABASE="+location, "GORACE=atexit_sleep_ms=0 halt_on_error=1")
 	cmd.Stderr = os.Stderr
 	must(cmd.StdinPipe())
 	output := bufio.NewScanner(must(cmd.StdoutPipe()))

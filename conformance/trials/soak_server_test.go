@@ -27,8 +27,8 @@ var soakLifetime = sized(5*time.Second, time.Minute)
 type sample struct{ Goroutines, Heap, Disk int64 }
 
 // serveSoak prints its address, and serves the API and /sample.
-func serveSoak(args []string) {
-	srv := must(server.New(open(args[0], 10*time.Second), soakGraphs(),
+func serveSoak(location string, _ []string) {
+	srv := must(server.New(open(location, 10*time.Second), soakGraphs(),
 		server.WithLimits(server.Limits{KeepEvents: soakLifetime / 2, ThreadTTL: soakLifetime})))
 	mux := http.NewServeMux()
 	mux.Handle("/", srv)

@@ -137,6 +137,6 @@ func (v *visitor) expect(mention, method, path, body string) string {
 
 // stream opens a stream and leaves it unread. It returns the path of its run.
 func (v *visitor) stream(path, body string) (run string, hangUp func()) {
-	response := v.send("POST", path, body) //nolint:bodyclose // hangUp does
+	response := v.send("POST", path, body)
 	return response.Header.Get("Content-Location"), func() { _ = response.Body.Close() }
 }
