@@ -1,11 +1,14 @@
 package postgres
 
 import (
+	"context"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/checkpoint/checkpointtest"
 	"github.com/gyregraph/gyre/internal/testenv"
 	"github.com/gyregraph/gyre/store/storetest"
@@ -52,4 +55,23 @@ func TestStore(t *testing.T) { storetest.Run(t, mustOpen(t, testenv.Postgres(t))
 
 func TestStoreThroughPgBouncer(t *testing.T) {
 	storetest.Run(t, mustOpen(t, testenv.PgBouncer(t)).Store)
+}
+
+func TestFreeThreadIsNotBusyWhileALateRenewalLocksIt(t *testing.T) {
+	t.Parallel()
+	ctx, url := t.Context(), testenv.Postgres(t)
+	db := mustOpen(t, url)
+	claim, err := db.Claim(ctx, "t")
+	must(t, err)
+	must(t, claim.Append(ctx, []checkpoint.Row{{Seq: 1, Data: []byte("row")}}))
+	must(t, claim.Release(ctx, nil))
+
+	renewer, err := pgx.Connect(ctx, url)
+	must(t, err)
+	_, err = renewer.Exec(ctx, `BEGIN; SELECT FROM gyre_threads FOR NO KEY UPDATE`)
+	must(t, err)
+	time.AfterFunc(50*time.Millisecond, func() { _ = renewer.Close(context.Background()) })
+	claim, err = db.Claim(ctx, "t")
+	must(t, err)
+	must(t, claim.Release(ctx, nil))
 }

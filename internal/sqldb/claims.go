@@ -99,7 +99,7 @@ func (db *DB) Claim(ctx context.Context, thread string) (checkpoint.Claim, error
 }
 
 func (cs *claims) take(t *tx, c *claim, id []byte) error {
-	for {
+	for pause := time.Millisecond; ; {
 		c.renewed = time.Now()
 		taken, err := t.exec(cs.sql.take, id, c.token)
 		if err == nil && taken == 0 {
@@ -111,17 +111,21 @@ func (cs *claims) take(t *tx, c *claim, id []byte) error {
 		}
 		// Only a statement that starts now is sure to see the last holder's rows.
 		var found bool
-		var token int64
+		var token, expires int64
 		err = t.each(func(rows *sql.Rows) (err error) {
 			found = true
-			c.thread, err = scanThread(rows, &c.base, &token)
+			c.thread, err = scanThread(rows, &c.base, &token, &expires)
 			return err
-		}, `SELECT `+threadColumns+`, base, token FROM gyre_threads WHERE id = $1`, id)
+		}, `SELECT `+threadColumns+`, base, token, expires FROM gyre_threads WHERE id = $1`, id)
 		switch {
 		case err != nil:
 			return err
 		case !found: // another thread has that base
 			cs.number.Store(rand.Uint32())
+		case token != c.token && expires == 0 && pause < time.Second:
+			// It is free, but was skipped: a renewal that raced its release still locks it.
+			time.Sleep(pause)
+			pause *= 2
 		case token != c.token:
 			return checkpoint.ErrBusy
 		default:
