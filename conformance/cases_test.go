@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/checkpoint"
@@ -30,8 +32,13 @@ var savers = map[string]func(*testing.T) opener{
 		return func() (checkpoint.Saver, error) { return sqlite.Open(path, sqlite.SyncNormal()) }
 	},
 	"postgres": func(t *testing.T) opener {
-		url := testenv.Postgres(t)
-		return func() (checkpoint.Saver, error) { return postgres.Open(context.Background(), url) }
+		// The savers are new, but share a pool: logging in thousands of times would take minutes.
+		pool, err := pgxpool.New(context.Background(), testenv.Postgres(t))
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(pool.Close)
+		return func() (checkpoint.Saver, error) { return postgres.OpenPool(context.Background(), pool) }
 	},
 }
 
