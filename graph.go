@@ -83,8 +83,9 @@ func presetWrites(schema *state.Schema, writes []state.Write) Update {
 			return err
 		}
 		for _, w := range writes {
-			w, err := own.Named(w.Field.Name).NewWrite(w.Value, w.Overwrite)
-			if err != nil {
+			var err error
+			w.Field = own.Named(w.Field.Name)
+			if w.Value, err = w.Field.Prepare(w.Value, w.Overwrite); err != nil {
 				return err
 			}
 			o.writes = append(o.writes, w)

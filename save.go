@@ -196,9 +196,7 @@ const (
 func (r *run) addBase(c *checkpoint.Checkpoint) (err error) {
 	l, v := r.log, r.values
 	if r.parent == nil { // its tasks have ended, so nothing else writes
-		r.session.mu.Lock()
 		v.replay, l.saved = v.replay+r.session.written-l.saved, r.session.written
-		r.session.mu.Unlock()
 	}
 	needed := l.current == nil || v.stale
 	if !needed && v.replay <= replayFactor*v.size+replaySlack {

@@ -189,6 +189,9 @@ func (r *run) schedule(from, i int, o *outcome) {
 	if r.only == nil || from != r.prog.start.index {
 		r.planner.Finish(from)
 	}
+	if len(o.routes) > 1 {
+		r.planner.Expect(len(o.routes))
+	}
 	for j := range o.routes {
 		c := &o.routes[j]
 		if c.parent { // of a node that runs alone, in a test

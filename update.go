@@ -80,11 +80,12 @@ func (o *outcome) write(t *task, at, value state.Ptr, typ reflect.Type, v verb) 
 	if right := verbFor(f); v != right && (v != verbOverwrite || right == verbSet) {
 		return wrongVerb(f, v, right)
 	}
-	w, err := f.NewWrite(value, v == verbOverwrite)
-	if err != nil {
+	if value, err = f.Prepare(value, v == verbOverwrite); err != nil {
 		return mistakef("%w: %w", ErrReducer, err)
 	}
-	o.writes = append(o.writes, w)
+	o.writes = append(o.writes, state.Write{})
+	w := &o.writes[len(o.writes)-1]
+	w.Field, w.Value, w.Overwrite = f, value, v == verbOverwrite
 	return nil
 }
 

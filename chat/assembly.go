@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/state"
 	"github.com/gyregraph/gyre/internal/uid"
 )
 
@@ -25,6 +26,7 @@ var errTooLarge = fmt.Errorf("%w: it passed %d MiB or %d blocks", ErrCutOff, max
 type assembly struct {
 	id       string
 	emit     func(any) // nil if nobody listens
+	deltas   state.Batch[Delta]
 	parts    []part
 	first    [1]part // spares most replies an allocation
 	shown    int     // how many parts have appeared in events
@@ -78,14 +80,14 @@ func (a *assembly) add(d *Delta) error {
 		p := a.part(BlockReasoning, d.Index)
 		p.write(d.Reasoning)
 		if a.emit != nil {
-			a.emit(Delta{MessageID: a.id, Index: a.show(p), Reasoning: d.Reasoning})
+			a.emit(a.deltas.Box(&Delta{MessageID: a.id, Index: a.show(p), Reasoning: d.Reasoning}))
 		}
 	}
 	if d.Text != "" {
 		p := a.part(BlockText, d.Index)
 		p.write(d.Text)
 		if a.emit != nil {
-			a.emit(Delta{MessageID: a.id, Index: a.show(p), Text: d.Text})
+			a.emit(a.deltas.Box(&Delta{MessageID: a.id, Index: a.show(p), Text: d.Text}))
 		}
 	}
 	if d.Call != nil {

@@ -44,7 +44,7 @@ func TypeOf(t reflect.Type) *Type {
 func (c *Type) Marshal(v reflect.Value) ([]byte, error) {
 	if c.exact && v.CanInt() {
 		// Counters change at every step, and the library's set-up would dwarf them.
-		return strconv.AppendInt(nil, v.Int(), 10), nil
+		return strconv.AppendInt(make([]byte, 0, 8), v.Int(), 10), nil
 	}
 	data, err := Marshal(v.Addr().Interface())
 	if err != nil {

@@ -133,7 +133,9 @@ func (p *Planner[P]) Trigger(node, by int) {
 		p.named[last].absorb(Task[P]{By: by})
 		return
 	}
-	p.named = append(p.named, Task[P]{Node: node, By: by})
+	p.named = append(p.named, Task[P]{})
+	task := &p.named[len(p.named)-1] // cheaper than copying a whole one in
+	task.Node, task.By = node, by
 }
 
 // Hold schedules a node for when nothing else is left.
@@ -142,6 +144,9 @@ func (p *Planner[P]) Hold(node int) {
 		p.Held = slices.Insert(p.Held, at, node)
 	}
 }
+
+// Expect makes room for n more sends.
+func (p *Planner[P]) Expect(n int) { p.sent = slices.Grow(p.sent, n) }
 
 // Send schedules a task of its own, which is never held.
 func (p *Planner[P]) Send(node, by int, data P) {
@@ -187,6 +192,10 @@ func (p *Planner[P]) Plan() {
 func (p *Planner[P]) PlanKept() {
 	if len(p.named) > 1 {
 		p.mergeNamed()
+	}
+	if len(p.named) == 0 && len(p.sent) > 0 {
+		p.Tasks, p.sent = p.sent, p.Tasks[:0]
+		return
 	}
 	p.Tasks, p.named = append(p.named, p.sent...), p.Tasks[:0]
 	p.sent = p.sent[:0]

@@ -150,7 +150,7 @@ func (f *Field) parseWrite(data []byte) (Write, error) {
 		return Write{}, err
 	}
 	w := Write{Field: f, Value: Ptr{value.UnsafePointer()}, Overwrite: overwrite && f.Reducer != Last}
-	_, err := f.NewWrite(w.Value, w.Overwrite) // only to check it: each use gets its own ids
+	_, err := f.Prepare(w.Value, w.Overwrite) // only to check it: each use gets its own ids
 	return w, err
 }
 

@@ -227,8 +227,8 @@ func (s *Schema) Init(state Ptr) {
 	}
 	for _, f := range s.Fields {
 		// As if written: without spare capacity, and with ids.
-		if w, err := f.NewWrite(f.In(state), true); err == nil {
-			f.Set(f.In(state), w.Value)
+		if value, err := f.Prepare(f.In(state), true); err == nil {
+			f.Set(f.In(state), value)
 		}
 	}
 }

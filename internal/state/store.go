@@ -22,15 +22,20 @@ type Write struct {
 	Overwrite bool
 }
 
-// NewWrite returns a write of value, which it does not change.
-func (f *Field) NewWrite(value Ptr, overwrite bool) (Write, error) {
-	if f.keyed != nil {
-		var err error
-		if value, err = f.keyed.prepare(value, overwrite); err != nil {
-			return Write{}, fmt.Errorf("field %s: %w", f.GoName, err)
-		}
+// Prepare returns a value as it is to be written, and does not change it.
+func (f *Field) Prepare(value Ptr, overwrite bool) (Ptr, error) {
+	if f.keyed == nil {
+		return value, nil
 	}
-	return Write{Field: f, Value: value, Overwrite: overwrite}, nil
+	return f.prepareKeyed(value, overwrite)
+}
+
+func (f *Field) prepareKeyed(value Ptr, overwrite bool) (Ptr, error) {
+	value, err := f.keyed.prepare(value, overwrite)
+	if err != nil {
+		err = fmt.Errorf("field %s: %w", f.GoName, err)
+	}
+	return value, err
 }
 
 // A Store holds a run's state, and the one that it will have if the staged
@@ -127,15 +132,16 @@ func (s *Store) apply(writes []Write, i int, changes *[]Change) error {
 	w := &writes[i]
 	f, m := w.Field, &s.fields[w.Field.index]
 	dst := f.In(s.Staged)
-	change := Change{Field: f, Value: w.JSON, Write: i}
+	op, at := none, 0
 	switch absolute := int(m.absolute) - 1; {
 	case i == absolute:
 		f.Set(dst, w.Value)
-		change.Op = Set
+		op = Set
 	case absolute >= 0 && (i < absolute || w.Task != writes[absolute].Task):
 		// An overwrite outranks all but its own task's later writes.
 	default:
-		if err := m.reduce(w, dst, &change); err != nil {
+		var err error
+		if op, at, err = m.reduce(w, dst); err != nil {
 			return fmt.Errorf("field %s: %w: %w", f.GoName, ErrReducer, err)
 		}
 	}
@@ -143,49 +149,50 @@ func (s *Store) apply(writes []Write, i int, changes *[]Change) error {
 	case changes == nil || f.Unsaved:
 	case m.compare && i == int(m.last):
 		return s.compare(f, writes, changes)
-	case !m.compare && change.Op != none:
-		*changes = append(*changes, change)
+	case !m.compare && op != none:
+		*changes = append(*changes, Change{Field: f, Op: op, At: at, Value: w.JSON, Write: i})
 	}
 	return nil
 }
 
-// reduce folds a write into the value at dst, and either fills in the change
-// or marks the field for comparing.
-func (m *fieldState) reduce(w *Write, dst Ptr, change *Change) error {
+// reduce folds a write into the value at dst, and either says what changed or
+// marks the field for comparing.
+func (m *fieldState) reduce(w *Write, dst Ptr) (op Op, at int, err error) {
 	f := w.Field
 	switch f.Reducer {
 	case Add:
 		m.compare = true
-		return f.add(dst, w.Value)
+		return none, 0, f.add(dst, w.Value)
 	case Merge:
-		if w.Value.value(f.Type).Len() > 0 {
-			merge(f, dst, w.Value, m.owned)
-			m.owned, m.compare, change.Op = true, m.compare || !f.codec.Container, Put
+		if w.Value.value(f.Type).Len() == 0 {
+			return none, 0, nil
 		}
+		merge(f, dst, w.Value, m.owned)
+		m.owned, m.compare = true, m.compare || !f.codec.Container
+		return Put, 0, nil
 	case Custom:
 		if !m.owned {
 			f.shape.detach(dst)
 		}
 		m.owned, m.compare = true, true
-		defer f.shape.clip(dst)
-		return f.custom(dst, f.Copy(w.Value))
-	default:
-		if As[slice](w.Value).len == 0 {
-			return nil
-		}
-		var appended bool
-		change.Op, change.At = Splice, As[slice](dst).len
-		if m.tail, appended = m.tail.appendTo(f, dst, w.Value); !appended {
-			m.compare = true
-			return f.keyed.rebuild(dst, w.Value)
-		}
-		m.compare = m.compare || !f.codec.Container
+		err = f.custom(dst, f.Copy(w.Value))
+		f.shape.clip(dst)
+		return none, 0, err
 	}
-	return nil
+	if As[slice](w.Value).len == 0 {
+		return none, 0, nil
+	}
+	at, appended := As[slice](dst).len, false
+	if m.tail, appended = m.tail.appendTo(f, dst, w.Value); !appended {
+		m.compare = true
+		return none, 0, f.keyed.rebuild(dst, w.Value)
+	}
+	m.compare = m.compare || !f.codec.Container
+	return Splice, at, nil
 }
 
 // WritesOf returns a write for each field of a state that is not zero. They
-// have yet to go through [Field.NewWrite].
+// have yet to go through [Field.Prepare].
 func (s *Schema) WritesOf(state Ptr) (writes []Write) {
 	for _, f := range s.Fields {
 		if !f.Internal && !f.IsZero(f.In(state)) {

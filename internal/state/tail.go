@@ -48,8 +48,12 @@ func (t *tail) push(f *Field, list *slice, items Ptr) bool {
 		return false
 	}
 	n := As[slice](items).len
-	t.room = slice{t.data.add(uintptr(t.len) * f.shape.refs[0].elem().size), n, n}
-	reflect.Copy(Of(&t.room).value(f.Type), items.value(f.Type))
+	item := f.shape.refs[0].elem()
+	if t.room = (slice{t.data.add(uintptr(t.len) * item.size), n, n}); item.pointers {
+		reflect.Copy(Of(&t.room).value(f.Type), items.value(f.Type))
+	} else {
+		copy(t.room.data.bytes(uintptr(n)*item.size), As[slice](items).data.bytes(uintptr(n)*item.size))
+	}
 	t.len += n
 	*list = slice{t.data, t.len, t.len}
 	return true
