@@ -4,8 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/binary"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +22,7 @@ func caller(ctx context.Context) (*task, error) {
 	t := taskOf(ctx)
 	if t == nil {
 		t = &task{Context: ctx, place: place{run: &run{prog: &program{}}, node: &node{}}}
-		binary.LittleEndian.PutUint64(t.origin[:], rand.Uint64())
+		t.origin = new(randomID())
 	}
 	if !t.live() {
 		return nil, errEnded

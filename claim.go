@@ -58,7 +58,9 @@ func (t *thread) withRun(ctx context.Context, config *runConfig, l *listener, wo
 		return err
 	}
 	err = errGoexit
-	return work(r, how)
+	err = work(r, how)
+	r.recycle()
+	return err
 }
 
 func (t *thread) check() error {

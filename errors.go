@@ -78,6 +78,11 @@ func catch(err *error) {
 	}
 }
 
+func guarded(fn func() error) (err error) {
+	defer catch(&err)
+	return fn()
+}
+
 // probe replaces an error whose own methods panic, as those of a nil pointer do.
 func probe(err *error) {
 	defer func() {

@@ -169,7 +169,9 @@ func (p *program) invoke(ctx context.Context, writes []state.Write, config *runC
 	if err := r.start(writes, config); err != nil {
 		return r, err
 	}
-	return r, r.loop(false)
+	err = r.loop(false)
+	r.recycle()
+	return r, err
 }
 
 // start gives a run a fresh state and schedules its input.

@@ -153,7 +153,7 @@ func (t *task) ask(q *checkpoint.Question) (json.RawMessage, error) {
 // pose stores a question, unless the task's progress already has it.
 func (t *task) pose(q *checkpoint.Question, p *checkpoint.Progress) error {
 	s, address := t.run.session, t.appendAddress(nil)
-	id := digest(t.origin, append(address[:len(address):len(address)], strconv.Itoa(q.Index)))
+	id := digest(*t.origin, append(address[:len(address):len(address)], strconv.Itoa(q.Index)))
 	q.ID, q.Task, q.Order = hex.EncodeToString(id[:]), t.name(), nil
 	for above := t; above != nil; above = above.above() {
 		q.Order = slices.Insert(q.Order, 0, int(above.key))

@@ -14,10 +14,12 @@ func (r *run) place(t *task, i int) {
 	t.run, t.node = r, r.prog.nodes[r.planner.Tasks[i].Node]
 	t.origin, t.step, t.key, t.attempt = r.origin, int32(r.step+1), int32(i), 1
 	if r.log != nil {
-		if saved := &r.log.current.Next[i]; saved.Key != 0 {
-			if t.key = int32(saved.Key - 1); !saved.Origin.IsZero() {
-				t.origin = saved.Origin
-			}
+		saved := &r.log.current.Next[i]
+		if saved.Key != 0 {
+			t.key = int32(saved.Key - 1)
+		}
+		if !saved.Origin.IsZero() {
+			t.origin = new(saved.Origin)
 		}
 	}
 }
@@ -126,6 +128,7 @@ func (t *task) restart(o *outcome) error {
 // finishNode encodes a node's update, stages it if the node is alone in its
 // step, and adds the choices of its routers.
 func (r *run) finishNode(t *task, o *outcome, solo bool) (err error) {
+	defer catch(&err)
 	if r.log != nil {
 		if err := o.encode(); err != nil {
 			return err

@@ -32,10 +32,12 @@ type choice struct {
 
 // reset empties the outcome and keeps its arrays.
 func (o *outcome) reset() {
-	if cap(o.writes) <= len(o.first) {
+	if o.writes == nil {
 		o.writes = o.first[:]
 	}
-	o.writes, o.routes, o.err, o.attempts, o.done, o.exits = o.writes[:0], o.routes[:0], nil, 0, false, false
+	o.writes = o.writes[:0]
+	o.routes = o.routes[:0]
+	o.err, o.attempts, o.done, o.exits = nil, 0, false, false
 }
 
 func (o *outcome) add(update Update, t *task) error {

@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/gyregraph/gyre/internal/plan"
 	"github.com/gyregraph/gyre/internal/state"
 	"github.com/gyregraph/gyre/internal/suggest"
 )
 
-// A program is a compiled graph without its type. Only its threads' cache and
+// A program is a compiled graph without its type. Only its caches and its
 // queue change.
 type program struct {
 	graphConfig
@@ -28,8 +29,9 @@ type program struct {
 	private    []string
 	unstorable []error
 
-	recent  recentThreads
-	waiting waitingRoom
+	recent    recentThreads
+	waiting   waitingRoom
+	scratches sync.Pool
 }
 
 // A node is a compiled node.
@@ -52,6 +54,23 @@ type targets map[string]*node
 type branch struct {
 	branchSpec
 	choices targets
+	// few holds the same, if searching them is quicker than the map.
+	few []namedTarget
+}
+
+type namedTarget struct {
+	name string
+	node *node
+}
+
+func (b *branch) lookup(name string) (*node, bool) {
+	for i := range b.few {
+		if b.few[i].name == name {
+			return b.few[i].node, true
+		}
+	}
+	to, ok := b.choices[name]
+	return to, ok
 }
 
 // find returns the node that has or had a name, start included, or nil.

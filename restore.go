@@ -119,7 +119,7 @@ func (r *run) checkRenames() error {
 func (r *run) open(host *checkpoint.Progress) (err error) {
 	c := host.Graph.Checkpoint
 	r.log = &stepLog{host: host, address: c.Path, current: c}
-	r.step, r.origin = c.Step, c.ID
+	r.step, r.origin = c.Step, r.log.keep(c.ID)
 	if r.values, err = r.prog.valuesOf(host.Graph); err != nil {
 		return err
 	}

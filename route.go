@@ -172,7 +172,6 @@ func (n *node) inputSchema() *state.Schema {
 // follow adds the choices of a node's routers to its outcome. They see after,
 // the state with the node's own writes applied, in view, which is new.
 func (o *outcome) follow(t *task, view, after state.Ptr) (err error) {
-	defer catch(&err)
 	schema := t.run.prog.state
 	schema.View(view, after)
 	for i := range t.node.branches {
@@ -189,7 +188,7 @@ func (o *outcome) follow(t *task, view, after state.Ptr) (err error) {
 }
 
 func (o *outcome) choose(b *branch, chosen string, prog *program) error {
-	to, ok := b.choices[chosen]
+	to, ok := b.lookup(chosen)
 	if !ok && b.labels != nil {
 		if to, ok = b.choices[Otherwise]; !ok {
 			return mistakef("%w: the switch has no label %q%s", ErrRoute, chosen, suggest.Hint(chosen, b.labels))
@@ -204,6 +203,7 @@ func (o *outcome) choose(b *branch, chosen string, prog *program) error {
 		_, err := to.accept(&destination{})
 		return err
 	}
-	o.routes = append(o.routes, choice{node: to})
+	o.routes = append(o.routes, choice{})
+	o.routes[len(o.routes)-1].node = to
 	return nil
 }

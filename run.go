@@ -3,10 +3,8 @@ package gyre
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/gyregraph/gyre/checkpoint"
@@ -30,28 +28,25 @@ type run struct {
 	// drain reaches no graph that a node calls, as the node could take the error for a failure.
 	drain <-chan struct{}
 
-	values  *values
-	planner plan.Planner[delivery]
+	values *values
 	// step is the number of the current checkpoint, and origin its id.
 	step   int
-	origin checkpoint.ID
+	origin *checkpoint.ID
 	// log is set on a thread.
 	log *stepLog
 
 	// The rest is for the current step.
-	outcomes []outcome
-	writes   []state.Write
-	input    []state.Write
-	resumed  bool // the journal may know of its tasks
-	exited   bool
+	*scratch
+	input   []state.Write
+	resumed bool // the journal may know of its tasks
+	exited  bool
 
 	// These spare a step its allocations.
-	views    state.Views
-	tasks    []task
-	used     int
-	own      values
-	outcome1 [1]outcome
-	tasks2   [2]plan.Task[delivery]
+	views state.Views
+	tasks []task
+	used  int
+	id    checkpoint.ID // the origin without a thread
+	own   values
 }
 
 // heritage is what a run passes on to its subgraphs.
@@ -72,10 +67,9 @@ type delivery struct {
 
 // newRun prepares a run. The graph's state is yet to be set.
 func (p *program) newRun(ctx context.Context, parent *task, config *runConfig) *run {
-	r := &run{ctx: ctx, prog: p, parent: parent, step: -1, before: p.before, after: p.after, only: config.only, drain: config.drain}
-	r.planner.Init(&p.wiring, r.tasks2[:])
-	r.outcomes = r.outcome1[:]
-	binary.LittleEndian.PutUint64(r.origin[:], rand.Uint64())
+	r := &run{ctx: ctx, prog: p, scratch: p.newScratch(), parent: parent, step: -1, before: p.before, after: p.after, only: config.only, drain: config.drain}
+	r.id = randomID()
+	r.origin = &r.id
 	if parent != nil {
 		r.inherit(parent.run)
 	}

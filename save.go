@@ -24,12 +24,22 @@ type stepLog struct {
 	staged  []state.Write
 	changes []state.Change // that staging them made
 	note    [1]checkpoint.Note
+	ids     []checkpoint.ID
 
 	// The current and the next checkpoint take turns in these.
 	drafts *[2]checkpoint.Checkpoint
 	next   *checkpoint.Checkpoint
 	// saved is the session's count of bytes when values.replay was last updated.
 	saved int
+}
+
+// keep returns a copy of an id that tasks may hold on to.
+func (l *stepLog) keep(id checkpoint.ID) *checkpoint.ID {
+	if len(l.ids) == cap(l.ids) {
+		l.ids = make([]checkpoint.ID, 0, 8)
+	}
+	l.ids = append(l.ids, id)
+	return &l.ids[len(l.ids)-1]
 }
 
 // draft returns the next checkpoint, as far as it is filled in.
@@ -131,7 +141,7 @@ func (r *run) save(source checkpoint.Source, notes []checkpoint.Note) error {
 	if l.current == nil {
 		l.host.Graph.SetDecoded(v)
 	}
-	l.current, l.next, r.origin, v.unsaved, v.stale = c, nil, c.ID, false, false
+	l.current, l.next, r.origin, v.unsaved, v.stale = c, nil, l.keep(c.ID), false, false
 	return nil
 }
 

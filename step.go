@@ -2,7 +2,6 @@ package gyre
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -16,9 +15,6 @@ func (r *run) takeStep() error {
 	n := len(r.planner.Tasks)
 	if !r.resumed { // else the finished tasks' outcomes were restored
 		r.resetOutcomes()
-	}
-	if r.session == nil {
-		binary.LittleEndian.PutUint64(r.origin[8:], uint64(r.step))
 	}
 	// The task of a step of one stages its own writes, for its routers to see,
 	// and is stored together with the checkpoint.
@@ -48,7 +44,7 @@ func (r *run) takeStep() error {
 // several at a time.
 func (r *run) newTask() *task {
 	if r.used == len(r.tasks) {
-		r.tasks, r.used = make([]task, min(max(4, 2*len(r.tasks)), 16)), 0
+		r.tasks, r.used = make([]task, min(max(4, 2*len(r.tasks)), 32)), 0
 	}
 	r.used++
 	return &r.tasks[r.used-1]
@@ -88,7 +84,7 @@ func (r *run) stageAll() error {
 		}
 		return err
 	}
-	err := r.stage(r.gather())
+	err := guarded(func() error { return r.stage(r.gather()) })
 	if err != nil {
 		err = r.reject(int(r.writes[r.values.Culprit].Task), err)
 	}
@@ -110,8 +106,7 @@ func (r *run) gather() []state.Write {
 }
 
 // stage works out the state after writes, and on a thread what changes.
-func (r *run) stage(writes []state.Write) (err error) {
-	defer catch(&err)
+func (r *run) stage(writes []state.Write) error {
 	var changes *[]state.Change
 	if r.log != nil {
 		r.log.staged, r.log.changes, changes = writes, r.log.changes[:0], &r.log.changes
@@ -158,10 +153,10 @@ func (r *run) commit(solo *task) error {
 		r.log.ran(r)
 	}
 	r.planner.Retire()
-	for i, t := range r.planner.Tasks {
+	for i := range r.planner.Tasks {
 		o := &r.outcomes[i]
 		wrote = wrote || len(o.writes) > 0
-		r.schedule(t.Node, i, o)
+		r.schedule(r.planner.Tasks[i].Node, i, o)
 		if r.link != nil {
 			r.values.written = append(r.values.written, o.writes...)
 		}

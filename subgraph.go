@@ -92,6 +92,7 @@ func (s *subgraph) run(t *task, o *outcome, sent state.Ptr) error {
 		}
 	}
 	o.writes = s.handOver(o.writes, written, final)
+	r.recycle()
 	return nil
 }
 

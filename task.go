@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,8 +34,8 @@ type place struct {
 	node *node
 	call *call // nil for the node's own task
 	view state.Ptr
-	// origin is the checkpoint that scheduled the node.
-	origin    checkpoint.ID
+	// origin is the checkpoint that scheduled the node, or without a thread the run's random id.
+	origin    *checkpoint.ID
 	step, key int32
 }
 
@@ -169,17 +170,24 @@ func (t *task) path() Path {
 }
 
 func (t *task) id() string {
-	thread := ""
+	scope := strconv.Itoa(int(t.step))
 	if t.run.session != nil {
-		thread = t.run.session.thread
+		scope = t.run.session.thread
 	}
-	return taskID(thread, t.origin, t.appendAddress(nil))
+	return taskID(scope, *t.origin, t.appendAddress(nil))
 }
 
-func taskID(thread string, origin checkpoint.ID, address []string) string {
-	id := uuid.UUID(digest(origin, append(address, thread)))
+// taskID derives an id. The scope is the thread, or without one the step.
+func taskID(scope string, origin checkpoint.ID, address []string) string {
+	id := uuid.UUID(digest(origin, append(address, scope)))
 	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // version 8
 	return id.String()
+}
+
+func randomID() (id checkpoint.ID) {
+	binary.LittleEndian.PutUint64(id[:], rand.Uint64())
+	binary.LittleEndian.PutUint64(id[8:], rand.Uint64())
+	return id
 }
 
 func digest(origin checkpoint.ID, parts []string) [16]byte {

@@ -127,7 +127,7 @@ func (r *run) apply(writes []state.Write, from string) error {
 	if len(writes) == 0 {
 		return nil
 	}
-	if err := r.stage(writes); err != nil {
+	if err := guarded(func() error { return r.stage(writes) }); err != nil {
 		return err
 	}
 	r.log.addEffects(from)

@@ -33,6 +33,9 @@ func (c *compiler) compileWiring() {
 			c.wiring.Nodes[from.index].Edges = append(c.wiring.Nodes[from.index].Edges, to.index)
 		}
 	}
+	for _, n := range c.wiring.Nodes {
+		slices.Sort(n.Edges) // as the planner would at every step
+	}
 	for _, join := range c.blueprint.joins {
 		w.join(join)
 	}
@@ -113,7 +116,7 @@ func (w *wirer) join(spec joinSpec) {
 func (w *wirer) branch(spec branchSpec) {
 	what := "the router after " + quote(spec.from)
 	from := w.source(what, spec.from)
-	b := branch{spec, w.targets(what, from, spec.targets, spec.fanOut != nil)}
+	b := branch{branchSpec: spec, choices: w.targets(what, from, spec.targets, spec.fanOut != nil)}
 	switch {
 	case spec.pick == nil && spec.fanOut == nil:
 		w.fault(BadEdge, "%s is nil", what)
@@ -132,6 +135,11 @@ func (w *wirer) branch(spec branchSpec) {
 			maps.Copy(w.anywhere, w.named)
 		}
 		b.choices, w.open[from.index] = w.anywhere, true
+	}
+	if len(b.choices) <= 4 {
+		for name, to := range b.choices {
+			b.few = append(b.few, namedTarget{name, to})
+		}
 	}
 	if from != nil {
 		from.branches = append(from.branches, b)

@@ -36,9 +36,9 @@ const Several = -1
 type Task[P any] struct {
 	Node int
 	By   int // the node that scheduled it
-	Sent bool
 	// Data is the caller's: what was passed to Send or Keep.
 	Data P
+	Sent bool
 
 	kept bool
 }
@@ -64,11 +64,13 @@ type Planner[P any] struct {
 	named, sent []Task[P]
 }
 
-// Init readies a planner. It starts out with the two halves of room as its
-// arrays, which spares short runs their allocation.
-func (p *Planner[P]) Init(graph *Graph, room []Task[P]) {
-	half := len(room) / 2
-	p.Graph, p.Tasks, p.named = graph, room[:0:half], room[half:half]
+// Reset empties the planner, and keeps its arrays.
+func (p *Planner[P]) Reset() {
+	for _, tasks := range []*[]Task[P]{&p.Tasks, &p.named, &p.sent} {
+		clear((*tasks)[:cap(*tasks)])
+		*tasks = (*tasks)[:0]
+	}
+	p.Held, p.Open = p.Held[:0], nil
 }
 
 // Retire takes the current tasks off the schedule, and empties each full join
@@ -190,8 +192,11 @@ func (p *Planner[P]) Plan() {
 
 // PlanKept is like Plan, but leaves full joins and held nodes for later.
 func (p *Planner[P]) PlanKept() {
-	if len(p.named) > 1 {
-		p.mergeNamed()
+	for i := 1; i < len(p.named); i++ {
+		if p.named[i-1].Node >= p.named[i].Node {
+			p.mergeNamed()
+			break
+		}
 	}
 	if len(p.named) == 0 && len(p.sent) > 0 {
 		p.Tasks, p.sent = p.sent, p.Tasks[:0]

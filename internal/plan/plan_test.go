@@ -29,8 +29,7 @@ func TestSchedules(t *testing.T) {
 			want:  [][]int{{2}, {1}, {1}},
 		},
 	} {
-		var p Planner[struct{}]
-		p.Init(&test.graph, nil)
+		p := Planner[struct{}]{Graph: &test.graph}
 		var got [][]int
 		for step := []int{0}; len(step) > 0 && len(got) < 10; {
 			p.Retire()

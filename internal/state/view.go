@@ -11,7 +11,7 @@ type Views struct {
 
 // A kept view keeps its batch alive, so batches stay small.
 const (
-	maxBatch      = 16
+	maxBatch      = 64
 	maxBatchBytes = 1024
 )
 
