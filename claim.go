@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
-	"github.com/gyregraph/gyre/internal/state"
 )
 
 // An entry says how a run comes into a thread.
@@ -130,53 +127,6 @@ func (t *thread) enter(ctx context.Context, r *run, stored checkpoint.Thread, an
 	return loaded, how, nil
 }
 
-// head returns the thread's head from the cache, which then no longer has it,
-// if the log is as it was then, and otherwise loads it.
-func (t *thread) head(ctx context.Context, epoch, last int64) (*checkpoint.Loaded, error) {
-	if cached, ok := t.prog.recent.take(t.id); ok && cached.Epoch == epoch && cached.Last == last {
-		return cached, nil
-	}
-	return checkpoint.Load(ctx, t.prog.saver, t.id, "")
-}
-
-// recentThreads spares a warm turn the loading and decoding.
-type recentThreads = shelf[string, *checkpoint.Loaded]
-
-// shelve caches a head whose state is decoded, unless that or a subgraph's is
-// ahead of what is stored.
-func (t *thread) shelve(head *checkpoint.Loaded) {
-	if head.Graph == nil {
-		return
-	}
-	if v, ok := head.Graph.Decoded.(*values); ok && settle(&head.Progress) {
-		size := v.size + v.replay + head.Replayed
-		if encoder := v.encoder.Load(); encoder != nil {
-			size += encoder.Size()
-		}
-		t.prog.recent.put(t.id, head, size)
-	}
-}
-
-// settle clears the fields that last for one call, and reports whether all the
-// states at or below p are as stored.
-func settle(p *checkpoint.Progress) bool {
-	if p.Graph != nil {
-		if v, ok := p.Graph.Decoded.(*values); ok {
-			if v.unsaved {
-				return false
-			}
-			v.Schema.ResetUnsaved(v.Current)
-			v.written = slices.DeleteFunc(v.written, func(w state.Write) bool { return w.Field.Unsaved })
-		}
-	}
-	for _, child := range p.Children {
-		if !settle(child) {
-			return false
-		}
-	}
-	return true
-}
-
 // release ends the session of a run that ended with err, and returns the error to report.
 func (t *thread) release(r *run, head *checkpoint.Loaded, how entry, err error) error {
 	s := r.session
@@ -209,43 +159,4 @@ func (t *thread) release(r *run, head *checkpoint.Loaded, how entry, err error) 
 		return errors.Join(err, fmt.Errorf("recording when it is due: %w", releaseErr))
 	}
 	return err
-}
-
-// A waitingRoom lets the calls that wait for a thread take turns.
-type waitingRoom struct {
-	mu    sync.Mutex
-	lines map[string]*line
-}
-
-type line struct {
-	turn   chan struct{} // a channel serves its senders in order
-	length int
-}
-
-func (w *waitingRoom) enter(ctx context.Context, thread string) (leave func(), err error) {
-	w.mu.Lock()
-	l := w.lines[thread]
-	if l == nil {
-		if w.lines == nil {
-			w.lines = map[string]*line{}
-		}
-		l = &line{turn: make(chan struct{}, 1)}
-		w.lines[thread] = l
-	}
-	l.length++
-	w.mu.Unlock()
-	leaveLine := func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if l.length--; l.length == 0 {
-			delete(w.lines, thread)
-		}
-	}
-	select {
-	case l.turn <- struct{}{}:
-		return func() { <-l.turn; leaveLine() }, nil
-	case <-ctx.Done():
-		leaveLine()
-		return nil, ctx.Err()
-	}
 }

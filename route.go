@@ -1,7 +1,6 @@
 package gyre
 
 import (
-	"context"
 	"maps"
 	"reflect"
 	"slices"
@@ -54,41 +53,6 @@ func GotoParent[D string | Route](destinations ...D) Route {
 		route[i].parent = true
 	}
 	return route
-}
-
-// A Worker is a node that runs once for each item sent to it: the map of a
-// map-reduce. It sees the graph's state and its item.
-type Worker[S, Item any] struct {
-	name string
-	fn   func(context.Context, *S, Item) (Update, error)
-}
-
-// AnyWorker is a [Worker] for state S, whatever its items.
-type AnyWorker[S any] interface{ spec(*S) nodeSpec }
-
-// NewWorker returns a worker, to be added with [Builder.AddWorker].
-func NewWorker[S, Item any](name string, fn func(ctx context.Context, s *S, item Item) (Update, error)) *Worker[S, Item] {
-	return &Worker[S, Item]{name, fn}
-}
-
-// Name returns the worker's node name.
-func (w *Worker[S, Item]) Name() string { return w.name }
-
-// Send runs the worker once for each item, in parallel, in the next step.
-// The updates are applied in the order of the items.
-func (w *Worker[S, Item]) Send(items ...Item) Route {
-	items = slices.Clone(items)
-	route, typ := make(Route, len(items)), reflect.TypeFor[Item]()
-	for i := range items {
-		route[i] = destination{node: w.name, input: state.Of(&items[i]), typ: typ, item: true}
-	}
-	return route
-}
-
-func (w *Worker[S, Item]) spec(*S) nodeSpec { //nolint:unused // AddWorker calls it through AnyWorker
-	return nodeSpec{name: w.name, item: reflect.TypeFor[Item](), run: func(ctx context.Context, view, item state.Ptr) (Update, error) {
-		return w.fn(ctx, state.As[S](view), *state.As[Item](item))
-	}}
 }
 
 func (r Route) addTo(o *outcome, t *task) error {
@@ -167,43 +131,4 @@ func (n *node) inputSchema() *state.Schema {
 		return n.subgraph.prog.state
 	}
 	return n.prog.state
-}
-
-// follow adds the choices of a node's routers to its outcome. They see after,
-// the state with the node's own writes applied, in view, which is new.
-func (o *outcome) follow(t *task, view, after state.Ptr) (err error) {
-	schema := t.run.prog.state
-	schema.View(view, after)
-	for i := range t.node.branches {
-		if b := &t.node.branches[i]; b.fanOut != nil {
-			err = o.route(b.fanOut(view), t, b.choices, "list it as a target of the router")
-		} else {
-			err = o.choose(b, b.pick(view), t.run.prog)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return checkView(schema, view, after, "the router")
-}
-
-func (o *outcome) choose(b *branch, chosen string, prog *program) error {
-	to, ok := b.lookup(chosen)
-	if !ok && b.labels != nil {
-		if to, ok = b.choices[Otherwise]; !ok {
-			return mistakef("%w: the switch has no label %q%s", ErrRoute, chosen, suggest.Hint(chosen, b.labels))
-		}
-	}
-	switch {
-	case !ok:
-		return prog.badRoute(chosen, b.choices, "list it as a target of the router")
-	case to == nil:
-		return nil
-	case to.item != nil:
-		_, err := to.accept(&destination{})
-		return err
-	}
-	o.routes = append(o.routes, choice{})
-	o.routes[len(o.routes)-1].node = to
-	return nil
 }
