@@ -16,7 +16,7 @@ const sqlitePatience = 30 * time.Second
 // newFilePragmas only take effect before the first table exists. A commit
 // writes whole pages and a step is small, so small pages are much faster.
 // Auto-vacuum gives the space of deleted rows back to the file system.
-const newFilePragmas = `PRAGMA page_size = 2048; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL`
+const newFilePragmas = `PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL`
 
 const writerPragmas = `PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 8388608; PRAGMA synchronous = NORMAL`
 
