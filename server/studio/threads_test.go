@@ -59,6 +59,7 @@ func TestDeleteThread(t *testing.T) {
 	_, err := chromedp.Call(p.ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
 	p.check(err)
 	p.see(".threads", "Your first run starts a thread")
+	p.see(".empty", "Talk to support") // the list may learn of it before the page moves on
 	p.until(`!history.back()`)
 	p.see(".empty", "No such thread")
 }
