@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/shape"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // Answer continues a thread with the answer to the question with this id. The
@@ -27,16 +27,16 @@ type answer struct {
 
 // answersFor returns the notes that give a thread's questions their answers,
 // or their fallbacks if they are overdue.
-func answersFor(root *checkpoint.Progress, answers []answer) (notes []checkpoint.Note, err error) {
+func answersFor(root *threadlog.Progress, answers []answer) (notes []threadlog.Note, err error) {
 	defer catch(&err)
 	type pending struct {
 		path     []string
-		question *checkpoint.Question
+		question *threadlog.Question
 	}
 	waiting := map[string]pending{}
 	for path, q := range root.Pending() {
 		if overdue(q) {
-			notes = append(notes, checkpoint.Note{Kind: checkpoint.Answered, Path: path, Value: q.Fallback})
+			notes = append(notes, threadlog.Note{Kind: threadlog.Answered, Path: path, Value: q.Fallback})
 		} else if q.Value != nil {
 			waiting[q.ID] = pending{path, q}
 		}
@@ -51,7 +51,7 @@ func answersFor(root *checkpoint.Progress, answers []answer) (notes []checkpoint
 		if err != nil {
 			return nil, fmt.Errorf("%w: the answer to %q from %q: %w", ErrInput, a.id, p.question.Task, err)
 		}
-		notes = append(notes, checkpoint.Note{Kind: checkpoint.Answered, Path: p.path, Value: data})
+		notes = append(notes, threadlog.Note{Kind: threadlog.Answered, Path: p.path, Value: data})
 	}
 	return notes, nil
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // Cache reuses the result of a node or task for the same input, across runs
@@ -40,7 +40,7 @@ type resultCache struct {
 }
 
 type cachedResult struct {
-	note    checkpoint.Note
+	note    threadlog.Note
 	expires time.Time
 }
 
@@ -60,7 +60,7 @@ func (u *unit) cacheKey(ctx context.Context, input state.Ptr, whole func() (any,
 	return sha256.Sum256(data), nil
 }
 
-func (c *resultCache) get(key cacheKey) *checkpoint.Note {
+func (c *resultCache) get(key cacheKey) *threadlog.Note {
 	if result, ok := c.results.get(key); ok && time.Now().Before(result.expires) {
 		return &result.note
 	}
@@ -68,7 +68,7 @@ func (c *resultCache) get(key cacheKey) *checkpoint.Note {
 }
 
 func (c *resultCache) putValue(key cacheKey, value []byte) {
-	c.results.put(key, cachedResult{checkpoint.Note{Value: value}, time.Now().Add(c.lifetime)}, len(value))
+	c.results.put(key, cachedResult{threadlog.Note{Value: value}, time.Now().Add(c.lifetime)}, len(value))
 }
 
 func (c *resultCache) putOutcome(key cacheKey, o *outcome) error {

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // unnamed is the unit of calls that appear in no path, event or trace.
@@ -162,7 +162,7 @@ func remember[T any](t *task, o *outcome, value T) (stored T, err error) {
 	if err := o.encode(); err != nil {
 		return stored, err
 	}
-	note := checkpoint.Note{Path: address}
+	note := threadlog.Note{Path: address}
 	if o.fill(&note); len(note.Writes) > 0 {
 		note.Order = int(t.key) + 1
 	}

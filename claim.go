@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // An entry says how a run comes into a thread.
@@ -46,7 +47,7 @@ func (t *thread) withRun(ctx context.Context, config *runConfig, l *listener, wo
 	if r.session = s; l != nil {
 		r.listen(*l)
 	}
-	var head *checkpoint.Loaded
+	var head *threadlog.Loaded
 	var how entry
 	err = errGoexit
 	defer func() { err = t.release(r, head, how, err) }()
@@ -64,7 +65,7 @@ func (t *thread) check() error {
 	if t.prog.saver == nil {
 		return ErrNoThread
 	}
-	if err := checkpoint.CheckThreadID(t.id); err != nil {
+	if err := threadlog.CheckThreadID(t.id); err != nil {
 		return fmt.Errorf("%w: %w", ErrInput, err)
 	}
 	return nil
@@ -93,9 +94,9 @@ func (t *thread) claim(ctx context.Context, wait bool) (checkpoint.Claim, error)
 }
 
 // enter puts a run at the checkpoint that it starts from.
-func (t *thread) enter(ctx context.Context, r *run, stored checkpoint.Thread, answering bool) (loaded *checkpoint.Loaded, how entry, err error) {
+func (t *thread) enter(ctx context.Context, r *run, stored checkpoint.Thread, answering bool) (loaded *threadlog.Loaded, how entry, err error) {
 	runID := r.session.runID
-	loaded = &checkpoint.Loaded{}
+	loaded = &threadlog.Loaded{}
 	if stored.Last > 0 && (t.at == "" || runID != "" || answering) {
 		if loaded, err = t.head(ctx, stored.Epoch, stored.Last); err != nil {
 			return nil, how, err
@@ -109,7 +110,7 @@ func (t *thread) enter(ctx context.Context, r *run, stored checkpoint.Thread, an
 		how = repeating
 	case t.at == "", answering && loaded.Graph != nil && loaded.Graph.Checkpoint.ID.String() == t.at:
 	default:
-		if loaded, err = checkpoint.Load(ctx, t.prog.saver, t.id, t.at); err != nil {
+		if loaded, err = threadlog.Load(ctx, t.prog.saver, t.id, t.at); err != nil {
 			return nil, how, err
 		}
 		how, loaded.Children, loaded.Graph.Rejected = replaying, nil, false
@@ -128,7 +129,7 @@ func (t *thread) enter(ctx context.Context, r *run, stored checkpoint.Thread, an
 }
 
 // release ends the session of a run that ended with err, and returns the error to report.
-func (t *thread) release(r *run, head *checkpoint.Loaded, how entry, err error) error {
+func (t *thread) release(r *run, head *threadlog.Loaded, how entry, err error) error {
 	s := r.session
 	_, paused := errors.AsType[*Paused](err)
 	stored := s.claim.Thread()

@@ -19,6 +19,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 const (
@@ -104,7 +105,7 @@ func child(t *testing.T, role, address, thread string, n int) *exec.Cmd {
 // again, and what was cut off must have the id that it had.
 func finishWorkflow(t *testing.T, saver checkpoint.Saver, thread string, started map[string]string) {
 	var recorded strings.Builder
-	if err := checkpoint.Export(t.Context(), saver, thread, &recorded); err != nil && !errors.Is(err, gyre.ErrNotFound) {
+	if err := threadlog.Export(t.Context(), saver, thread, &recorded); err != nil && !errors.Is(err, gyre.ErrNotFound) {
 		t.Error(err)
 	}
 	graph := must(workflow(func(name, id string) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/plan"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // Edit saves an update as if the node that wrote last had just returned it, and
@@ -138,7 +139,7 @@ func (r *run) keepOthers(as *node, edit *outcome, withProgress bool) {
 		case !t.Sent && !worked && slices.Contains(again, t.Node):
 		default:
 			if !withProgress || r.log.replaying {
-				t.Data.saved = &checkpoint.Task{Payload: t.Data.saved.Payload}
+				t.Data.saved = &threadlog.Task{Payload: t.Data.saved.Payload}
 			}
 			r.planner.Keep(t)
 		}

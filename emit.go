@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // Emit sends data to the run's stream as a custom event, from a node, task or
@@ -112,7 +112,7 @@ func (r *run) emitUnjoined() {
 	}
 }
 
-func showJoins(joins []checkpoint.Join) (shown []Join) {
+func showJoins(joins []threadlog.Join) (shown []Join) {
 	for _, join := range joins {
 		if len(join.Missing) > 0 {
 			shown = append(shown, Join{join.To, slices.Clone(join.Arrived), slices.Clone(join.Missing)})

@@ -16,6 +16,7 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/testenv"
+	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/postgres"
 	"github.com/gyregraph/gyre/sqlite"
 )
@@ -227,7 +228,7 @@ func (c spiedClaim) Append(ctx context.Context, rows []checkpoint.Row) error {
 
 func exported(saver checkpoint.Saver, thread string) string {
 	var b strings.Builder
-	if err := checkpoint.Export(context.Background(), saver, thread, &b); err != nil {
+	if err := threadlog.Export(context.Background(), saver, thread, &b); err != nil {
 		panic(err)
 	}
 	return b.String()

@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // Paused is the error of a thread's run that waits: for answers, at a
@@ -66,7 +66,7 @@ func IsPause(err error) bool { return errors.Is(err, errPause) }
 // [Answer], the caller runs again from its beginning, and this time gets the
 // answer. Put side effects that come before it in a [Task].
 func Interrupt[T any](ctx context.Context, question any) (T, error) {
-	return interrupt[T](ctx, question, checkpoint.Question{})
+	return interrupt[T](ctx, question, threadlog.Question{})
 }
 
 // InterruptWithin is like [Interrupt], but d after the question was first asked
@@ -76,12 +76,12 @@ func InterruptWithin[T any](ctx context.Context, d time.Duration, question any, 
 	if err != nil {
 		return *new(T), mistakef("the fallback answer cannot be saved: %w", err)
 	}
-	return interrupt[T](ctx, question, checkpoint.Question{Deadline: deadline(d), Fallback: data})
+	return interrupt[T](ctx, question, threadlog.Question{Deadline: deadline(d), Fallback: data})
 }
 
 func deadline(d time.Duration) time.Time { return time.Now().Add(d).UTC().Truncate(time.Microsecond) }
 
-func interrupt[T any](ctx context.Context, question any, q checkpoint.Question) (answer T, err error) {
+func interrupt[T any](ctx context.Context, question any, q threadlog.Question) (answer T, err error) {
 	t := taskOf(ctx)
 	if t == nil || t.run.session == nil {
 		return answer, mistakef("Interrupt: %w", ErrNoThread)
@@ -116,12 +116,12 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	if t == nil || t.run.session == nil {
 		return sleep(ctx, d)
 	}
-	_, err := t.ask(&checkpoint.Question{Deadline: deadline(d), Fallback: json.RawMessage("null")})
+	_, err := t.ask(&threadlog.Question{Deadline: deadline(d), Fallback: json.RawMessage("null")})
 	return err
 }
 
 // ask returns the answer to the task's next question, or pauses it.
-func (t *task) ask(q *checkpoint.Question) (json.RawMessage, error) {
+func (t *task) ask(q *threadlog.Question) (json.RawMessage, error) {
 	for above := t; above != nil; above = above.above() {
 		above.flags.Or(flagAsked)
 	}
@@ -143,7 +143,7 @@ func (t *task) ask(q *checkpoint.Question) (json.RawMessage, error) {
 			return nil, err
 		}
 		if overdue(q) {
-			return q.Fallback, t.run.session.write(t, checkpoint.Note{Kind: checkpoint.Answered, Path: t.appendAddress(nil), Value: q.Fallback})
+			return q.Fallback, t.run.session.write(t, threadlog.Note{Kind: threadlog.Answered, Path: t.appendAddress(nil), Value: q.Fallback})
 		}
 	}
 	t.flags.Or(flagPaused)
@@ -151,7 +151,7 @@ func (t *task) ask(q *checkpoint.Question) (json.RawMessage, error) {
 }
 
 // pose stores a question, unless the task's progress already has it.
-func (t *task) pose(q *checkpoint.Question, p *checkpoint.Progress) error {
+func (t *task) pose(q *threadlog.Question, p *threadlog.Progress) error {
 	s, address := t.run.session, t.appendAddress(nil)
 	id := digest(*t.origin, append(address[:len(address):len(address)], strconv.Itoa(q.Index)))
 	q.ID, q.Task, q.Order = hex.EncodeToString(id[:]), t.name(), nil
@@ -172,21 +172,21 @@ func (t *task) pose(q *checkpoint.Question, p *checkpoint.Progress) error {
 			return nil
 		}
 	}
-	return s.write(t, checkpoint.Note{Kind: checkpoint.Asked, Path: address, Question: q})
+	return s.write(t, threadlog.Note{Kind: threadlog.Asked, Path: address, Question: q})
 }
 
-func overdue(q *checkpoint.Question) bool {
+func overdue(q *threadlog.Question) bool {
 	return !q.Deadline.IsZero() && !time.Now().Before(q.Deadline)
 }
 
 // withdraw drops the questions that an earlier run asked and this one did not,
 // as when an update changed which tasks a node calls.
 func (s *session) withdraw() error {
-	var notes []checkpoint.Note
+	var notes []threadlog.Note
 	s.mu.Lock()
 	for path, q := range s.root.Pending() {
 		if !s.asked[q.ID] {
-			notes = append(notes, checkpoint.Note{Kind: checkpoint.Withdrawn, Path: path})
+			notes = append(notes, threadlog.Note{Kind: threadlog.Withdrawn, Path: path})
 		}
 	}
 	s.mu.Unlock()
@@ -197,7 +197,7 @@ func (s *session) withdraw() error {
 }
 
 // questionsOf lists the questions that wait at or below p.
-func questionsOf(p *checkpoint.Progress) (questions []Question) {
+func questionsOf(p *threadlog.Progress) (questions []Question) {
 	for _, q := range p.Pending() {
 		if q.Value != nil {
 			questions = append(questions, Question{q.ID, q.Task, bytes.Clone(q.Value), bytes.Clone(q.Schema), q.Deadline, q.Refused})

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // place makes t the i-th task of the current step.
@@ -122,7 +122,7 @@ func (t *task) restart(o *outcome) error {
 	if p, err := t.progress(); p.Failure == nil && len(p.Provisional) == 0 {
 		return err
 	}
-	return s.add(t, checkpoint.Note{Kind: checkpoint.Restarted, Path: t.appendAddress(nil)})
+	return s.add(t, threadlog.Note{Kind: threadlog.Restarted, Path: t.appendAddress(nil)})
 }
 
 // finishNode encodes a node's update, stages it if the node is alone in its
@@ -192,17 +192,17 @@ func (t *task) locate(err error) error {
 }
 
 // notes returns what the journal keeps of how a node's task ended.
-func (t *task) notes(o *outcome) []checkpoint.Note {
-	note := checkpoint.Note{Kind: checkpoint.Failed, Path: t.appendAddress(nil)}
+func (t *task) notes(o *outcome) []threadlog.Note {
+	note := threadlog.Note{Kind: threadlog.Failed, Path: t.appendAddress(nil)}
 	if o.done {
 		o.fill(&note)
-		return []checkpoint.Note{note}
+		return []threadlog.Note{note}
 	}
 	if note.Error = storedMessage(o.err); o.attempts > 1 {
 		note.Attempts = int(o.attempts)
 	}
 	if !recoverable(o.err) && (errors.Is(o.err, ErrConflict) || errors.Is(o.err, ErrReducer)) {
-		return []checkpoint.Note{note, {Kind: checkpoint.Rejected, Path: t.run.log.address}}
+		return []threadlog.Note{note, {Kind: threadlog.Rejected, Path: t.run.log.address}}
 	}
-	return []checkpoint.Note{note}
+	return []threadlog.Note{note}
 }

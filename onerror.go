@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // causeKey is where a node's journal holds the error that its paused handler was given.
@@ -34,7 +34,7 @@ func (r *run) handle(ctx context.Context, failed *task, o *outcome, sent state.P
 	}
 	message, saveErr := codec.Marshal(storedMessage(cause))
 	if saveErr == nil {
-		saveErr = r.session.write(host, checkpoint.Note{Kind: checkpoint.Done, Path: append(host.appendAddress(nil), causeKey), Value: message})
+		saveErr = r.session.write(host, threadlog.Note{Kind: threadlog.Done, Path: append(host.appendAddress(nil), causeKey), Value: message})
 	}
 	if saveErr != nil {
 		return saveErr

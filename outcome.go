@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // An outcome is what a task did: its update, checked and resolved to fields
@@ -101,30 +101,30 @@ func (o *outcome) encode() (err error) {
 }
 
 // fill makes note say that the encoded outcome is done. It reuses the note's arrays.
-func (o *outcome) fill(note *checkpoint.Note) {
-	note.Kind, note.Writes, note.Routes, note.Attempts = checkpoint.Done, appendSaved(note.Writes[:0], o.writes), note.Routes[:0], 0
+func (o *outcome) fill(note *threadlog.Note) {
+	note.Kind, note.Writes, note.Routes, note.Attempts = threadlog.Done, appendSaved(note.Writes[:0], o.writes), note.Routes[:0], 0
 	if o.attempts > 1 {
 		note.Attempts = int(o.attempts)
 	}
 	for _, c := range o.routes {
-		note.Routes = append(note.Routes, checkpoint.Route{Node: c.node.name, Input: c.json, Parent: c.parent})
+		note.Routes = append(note.Routes, threadlog.Route{Node: c.node.name, Input: c.json, Parent: c.parent})
 	}
 	if o.exits {
-		note.Routes = append(note.Routes, checkpoint.Route{Node: End, Parent: true})
+		note.Routes = append(note.Routes, threadlog.Route{Node: End, Parent: true})
 	}
 }
 
-func appendSaved(saved []checkpoint.Write, writes []state.Write) []checkpoint.Write {
+func appendSaved(saved []threadlog.Write, writes []state.Write) []threadlog.Write {
 	for i := range writes {
 		if w := &writes[i]; !w.Field.Unsaved {
-			saved = append(saved, checkpoint.Write{Field: w.Field.Name, Value: w.JSON, Overwrite: w.Overwrite})
+			saved = append(saved, threadlog.Write{Field: w.Field.Name, Value: w.JSON, Overwrite: w.Overwrite})
 		}
 	}
 	return saved
 }
 
 // restore is the inverse of fill, for a task of run r.
-func (o *outcome) restore(note *checkpoint.Note, r *run) (err error) {
+func (o *outcome) restore(note *threadlog.Note, r *run) (err error) {
 	o.reset()
 	o.done, o.attempts = true, int32(max(1, note.Attempts))
 	if o.writes, err = r.prog.decodeWrites(note.Writes); err != nil {
@@ -146,7 +146,7 @@ func (o *outcome) restore(note *checkpoint.Note, r *run) (err error) {
 	return nil
 }
 
-func (p *program) decodeWrites(saved []checkpoint.Write) ([]state.Write, error) {
+func (p *program) decodeWrites(saved []threadlog.Write) ([]state.Write, error) {
 	writes := make([]state.Write, len(saved))
 	for i, w := range saved {
 		f := p.state.Named(w.Field)

@@ -3,8 +3,8 @@ package gyre
 import (
 	"context"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // Provisional stores an update that counts only if the running node or subtask
@@ -30,7 +30,7 @@ func Provisional(ctx context.Context, update Update) error {
 	for owner.call != nil && owner.call.caller.view == t.view {
 		owner = owner.call.caller
 	}
-	return t.run.session.write(t, checkpoint.Note{Kind: checkpoint.Provisional, Path: owner.appendAddress(nil), Writes: appendSaved(nil, o.writes)})
+	return t.run.session.write(t, threadlog.Note{Kind: threadlog.Provisional, Path: owner.appendAddress(nil), Writes: appendSaved(nil, o.writes)})
 }
 
 // applyProvisional applies the provisional updates of the unfinished tasks that
@@ -53,7 +53,7 @@ func (r *run) applyProvisional(dropped func(i int) bool) error {
 }
 
 // provisional returns the provisional updates of an unfinished task of node n.
-func (n *node) provisional(p *checkpoint.Progress) (updates [][]state.Write, err error) {
+func (n *node) provisional(p *threadlog.Progress) (updates [][]state.Write, err error) {
 	switch {
 	case p == nil:
 		return nil, nil
@@ -79,7 +79,7 @@ func (n *node) provisional(p *checkpoint.Progress) (updates [][]state.Write, err
 // provisional returns what an unfinished subgraph would hand over if it ended
 // now. It hands over nothing unless it made provisional updates, as an agent
 // does: its finished tool calls must stay in the conversation.
-func (s *subgraph) provisional(host *checkpoint.Progress) ([][]state.Write, error) {
+func (s *subgraph) provisional(host *threadlog.Progress) ([][]state.Write, error) {
 	if !host.Graph.HadProvisional {
 		return nil, nil
 	}
@@ -96,7 +96,7 @@ func (s *subgraph) provisional(host *checkpoint.Progress) ([][]state.Write, erro
 		}
 		progress := host.Find(c.Key(i))
 		if progress != nil && progress.Result != nil {
-			progress = &checkpoint.Progress{Result: progress.Result}
+			progress = &threadlog.Progress{Result: progress.Result}
 		}
 		updates, err := n.provisional(progress)
 		if err != nil {

@@ -4,25 +4,25 @@ import (
 	"context"
 	"slices"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // head returns the thread's head from the cache, which then no longer has it,
 // if the log is as it was then, and otherwise loads it.
-func (t *thread) head(ctx context.Context, epoch, last int64) (*checkpoint.Loaded, error) {
+func (t *thread) head(ctx context.Context, epoch, last int64) (*threadlog.Loaded, error) {
 	if cached, ok := t.prog.recent.take(t.id); ok && cached.Epoch == epoch && cached.Last == last {
 		return cached, nil
 	}
-	return checkpoint.Load(ctx, t.prog.saver, t.id, "")
+	return threadlog.Load(ctx, t.prog.saver, t.id, "")
 }
 
 // recentThreads spares a warm turn the loading and decoding.
-type recentThreads = shelf[string, *checkpoint.Loaded]
+type recentThreads = shelf[string, *threadlog.Loaded]
 
 // shelve caches a head whose state is decoded, unless that or a subgraph's is
 // ahead of what is stored.
-func (t *thread) shelve(head *checkpoint.Loaded) {
+func (t *thread) shelve(head *threadlog.Loaded) {
 	if head.Graph == nil {
 		return
 	}
@@ -37,7 +37,7 @@ func (t *thread) shelve(head *checkpoint.Loaded) {
 
 // settle clears the fields that last for one call, and reports whether all the
 // states at or below p are as stored.
-func settle(p *checkpoint.Progress) bool {
+func settle(p *threadlog.Progress) bool {
 	if p.Graph != nil {
 		if v, ok := p.Graph.Decoded.(*values); ok {
 			if v.unsaved {

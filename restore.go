@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/plan"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // checkRenames refuses to go on with a step whose state seems to have had a
@@ -29,7 +29,7 @@ func (r *run) checkRenames() error {
 
 // open puts the run at the checkpoint of the graph at host. The tasks are yet
 // to be restored.
-func (r *run) open(host *checkpoint.Progress) (err error) {
+func (r *run) open(host *threadlog.Progress) (err error) {
 	c := host.Graph.Checkpoint
 	r.log = &stepLog{host: host, address: c.Path, current: c}
 	r.step, r.origin = c.Step, r.log.keep(c.ID)
@@ -50,7 +50,7 @@ func (r *run) open(host *checkpoint.Progress) (err error) {
 
 // restoreJoin refills the join that has the stored one's target and sources,
 // or else the first with that target.
-func (r *run) restoreJoin(stored checkpoint.Join) {
+func (r *run) restoreJoin(stored threadlog.Join) {
 	indexes := func(names []string) (found []int) {
 		for _, name := range names {
 			if n := r.prog.find(name); n != nil {
@@ -118,7 +118,7 @@ func (r *run) checkVersion() error {
 	if g.Version == r.prog.version {
 		return nil
 	}
-	sent := slices.ContainsFunc(c.Next, func(t checkpoint.Task) bool {
+	sent := slices.ContainsFunc(c.Next, func(t threadlog.Task) bool {
 		n := r.prog.find(t.Node)
 		return t.Value != nil && (n == nil || n.item == nil)
 	})
@@ -130,9 +130,9 @@ func (r *run) checkVersion() error {
 }
 
 // wrote reports whether a task or its calls left writes or sends in the journal.
-func wrote(p *checkpoint.Progress) bool {
+func wrote(p *threadlog.Progress) bool {
 	if p.Result != nil {
-		return len(p.Result.Writes) > 0 || slices.ContainsFunc(p.Result.Routes, func(r checkpoint.Route) bool { return r.Input != nil })
+		return len(p.Result.Writes) > 0 || slices.ContainsFunc(p.Result.Routes, func(r threadlog.Route) bool { return r.Input != nil })
 	}
 	return len(p.Provisional) > 0 || p.Graph == nil && slices.ContainsFunc(slices.Collect(maps.Values(p.Children)), wrote)
 }

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/plan"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // A run is one call of one graph. A subgraph has its own.
@@ -31,7 +31,7 @@ type run struct {
 	values *values
 	// step is the number of the current checkpoint, and origin its id.
 	step   int
-	origin *checkpoint.ID
+	origin *threadlog.ID
 	// log is set on a thread.
 	log *stepLog
 
@@ -45,7 +45,7 @@ type run struct {
 	views state.Views
 	tasks []task
 	used  int
-	id    checkpoint.ID // the origin without a thread
+	id    threadlog.ID // the origin without a thread
 	own   values
 }
 
@@ -61,8 +61,8 @@ type heritage struct {
 
 // A delivery is what a scheduled task gets beside the state.
 type delivery struct {
-	input state.Ptr        // of a send
-	saved *checkpoint.Task // on a thread, for a sent or carried task
+	input state.Ptr       // of a send
+	saved *threadlog.Task // on a thread, for a sent or carried task
 }
 
 // newRun prepares a run. The graph's state is yet to be set.

@@ -8,14 +8,15 @@ import (
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/plan"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // A stepLog turns the steps of a run on a thread into checkpoints.
 type stepLog struct {
-	host    *checkpoint.Progress
+	host    *threadlog.Progress
 	address []string // of the host
 	// current is nil before the graph's first checkpoint.
-	current *checkpoint.Checkpoint
+	current *threadlog.Checkpoint
 	// replaying is set when current is an earlier checkpoint, taken without its journal.
 	replaying bool
 	// inherits lists the fields that a new subgraph took from its parent.
@@ -23,38 +24,38 @@ type stepLog struct {
 
 	staged  []state.Write
 	changes []state.Change // that staging them made
-	note    [1]checkpoint.Note
-	ids     []checkpoint.ID
+	note    [1]threadlog.Note
+	ids     []threadlog.ID
 
 	// The current and the next checkpoint take turns in these.
-	drafts *[2]checkpoint.Checkpoint
-	next   *checkpoint.Checkpoint
+	drafts *[2]threadlog.Checkpoint
+	next   *threadlog.Checkpoint
 	// saved is the session's count of bytes when values.replay was last updated.
 	saved int
 }
 
 // keep returns a copy of an id that tasks may hold on to.
-func (l *stepLog) keep(id checkpoint.ID) *checkpoint.ID {
+func (l *stepLog) keep(id threadlog.ID) *threadlog.ID {
 	if len(l.ids) == cap(l.ids) {
-		l.ids = make([]checkpoint.ID, 0, 8)
+		l.ids = make([]threadlog.ID, 0, 8)
 	}
 	l.ids = append(l.ids, id)
 	return &l.ids[len(l.ids)-1]
 }
 
 // draft returns the next checkpoint, as far as it is filled in.
-func (l *stepLog) draft() *checkpoint.Checkpoint {
+func (l *stepLog) draft() *threadlog.Checkpoint {
 	if l.next != nil {
 		return l.next
 	}
 	if l.drafts == nil {
-		l.drafts = new([2]checkpoint.Checkpoint)
+		l.drafts = new([2]threadlog.Checkpoint)
 	}
 	c := &l.drafts[0]
 	if c == l.current {
 		c = &l.drafts[1]
 	}
-	*c = checkpoint.Checkpoint{Path: l.address, Effects: c.Effects[:0], Ran: c.Ran[:0], Next: c.Next[:0], Held: c.Held[:0]}
+	*c = threadlog.Checkpoint{Path: l.address, Effects: c.Effects[:0], Ran: c.Ran[:0], Next: c.Next[:0], Held: c.Held[:0]}
 	if l.current != nil {
 		c.Parent, c.Ran, c.As = l.current.ID, append(c.Ran, l.current.Ran...), l.current.As
 	}
@@ -76,7 +77,7 @@ func (l *stepLog) ran(r *run) {
 		c.Ran = slices.Compact(c.Ran)
 	}
 	if r.planner.Tasks[0].Node == r.prog.start.index {
-		l.addEffects(checkpoint.FromInput)
+		l.addEffects(threadlog.FromInput)
 	} else {
 		l.addEffects(fromTasks)
 	}
@@ -88,8 +89,8 @@ const (
 	fromNowhere = ""
 )
 
-var ops = [...]checkpoint.Op{
-	state.Set: checkpoint.OpSet, state.Splice: checkpoint.OpSplice, state.Put: checkpoint.OpPut, state.Delete: checkpoint.OpDelete,
+var ops = [...]threadlog.Op{
+	state.Set: threadlog.OpSet, state.Splice: threadlog.OpSplice, state.Put: threadlog.OpPut, state.Delete: threadlog.OpDelete,
 }
 
 // addEffects enters what the staged writes change in the next checkpoint.
@@ -97,7 +98,7 @@ func (l *stepLog) addEffects(from string) {
 	c := l.draft()
 	for i := range l.changes {
 		change := &l.changes[i]
-		effect := checkpoint.Effect{Field: change.Field.Name, Op: ops[change.Op], At: change.At, Drop: change.Drop}
+		effect := threadlog.Effect{Field: change.Field.Name, Op: ops[change.Op], At: change.At, Drop: change.Drop}
 		if effect.Value = change.Value; change.Write >= 0 && from != fromNowhere {
 			w := &l.staged[change.Write]
 			if effect.From, effect.Index = from, int(w.Index); from == fromTasks {
@@ -111,7 +112,7 @@ func (l *stepLog) addEffects(from string) {
 // saveStep stores the step that has ended, with the result of its task if that
 // was alone.
 func (r *run) saveStep(solo *task) error {
-	var notes []checkpoint.Note
+	var notes []threadlog.Note
 	if solo != nil {
 		notes = r.log.note[:]
 		r.outcomes[0].fill(&notes[0])
@@ -127,7 +128,7 @@ func (r *run) saveStep(solo *task) error {
 }
 
 // save queues a checkpoint of the current state and schedule.
-func (r *run) save(source checkpoint.Source, notes []checkpoint.Note) error {
+func (r *run) save(source checkpoint.Source, notes []threadlog.Note) error {
 	l, v := r.log, r.values
 	c := l.draft()
 	c.Step, c.Source, v.unsaved = r.step, source, true
@@ -145,10 +146,10 @@ func (r *run) save(source checkpoint.Source, notes []checkpoint.Note) error {
 	return nil
 }
 
-func (r *run) addSchedule(c *checkpoint.Checkpoint) {
+func (r *run) addSchedule(c *threadlog.Checkpoint) {
 	nodes, carried, unusedKey := r.prog.nodes, false, 0
 	for _, t := range r.planner.Tasks {
-		var saved checkpoint.Task
+		var saved threadlog.Task
 		if t.Data.saved != nil {
 			saved = *t.Data.saved
 		}
@@ -178,8 +179,8 @@ func (r *run) addSchedule(c *checkpoint.Checkpoint) {
 	}
 }
 
-func (r *run) joins() []checkpoint.Join {
-	joins := make([]checkpoint.Join, len(r.planner.Open))
+func (r *run) joins() []threadlog.Join {
+	joins := make([]threadlog.Join, len(r.planner.Open))
 	for i, open := range r.planner.Open {
 		wired, join := r.prog.wiring.Joins[open.Join], &joins[i]
 		join.To = r.prog.nodes[wired.To].name
@@ -203,7 +204,7 @@ const (
 
 // addBase gives the checkpoint the whole state in place of effects, where that
 // is needed or pays.
-func (r *run) addBase(c *checkpoint.Checkpoint) (err error) {
+func (r *run) addBase(c *threadlog.Checkpoint) (err error) {
 	l, v := r.log, r.values
 	if r.parent == nil { // its tasks have ended, so nothing else writes
 		v.replay, l.saved = v.replay+r.session.written-l.saved, r.session.written
@@ -213,7 +214,7 @@ func (r *run) addBase(c *checkpoint.Checkpoint) (err error) {
 		return nil
 	}
 	defer catch(&err)
-	base := &checkpoint.Base{Private: r.prog.private, Version: r.prog.version}
+	base := &threadlog.Base{Private: r.prog.private, Version: r.prog.version}
 	for _, f := range l.inherits {
 		if !f.inner.Unsaved {
 			base.Inherit = append(base.Inherit, f.inner.Name)

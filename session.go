@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // A session is a claim on a thread. It writes the records of a run and of its
@@ -20,7 +21,7 @@ type session struct {
 	stop context.CancelCauseFunc
 
 	mu      sync.Mutex
-	root    *checkpoint.Progress
+	root    *threadlog.Progress
 	last    int64 // the number of the newest row
 	written int   // bytes
 	queue   batch
@@ -40,21 +41,21 @@ type batch struct {
 }
 
 // progress returns a copy of what the journal says of a task on a thread.
-func (t *task) progress() (checkpoint.Progress, error) {
+func (t *task) progress() (threadlog.Progress, error) {
 	s := t.run.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !t.live() {
-		return checkpoint.Progress{}, errEnded
+		return threadlog.Progress{}, errEnded
 	}
 	if p := s.root.Find(t.appendAddress(nil)...); p != nil {
 		return *p, nil
 	}
-	return checkpoint.Progress{}, nil
+	return threadlog.Progress{}, nil
 }
 
 // host returns the progress of a task that hosts a graph.
-func (s *session) host(t *task) (*checkpoint.Progress, error) {
+func (s *session) host(t *task) (*threadlog.Progress, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !t.live() {
@@ -64,10 +65,10 @@ func (s *session) host(t *task) (*checkpoint.Progress, error) {
 }
 
 // add queues notes for the next flush, unless their owner has ended.
-func (s *session) add(owner *task, notes ...checkpoint.Note) error {
+func (s *session) add(owner *task, notes ...threadlog.Note) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.enqueue(owner, &checkpoint.Record{Notes: notes}); err != nil {
+	if err := s.enqueue(owner, &threadlog.Record{Notes: notes}); err != nil {
 		return err
 	}
 	for i := range notes {
@@ -77,7 +78,7 @@ func (s *session) add(owner *task, notes ...checkpoint.Note) error {
 }
 
 // write stores notes, unless their owner has ended.
-func (s *session) write(owner *task, notes ...checkpoint.Note) error {
+func (s *session) write(owner *task, notes ...threadlog.Note) error {
 	if err := s.add(owner, notes...); err != nil {
 		return err
 	}
@@ -86,19 +87,19 @@ func (s *session) write(owner *task, notes ...checkpoint.Note) error {
 
 // advance queues the next checkpoint of the graph at host, with the last notes
 // of its step, and gives it its id and time.
-func (s *session) advance(owner *task, host *checkpoint.Progress, c *checkpoint.Checkpoint, notes []checkpoint.Note) error {
+func (s *session) advance(owner *task, host *threadlog.Progress, c *threadlog.Checkpoint, notes []threadlog.Note) error {
 	now := time.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c.ID, c.Micros = checkpoint.NewID(now, s.last+1), now.UnixMicro()
-	if err := s.enqueue(owner, &checkpoint.Record{Notes: notes, Checkpoint: c}); err != nil {
+	c.ID, c.Micros = threadlog.NewID(now, s.last+1), now.UnixMicro()
+	if err := s.enqueue(owner, &threadlog.Record{Notes: notes, Checkpoint: c}); err != nil {
 		return err
 	}
 	host.Advance(c, s.runID)
 	return nil
 }
 
-func (s *session) enqueue(owner *task, record *checkpoint.Record) error {
+func (s *session) enqueue(owner *task, record *threadlog.Record) error {
 	switch {
 	case s.err != nil:
 		return s.err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // A Snapshot is a thread at one checkpoint.
@@ -63,9 +64,9 @@ func (t *Thread[S]) State(ctx context.Context) (snapshot Snapshot[S], err error)
 	if err := t.check(); err != nil {
 		return snapshot, err
 	}
-	var loaded *checkpoint.Loaded
+	var loaded *threadlog.Loaded
 	if t.at != "" {
-		loaded, err = checkpoint.Load(ctx, t.prog.saver, t.id, t.at)
+		loaded, err = threadlog.Load(ctx, t.prog.saver, t.id, t.at)
 	} else if loaded, err = t.peek(ctx); err == nil {
 		defer t.shelve(loaded)
 	}
@@ -79,10 +80,10 @@ func (t *Thread[S]) State(ctx context.Context) (snapshot Snapshot[S], err error)
 }
 
 // peek returns the head without claiming the thread.
-func (t *thread) peek(ctx context.Context) (*checkpoint.Loaded, error) {
+func (t *thread) peek(ctx context.Context) (*threadlog.Loaded, error) {
 	page, err := t.prog.saver.Read(ctx, t.id, math.MaxUint32+1, 1)
 	if err != nil || len(page.Rows) == 0 {
-		return &checkpoint.Loaded{}, err
+		return &threadlog.Loaded{}, err
 	}
 	return t.head(ctx, page.Epoch, page.Rows[0].Seq)
 }
@@ -96,8 +97,8 @@ func (t *Thread[S]) History(ctx context.Context) iter.Seq2[Snapshot[S], error] {
 			yield(Snapshot[S]{}, t.describe(err))
 			return
 		}
-		var newer checkpoint.Graph
-		for loaded, err := range checkpoint.History(ctx, t.prog.saver, t.id, t.at) {
+		var newer threadlog.Graph
+		for loaded, err := range threadlog.History(ctx, t.prog.saver, t.id, t.at) {
 			var snapshot Snapshot[S]
 			if err == nil {
 				stored := *loaded.Graph
@@ -114,14 +115,14 @@ func (t *Thread[S]) History(ctx context.Context) iter.Seq2[Snapshot[S], error] {
 	}
 }
 
-func (t *Thread[S]) snapshot(loaded *checkpoint.Loaded, head bool) (Snapshot[S], error) {
+func (t *Thread[S]) snapshot(loaded *threadlog.Loaded, head bool) (Snapshot[S], error) {
 	shown, err := t.prog.show(t.face, t.id, &loaded.Progress, head, copied)
 	snapshot, _ := shown.(Snapshot[S])
 	return snapshot, err
 }
 
 // show returns the snapshot of the graph at host.
-func (p *program) show(face presenter, thread string, host *checkpoint.Progress, head bool, how exposure) (_ any, err error) {
+func (p *program) show(face presenter, thread string, host *threadlog.Progress, head bool, how exposure) (_ any, err error) {
 	defer catch(&err)
 	v, err := p.valuesOf(host.Graph)
 	if err != nil {
@@ -159,7 +160,7 @@ func (v *values) visible(finished []state.Write) sight {
 
 // position describes the graph at host. For the head it also returns the writes
 // of the finished tasks.
-func (p *program) position(thread string, host *checkpoint.Progress, head bool) (at Position, finished []state.Write, err error) {
+func (p *program) position(thread string, host *threadlog.Progress, head bool) (at Position, finished []state.Write, err error) {
 	g, c := host.Graph, host.Graph.Checkpoint
 	at = Position{
 		ID: c.ID.String(), Parent: c.Parent.String(), Step: c.Step, Source: c.Source, Time: c.Time(), RunID: g.Run,
@@ -181,7 +182,7 @@ func (p *program) position(thread string, host *checkpoint.Progress, head bool) 
 				stored = c.Input
 			}
 			// The past stays readable when a field is gone or has changed its type.
-			writes, err := p.decodeWrites(slices.DeleteFunc(slices.Clone(stored), func(w checkpoint.Write) bool { return p.state.Named(w.Field) == nil }))
+			writes, err := p.decodeWrites(slices.DeleteFunc(slices.Clone(stored), func(w threadlog.Write) bool { return p.state.Named(w.Field) == nil }))
 			if err != nil && g.Version == p.version {
 				return at, nil, err
 			}

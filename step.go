@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // takeStep runs the scheduled tasks, applies their updates together, plans the
@@ -198,7 +198,7 @@ func (r *run) schedule(from, i int, o *outcome) {
 		}
 		d := delivery{input: c.input}
 		if r.log != nil {
-			d.saved = &checkpoint.Task{Payload: checkpoint.Payload{Value: c.json}}
+			d.saved = &threadlog.Task{Payload: threadlog.Payload{Value: c.json}}
 			if i >= 0 {
 				d.saved.From, d.saved.Index = r.log.current.Key(i), j
 			}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // A subgraph is a graph that serves as a node, and the fields it shares.
@@ -122,7 +122,7 @@ func (r *run) nest(mayResume bool, start func() error) (err error) {
 			r.parent.flags.Or(flagPaused)
 		}
 	}()
-	var host *checkpoint.Progress
+	var host *threadlog.Progress
 	if r.session != nil {
 		if len(r.prog.unstorable) > 0 {
 			return mistake{r.prog.unstorable[0]}

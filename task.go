@@ -14,8 +14,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // A task is one attempt at a node, or at a call made inside one. It is the
@@ -35,7 +35,7 @@ type place struct {
 	call *call // nil for the node's own task
 	view state.Ptr
 	// origin is the checkpoint that scheduled the node, or without a thread the run's random id.
-	origin    *checkpoint.ID
+	origin    *threadlog.ID
 	step, key int32
 }
 
@@ -178,19 +178,19 @@ func (t *task) id() string {
 }
 
 // taskID derives an id. The scope is the thread, or without one the step.
-func taskID(scope string, origin checkpoint.ID, address []string) string {
+func taskID(scope string, origin threadlog.ID, address []string) string {
 	id := uuid.UUID(digest(origin, append(address, scope)))
 	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // version 8
 	return id.String()
 }
 
-func randomID() (id checkpoint.ID) {
+func randomID() (id threadlog.ID) {
 	binary.LittleEndian.PutUint64(id[:], rand.Uint64())
 	binary.LittleEndian.PutUint64(id[8:], rand.Uint64())
 	return id
 }
 
-func digest(origin checkpoint.ID, parts []string) [16]byte {
+func digest(origin threadlog.ID, parts []string) [16]byte {
 	b := append(make([]byte, 0, 128), origin[:]...)
 	for _, part := range parts {
 		b = append(binary.AppendUvarint(b, uint64(len(part))), part...)

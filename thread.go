@@ -5,8 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-
-	"github.com/gyregraph/gyre/checkpoint"
+	"unicode/utf8"
 )
 
 // A Thread is one conversation or job of a graph, whose state lasts between
@@ -76,40 +75,6 @@ func (t *Thread[S]) inputs(input func(*S) Update) []inputFunc {
 	return []inputFunc{eraseInput(input)}
 }
 
-// Prune deletes all but the newest keep checkpoints, and frees their space.
-// The state and the pending tasks stay as they are.
-func (t *Thread[S]) Prune(ctx context.Context, keep int) error {
-	if err := t.checkWhole(); err != nil {
-		return err
-	}
-	return checkpoint.Prune(ctx, t.prog.saver, t.id, keep)
-}
-
-// Copy makes a new thread with the same history.
-func (t *Thread[S]) Copy(ctx context.Context, to string) error {
-	if err := t.checkWhole(); err != nil {
-		return err
-	}
-	return checkpoint.Copy(ctx, t.prog.saver, t.id, to)
-}
-
-// Delete removes the thread and frees its space.
-func (t *Thread[S]) Delete(ctx context.Context) error {
-	if err := t.checkWhole(); err != nil {
-		return err
-	}
-	defer t.prog.recent.take(t.id)
-	return checkpoint.Delete(ctx, t.prog.saver, t.id)
-}
-
-// checkWhole guards the calls that act on all of a thread's history.
-func (t *thread) checkWhole() error {
-	if t.at != "" {
-		return t.describe(fmt.Errorf("%w: Prune, Copy and Delete act on the whole thread, not At a checkpoint", ErrInput))
-	}
-	return t.describe(t.check())
-}
-
 // run takes a turn, and shows the state that it ends in while it holds the thread.
 func (t *thread) run(ctx context.Context, input []inputFunc, config *runConfig, l *listener, show func(sight) error) (err error) {
 	if err := errors.Join(t.prog.check(&config.controls)...); err != nil {
@@ -117,6 +82,9 @@ func (t *thread) run(ctx context.Context, input []inputFunc, config *runConfig, 
 	}
 	if input != nil && len(config.answers)+len(config.alsoRun) > 0 {
 		return fmt.Errorf("%w: new input drops the pending tasks, so Answer and AlsoRun need a nil input", ErrInput)
+	}
+	if !utf8.ValidString(config.runID) {
+		return fmt.Errorf("%w: the run's id is not UTF-8", ErrInput)
 	}
 	ctx, end := t.prog.observe(ctx, config, t.id)
 	err = errGoexit

@@ -17,6 +17,7 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 type conversation struct {
@@ -42,7 +43,7 @@ func TestLoadingDoesNotGrowWithTheHistory(t *testing.T) {
 	saver := checkpoint.NewMemory()
 	b := single(does(func(s *S) gyre.Update { return gyre.Add(&s.Total, 1) })).AddEdge("a", "a")
 	wantError(t, second(restartable(b, saver)().Invoke(t.Context(), nothing, gyre.StepLimit(5000))), gyre.ErrStepLimit)
-	if read := must(checkpoint.Load(t.Context(), saver, "t", "")).Replayed; read > 40_000 {
+	if read := must(threadlog.Load(t.Context(), saver, "t", "")).Replayed; read > 40_000 {
 		t.Errorf("loading a counter read %d bytes", read)
 	}
 }
@@ -85,15 +86,27 @@ func TestCopyRollbackDeleteExpire(t *testing.T) {
 		}
 		time.Sleep(time.Hour)
 		must(twin.Invoke(ctx, nil, gyre.Answer(question.ID, "no"), gyre.RunID("regretted")))
-		equal(t, checkpoint.Rollback(ctx, graph.Saver(), "twin", "regretted"), nil)
+		equal(t, threadlog.Rollback(ctx, graph.Saver(), "twin", "regretted"), nil)
 		equal(t, must(twin.Invoke(ctx, nil, gyre.Answer(question.ID, "yes"))).Log, []string{"in", "q:yes"})
 
-		equal(t, must(checkpoint.Expire(ctx, graph.Saver(), time.Now().Add(-time.Minute))), 1)
+		equal(t, must(gyre.Expire(ctx, graph.Saver(), time.Now().Add(-time.Minute))), 1)
 		equal(t, must(thread.State(ctx)), gyre.Snapshot[S]{})
 		equal(t, twin.Delete(ctx), nil)
 		wantError(t, second(twin.Invoke(ctx, nil)), gyre.ErrNotFound, `thread "twin"`)
 		equal(t, must(graph.Saver().List(ctx, checkpoint.Query{})), nil)
 	})
+}
+
+func TestAThreadMovesToAnotherSaver(t *testing.T) {
+	ctx, from, to := t.Context(), restartable(line(asks("q")), checkpoint.NewMemory())(), restartable(line(asks("q")), checkpoint.NewMemory())()
+	wantError(t, second(from.Invoke(ctx, say("in"), gyre.RunID("\xff"))), gyre.ErrInput, "UTF-8")
+	question := pause(from.Invoke(ctx, say("in"), gyre.RunID("世界"))).Questions[0]
+	var export strings.Builder
+	equal(t, from.Export(ctx, &export), nil)
+	equal(t, to.Import(ctx, strings.NewReader(export.String())), nil)
+	equal(t, must(collect(to.History(ctx))), must(collect(from.History(ctx))))
+	equal(t, must(to.Invoke(ctx, nil, gyre.Answer(question.ID, "yes"))).Log, []string{"in", "q:yes"})
+	wantError(t, to.Import(ctx, strings.NewReader(export.String())), checkpoint.ErrExists, `thread "t"`)
 }
 
 func TestHistoryPagesAndUnknownCheckpoints(t *testing.T) {
@@ -240,7 +253,7 @@ func TestRenames(t *testing.T) {
 	equal(t, must(thread().State(ctx)).Next, []string{"review"})
 	must(thread().Invoke(ctx, nil, answer))
 	equal(t, must(thread().State(ctx)).State.Entries, []string{"in", "yes"})
-	values := must(checkpoint.Load(ctx, saver, "t", "")).Graph.Values()
+	values := must(threadlog.Load(ctx, saver, "t", "")).Graph.Values()
 	equal(t, []string{string(values["entries"]), string(values["n"]), string(values["log"])}, []string{`["in","yes"]`, "7", ""})
 }
 

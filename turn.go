@@ -9,6 +9,7 @@ import (
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/plan"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // An inputFunc is a caller's update, to be made on a view of the state.
@@ -163,7 +164,7 @@ func (r *run) proceed(config *runConfig, fork bool) error {
 // amend stores the answers, the update and the added nodes with which a thread
 // is continued, all or none.
 func (r *run) amend(config *runConfig, fork bool) error {
-	var answers []checkpoint.Note
+	var answers []threadlog.Note
 	if r.parent == nil {
 		var err error
 		if answers, err = answersFor(r.log.host, config.answers); err != nil {
@@ -206,7 +207,7 @@ func (r *run) amend(config *runConfig, fork bool) error {
 func (r *run) reschedule(config *runConfig, fork bool) error {
 	for _, t := range r.planner.Tasks {
 		if fork {
-			t.Data.saved = &checkpoint.Task{Payload: t.Data.saved.Payload}
+			t.Data.saved = &threadlog.Task{Payload: t.Data.saved.Payload}
 		}
 		if t.Node == r.prog.start.index && len(config.alsoRun) > 0 {
 			return fmt.Errorf("%w: AlsoRun must wait until the thread's input is applied", ErrInput)
@@ -242,5 +243,5 @@ func (r *run) applyEdit(inputs []inputFunc) error {
 		return err
 	}
 	r.log.draft().Edit = appendSaved(nil, writes)
-	return r.apply(writes, checkpoint.FromEdit)
+	return r.apply(writes, threadlog.FromEdit)
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // values is a graph's state in memory. On a thread it outlasts the run, in the
@@ -34,7 +34,7 @@ type values struct {
 }
 
 // valuesOf returns the state of a graph, decoding it if that has not been done.
-func (p *program) valuesOf(g *checkpoint.Graph) (v *values, err error) {
+func (p *program) valuesOf(g *threadlog.Graph) (v *values, err error) {
 	if v, ok := g.Decoded.(*values); ok {
 		if v.Schema.Type != p.state.Type {
 			return nil, fmt.Errorf("two graphs named %q with different states ran in one place: name them with gyre.WithName", p.name)
@@ -73,7 +73,7 @@ func (p *program) valuesOf(g *checkpoint.Graph) (v *values, err error) {
 
 // deriveValues decodes a state of the history from the newer one before it,
 // with which it shares most. It does nothing where the two are too unlike.
-func (p *program) deriveValues(g, newer *checkpoint.Graph) {
+func (p *program) deriveValues(g, newer *threadlog.Graph) {
 	from, ok := newer.Decoded.(*values)
 	if !ok || from.stale || g.Version != newer.Version {
 		return

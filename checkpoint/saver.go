@@ -54,6 +54,12 @@ var (
 	ErrBusy = errors.New("the thread is busy with another run, or with one whose process died moments ago")
 	// ErrClaimLost means that a claim ended before its holder released it.
 	ErrClaimLost = errors.New("the claim on the thread was lost")
+	// ErrNotFound means that a thread or checkpoint does not exist.
+	ErrNotFound = errors.New("not found")
+	// ErrExists means that a thread to be created already has rows.
+	ErrExists = errors.New("it already exists")
+	// ErrDamaged means that stored data is not as it was written.
+	ErrDamaged = errors.New("damaged")
 )
 
 // MaxThreadID is the longest thread id, in bytes. An id is any non-empty UTF-8

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server"
@@ -67,12 +68,12 @@ func (db database) remove(ctx context.Context, id string) error {
 		if _, err := loadCheckpoint(ctx, db, id, ""); errors.Is(err, checkpoint.ErrNotFound) {
 			return err
 		}
-		return checkpoint.Delete(ctx, db.Saver, id)
+		return threadlog.Delete(ctx, db.Saver, id)
 	}
 	if entry.Active > 0 {
 		return fmt.Errorf("thread %q: %w", id, checkpoint.ErrBusy)
 	}
-	if err := checkpoint.Delete(ctx, db.Saver, id); err != nil {
+	if err := threadlog.Delete(ctx, db.Saver, id); err != nil {
 		return err
 	}
 	l := db.ledgerFor(id)

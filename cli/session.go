@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gyregraph/gyre"
-	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server"
 	"github.com/gyregraph/gyre/store"
@@ -49,8 +49,8 @@ type session struct {
 // open finds the graph and the thread. The caller closes the session's db.
 func (p Program) open(cmd *cobra.Command, f *sessionFlags) (_ *session, err error) {
 	s := &session{id: cmp.Or(f.thread, uid.Ordered())}
-	if err := checkpoint.CheckThreadID(s.id); err != nil || f.thread == "" && cmd.Flags().Changed("thread") {
-		return nil, usagef("--thread: %w", checkpoint.CheckThreadID(f.thread))
+	if err := threadlog.CheckThreadID(s.id); err != nil || f.thread == "" && cmd.Flags().Changed("thread") {
+		return nil, usagef("--thread: %w", threadlog.CheckThreadID(f.thread))
 	}
 	if s.settings, err = parseSettings(f.settings); err != nil {
 		return nil, err

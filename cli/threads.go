@@ -12,6 +12,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 func (p Program) threadsCommand() *cobra.Command {
@@ -78,7 +79,7 @@ func (p Program) exportCommand() *cobra.Command {
 		Args:    cobra.RangeArgs(1, 2),
 	}, func(cmd *cobra.Command, db database, args []string) error {
 		return output(cmd, append(args, "-")[1], 0o600, func(w io.Writer) error {
-			return checkpoint.Export(cmd.Context(), db.Saver, args[0], w)
+			return threadlog.Export(cmd.Context(), db.Saver, args[0], w)
 		})
 	})
 }
@@ -101,7 +102,7 @@ func (p Program) importCommand() *cobra.Command {
 				return usagef("the export is empty")
 			}
 			return p.withDatabase(cmd, true, func(db database) error {
-				err := checkpoint.Import(cmd.Context(), db.Saver, args[0], strings.NewReader(export))
+				err := threadlog.Import(cmd.Context(), db.Saver, args[0], strings.NewReader(export))
 				if errors.Is(err, checkpoint.ErrDamaged) {
 					return usagef("%w\nAn export must stay as it was written, apart from spacing, line ends and a byte order mark", err)
 				}
@@ -130,7 +131,7 @@ func (p Program) pruneCommand() *cobra.Command {
 			if _, err := loadCheckpoint(cmd.Context(), db, id, ""); err != nil {
 				return err
 			}
-			return checkpoint.Prune(cmd.Context(), db.Saver, id, *keep)
+			return threadlog.Prune(cmd.Context(), db.Saver, id, *keep)
 		})
 	})
 }

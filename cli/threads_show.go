@@ -14,6 +14,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 func (p Program) showCommand() *cobra.Command {
@@ -64,7 +65,7 @@ func (p Program) historyCommand() *cobra.Command {
 			return err
 		}
 		var rows []checkpointRow
-		for loaded, err := range checkpoint.History(cmd.Context(), db.Saver, args[0], "") {
+		for loaded, err := range threadlog.History(cmd.Context(), db.Saver, args[0], "") {
 			if err != nil {
 				return err
 			}
@@ -76,9 +77,9 @@ func (p Program) historyCommand() *cobra.Command {
 	})
 }
 
-// loadCheckpoint is [checkpoint.Load] for a thread that must exist.
-func loadCheckpoint(ctx context.Context, db database, thread, id string) (*checkpoint.Loaded, error) {
-	loaded, err := checkpoint.Load(ctx, db.Saver, thread, id)
+// loadCheckpoint is [threadlog.Load] for a thread that must exist.
+func loadCheckpoint(ctx context.Context, db database, thread, id string) (*threadlog.Loaded, error) {
+	loaded, err := threadlog.Load(ctx, db.Saver, thread, id)
 	if err == nil && loaded.Graph == nil {
 		err = fmt.Errorf("thread %q: %w", thread, checkpoint.ErrNotFound)
 	}
@@ -86,15 +87,15 @@ func loadCheckpoint(ctx context.Context, db database, thread, id string) (*check
 }
 
 // privateIn also hides, in an old checkpoint, the fields that became private later.
-func privateIn(head, shown *checkpoint.Loaded) func(field string) bool {
+func privateIn(head, shown *threadlog.Loaded) func(field string) bool {
 	return func(field string) bool {
 		return slices.Contains(head.Graph.Private, field) || slices.Contains(shown.Graph.Private, field)
 	}
 }
 
 type checkpointRow struct {
-	Checkpoint checkpoint.ID     `json:"checkpoint"`
-	Parent     checkpoint.ID     `json:"parent,omitzero"`
+	Checkpoint threadlog.ID      `json:"checkpoint"`
+	Parent     threadlog.ID      `json:"parent,omitzero"`
 	Step       int               `json:"step"`
 	Time       time.Time         `json:"time"`
 	Source     checkpoint.Source `json:"source"`
@@ -105,13 +106,13 @@ type checkpointRow struct {
 
 // A task is one of the step that follows a checkpoint.
 type task struct {
-	Node   string             `json:"node"`
-	Done   bool               `json:"done,omitzero"`
-	Writes []checkpoint.Write `json:"writes,omitempty"` // which the checkpoint's state does not have yet
-	Error  string             `json:"error,omitzero"`
+	Node   string            `json:"node"`
+	Done   bool              `json:"done,omitzero"`
+	Writes []threadlog.Write `json:"writes,omitempty"` // which the checkpoint's state does not have yet
+	Error  string            `json:"error,omitzero"`
 }
 
-func rowOf(loaded *checkpoint.Loaded, private func(string) bool) checkpointRow {
+func rowOf(loaded *threadlog.Loaded, private func(string) bool) checkpointRow {
 	c := loaded.Graph.Checkpoint
 	row := checkpointRow{c.ID, c.Parent, c.Step, c.Time().UTC(), c.Source, loaded.Graph.Run, c.Ran, nil}
 	for i, next := range c.Next {
@@ -120,7 +121,7 @@ func rowOf(loaded *checkpoint.Loaded, private func(string) bool) checkpointRow {
 		case progress == nil:
 		case progress.Result != nil:
 			t.Done = true
-			t.Writes = slices.DeleteFunc(slices.Clone(progress.Result.Writes), func(w checkpoint.Write) bool { return private(w.Field) })
+			t.Writes = slices.DeleteFunc(slices.Clone(progress.Result.Writes), func(w threadlog.Write) bool { return private(w.Field) })
 		case progress.Failure != nil:
 			t.Error = progress.Failure.Error
 		}
@@ -150,7 +151,7 @@ type threadView struct {
 	State     map[string]json.RawMessage `json:"state"`
 }
 
-func viewOf(thread string, loaded *checkpoint.Loaded, private func(string) bool) threadView {
+func viewOf(thread string, loaded *threadlog.Loaded, private func(string) bool) threadView {
 	view := threadView{Thread: thread, checkpointRow: rowOf(loaded, private), Due: loaded.Summary().Due, State: loaded.Graph.Values()}
 	maps.DeleteFunc(view.State, func(field string, _ json.RawMessage) bool { return private(field) })
 	for _, q := range loaded.Pending() {

@@ -15,6 +15,7 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/testenv"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // variants returns JSON text and, in the long form, each way to put an odd value
@@ -91,7 +92,7 @@ func FuzzImport(f *testing.F) {
 	for i, kind := range jobKinds {
 		var export strings.Builder
 		must(jobs[kind][0](f.Context(), kind))
-		if err := errors.Join(checkpoint.Export(f.Context(), saver, kind, &export), checkpoint.Delete(f.Context(), saver, kind)); err != nil {
+		if err := errors.Join(threadlog.Export(f.Context(), saver, kind, &export), threadlog.Delete(f.Context(), saver, kind)); err != nil {
 			f.Fatal(err)
 		}
 		for _, changed := range variants(export.String()) {
@@ -106,7 +107,7 @@ func FuzzImport(f *testing.F) {
 			}
 			mended.WriteString(line)
 		}
-		if checkpoint.Import(t.Context(), saver, "t", strings.NewReader(mended.String())) != nil {
+		if threadlog.Import(t.Context(), saver, "t", strings.NewReader(mended.String())) != nil {
 			return
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
@@ -117,7 +118,7 @@ func FuzzImport(f *testing.F) {
 				t.Errorf("%v\n%s", err, panicked.Stack)
 			}
 		}
-		if err := errors.Join(ctx.Err(), checkpoint.Delete(ctx, saver, "t")); err != nil {
+		if err := errors.Join(ctx.Err(), threadlog.Delete(ctx, saver, "t")); err != nil {
 			t.Error(err)
 		}
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -43,7 +44,7 @@ func resultOf(name string) string { return "done(" + name + ")" }
 
 func recorded(saver checkpoint.Saver, thread, name string) bool {
 	var export strings.Builder
-	err := checkpoint.Export(context.Background(), saver, thread, &export)
+	err := threadlog.Export(context.Background(), saver, thread, &export)
 	return strings.Contains(must(export.String(), err), resultOf(name))
 }
 

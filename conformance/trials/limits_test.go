@@ -19,6 +19,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server"
 	"github.com/gyregraph/gyre/sqlite"
@@ -225,5 +226,5 @@ func TestLimitsOfTheLibrary(t *testing.T) {
 		_, err := circle.Thread(strings.Repeat("t", 512+extra)).Invoke(ctx, func(*state) gyre.Update { return nil })
 		want(err, target)
 	}
-	want(checkpoint.Import(ctx, saver, "deep", &drone{text: "["}), checkpoint.ErrDamaged)
+	want(threadlog.Import(ctx, saver, "deep", &drone{text: "["}), checkpoint.ErrDamaged)
 }

@@ -21,8 +21,8 @@ import (
 	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/agent/middleware"
 	"github.com/gyregraph/gyre/chat"
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/testenv"
+	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/postgres"
 	"github.com/gyregraph/gyre/server"
 	"github.com/gyregraph/gyre/server/executor"
@@ -40,7 +40,7 @@ type database interface {
 // TestStoredFormats opens and continues the databases that each release wrote.
 func TestStoredFormats(t *testing.T) {
 	folders := must(filepath.Glob("testdata/format*"))
-	if newest := filepath.Join("testdata", fmt.Sprint("format", checkpoint.Format)); !slices.Contains(folders, newest) {
+	if newest := filepath.Join("testdata", fmt.Sprint("format", threadlog.Format)); !slices.Contains(folders, newest) {
 		t.Errorf("%s is missing: see docs/format.md", newest)
 	}
 	for _, folder := range folders {

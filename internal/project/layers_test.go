@@ -46,7 +46,7 @@ var layers = [][]string{
 	{"chat"},
 	{""},
 	{"sqlite", "postgres"},
-	{"internal/sqldb"},
+	{"internal/sqldb", "internal/threadlog"},
 	{"checkpoint", "store", "ledger"},
 	{"internal"},
 }

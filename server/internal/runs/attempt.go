@@ -14,6 +14,7 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/wire"
@@ -66,7 +67,7 @@ func (a *attempt) execute(ctx context.Context) error {
 	}
 	switch {
 	case a.run.Cancel == ledger.Rollback:
-		if err := checkpoint.Rollback(a.loan.into(steady), a.Saver, a.run.Thread, a.run.ID); err != nil {
+		if err := threadlog.Rollback(a.loan.into(steady), a.Saver, a.run.Thread, a.run.ID); err != nil {
 			return err
 		}
 		err = errCancelled

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/ledger"
 )
 
@@ -68,7 +69,7 @@ func (s *Service) purge(ctx context.Context, id string) error {
 	held := &loan{Claim: claim, thread: id}
 	thread, err := s.Ledger.Thread(ctx, id)
 	if err == nil && thread.Deleted && thread.Active == 0 {
-		if err = checkpoint.Delete(held.into(ctx), s.Saver, id); err == nil {
+		if err = threadlog.Delete(held.into(ctx), s.Saver, id); err == nil {
 			err = s.Ledger.PurgeThread(ctx, id)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/wire"
@@ -134,7 +135,7 @@ func (s *Service) Edit(ctx context.Context, t *ledger.Thread, edit Edit) (id str
 
 // Prune deletes all of a thread's checkpoints but the newest.
 func (s *Service) Prune(ctx context.Context, t *ledger.Thread) error {
-	return s.alone(ctx, t, func(ctx context.Context) error { return checkpoint.Prune(ctx, s.Saver, t.ID, 1) })
+	return s.alone(ctx, t, func(ctx context.Context) error { return threadlog.Prune(ctx, s.Saver, t.ID, 1) })
 }
 
 // alone lends fn the claim on a thread that has no active run, and then brings

@@ -8,8 +8,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server/internal/wire"
@@ -138,7 +138,7 @@ func (s *Service) CopyThread(ctx context.Context, from *ledger.Thread) (ledger.T
 		if head, err := s.Snapshot(ctx, from, ""); err != nil || head.ID == "" {
 			return err
 		}
-		return checkpoint.Copy(ctx, s.Saver, from.ID, to.ID)
+		return threadlog.Copy(ctx, s.Saver, from.ID, to.ID)
 	})
 }
 

@@ -1,9 +1,11 @@
-package checkpoint
+package threadlog
 
 import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/gyregraph/gyre/checkpoint"
 )
 
 // replay moves p's graph on to a stored checkpoint, state and all. A subgraph's
@@ -16,7 +18,7 @@ func (p *Progress) replay(r *Record, enclosing *Graph) error {
 	if err := p.resolve(c); err != nil {
 		return err
 	}
-	if g := p.Graph; g != nil && len(c.Path) > 0 && c.Source == SourceLoop {
+	if g := p.Graph; g != nil && len(c.Path) > 0 && c.Source == checkpoint.SourceLoop {
 		for i := range g.Checkpoint.Next {
 			if task := p.Find(g.Checkpoint.Key(i)); task != nil && task.Result != nil {
 				g.Written = append(g.Written, task.Result.Writes...)

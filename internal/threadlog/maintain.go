@@ -1,4 +1,4 @@
-package checkpoint
+package threadlog
 
 import (
 	"context"
@@ -6,19 +6,21 @@ import (
 	"fmt"
 	"time"
 	"unicode/utf8"
+
+	"github.com/gyregraph/gyre/checkpoint"
 )
 
 // CheckThreadID says why id cannot name a thread, or returns nil.
 func CheckThreadID(id string) error {
-	if id == "" || len(id) > MaxThreadID || !utf8.ValidString(id) {
-		return fmt.Errorf("a thread id is 1 to %d bytes of UTF-8", MaxThreadID)
+	if id == "" || len(id) > checkpoint.MaxThreadID || !utf8.ValidString(id) {
+		return fmt.Errorf("a thread id is 1 to %d bytes of UTF-8", checkpoint.MaxThreadID)
 	}
 	return nil
 }
 
 // withClaim calls work while it holds a thread. It stores the summary that
 // work returns, if any.
-func withClaim(ctx context.Context, saver Saver, thread string, work func(Claim) (*Summary, error)) (err error) {
+func withClaim(ctx context.Context, saver checkpoint.Saver, thread string, work func(checkpoint.Claim) (*checkpoint.Summary, error)) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("thread %.80q: %w", thread, err)
@@ -36,23 +38,23 @@ func withClaim(ctx context.Context, saver Saver, thread string, work func(Claim)
 }
 
 // Delete removes a thread and frees its space. An unknown thread is no error.
-func Delete(ctx context.Context, saver Saver, thread string) error {
-	return withClaim(ctx, saver, thread, func(claim Claim) (*Summary, error) {
+func Delete(ctx context.Context, saver checkpoint.Saver, thread string) error {
+	return withClaim(ctx, saver, thread, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
 		return nil, claim.Rewrite(ctx, 1, 0, nil)
 	})
 }
 
 // Expire deletes the threads that were last updated before a moment, except
 // those that are busy or are due later, and returns how many it deleted.
-func Expire(ctx context.Context, saver Saver, before time.Time) (deleted int, err error) {
-	for query := (Query{UpdatedBefore: before, Limit: 256}); ; {
+func Expire(ctx context.Context, saver checkpoint.Saver, before time.Time) (deleted int, err error) {
+	for query := (checkpoint.Query{UpdatedBefore: before, Limit: 256}); ; {
 		threads, err := saver.List(ctx, query)
 		if err != nil || len(threads) == 0 {
 			return deleted, err
 		}
 		for _, listed := range threads {
 			query.After = listed.ID
-			err := withClaim(ctx, saver, listed.ID, func(claim Claim) (*Summary, error) {
+			err := withClaim(ctx, saver, listed.ID, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
 				// A run may have come since the listing.
 				if t := claim.Thread(); t.Last != listed.Last || !t.Updated.Before(before) || !t.Due.Before(before) {
 					return nil, nil
@@ -63,7 +65,7 @@ func Expire(ctx context.Context, saver Saver, before time.Time) (deleted int, er
 				}
 				return nil, err
 			})
-			if err != nil && !errors.Is(err, ErrBusy) {
+			if err != nil && !errors.Is(err, checkpoint.ErrBusy) {
 				return deleted, err
 			}
 		}
@@ -73,8 +75,8 @@ func Expire(ctx context.Context, saver Saver, before time.Time) (deleted int, er
 // Prune deletes all but a thread's newest keep checkpoints and frees their
 // space. What the thread holds and waits for stays the same, so a checkpoint
 // whose step is still under way is kept too.
-func Prune(ctx context.Context, saver Saver, thread string, keep int) error {
-	return withClaim(ctx, saver, thread, func(claim Claim) (*Summary, error) {
+func Prune(ctx context.Context, saver checkpoint.Saver, thread string, keep int) error {
+	return withClaim(ctx, saver, thread, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
 		if keep < 1 {
 			return nil, errors.New("pruning must keep at least one checkpoint")
 		}
@@ -87,7 +89,7 @@ func Prune(ctx context.Context, saver Saver, thread string, keep int) error {
 			return nil, err
 		}
 		first := kept[keep-1].record.Seq
-		var rebased []Row
+		var rebased []checkpoint.Row
 		for _, loaded := range kept {
 			record, c, g := loaded.record, loaded.record.Checkpoint, loaded.Graph
 			if c.Parent.IsZero() || c.Parent.seq() >= first {
@@ -101,7 +103,7 @@ func Prune(ctx context.Context, saver Saver, thread string, keep int) error {
 			if err != nil {
 				return nil, err
 			}
-			rebased = append(rebased, Row{record.Seq, data})
+			rebased = append(rebased, checkpoint.Row{Seq: record.Seq, Data: data})
 		}
 		return nil, claim.Rewrite(ctx, first, claim.Thread().Last, rebased)
 	})
@@ -109,8 +111,8 @@ func Prune(ctx context.Context, saver Saver, thread string, keep int) error {
 
 // Rollback deletes what a run wrote, leaving the thread as the run found it.
 // It does nothing unless that run was the last to write.
-func Rollback(ctx context.Context, saver Saver, thread, run string) error {
-	return withClaim(ctx, saver, thread, func(claim Claim) (*Summary, error) {
+func Rollback(ctx context.Context, saver checkpoint.Saver, thread, run string) error {
+	return withClaim(ctx, saver, thread, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
 		rows := scanner{saver: saver, thread: thread}
 		rows.seek(newest)
 		last := claim.Thread().Last

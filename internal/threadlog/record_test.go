@@ -1,16 +1,23 @@
-package checkpoint
+package threadlog
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"hash/crc32"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/gyregraph/gyre/checkpoint"
 )
 
 // fill sets every field within v, so that a field that the encoder forgets is noticed.
@@ -24,9 +31,6 @@ func fill(v reflect.Value) {
 		return
 	case time.Time:
 		v.Set(reflect.ValueOf(time.Unix(1e9, 1000).UTC()))
-		return
-	case Kind, Op, Source:
-		v.SetString("word")
 		return
 	}
 	switch v.Kind() {
@@ -64,9 +68,17 @@ func TestEveryFieldRoundTrips(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := decode(bytes.TrimPrefix(data, []byte("earlier")))
+	row := checkpoint.Row{Seq: record.Seq, Data: bytes.TrimPrefix(data, []byte("earlier"))}
+	got, err := decodeRow(row)
 	if diff := cmp.Diff(&record, got); err != nil || diff != "" {
-		t.Error(err, diff)
+		t.Fatal(err, diff)
+	}
+	line, err := got.export()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if imported, err := importRow(line); err != nil || !cmp.Equal(imported, row) {
+		t.Errorf("%s was imported as %q: %v", line, imported.Data, err)
 	}
 }
 
@@ -101,17 +113,17 @@ func sample(t testing.TB) string {
 		{Notes: []Note{{Kind: Asked, Path: []string{"0", "0"}, Question: &Question{ID: "q", Deadline: time.Unix(2e9, 0).UTC()}}}},
 	} {
 		record.Seq = int64(i + 1)
-		data, err := record.Append(export)
+		line, err := record.export()
 		if err != nil {
 			t.Fatal(err)
 		}
-		export = append(data, '\n')
+		export = append(append(export, line...), '\n')
 	}
 	return string(export) + trailer(4) + "\n"
 }
 
 func TestImportAndLoadWithoutAGraph(t *testing.T) {
-	export, saver := sample(t), NewMemory()
+	export, saver := sample(t), checkpoint.NewMemory()
 	var indented bytes.Buffer
 	for line := range strings.Lines(export) {
 		_ = json.Indent(&indented, []byte(line), "", "  ")
@@ -145,9 +157,9 @@ func TestBadImportsCreateNothing(t *testing.T) {
 		"checksum":        strings.Replace(export, "[9]", "[8]", 1),
 		"reads up to 1":   strings.Replace(export, `"format":1`, `"format":2`, 1),
 	} {
-		saver := NewMemory()
+		saver := checkpoint.NewMemory()
 		err := Import(t.Context(), saver, "t", strings.NewReader(file))
-		if threads, _ := saver.List(t.Context(), Query{}); err == nil || !strings.Contains(err.Error(), words) || len(threads) > 0 {
+		if threads, _ := saver.List(t.Context(), checkpoint.Query{}); err == nil || !strings.Contains(err.Error(), words) || len(threads) > 0 {
 			t.Errorf("want %q, got %v and %v", words, err, threads)
 		}
 	}
@@ -160,10 +172,10 @@ func FuzzLoad(f *testing.F) {
 		var mended []byte
 		for line := range strings.Lines(export) {
 			body := []byte(line[:max(0, len(line)-sumLength-1)])
-			mended = append(appendSum(append(mended, body...), body), '\n')
+			mended = append(append(mended, body...), sumOf(body)+"\n"...)
 		}
 		mended = append(mended, trailer(bytes.Count(mended, []byte("\n")))...)
-		saver := NewMemory()
+		saver := checkpoint.NewMemory()
 		if Import(t.Context(), saver, "t", bytes.NewReader(mended)) != nil {
 			return
 		}
@@ -179,6 +191,35 @@ func FuzzLoad(f *testing.F) {
 		}
 		if err := Prune(t.Context(), saver, "t", 1); err != nil {
 			t.Error(err)
+		}
+	})
+}
+
+// FuzzDecodeRow mends the checksum too. What is read must be written back alike.
+func FuzzDecodeRow(f *testing.F) {
+	for line := range strings.Lines(strings.TrimSuffix(sample(f), trailer(4)+"\n")) {
+		row, err := importRow([]byte(strings.TrimSpace(line)))
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(row.Seq, row.Data[:len(row.Data)-crc32.Size])
+	}
+	f.Fuzz(func(t *testing.T, seq int64, body []byte) {
+		data := binary.BigEndian.AppendUint32(slices.Clone(body), crc32.Checksum(body, castagnoli()))
+		record, err := decodeRow(checkpoint.Row{Seq: seq, Data: data})
+		if err != nil {
+			if !errors.Is(err, checkpoint.ErrDamaged) {
+				t.Fatal(err)
+			}
+			return
+		}
+		if data, err = record.Append(nil); err != nil {
+			return // such as a deadline that JSON reads and will not write
+		}
+		again, err := decodeRow(checkpoint.Row{Seq: seq, Data: data})
+		// A question is JSON, which the library spells in its own way.
+		if diff := cmp.Diff(record, again, cmpopts.IgnoreFields(Note{}, "Question")); err != nil || diff != "" {
+			t.Error(err, diff)
 		}
 	})
 }

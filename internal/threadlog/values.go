@@ -1,4 +1,4 @@
-package checkpoint
+package threadlog
 
 import (
 	"encoding/json"

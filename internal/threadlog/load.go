@@ -1,4 +1,4 @@
-package checkpoint
+package threadlog
 
 import (
 	"context"
@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-)
 
-// ErrNotFound means that a thread or checkpoint does not exist.
-var ErrNotFound = errors.New("not found")
+	"github.com/gyregraph/gyre/checkpoint"
+)
 
 // Loaded is a checkpoint of a thread's root graph, with its state and journal.
 type Loaded struct {
@@ -26,7 +25,7 @@ type Loaded struct {
 
 // Load reads the checkpoint with this id, or the head if id is empty. For a
 // thread with no rows, the head's Graph is nil.
-func Load(ctx context.Context, saver Saver, thread, id string) (*Loaded, error) {
+func Load(ctx context.Context, saver checkpoint.Saver, thread, id string) (*Loaded, error) {
 	page, err := loadPage(ctx, saver, thread, id, 1)
 	switch {
 	case err != nil:
@@ -39,7 +38,7 @@ func Load(ctx context.Context, saver Saver, thread, id string) (*Loaded, error) 
 
 // History yields a thread's checkpoints on all branches, newest first, from
 // the one with this id or else the head. It reads as the loop goes on.
-func History(ctx context.Context, saver Saver, thread, from string) iter.Seq2[*Loaded, error] {
+func History(ctx context.Context, saver checkpoint.Saver, thread, from string) iter.Seq2[*Loaded, error] {
 	return func(yield func(*Loaded, error) bool) {
 		// Each page replays the state, so pages grow to keep their number low.
 		for from, size, seen := from, 16, 0; ; size, seen = min(8*size, 8192), 1 {
@@ -61,10 +60,10 @@ func History(ctx context.Context, saver Saver, thread, from string) iter.Seq2[*L
 }
 
 // loadPage returns up to count checkpoints, newest first.
-func loadPage(ctx context.Context, saver Saver, thread, from string, count int) ([]*Loaded, error) {
+func loadPage(ctx context.Context, saver checkpoint.Saver, thread, from string, count int) ([]*Loaded, error) {
 	var id ID
 	if from != "" && (id.UnmarshalText([]byte(from)) != nil || id.IsZero()) {
-		return nil, fmt.Errorf("checkpoint %q: %w", from, ErrNotFound)
+		return nil, fmt.Errorf("checkpoint %q: %w", from, checkpoint.ErrNotFound)
 	}
 	for {
 		l := loader{scanner: scanner{saver: saver, thread: thread}, links: map[ID]*link{}}

@@ -1,10 +1,12 @@
-package checkpoint
+package threadlog
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/gyregraph/gyre/checkpoint"
 )
 
 // errRewritten means that a thread was pruned or rolled back between two reads.
@@ -15,19 +17,19 @@ const newest = math.MaxUint32 + 1
 
 // A scanner reads a thread's rows backwards, in growing pages.
 type scanner struct {
-	saver  Saver
+	saver  checkpoint.Saver
 	thread string
 	epoch  int64
 	read   bool // epoch is known
 
 	before int64
 	limit  int
-	page   []Row
+	page   []checkpoint.Row
 }
 
 func (s *scanner) seek(before int64) { s.before, s.limit, s.page = before, 8, nil }
 
-func (s *scanner) fetch(ctx context.Context, before int64, limit int) ([]Row, error) {
+func (s *scanner) fetch(ctx context.Context, before int64, limit int) ([]checkpoint.Row, error) {
 	page, err := s.saver.Read(ctx, s.thread, before, limit)
 	if err != nil {
 		return nil, err
@@ -40,20 +42,20 @@ func (s *scanner) fetch(ctx context.Context, before int64, limit int) ([]Row, er
 }
 
 // next returns the next older row, or a zero one when there are no more.
-func (s *scanner) next(ctx context.Context) (Row, error) {
+func (s *scanner) next(ctx context.Context) (checkpoint.Row, error) {
 	if len(s.page) == 0 && s.before > 1 {
 		var err error
 		if s.page, err = s.fetch(ctx, s.before, s.limit); err != nil {
-			return Row{}, err
+			return checkpoint.Row{}, err
 		}
 		s.limit = min(4*s.limit, 2048)
 	}
 	if len(s.page) == 0 {
-		return Row{}, nil
+		return checkpoint.Row{}, nil
 	}
 	row := s.page[0]
 	if s.before != newest && row.Seq != s.before-1 {
-		return Row{}, damaged(s.before-1, errors.New("it is missing"))
+		return checkpoint.Row{}, damaged(s.before-1, errors.New("it is missing"))
 	}
 	s.page, s.before = s.page[1:], row.Seq
 	return row, nil
@@ -62,7 +64,7 @@ func (s *scanner) next(ctx context.Context) (Row, error) {
 // seekJournalEnd makes the scan begin with the first root checkpoint after
 // the one with this id, whose row holds the last notes of its step.
 func (s *scanner) seekJournalEnd(ctx context.Context, id ID) error {
-	notFound := fmt.Errorf("checkpoint %v: %w", id, ErrNotFound)
+	notFound := fmt.Errorf("checkpoint %v: %w", id, checkpoint.ErrNotFound)
 	for from, n := id.seq(), 4; ; from, n = from+int64(n), 2*n {
 		rows, err := s.fetch(ctx, from+int64(n), n)
 		if err != nil {

@@ -1,4 +1,4 @@
-package checkpoint
+package threadlog
 
 import (
 	"bytes"
@@ -8,6 +8,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/gyregraph/gyre/checkpoint"
 )
 
 // Progress is what the records say of one task, or at the root of the thread
@@ -224,14 +226,14 @@ func (p *Progress) appendPending(all []pending, path []string) []pending {
 }
 
 // Summary says how the thread whose root is p stands.
-func (p *Progress) Summary() Summary {
+func (p *Progress) Summary() checkpoint.Summary {
 	if p == nil || p.Graph == nil || len(p.Graph.Checkpoint.Next) == 0 {
-		return Summary{Status: Idle}
+		return checkpoint.Summary{Status: checkpoint.Idle}
 	}
-	summary := Summary{Status: Paused}
+	summary := checkpoint.Summary{Status: checkpoint.Paused}
 	for _, task := range p.Children {
 		if task.Failure != nil {
-			summary.Status = Stopped
+			summary.Status = checkpoint.Stopped
 		}
 	}
 	for _, q := range p.Pending() {

@@ -1,9 +1,11 @@
-package checkpoint
+package threadlog
 
 import (
 	"encoding/json"
 	"strconv"
 	"time"
+
+	"github.com/gyregraph/gyre/checkpoint"
 )
 
 // Format is the version of the record format.
@@ -22,12 +24,12 @@ type Record struct {
 // A Checkpoint is a graph's position between two steps.
 type Checkpoint struct {
 	// Path is the address of the task that hosts the graph; the root has none.
-	Path   []string `json:"path,omitempty"`
-	ID     ID       `json:"id"`
-	Parent ID       `json:"parent,omitzero"`
-	Step   int      `json:"step"`
-	Source Source   `json:"source"`
-	Micros int64    `json:"time"` // since the Unix epoch
+	Path   []string          `json:"path,omitempty"`
+	ID     ID                `json:"id"`
+	Parent ID                `json:"parent,omitzero"`
+	Step   int               `json:"step"`
+	Source checkpoint.Source `json:"source"`
+	Micros int64             `json:"time"` // since the Unix epoch
 
 	// The state is Base, or else the parent's after Effects.
 	Base    *Base    `json:"base,omitzero"`
@@ -66,17 +68,6 @@ func (c *Checkpoint) carries() bool {
 	}
 	return false
 }
-
-// A Source says what made a checkpoint.
-type Source string
-
-// The sources of checkpoints.
-const (
-	SourceInput  Source = "input"  // new input arrived
-	SourceLoop   Source = "loop"   // a step finished
-	SourceUpdate Source = "update" // the state was edited
-	SourceFork   Source = "fork"   // an earlier checkpoint is replayed
-)
 
 // A Base is a whole state.
 type Base struct {

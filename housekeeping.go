@@ -1,0 +1,68 @@
+package gyre
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
+)
+
+// Prune deletes all but the newest keep checkpoints, and frees their space.
+// The state and the pending tasks stay as they are.
+func (t *Thread[S]) Prune(ctx context.Context, keep int) error {
+	if err := t.checkWhole(); err != nil {
+		return err
+	}
+	return threadlog.Prune(ctx, t.prog.saver, t.id, keep)
+}
+
+// Copy makes a new thread with the same history.
+func (t *Thread[S]) Copy(ctx context.Context, to string) error {
+	if err := t.checkWhole(); err != nil {
+		return err
+	}
+	return threadlog.Copy(ctx, t.prog.saver, t.id, to)
+}
+
+// Export writes the thread's whole history, private fields included, as lines of JSON.
+func (t *Thread[S]) Export(ctx context.Context, w io.Writer) error {
+	if err := t.checkWhole(); err != nil {
+		return err
+	}
+	return threadlog.Export(ctx, t.prog.saver, t.id, w)
+}
+
+// Import creates the thread from what [Thread.Export] wrote, all or nothing.
+func (t *Thread[S]) Import(ctx context.Context, r io.Reader) error {
+	if err := t.checkWhole(); err != nil {
+		return err
+	}
+	return threadlog.Import(ctx, t.prog.saver, t.id, r)
+}
+
+// Delete removes the thread and frees its space.
+func (t *Thread[S]) Delete(ctx context.Context) error {
+	if err := t.checkWhole(); err != nil {
+		return err
+	}
+	defer t.prog.recent.take(t.id)
+	return threadlog.Delete(ctx, t.prog.saver, t.id)
+}
+
+// Expire deletes the threads in saver, of whatever graph, that were last
+// updated before a moment, and returns how many. It spares those that are busy,
+// and those whose deadline or sleep ends later.
+func Expire(ctx context.Context, saver checkpoint.Saver, before time.Time) (int, error) {
+	return threadlog.Expire(ctx, saver, before)
+}
+
+// checkWhole guards the calls that act on all of a thread's history.
+func (t *thread) checkWhole() error {
+	if t.at != "" {
+		return t.describe(fmt.Errorf("%w: this call acts on the whole thread, not At a checkpoint", ErrInput))
+	}
+	return t.describe(t.check())
+}

@@ -1,0 +1,186 @@
+package threadlog
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"hash/crc32"
+	"math"
+
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/codec"
+)
+
+// decodeRow reads and verifies a row. The record's values are parts of the row's data.
+func decodeRow(row checkpoint.Row) (*Record, error) {
+	end := max(0, len(row.Data)-crc32.Size)
+	d := decoder{rest: row.Data[:end]}
+	format := d.count()
+	record := d.record()
+	if d.err == nil && len(d.rest) > 0 {
+		d.err = errors.New("it goes on after its end")
+	}
+	intact := end > 0 && binary.BigEndian.Uint32(row.Data[end:]) == crc32.Checksum(row.Data[:end], castagnoli())
+	if err := record.verify(format, intact, d.err); err != nil {
+		return nil, damaged(row.Seq, err)
+	}
+	if record.Seq != row.Seq {
+		return nil, damaged(row.Seq, errors.New("it holds another record"))
+	}
+	return record, nil
+}
+
+// A decoder reads what [Record.Append] wrote. After an error it reads zeros.
+type decoder struct {
+	rest []byte
+	err  error
+}
+
+func (d *decoder) record() *Record {
+	r := &Record{Seq: d.number(), Run: d.text(), Notes: list(d, (*decoder).note)}
+	if d.flag() {
+		r.Checkpoint = d.checkpoint()
+	}
+	return r
+}
+
+func (d *decoder) note() Note {
+	n := Note{
+		Kind:     Kind(d.text()),
+		Path:     d.texts(),
+		Order:    d.count(),
+		Attempts: d.count(),
+		Writes:   list(d, (*decoder).write),
+		Routes:   list(d, (*decoder).route),
+		Value:    d.value(),
+		Error:    d.text(),
+	}
+	if question := d.value(); question != nil {
+		n.Question = new(Question)
+		if err := codec.Unmarshal(question, n.Question); err != nil {
+			d.fail(err)
+		}
+	}
+	return n
+}
+
+func (d *decoder) checkpoint() *Checkpoint {
+	return &Checkpoint{
+		Path:    d.texts(),
+		ID:      d.id(),
+		Parent:  d.id(),
+		Step:    int(d.number()),
+		Source:  checkpoint.Source(d.text()),
+		Micros:  int64(binary.BigEndian.Uint64(d.fixed(8))),
+		Base:    d.base(),
+		Effects: list(d, (*decoder).effect),
+		Edit:    list(d, (*decoder).write),
+		Ran:     d.texts(),
+		As:      d.text(),
+		Next:    list(d, (*decoder).task),
+		Input:   list(d, (*decoder).write),
+		Held:    d.texts(),
+		Joins:   list(d, (*decoder).join),
+	}
+}
+
+func (d *decoder) base() *Base {
+	if !d.flag() {
+		return nil
+	}
+	values := map[string]json.RawMessage{}
+	for n := d.count(); n > 0 && d.err == nil; n-- {
+		name := d.text()
+		values[name] = d.value()
+	}
+	return &Base{Values: values, Inherit: d.texts(), Private: d.texts(), Version: d.count()}
+}
+
+func (d *decoder) effect() Effect {
+	return Effect{Field: d.text(), Op: Op(d.text()), At: d.count(), Drop: d.count(), Payload: d.payload()}
+}
+
+func (d *decoder) task() Task {
+	return Task{Node: d.text(), By: d.text(), Key: d.count(), Origin: d.id(), Payload: d.payload()}
+}
+
+func (d *decoder) payload() Payload {
+	if from := d.text(); from != "" {
+		return Payload{From: from, Index: d.count()}
+	}
+	return Payload{Value: d.value()}
+}
+
+func (d *decoder) write() Write { return Write{Field: d.text(), Value: d.value(), Overwrite: d.flag()} }
+
+func (d *decoder) route() Route { return Route{Node: d.text(), Input: d.value(), Parent: d.flag()} }
+
+func (d *decoder) join() Join { return Join{To: d.text(), Arrived: d.texts(), Missing: d.texts()} }
+
+// list grows as it reads, so that a damaged count claims no memory.
+func list[T any](d *decoder, item func(*decoder) T) (items []T) {
+	for n := d.count(); n > 0 && d.err == nil; n-- {
+		items = append(items, item(d))
+	}
+	return items
+}
+
+func (d *decoder) texts() []string { return list(d, (*decoder).text) }
+
+func (d *decoder) text() string { return string(d.value()) }
+
+func (d *decoder) value() json.RawMessage { return d.take(d.count()) }
+
+func (d *decoder) id() (id ID) {
+	if d.flag() {
+		id = ID(d.fixed(len(id)))
+	}
+	return id
+}
+
+func (d *decoder) flag() bool { return d.count() != 0 }
+
+func (d *decoder) count() int {
+	n, size := binary.Uvarint(d.rest)
+	if size <= 0 || n > math.MaxInt {
+		d.fail(errCutShort)
+		return 0
+	}
+	d.rest = d.rest[size:]
+	return int(n)
+}
+
+func (d *decoder) number() int64 {
+	n, size := binary.Varint(d.rest)
+	if size <= 0 {
+		d.fail(errCutShort)
+		return 0
+	}
+	d.rest = d.rest[size:]
+	return n
+}
+
+// fixed returns n bytes even after an error.
+func (d *decoder) fixed(n int) []byte {
+	if b := d.take(n); b != nil {
+		return b
+	}
+	return make([]byte, n)
+}
+
+func (d *decoder) take(n int) (b []byte) {
+	if n > len(d.rest) {
+		d.fail(errCutShort)
+	} else if n > 0 {
+		b, d.rest = d.rest[:n:n], d.rest[n:]
+	}
+	return b
+}
+
+var errCutShort = errors.New("it is cut short")
+
+func (d *decoder) fail(err error) {
+	if d.rest = nil; d.err == nil {
+		d.err = err
+	}
+}
