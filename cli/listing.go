@@ -8,9 +8,9 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/internal/uid"
-	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server"
 )
 
@@ -23,7 +23,7 @@ func (db database) ledgerFor(id string) ledger.Ledger {
 	if canonical, isUUID := uid.Canonical(id); !ok || !isUUID || canonical != id {
 		return nil
 	}
-	return served.Ledger()
+	return ledger.Of(served)
 }
 
 // listing returns a thread's entry, which is zero if it has none.

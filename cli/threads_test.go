@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/testenv"
 	"github.com/gyregraph/gyre/internal/uid"
-	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/sqlite"
 )
 
@@ -103,11 +103,11 @@ func TestTheServersListOfThreadsStaysTrue(t *testing.T) {
 	db := must(sqlite.Open(defaultDatabase))
 	defer db.Close()
 	sh.run(ExitPaused, "run", "-g", "job", "-t", id, "ask")
-	if entry := must(db.Ledger().Thread(t.Context(), id)); entry.Graph != "job" || entry.Status != ledger.ThreadInterrupted {
+	if entry := must(ledger.Of(db).Thread(t.Context(), id)); entry.Graph != "job" || entry.Status != ledger.ThreadInterrupted {
 		t.Errorf("got %+v", entry)
 	}
 	sh.run(0, "threads", "delete", id)
-	if _, err := db.Ledger().Thread(t.Context(), id); !errors.Is(err, ledger.ErrNotFound) {
+	if _, err := ledger.Of(db).Thread(t.Context(), id); !errors.Is(err, ledger.ErrNotFound) {
 		t.Errorf("after deleting: %v", err)
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/testenv"
-	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/postgres"
 )
 
@@ -22,14 +22,14 @@ func withDueThread(t *testing.T, options ...postgres.Option) *postgres.DB {
 	t.Cleanup(func() { _ = db.Close() })
 	now := time.Now()
 	thread := ledger.Thread{ID: "t", Next: ledger.Work{At: now}, Created: now, Updated: now, StateUpdated: now}
-	if err := db.Ledger().CreateThread(t.Context(), thread); err != nil {
+	if err := ledger.Of(db).CreateThread(t.Context(), thread); err != nil {
 		t.Fatal(err)
 	}
 	return db
 }
 
 func TestAStalledChangeLosesItsLockAndStartsOver(t *testing.T) {
-	threads := withDueThread(t, postgres.ClaimLifetime(time.Second)).Ledger()
+	threads := ledger.Of(withDueThread(t, postgres.ClaimLifetime(time.Second)))
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
 	var stall sync.Once
@@ -55,7 +55,7 @@ func TestAClaimedThreadIsNotWaking(t *testing.T) {
 	db := withDueThread(t)
 	expect := func(want int) {
 		t.Helper()
-		if work, err := db.Ledger().Waking(t.Context(), time.Now()); err != nil || len(work) != want {
+		if work, err := ledger.Of(db).Waking(t.Context(), time.Now()); err != nil || len(work) != want {
 			t.Fatalf("got %v and %v, want %d threads", work, err, want)
 		}
 	}
@@ -72,7 +72,7 @@ func TestAClaimedThreadIsNotWaking(t *testing.T) {
 }
 
 func TestAppendWaitsForATakeoverAndIsRefused(t *testing.T) {
-	log := withDueThread(t).Ledger()
+	log := ledger.Of(withDueThread(t))
 	run := ledger.Run{ID: "r", Status: ledger.RunRunning, Attempt: 1, Created: time.Now(), Updated: time.Now()}
 	batch := func(seq int64) ledger.Batch { return ledger.Batch{Thread: "t", Run: "r", First: seq, Last: seq} }
 	appended := make(chan error, 1)

@@ -16,16 +16,25 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/sqldb"
 	"github.com/gyregraph/gyre/store"
 )
 
-// DB is an open database. It is a [checkpoint.Saver], and safe for concurrent use.
+// DB is an open database. It is a [checkpoint.Saver] and a server.Database, and
+// safe for concurrent use.
 type DB struct {
-	checkpoint.Saver
+	saver
+	keeper
 	db    *sqldb.DB
 	pools []*pgxpool.Pool // those that the DB made, and must close
 }
+
+// These names keep the embedded fields out of the API.
+type (
+	saver  = checkpoint.Saver
+	keeper = ledger.Keeper
+)
 
 // An Option changes how a database is opened.
 type Option func(*settings)
@@ -118,7 +127,7 @@ func open(ctx context.Context, pool *pgxpool.Pool, config sqldb.Config) (*DB, er
 		reserve.Close()
 		return nil, err
 	}
-	return &DB{Saver: db, db: db, pools: []*pgxpool.Pool{reserve}}, nil
+	return &DB{saver: db, keeper: ledger.Keep(db.Ledger()), db: db, pools: []*pgxpool.Pool{reserve}}, nil
 }
 
 // Store returns the database's long-term memory.

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/uid"
-	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server/internal/runs"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
@@ -35,7 +35,7 @@ func BenchmarkSearch100000Threads(b *testing.B) {
 			if err := (runs.Patch{Metadata: metadata}).Apply(&thread); err != nil {
 				return err
 			}
-			return s.db.Ledger().CreateThread(b.Context(), thread)
+			return ledger.Of(s.db).CreateThread(b.Context(), thread)
 		})
 	}
 	same(b, group.Wait(), nil)

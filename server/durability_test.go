@@ -3,6 +3,7 @@ package server_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -11,17 +12,20 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server"
-	"github.com/gyregraph/gyre/server/executor"
+	"github.com/gyregraph/gyre/server/internal/executor"
 )
 
 // manual is an executor that leaves everything to the test.
 type manual struct{ executor.Host }
 
-func (m *manual) Start(host executor.Host) error                { m.Host = host; return nil }
-func (*manual) Wake(context.Context, executor.Work) error       { return nil }
-func (*manual) Reschedule(context.Context, executor.Cron) error { return nil }
-func (*manual) Stop(context.Context) error                      { return nil }
+func (m *manual) Start(host executor.Host, _ *slog.Logger) error { m.Host = host; return nil }
+func (*manual) Wake(context.Context, executor.Work) error        { return nil }
+func (*manual) Reschedule(context.Context, executor.Cron) error  { return nil }
+func (*manual) Stop(context.Context) error                       { return nil }
+
+func (m *manual) option() server.Option { return server.WithExecutor(executor.Seal(m)) }
 
 func idOf(path string) string { return path[strings.LastIndex(path, "/")+1:] }
 
@@ -41,7 +45,7 @@ func TestTimersFireOnceAfterARestart(t *testing.T) {
 				return gyre.Identity(ctx) + " " + tone, nil
 			})
 		host := &manual{}
-		first := start(t, location, timed, server.Authenticate(byHeader), server.WithExecutor(host))
+		first := start(t, location, timed, server.Authenticate(byHeader), host.option())
 		ada := first.with("User", "ada")
 		thread, delayed := ada.thread(), ada.thread()
 		ada.run(thread, `{"assistant_id": "timed", "input": {}, "context": {"tone": "dry"}}`)
@@ -67,7 +71,7 @@ func TestAReplyThatLosesToTheDeadlineChangesNothing(t *testing.T) {
 	host := &manual{}
 	s := start(t, newFile(t), chain("timed", func(ctx context.Context, _ *notes) (string, error) {
 		return gyre.InterruptWithin(ctx, time.Second, "ok?", "default")
-	}), server.WithExecutor(host))
+	}), host.option())
 	thread := s.thread()
 	s.run(thread, `{"assistant_id": "timed", "input": {}}`)
 	deadline := must(host.Advance(t.Context(), idOf(thread))).At
@@ -86,7 +90,7 @@ func TestAnApprovalSentTwiceAnswersOneQuestion(t *testing.T) {
 	t.Parallel()
 	ask := func(ctx context.Context, _ *notes) (string, error) { return gyre.Interrupt[string](ctx, "pay?") }
 	host := &manual{}
-	s := start(t, newFile(t), chain("pay", ask, ask), server.WithExecutor(host))
+	s := start(t, newFile(t), chain("pay", ask, ask), host.option())
 	thread := s.thread()
 	s.run(thread, `{"assistant_id": "pay", "input": {}}`)
 	must(host.Advance(t.Context(), idOf(thread)))
@@ -103,7 +107,7 @@ func TestAnApprovalSentTwiceAnswersOneQuestion(t *testing.T) {
 func TestACronFiresOncePerTick(t *testing.T) {
 	onBoth(t, func(t *testing.T, location string) {
 		host := &manual{}
-		s := start(t, location, nil, server.WithExecutor(host))
+		s := start(t, location, nil, host.option())
 		thread := s.thread()
 		plan := `"assistant_id": "slow", "input": {"label": "t"}, "schedule": "30 9 1 1 *", "timezone": "Asia/Tokyo"`
 		s.ok("POST "+thread+"/runs/crons", "{"+plan+"}")
@@ -135,12 +139,12 @@ func TestACronFiresOncePerTick(t *testing.T) {
 func TestACronThatWasMissedFiresAtStartUp(t *testing.T) {
 	t.Parallel()
 	location := newFile(t)
-	s := start(t, location, nil, server.WithExecutor(&manual{}))
+	s := start(t, location, nil, server.APIOnly())
 	thread := s.thread()
 	id := s.ok("POST "+thread+"/runs/crons", `{"assistant_id": "slow", "input": {}, "schedule": "0 0 1 1 *"}`).text("cron_id")
-	cron := must(s.db.Ledger().Cron(t.Context(), id))
+	cron := must(ledger.Of(s.db).Cron(t.Context(), id))
 	cron.Revision, cron.Next = cron.Revision+1, cron.Next.AddDate(-2, 0, 0)
-	same(t, s.db.Ledger().PutCron(t.Context(), cron), nil)
+	same(t, ledger.Of(s.db).PutCron(t.Context(), cron), nil)
 	s.stop()
 	start(t, location, nil).until(thread+"/runs", "*.status", `["success"]`)
 }
@@ -181,7 +185,7 @@ func TestShutdownDrainsAndTheNextServerGoesOn(t *testing.T) {
 
 func TestOneProcessAcceptsStreamsAndCancelsWhatAnotherRuns(t *testing.T) {
 	onBoth(t, func(t *testing.T, location string) {
-		front := start(t, location, nil, server.WithExecutor(executor.Local(0, nil)))
+		front := start(t, location, nil, server.APIOnly())
 		start(t, location, nil)
 		thread := front.thread()
 		var run string
@@ -213,7 +217,7 @@ func TestOldEventsAndExpiredThreadsAreRemoved(t *testing.T) {
 		s.ok("GET "+failed+"/join", "")
 		eventually(t, func() string {
 			events := s.replay(failed, "-1")
-			_, err := s.db.Ledger().Thread(t.Context(), idOf(doomed))
+			_, err := ledger.Of(s.db).Thread(t.Context(), idOf(doomed))
 			if len(events) != 2 || events[0].Name != "error" || events[1].Name != "end" || err == nil {
 				return fmt.Sprint("still there: ", events, err)
 			}

@@ -8,8 +8,7 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
-	"github.com/gyregraph/gyre/ledger"
-	"github.com/gyregraph/gyre/server"
+	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 // flaky is a database whose nth write from now, of checkpoints or of runs, fails.
@@ -42,7 +41,11 @@ func (c flakyClaim) Append(ctx context.Context, rows []checkpoint.Row) error {
 	return c.Claim.Append(ctx, rows)
 }
 
-func (f *flaky) Ledger() ledger.Ledger { return flakyLedger{f.database.Ledger(), f} }
+// withLedger is a database with another ledger than its own.
+type withLedger struct {
+	*flaky
+	ledger.Keeper
+}
 
 type flakyLedger struct {
 	ledger.Ledger
@@ -58,7 +61,8 @@ func (l flakyLedger) Change(ctx context.Context, id string, fresh *ledger.Thread
 
 func startFlaky(t *testing.T) (client, *flaky, *manual) {
 	db, host := &flaky{database: must(openDB(newFile(t), 10*time.Second))}, &manual{}
-	return startOn(t, db, chain("steps", say("a"), say("b"), say("c")), server.WithExecutor(host)).client, db, host
+	both := withLedger{db, ledger.Keep(flakyLedger{ledger.Of(db), db})}
+	return startOn(t, both, chain("steps", say("a"), say("b"), say("c")), host.option()).client, db, host
 }
 
 func TestARunThatKeepsFailingBacksOffAndCanBeCancelled(t *testing.T) {

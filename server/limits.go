@@ -8,9 +8,9 @@ import (
 
 // Limits bounds what clients can make a server do. A zero field has its default.
 type Limits struct {
-	Body    int64 // bytes in a request, beyond which it gets 413; 16 MiB
-	Nesting int   // levels of JSON in a request, beyond which it gets 422; 100
-	Page    int   // items in a page, a batch or a list of ids, beyond which 422; 1,000
+	Body     int64 // bytes in a request, beyond which it gets 413; 16 MiB
+	Nesting  int   // levels of JSON in a request, beyond which it gets 422; 100
+	PageSize int   // items in a page, a batch or a list of ids, beyond which 422; 1,000
 
 	Requests    int // in progress in this process, streams included, beyond which 429; 10,000
 	Queue       int // unfinished runs, beyond which 429; 100,000
@@ -27,7 +27,7 @@ func (l *Limits) complete() error {
 	return errors.Join(
 		limit("Body", &l.Body, 16<<20),
 		limit("Nesting", &l.Nesting, 100),
-		limit("Page", &l.Page, 1000),
+		limit("PageSize", &l.PageSize, 1000),
 		limit("Requests", &l.Requests, 10_000),
 		limit("Queue", &l.Queue, 100_000),
 		limit("ThreadQueue", &l.ThreadQueue, 1000),

@@ -84,7 +84,7 @@ func TestWrongInputNamesTheFieldAndChangesNothing(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	t.Parallel()
-	s := start(t, newFile(t), nil, server.WithLimits(server.Limits{Body: 1000, Nesting: 6, Page: 20, Queue: 3, ThreadQueue: 2, Running: 1}))
+	s := start(t, newFile(t), nil, server.WithLimits(server.Limits{Body: 1000, Nesting: 6, PageSize: 20, Queue: 3, ThreadQueue: 2, Running: 1}))
 	s.refused(413, "1000 bytes", "POST /threads", strings.Repeat(" ", 1001))
 	s.ok("POST /threads", `{"metadata": {"a": [[[["[[[\"[[["]]]]}}`)
 	s.refused(422, "6 levels", "POST /threads", `{"metadata": {"a": [[[[[]]]]]}}`)

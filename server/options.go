@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -8,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/gyregraph/gyre"
-	"github.com/gyregraph/gyre/server/executor"
+	"github.com/gyregraph/gyre/server/internal/executor"
 	"github.com/gyregraph/gyre/store"
 )
 
@@ -76,8 +77,22 @@ func Page(handler http.Handler) Option { return func(c *config) { c.page = handl
 // WithStore replaces the database's plain store, for one that searches by meaning, say.
 func WithStore(s *store.Store) Option { return func(c *config) { c.store = s } }
 
-// WithExecutor replaces [executor.Local].
-func WithExecutor(e executor.Executor) Option { return func(c *config) { c.executor = e } }
+// An Executor decides when and where runs execute. Package temporal makes one.
+type Executor = executor.Sealed
+
+// WithExecutor hands runs to an executor. Without one they execute in this
+// process, or in another that shares the database.
+func WithExecutor(e Executor) Option {
+	return func(c *config) {
+		if c.executor != nil {
+			c.mistakes = append(c.mistakes, errors.New("give only one of WithExecutor and APIOnly, once"))
+		}
+		c.executor = executor.Unseal(e)
+	}
+}
+
+// APIOnly leaves all runs to the other processes that share the database.
+func APIOnly() Option { return WithExecutor(executor.Seal(executor.Local(0))) }
 
 // WithLimits changes those limits that are not zero.
 func WithLimits(limits Limits) Option { return func(c *config) { c.limits = limits } }

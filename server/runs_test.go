@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre"
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server"
 )
 
@@ -219,7 +219,7 @@ func TestATurnStoresOnlyWhatItChanged(t *testing.T) {
 	s := start(t, newFile(t), chain("ask", func(ctx context.Context, _ *notes) (string, error) { return gyre.Interrupt[string](ctx, "?") }))
 	thread, modes := s.thread(), `"stream_mode": ["values", "tasks", "checkpoints"]`
 	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "ask", "input": {"log": ["`+strings.Repeat("x", 100_000)+`"]}}`)
-	before := must(s.db.Ledger().Thread(t.Context(), idOf(thread))).Seq
+	before := must(ledger.Of(s.db).Thread(t.Context(), idOf(thread))).Seq
 	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "ask", "input": {"log": ["next"]}, `+modes+`}`)
 	run := s.run(thread, `{"assistant_id": "ask", "command": {"resume": "yes"}, `+modes+`}`)
 
@@ -227,7 +227,7 @@ func TestATurnStoresOnlyWhatItChanged(t *testing.T) {
 	same(t, len(values), 2)
 	doc(values[0]).is(t, "log.1", `"next"`)
 	same(t, doc(values[1]).get(""), s.ok("GET "+thread, "").get("values"))
-	batches, more, err := s.db.Ledger().Batches(t.Context(), ledger.BatchFilter{Thread: idOf(thread), After: before})
+	batches, more, err := ledger.Of(s.db).Batches(t.Context(), ledger.BatchFilter{Thread: idOf(thread), After: before})
 	size := 0
 	for _, batch := range batches {
 		size += len(batch.Data)

@@ -14,18 +14,19 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
-	"github.com/gyregraph/gyre/ledger"
-	"github.com/gyregraph/gyre/server/executor"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/api"
 	"github.com/gyregraph/gyre/server/internal/catalog"
+	"github.com/gyregraph/gyre/server/internal/executor"
 	"github.com/gyregraph/gyre/server/internal/runs"
 	"github.com/gyregraph/gyre/store"
 )
 
-// A Database is what package sqlite or postgres opens.
+// A Database is what package sqlite or postgres opens. No other type can be
+// one, except by embedding it.
 type Database interface {
 	checkpoint.Saver
-	Ledger() ledger.Ledger
+	ledger.Keeper
 	Store(...store.Option) *store.Store
 }
 
@@ -51,15 +52,15 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 		return nil, fmt.Errorf("server: %w", err)
 	}
 	saver := runs.Lend(db)
-	hosted, err := catalog.New(db.Ledger(), graphs, append(s.compile, gyre.WithSaver(saver))...)
+	hosted, err := catalog.New(ledger.Of(db), graphs, append(s.compile, gyre.WithSaver(saver))...)
 	if err != nil {
 		return nil, fmt.Errorf("server: %w", err)
 	}
 	if s.executor == nil {
-		s.executor = executor.Local(s.limits.Running, s.log)
+		s.executor = executor.Local(s.limits.Running)
 	}
 	s.runs, err = runs.Start(runs.Config{
-		Ledger: db.Ledger(), Saver: saver, Store: cmp.Or(s.store, db.Store()), Catalog: hosted, Executor: s.executor, Log: s.log,
+		Ledger: ledger.Of(db), Saver: saver, Store: cmp.Or(s.store, db.Store()), Catalog: hosted, Executor: s.executor, Log: s.log,
 		Queue: s.limits.Queue, ThreadQueue: s.limits.ThreadQueue, KeepEvents: s.limits.KeepEvents, ThreadTTL: s.limits.ThreadTTL,
 		WebhookHosts: s.webhookHosts,
 	})
@@ -68,7 +69,7 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 	}
 	s.api = api.New(api.Config{
 		Runs: s.runs, Log: s.log, Page: s.page, Key: s.key, Authenticate: s.authenticate, Origins: s.origins,
-		Body: s.limits.Body, Nesting: s.limits.Nesting, PageSize: s.limits.Page, Connections: s.limits.Requests,
+		Body: s.limits.Body, Nesting: s.limits.Nesting, PageSize: s.limits.PageSize, Requests: s.limits.Requests,
 	})
 	return s, nil
 }

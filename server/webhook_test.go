@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server"
 )
 
@@ -37,7 +38,7 @@ func TestAWebhookOutlastsItsProcess(t *testing.T) {
 		second := start(t, location, nil, allow)
 		start(t, location, nil, allow)
 		eventually(t, func() string {
-			left := must(second.db.Ledger().DueWebhooks(context.Background(), time.Now().Add(time.Hour), 1))
+			left := must(ledger.Of(second.db).DueWebhooks(context.Background(), time.Now().Add(time.Hour), 1))
 			return unless(len(left) == 0, "the webhook is still stored")
 		})
 		if len(calls) != 1 {

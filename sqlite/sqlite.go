@@ -20,15 +20,24 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/sqldb"
 	"github.com/gyregraph/gyre/store"
 )
 
-// DB is an open file. It is a [checkpoint.Saver], and safe for concurrent use.
+// DB is an open file. It is a [checkpoint.Saver] and a server.Database, and
+// safe for concurrent use.
 type DB struct {
-	checkpoint.Saver
+	saver
+	keeper
 	db *sqldb.DB
 }
+
+// These names keep the embedded fields out of the API.
+type (
+	saver  = checkpoint.Saver
+	keeper = ledger.Keeper
+)
 
 // An Option changes how [Open] opens a file.
 type Option func(*settings)
@@ -70,7 +79,7 @@ func Open(path string, options ...Option) (*DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("sqlite: open %q: %w", path, err)
 	}
-	return &DB{Saver: db, db: db}, nil
+	return &DB{saver: db, keeper: ledger.Keep(db.Ledger()), db: db}, nil
 }
 
 // Store returns the database's long-term memory.

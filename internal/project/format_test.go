@@ -25,7 +25,6 @@ import (
 	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/postgres"
 	"github.com/gyregraph/gyre/server"
-	"github.com/gyregraph/gyre/server/executor"
 	"github.com/gyregraph/gyre/sqlite"
 	"github.com/gyregraph/gyre/store"
 )
@@ -126,7 +125,7 @@ func (s *shop) fill() {
 	srv.want("POST "+finishedThread+"/runs/wait", `{"assistant_id": "orders", "command": {"resume": "+ada"}, "stream_mode": ["updates", "values"]}`)
 	srv.want("POST "+pausedThread+"/runs/wait", run)
 	succeed(s.T, srv.Shutdown(ctx))
-	srv = s.serve(server.WithExecutor(executor.Local(0, nil)))
+	srv = s.serve(server.APIOnly())
 	srv.want("POST "+queuedThread+"/runs", run)
 	succeed(s.T, srv.Shutdown(ctx))
 }

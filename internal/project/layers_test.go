@@ -47,7 +47,7 @@ var layers = [][]string{
 	{""},
 	{"sqlite", "postgres"},
 	{"internal/sqldb", "internal/threadlog"},
-	{"checkpoint", "store", "ledger"},
+	{"checkpoint", "store"},
 	{"internal"},
 }
 

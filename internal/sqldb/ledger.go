@@ -6,7 +6,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 // Ledger returns the server's tables.

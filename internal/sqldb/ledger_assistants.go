@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 const selectVersions = `SELECT a.id, a.owner, v.version, v.data, v.saved, a.newest, a.created, a.updated

@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 const selectCron = `SELECT id, owner, revision, thread, assistant, next_at, created, updated, data FROM gyre_server_crons `

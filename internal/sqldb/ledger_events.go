@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 // A reader holds about this much of a log at a time.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 func (l serverLedger) SearchThreads(ctx context.Context, filter ledger.ThreadFilter, order ledger.ThreadOrder, page ledger.Page) ([]ledger.Thread, error) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 // servedColumns, [servedValues] and [scanServed] list a thread's fields in one order.

@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 func scanWebhook(rows *sql.Rows) (w ledger.Webhook, err error) {

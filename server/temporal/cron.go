@@ -11,11 +11,11 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/gyregraph/gyre/server/executor"
+	"github.com/gyregraph/gyre/server/internal/executor"
 )
 
 // Reschedule implements [executor.Executor]. Each enabled cron is a Temporal schedule.
-func (e *Executor) Reschedule(ctx context.Context, c executor.Cron) error {
+func (e *dispatcher) Reschedule(ctx context.Context, c executor.Cron) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second) // a client is waiting
 	defer cancel()
 	id, schedules := e.names.cron(c.ID), e.client.ScheduleClient()
@@ -93,7 +93,7 @@ func tickCron(ctx workflow.Context, id string) error {
 
 // fire is the activity that starts a cron's run. It also removes the schedule of
 // a cron that is over, or has gone along with its thread or assistant.
-func (e *Executor) fire(ctx context.Context, id string, now time.Time) error {
+func (e *dispatcher) fire(ctx context.Context, id string, now time.Time) error {
 	return e.perform(ctx, func() error {
 		c, err := e.host.Fire(e.crew.running, id, now)
 		if err == nil && c.Next.IsZero() {

@@ -2,19 +2,17 @@ package temporal
 
 import (
 	"fmt"
-	"log/slog"
 	"slices"
 )
 
 const defaultSlots = 1000
 
-// An Option configures an [Executor].
+// An Option configures an executor.
 type Option func(*config)
 
 type config struct {
 	slots      int
 	graphSlots map[string]int
-	log        *slog.Logger
 }
 
 // Slots sets how many runs of each graph this process executes at once. The
@@ -23,9 +21,6 @@ func Slots(n int) Option { return func(c *config) { c.slots = n } }
 
 // GraphSlots overrides [Slots] for one graph. With none, the process leaves that graph to others.
 func GraphSlots(graph string, n int) Option { return func(c *config) { c.graphSlots[graph] = n } }
-
-// Logger replaces slog's default logger. Temporal's client has its own.
-func Logger(log *slog.Logger) Option { return func(c *config) { c.log = log } }
 
 // slotsFor returns the slots of those graphs that have any.
 func (c *config) slotsFor(graphs []string) (map[string]int, error) {

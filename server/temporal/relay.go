@@ -38,12 +38,12 @@ type relay struct {
 	pending chan struct{}
 }
 
-func newRelay(log *slog.Logger) *relay {
-	return &relay{id: rand.Text(), log: log, topics: map[string]bool{}, pending: make(chan struct{}, 1)}
+func newRelay() *relay {
+	return &relay{id: rand.Text(), topics: map[string]bool{}, pending: make(chan struct{}, 1)}
 }
 
 // open starts the relay, and returns the names of the database and its schema.
-func (r *relay) open(ctx context.Context, config *pgxpool.Config) (place string, err error) {
+func (r *relay) open(ctx context.Context, config *pgxpool.Config, log *slog.Logger) (place string, err error) {
 	config.MaxConns = 2
 	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 	if err != nil {
@@ -53,7 +53,7 @@ func (r *relay) open(ctx context.Context, config *pgxpool.Config) (place string,
 		pool.Close()
 		return "", err
 	}
-	r.pool = pool
+	r.pool, r.log = pool, log
 	ctx, r.stop = context.WithCancel(context.Background())
 	r.loops.Go(func() { r.keepSending(ctx) })
 	r.loops.Go(func() { r.keepListening(ctx) })

@@ -17,11 +17,11 @@ func TestRelay(t *testing.T) {
 	t.Parallel()
 	url := testenv.Postgres(t)
 	open := func(wake func(string)) *relay {
-		r := newRelay(slog.New(slog.DiscardHandler))
+		r := newRelay()
 		r.wake = wake
 		config, err := pgxpool.ParseConfig(url)
 		if err == nil {
-			_, err = r.open(t.Context(), config)
+			_, err = r.open(t.Context(), config, slog.New(slog.DiscardHandler))
 		}
 		if err != nil {
 			t.Fatal(err)

@@ -9,7 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gyregraph/gyre/server/executor"
+	"github.com/gyregraph/gyre/server/internal/executor"
 )
 
 // The sweep finds what Postgres has and Temporal lacks: a run whose process died
@@ -23,7 +23,7 @@ const (
 )
 
 // keepSweeping starts the sweep's workflow whenever there is none.
-func (e *Executor) keepSweeping() {
+func (e *dispatcher) keepSweeping() {
 	revive := func() {
 		ctx, cancel := context.WithTimeout(e.crew.accepting, callTimeout)
 		defer cancel()
@@ -44,7 +44,7 @@ func holdSweep(ctx workflow.Context) error {
 }
 
 // sweep is the activity. It lasts until its worker stops or Temporal gives it to another.
-func (e *Executor) sweep(ctx context.Context) error {
+func (e *dispatcher) sweep(ctx context.Context) error {
 	return e.perform(ctx, func() error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
@@ -63,7 +63,7 @@ func (e *Executor) sweep(ctx context.Context) error {
 // reminders says when each piece of work was last signalled.
 type reminders map[executor.Work]time.Time
 
-func (e *Executor) sweepThreads(ctx context.Context, by time.Time, before reminders) (reminders, error) {
+func (e *dispatcher) sweepThreads(ctx context.Context, by time.Time, before reminders) (reminders, error) {
 	overdue, err := e.host.Overdue(ctx, by)
 	if err != nil {
 		return before, err
@@ -91,7 +91,7 @@ func (e *Executor) sweepThreads(ctx context.Context, by time.Time, before remind
 }
 
 // sweepCrons fires the crons whose schedules have not, and sets those right.
-func (e *Executor) sweepCrons(ctx context.Context, by time.Time) error {
+func (e *dispatcher) sweepCrons(ctx context.Context, by time.Time) error {
 	missed, err := e.host.Crons(ctx, by)
 	for _, cron := range missed {
 		cron, failed := e.host.Fire(ctx, cron.ID, time.Now())

@@ -20,7 +20,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/gyregraph/gyre/postgres"
-	"github.com/gyregraph/gyre/server/executor"
+	"github.com/gyregraph/gyre/server"
+	"github.com/gyregraph/gyre/server/internal/executor"
 )
 
 const (
@@ -28,11 +29,11 @@ const (
 	callTimeout = 10 * time.Second // of a call to Temporal or Postgres
 )
 
-// An Executor hands a server's runs to Temporal and, unless it has no slots,
-// executes those that Temporal hands back. It serves one server, which calls
-// its methods.
-type Executor struct {
+// A dispatcher hands a server's runs to Temporal and, unless it has no slots,
+// executes those that Temporal hands back.
+type dispatcher struct {
 	config
+	log    *slog.Logger
 	client client.Client
 	db     *postgres.DB
 	relay  *relay
@@ -47,29 +48,28 @@ type Executor struct {
 var _ interface {
 	executor.Executor
 	executor.Notifier
-} = (*Executor)(nil)
+} = (*dispatcher)(nil)
 
-// New returns an executor for server.WithExecutor. Close c and db only after
-// the server has shut down.
+// New returns an executor for one server's [server.WithExecutor]. Close c and db
+// only after the server has shut down.
 //
 // db is the server's database, through which processes wake each other with
 // LISTEN and NOTIFY. A pooler in transaction mode can't carry those, so if the
 // server goes through one, open the database a second time, directly.
-func New(c client.Client, db *postgres.DB, options ...Option) *Executor {
-	e := &Executor{
-		config: config{slots: defaultSlots, graphSlots: map[string]int{}, log: slog.Default()},
-		client: c, db: db, signals: semaphore.NewWeighted(maxSignals),
+func New(c client.Client, db *postgres.DB, options ...Option) server.Executor {
+	e := &dispatcher{
+		config: config{slots: defaultSlots, graphSlots: map[string]int{}},
+		client: c, db: db, relay: newRelay(), signals: semaphore.NewWeighted(maxSignals),
 	}
 	for _, option := range options {
 		option(&e.config)
 	}
-	e.relay = newRelay(e.log)
-	return e
+	return executor.Seal(e)
 }
 
 // Start implements [executor.Executor].
-func (e *Executor) Start(host executor.Host) error {
-	e.host = host
+func (e *dispatcher) Start(host executor.Host, log *slog.Logger) error {
+	e.host, e.log = host, log
 	e.crew.init()
 	if err := e.start(); err != nil {
 		ctx, cancel := context.WithCancel(context.Background())
@@ -79,7 +79,7 @@ func (e *Executor) Start(host executor.Host) error {
 	return nil
 }
 
-func (e *Executor) start() error {
+func (e *dispatcher) start() error {
 	slots, err := e.slotsFor(e.host.Graphs())
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (e *Executor) start() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
-	place, err := e.relay.open(ctx, e.db.Config())
+	place, err := e.relay.open(ctx, e.db.Config(), e.log)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (e *Executor) start() error {
 
 // Wake implements [executor.Executor]. The signal goes in the background, so
 // runs are accepted just as quickly while Temporal is slow or down.
-func (e *Executor) Wake(_ context.Context, work executor.Work) error {
+func (e *dispatcher) Wake(_ context.Context, work executor.Work) error {
 	if !e.signals.TryAcquire(1) {
 		return errors.New("temporal: no more signals can be sent now; the sweep will find the run")
 	}
@@ -118,7 +118,7 @@ func (e *Executor) Wake(_ context.Context, work executor.Work) error {
 }
 
 // signal tells a thread's workflow of work, and starts it if need be.
-func (e *Executor) signal(ctx context.Context, work executor.Work) error {
+func (e *dispatcher) signal(ctx context.Context, work executor.Work) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	id := e.names.thread(work.Thread)
@@ -129,13 +129,13 @@ func (e *Executor) signal(ctx context.Context, work executor.Work) error {
 }
 
 // Notify implements [executor.Notifier].
-func (e *Executor) Notify(topic string) { e.relay.notify(topic) }
+func (e *dispatcher) Notify(topic string) { e.relay.notify(topic) }
 
 // Listen implements [executor.Notifier].
-func (e *Executor) Listen(wake func(topic string)) { e.relay.wake = wake }
+func (e *dispatcher) Listen(wake func(topic string)) { e.relay.wake = wake }
 
 // Stop implements [executor.Executor]. Other workers go on at once with the runs that it leaves.
-func (e *Executor) Stop(ctx context.Context) error {
+func (e *dispatcher) Stop(ctx context.Context) error {
 	e.crew.stop(ctx)
 	_ = e.signals.Acquire(ctx, maxSignals) // the sweep makes up for any that are cut off
 	e.crew.abort()
@@ -145,7 +145,7 @@ func (e *Executor) Stop(ctx context.Context) error {
 }
 
 // report logs an error, unless ctx's end explains it.
-func (e *Executor) report(ctx context.Context, doing string, err error, attrs ...any) {
+func (e *dispatcher) report(ctx context.Context, doing string, err error, attrs ...any) {
 	if err != nil && ctx.Err() == nil {
 		e.log.Warn(doing, append(attrs, "error", err)...)
 	}

@@ -22,10 +22,11 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/testenv"
 	"github.com/gyregraph/gyre/postgres"
 	"github.com/gyregraph/gyre/server"
-	"github.com/gyregraph/gyre/server/executor"
+	"github.com/gyregraph/gyre/server/internal/executor"
 	"github.com/gyregraph/gyre/server/temporal"
 	"github.com/gyregraph/gyre/server/temporal/internal/rig"
 )
@@ -53,12 +54,18 @@ func newSite(t *testing.T) *site {
 	return s
 }
 
-func (s *site) executor(options ...temporal.Option) *temporal.Executor {
-	return temporal.New(s.client, s.db, append(options, temporal.Logger(slog.New(slog.DiscardHandler)))...)
+// A dispatcher is what [temporal.New] seals.
+type dispatcher interface {
+	executor.Executor
+	executor.Notifier
+}
+
+func (s *site) executor(options ...temporal.Option) dispatcher {
+	return executor.Unseal(temporal.New(s.client, s.db, options...)).(dispatcher)
 }
 
 func (s *site) serve(e executor.Executor) (api, *server.Server) {
-	srv := must(server.New(s.db, s.journal.graphs(), server.WithExecutor(e)))
+	srv := must(server.New(s.db, s.journal.graphs(), server.WithExecutor(executor.Seal(e)), server.Logger(slog.New(slog.DiscardHandler))))
 	web := httptest.NewServer(srv)
 	s.t.Cleanup(func() {
 		check(s.t, srv.Shutdown(s.t.Context())) // which has ended
@@ -127,7 +134,7 @@ func TestARunIsOneActivityAndLeavesOnlyIDs(t *testing.T) {
 }
 
 // forgetful is a process that dies each time between storing something and telling Temporal.
-type forgetful struct{ *temporal.Executor }
+type forgetful struct{ dispatcher }
 
 func (forgetful) Wake(context.Context, executor.Work) error       { return nil }
 func (forgetful) Reschedule(context.Context, executor.Cron) error { return nil }
@@ -205,14 +212,14 @@ func TestAGraphWithoutWorkersBlocksNoThread(t *testing.T) {
 
 // shaky is a process whose database fails the first time that it is to execute a run.
 type shaky struct {
-	*temporal.Executor
+	dispatcher
 	executor.Host
 	failed atomic.Bool
 }
 
-func (s *shaky) Start(host executor.Host) error {
+func (s *shaky) Start(host executor.Host, log *slog.Logger) error {
 	s.Host = host
-	return s.Executor.Start(s)
+	return s.dispatcher.Start(s, log)
 }
 
 func (s *shaky) Advance(ctx context.Context, thread string) (executor.Work, error) {
@@ -224,7 +231,7 @@ func (s *shaky) Advance(ctx context.Context, thread string) (executor.Work, erro
 
 func TestARunThatWasCutOffGoesFirst(t *testing.T) {
 	s := newSite(t)
-	a, _ := s.serve(&shaky{Executor: s.executor(temporal.Slots(1))})
+	a, _ := s.serve(&shaky{dispatcher: s.executor(temporal.Slots(1))})
 	queue := func(label string, ms int, until enums.EventType) reply {
 		run := a.ok(t, "POST "+a.ok(t, "POST /threads", "{}").threadPath()+"/runs", order(job{Label: label, MS: ms}))
 		s.awaitEvent(s.name("thread", run.Thread), until)
@@ -337,7 +344,7 @@ func TestCronsAreSchedules(t *testing.T) {
 		return len(actions) > 0
 	})
 	check(t, s.client.GetWorkflow(t.Context(), actions[0].StartWorkflowResult.WorkflowID, "").Get(t.Context(), nil))
-	if next := must(s.db.Ledger().Cron(t.Context(), created.Cron)).Next; next.Before(time.Now()) {
+	if next := must(ledger.Of(s.db).Cron(t.Context(), created.Cron)).Next; next.Before(time.Now()) {
 		t.Error("the schedule did not fire the cron")
 	}
 	s.awaitStarts(stepCount)
@@ -352,9 +359,9 @@ func TestCronsAreSchedules(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	s := newSite(t)
-	for mention, e := range map[string]*temporal.Executor{
-		`"stpes"`:  s.executor(temporal.GraphSlots("stpes", 1)),
-		"negative": s.executor(temporal.Slots(-1)),
+	for mention, e := range map[string]server.Executor{
+		`"stpes"`:  temporal.New(s.client, s.db, temporal.GraphSlots("stpes", 1)),
+		"negative": temporal.New(s.client, s.db, temporal.Slots(-1)),
 		"a client": temporal.New(nil, s.db),
 	} {
 		if _, err := server.New(s.db, s.journal.graphs(), server.WithExecutor(e)); err == nil || !strings.Contains(err.Error(), mention) {

@@ -24,7 +24,7 @@ var (
 )
 
 // startWorkers polls the queue of each graph, and the one that all workers share.
-func (e *Executor) startWorkers(slots map[string]int) error {
+func (e *dispatcher) startWorkers(slots map[string]int) error {
 	shared := e.newWorker(e.names.workflows(), worker.Options{
 		MaxConcurrentWorkflowTaskPollers: 2 * pollers, // half of them poll its sticky queue
 		StickyScheduleToStartTimeout:     time.Second, // these histories are quick to replay elsewhere
@@ -51,7 +51,7 @@ func (e *Executor) startWorkers(slots map[string]int) error {
 	return nil
 }
 
-func (e *Executor) newWorker(queue string, options worker.Options) worker.Worker {
+func (e *dispatcher) newWorker(queue string, options worker.Options) worker.Worker {
 	options.WorkerStopTimeout = 24 * time.Hour // the context of Stop is what bounds it
 	options.MaxHeartbeatThrottleInterval = heartbeatEvery / 2
 	options.DeadlockDetectionTimeout = workflowTaskTimeout // a busy machine is no deadlock
@@ -65,7 +65,7 @@ func (e *Executor) newWorker(queue string, options worker.Options) worker.Worker
 // It ignores the end of its context, which only means that Temporal is out of
 // reach or has given up on it. The thread's claim decides who may go on, so an
 // outage of Temporal cuts off no step.
-func (e *Executor) advance(ctx context.Context, thread string, next hint) (hint, error) {
+func (e *dispatcher) advance(ctx context.Context, thread string, next hint) (hint, error) {
 	err := e.perform(ctx, func() error {
 		work, err := e.host.Advance(e.crew.running, thread)
 		next = hintOf(work)
@@ -78,7 +78,7 @@ func (e *Executor) advance(ctx context.Context, thread string, next hint) (hint,
 }
 
 // perform does an activity's work, with heartbeats.
-func (e *Executor) perform(ctx context.Context, work func() error, attrs ...any) error {
+func (e *dispatcher) perform(ctx context.Context, work func() error, attrs ...any) error {
 	if !e.crew.enter() {
 		return errStopping
 	}

@@ -30,8 +30,8 @@ type Config struct {
 	Authenticate func(*http.Request) (identity string, err error)
 	Origins      []string
 
-	Body                           int64
-	Nesting, PageSize, Connections int
+	Body                        int64
+	Nesting, PageSize, Requests int
 }
 
 // An API is an http.Handler.

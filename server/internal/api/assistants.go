@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/uid"
-	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server/internal/catalog"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )

@@ -81,8 +81,8 @@ func isLoopback(host string) bool {
 // admit returns the caller's identity, which is empty unless there is a hook.
 func (a *API) admit(r *http.Request, open int64) (string, error) {
 	switch {
-	case open > int64(a.Connections):
-		return "", wire.Refuse(http.StatusTooManyRequests, "the server has reached its limit of %d open requests", a.Connections)
+	case open > int64(a.Requests):
+		return "", wire.Refuse(http.StatusTooManyRequests, "the server has reached its limit of %d open requests", a.Requests)
 	case a.Key != "":
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		if a.isKey(r.Header.Get("X-Api-Key")) || strings.EqualFold(scheme, "Bearer") && a.isKey(token) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/gyregraph/gyre/internal/codec"
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
 

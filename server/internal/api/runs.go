@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/uid"
-	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server/internal/runs"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre/internal/codec"
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/render"
 	"github.com/gyregraph/gyre/server/internal/runs"

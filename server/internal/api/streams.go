@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/render"
 	"github.com/gyregraph/gyre/server/internal/runs"

@@ -13,8 +13,8 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/uid"
-	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
 

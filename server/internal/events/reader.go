@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gyregraph/gyre/internal/codec"
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 // A Reader reads a log in order. Since entries build on earlier ones, it should

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/uid"
-	"github.com/gyregraph/gyre/ledger"
 )
 
 // retryAfter is when to look again at a thread that this process can't advance.

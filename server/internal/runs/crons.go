@@ -11,9 +11,9 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/uid"
-	"github.com/gyregraph/gyre/ledger"
-	"github.com/gyregraph/gyre/server/executor"
+	"github.com/gyregraph/gyre/server/internal/executor"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/codec"
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/threadlog"
-	"github.com/gyregraph/gyre/ledger"
 )
 
 // janitor tidies up until the service stops. Every process has one.

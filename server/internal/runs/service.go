@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
-	"github.com/gyregraph/gyre/ledger"
-	"github.com/gyregraph/gyre/server/executor"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/catalog"
 	"github.com/gyregraph/gyre/server/internal/events"
+	"github.com/gyregraph/gyre/server/internal/executor"
 	"github.com/gyregraph/gyre/store"
 )
 
@@ -59,7 +59,7 @@ func Start(config Config) (*Service, error) {
 		s.hub.Relay = notifier.Notify
 		notifier.Listen(s.hub.Wake)
 	}
-	if err := s.Executor.Start(s); err != nil {
+	if err := s.Executor.Start(s, s.Log); err != nil {
 		s.cancel()
 		return nil, err
 	}

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/internal/uid"
-	"github.com/gyregraph/gyre/ledger"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 // A thread's id is the topic for its log and its runs, and with this prefix the

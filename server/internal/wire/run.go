@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 // RunOptions is what a run and a cron can both be told.

@@ -9,9 +9,10 @@ package executor
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
-	"github.com/gyregraph/gyre/ledger"
+	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 // Work says when a thread next needs [Host.Advance], and for which graph.
@@ -21,7 +22,7 @@ type Work = ledger.Work
 // An Executor calls a [Host] at the right times.
 type Executor interface {
 	// Start is called once, first. It must not block.
-	Start(host Host) error
+	Start(host Host, log *slog.Logger) error
 
 	// Wake says that a thread's next work is new or has changed. The work is
 	// already stored, so a call that fails or is lost is made up for through
@@ -36,6 +37,16 @@ type Executor interface {
 	// When ctx ends it cancels theirs, and waits for them to return.
 	Stop(ctx context.Context) error
 }
+
+// Sealed is an Executor as programs hold it: they can pass it on, but neither
+// call nor implement it, so the interfaces here are free to change.
+type Sealed struct{ executor Executor }
+
+// Seal hides an executor's methods.
+func Seal(e Executor) Sealed { return Sealed{e} }
+
+// Unseal undoes [Seal].
+func Unseal(s Sealed) Executor { return s.executor }
 
 // A Host is the life cycle of runs.
 type Host interface {

@@ -1,6 +1,6 @@
 // Package ledger defines what the server stores beside checkpoints: who owns a
-// thread, its runs and their events, assistants, crons and webhooks. Packages
-// sqlite and postgres implement it, and only package server has a use for it.
+// thread, its runs and their events, assistants, crons and webhooks. Package sqldb
+// implements it.
 //
 // A ledger holds data and no rules. The server makes each decision about a
 // thread inside [Threads.Change], so it stays right with many processes.
@@ -18,6 +18,20 @@ type Ledger interface {
 	Crons
 	Webhooks
 }
+
+// A Keeper is a database that has a ledger. Embedding one adds nothing to a
+// type's API, so the ledger can change without breaking anyone's program.
+type Keeper interface{ ledger() Ledger }
+
+type keeper struct{ kept Ledger }
+
+func (k keeper) ledger() Ledger { return k.kept }
+
+// Keep returns a Keeper of l.
+func Keep(l Ledger) Keeper { return keeper{l} }
+
+// Of returns a database's ledger.
+func Of(db Keeper) Ledger { return db.ledger() }
 
 var (
 	// ErrNotFound means that nothing has the id.

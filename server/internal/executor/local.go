@@ -14,8 +14,8 @@ const sweepEvery = time.Second
 // Local returns an Executor that runs up to slots runs at once, on goroutines
 // of this process. Several processes may share a database, each with its own,
 // and one with no slots only accepts runs for the others.
-func Local(slots int, log *slog.Logger) Executor {
-	return &local{slots: slots, free: slots, log: log, threads: map[string]*turn{}}
+func Local(slots int) Executor {
+	return &local{slots: slots, free: slots, threads: map[string]*turn{}}
 }
 
 type local struct {
@@ -39,8 +39,8 @@ type turn struct {
 	again bool        // it was woken while it was queued or running
 }
 
-func (l *local) Start(host Host) error {
-	l.host, l.stopped = host, make(chan struct{})
+func (l *local) Start(host Host, log *slog.Logger) error {
+	l.host, l.log, l.stopped = host, log, make(chan struct{})
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	if l.slots == 0 {
 		return nil
