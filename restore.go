@@ -79,7 +79,7 @@ func (r *run) restoreJoin(stored threadlog.Join) {
 }
 
 // restoreStep restores all that a thread needs in order to go on, and checks
-// that it still fits the graph and its subgraphs.
+// that it still fits the graph.
 func (r *run) restoreStep() error {
 	if err := errors.Join(r.restoreTasks(true), r.checkRenames()); err != nil || len(r.planner.Tasks) == 0 {
 		return err
@@ -93,6 +93,12 @@ func (r *run) restoreStep() error {
 			return err
 		}
 	}
+	return nil
+}
+
+// checkSubgraphs checks the unfinished subgraphs of a restored step, at any
+// depth, so that nothing runs unless all of them can go on.
+func (r *run) checkSubgraphs() error {
 	for i := range r.outcomes {
 		sub, host := r.prog.nodes[r.planner.Tasks[i].Node].subgraph, r.log.host.Find(r.log.current.Key(i))
 		if sub == nil || r.outcomes[i].done || host == nil || host.Graph == nil {
@@ -104,6 +110,9 @@ func (r *run) restoreStep() error {
 		err := inner.open(host)
 		if err == nil {
 			err = inner.restoreStep()
+		}
+		if err == nil {
+			err = inner.checkSubgraphs()
 		}
 		if err != nil {
 			return fmt.Errorf("subgraph %q: %w", t.node.name, err)

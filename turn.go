@@ -142,6 +142,11 @@ func (r *run) proceed(config *runConfig, fork bool) error {
 	if err := r.restoreStep(); err != nil {
 		return mistake{err}
 	}
+	if r.link == nil { // else the graph around it has done so
+		if err := r.checkSubgraphs(); err != nil {
+			return mistake{err}
+		}
+	}
 	g, c := r.log.host.Graph, r.log.current
 	// A run that is repeated must stop at the breakpoints that it has not passed.
 	repeated := r.session.runID != "" && g.Run == r.session.runID

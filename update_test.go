@@ -179,3 +179,47 @@ func TestJSONOfLongListsFollowsEveryChange(t *testing.T) {
 		equal(t, string(snapshot.State), string(must(json.Marshal(history[i].State))))
 	}
 }
+
+func TestListsWithinAFieldHaveNoRoomToShare(t *testing.T) {
+	type doc struct{ Tags []string }
+	type state struct {
+		Docs   []doc            `gyre:"append"`
+		ByName map[string][]int `gyre:"merge"`
+		Best   *doc
+		Any    any
+		Folded []doc
+		Room   []int `gyre:"append"`
+	}
+	roomy := func() doc { return doc{append(make([]string, 0, 9), "a", "b", "c")} }
+	written := roomy()
+	fill := func(_ context.Context, s *state) (gyre.Update, error) {
+		return gyre.Updates{
+			gyre.Append(&s.Docs, written), gyre.Add(&s.ByName, map[string][]int{"k": make([]int, 3, 9)}), gyre.Set(&s.Best, new(roomy())),
+			gyre.Set(&s.Any, any(map[string]any{"k": make([]any, 3, 9)})), gyre.Append(&s.Folded, doc{}),
+		}, nil
+	}
+	measure := func(_ context.Context, s *state) (gyre.Update, error) {
+		return gyre.Append(&s.Room, cap(s.Docs[0].Tags), cap(s.ByName["k"]), cap(s.Best.Tags), cap(s.Any.(map[string]any)["k"].([]any)), cap(s.Folded[0].Tags)), nil
+	}
+	fold := gyre.Reducer(func(s *state) *[]doc { return &s.Folded }, func(docs, _ []doc) ([]doc, error) { return append(docs, roomy()), nil })
+	builder := gyre.New[state]().AddNode("fill", fill).AddNode("measure", measure).AddEdge(gyre.Start, "fill").AddEdge("fill", "measure")
+	ctx, saver, want := t.Context(), memory(), []int{3, 3, 3, 3, 3}
+	thread := func(id string) *gyre.Thread[state] { return must(builder.Compile(fold, saver)).Thread(id) }
+	empty := func(*state) gyre.Update { return nil }
+
+	equal(t, must(must(builder.Compile(fold)).Invoke(ctx, state{})).Room, want)
+	equal(t, must(thread("warm").Invoke(ctx, empty)).Room, want)
+	pause(thread("cold").Invoke(ctx, empty, gyre.BreakBefore("measure")))
+	equal(t, must(thread("cold").Invoke(ctx, nil)).Room, want)
+	equal(t, cap(written.Tags), 9) // the writer's own is left alone
+}
+
+func TestAValueMayReferToItself(t *testing.T) {
+	type ring struct{ Next, Previous *ring }
+	type state struct{ Ring *ring }
+	r := new(ring)
+	r.Next, r.Previous = r, r
+	graph := must(line(func(_ context.Context, s *state) (gyre.Update, error) { return gyre.Set(&s.Ring, r), nil }).Compile())
+	out := must(graph.Invoke(t.Context(), state{}))
+	equal(t, out.Ring.Next == out.Ring, true)
+}

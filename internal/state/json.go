@@ -20,7 +20,7 @@ func (w *Write) Encode() error {
 	if err != nil {
 		return fmt.Errorf("field %s cannot be saved: %w", f.GoName, err)
 	}
-	w.JSON, w.Value = data, Ptr{stored.Addr().UnsafePointer()}
+	w.JSON, w.Value = data, f.tight(Ptr{stored.Addr().UnsafePointer()})
 	return nil
 }
 
@@ -30,7 +30,7 @@ func (f *Field) Decode(data []byte) (Ptr, error) {
 	if err := codec.Unmarshal(data, value.Interface()); err != nil {
 		return Ptr{}, fmt.Errorf("field %q: %w", f.Name, err)
 	}
-	return Ptr{value.UnsafePointer()}, nil
+	return f.tight(Ptr{value.UnsafePointer()}), nil
 }
 
 // Encode returns the JSON of each saved field of a state, but for those named.

@@ -42,6 +42,7 @@ type Field struct {
 	offset uintptr
 	tag    reflect.StructTag
 	shape  *shape
+	nests  bool
 	codec  *codec.Type
 	add    func(sum, delta Ptr) error
 	keyed  Keyed
@@ -103,6 +104,7 @@ func (s *Schema) addField(sf reflect.StructField, base uintptr) error {
 		return errors.New("it is unexported and could not be saved: export it, or tag it `json:\"-\"`")
 	}
 	f.shape, f.codec = shapeOf(f.Type), codec.TypeOf(f.Type)
+	f.nests = !f.Unsaved && f.shape.nests() && f.shape.storable()
 	if err := errors.Join(f.findReducerMethod(), f.readTag(sf.Tag.Get("gyre"))); err != nil {
 		return err
 	}

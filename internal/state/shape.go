@@ -16,6 +16,8 @@ type shape struct {
 	refs  []ref
 	// pointers is set if the garbage collector has to see the value being copied.
 	pointers bool
+	// storable is false for a handle, whose insides may be changing.
+	storable func() bool
 }
 
 type span struct{ offset, size uintptr }
@@ -35,7 +37,7 @@ func shapeOf(t reflect.Type) *shape {
 	if s, ok := shapes.Load(t); ok {
 		return s.(*shape)
 	}
-	s := &shape{typ: t, size: t.Size()}
+	s := &shape{typ: t, size: t.Size(), storable: sync.OnceValue(func() bool { return codec.Storable(t) == nil })}
 	s.add(t, 0, true)
 	shapes.Store(t, s)
 	return s

@@ -24,13 +24,9 @@ type Write struct {
 
 // Prepare returns a value as it is to be written, and does not change it.
 func (f *Field) Prepare(value Ptr, overwrite bool) (Ptr, error) {
-	if f.keyed == nil {
+	if value = f.tight(value); f.keyed == nil {
 		return value, nil
 	}
-	return f.prepareKeyed(value, overwrite)
-}
-
-func (f *Field) prepareKeyed(value Ptr, overwrite bool) (Ptr, error) {
 	value, err := f.keyed.prepare(value, overwrite)
 	if err != nil {
 		err = fmt.Errorf("field %s: %w", f.GoName, err)
@@ -176,7 +172,7 @@ func (m *fieldState) reduce(w *Write, dst Ptr) (op Op, at int, err error) {
 		}
 		m.owned, m.compare = true, true
 		err = f.custom(dst, f.Copy(w.Value))
-		f.shape.clip(dst)
+		f.Set(dst, f.tight(dst))
 		return none, 0, err
 	}
 	if As[slice](w.Value).len == 0 {
