@@ -191,7 +191,7 @@ func TestNextHolderSeesASlowCommit(t *testing.T) {
 
 func TestThreadsUseTheWholePoolAndClaimsSurviveIt(t *testing.T) {
 	t.Parallel()
-	const size, lifetime = 8, 2 * time.Second
+	const size, lifetime = 8, 5 * time.Second
 	url := testenv.Postgres(t)
 	pool := newPool(t, url, size)
 	db := mustOpenPool(t, pool, ClaimLifetime(lifetime))

@@ -7,11 +7,8 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"runtime"
-	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 
@@ -69,35 +66,11 @@ func Open(ctx context.Context, url string, options ...Option) (*DB, error) {
 	return db, nil
 }
 
-func parse(url string) (*pgxpool.Config, error) {
-	if err := checkURL(url); err != nil {
-		return nil, err
-	}
-	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		return nil, withoutURL(err)
-	}
-	if !strings.Contains(url, "default_query_exec_mode") {
-		// Named statements, pgx's default, belong to a session, which a pooler doesn't keep.
-		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	}
-	if !strings.Contains(url, "pool_max_conns") {
-		// Connections mostly wait for commits, so more of them than cores pay off.
-		config.MaxConns = int32(max(16, runtime.NumCPU()))
-	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = 10 * time.Second
-	}
-	// A statement on a dead connection is retried, so a ping first would only add a round trip.
-	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
-	return config, nil
-}
-
 // OpenPool is like [Open] on a pool that stays the caller's to close. One more
 // connection with the pool's settings is made, to renew claims. Behind a pooler,
-// set the pool's query mode to [pgx.QueryExecModeCacheDescribe].
+// set the pool's query mode to pgx.QueryExecModeCacheDescribe.
 func OpenPool(ctx context.Context, pool *pgxpool.Pool, options ...Option) (*DB, error) {
-	config := sqldb.Config{ClaimLifetime: sqldb.DefaultClaimLifetime, Transient: isTransient}
+	config := sqldb.Config{ClaimLifetime: sqldb.DefaultClaimLifetime}
 	for _, option := range options {
 		option((*settings)(&config))
 	}
@@ -122,6 +95,7 @@ func open(ctx context.Context, pool *pgxpool.Pool, config sqldb.Config) (*DB, er
 	if err != nil {
 		return nil, err
 	}
+	config.Transient = retryOn(pool, reserve)
 	db, err := sqldb.OpenPostgres(ctx, stdlib.OpenDBFromPool(pool), stdlib.OpenDBFromPool(reserve), config)
 	if err != nil {
 		reserve.Close()

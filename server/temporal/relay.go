@@ -85,7 +85,8 @@ func (r *relay) keepSending(ctx context.Context) {
 		case <-ctx.Done(): // the ends of the last runs are still to be told
 		}
 		if payloads := r.take(); len(payloads) > 0 && r.send(payloads) != nil {
-			_ = r.send(payloads) // on a new connection; the listener reports an outage
+			r.pool.Reset()       // its server may no longer be the primary
+			_ = r.send(payloads) // the listener reports an outage
 		}
 		time.Sleep(sendGap)
 	}
