@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/ledger"
@@ -227,4 +229,74 @@ func TestOldEventsAndExpiredThreadsAreRemoved(t *testing.T) {
 		s.ok("GET "+kept, "").is(t, "values.log", `["begin:"]`)
 		same(t, s.replay(question, "-1")[0].Name, "metadata")
 	})
+}
+
+func TestAThreadThatAlwaysPausesKeepsOnlyItsLastRunsEvents(t *testing.T) {
+	onBoth(t, func(t *testing.T, location string) {
+		ask := func(ctx context.Context, _ *notes) (string, error) { return gyre.Interrupt[string](ctx, "and?") }
+		s := start(t, location, chain("chat", ask, ask), server.WithLimits(server.Limits{KeepEvents: time.Millisecond}))
+		thread := s.thread()
+		first := s.run(thread, `{"assistant_id": "chat", "input": {}}`)
+		s.ok("GET "+first+"/join", "")
+		second := s.run(thread, `{"assistant_id": "chat", "command": {"resume": "more"}}`)
+		s.ok("GET "+second+"/join", "").is(t, "__interrupt__.*.value", `["and?"]`)
+		eventually(t, func() string {
+			return unless(len(s.replay(first, "-1")) == 1, "the first run's events are still there")
+		})
+		same(t, s.replay(second, "-1")[0].Name, "metadata")
+	})
+}
+
+func TestADeletedThreadLeavesEveryGraphsMemory(t *testing.T) {
+	t.Parallel()
+	type letter struct {
+		Page *struct{ Text string } `json:"page"`
+	}
+	var mu sync.Mutex
+	var pages []weak.Pointer[struct{ Text string }]
+	var graphs []gyre.Hostable
+	for _, name := range []string{"a", "b"} {
+		graphs = append(graphs, must(gyre.New[letter]().AddEdge(gyre.Start, "read").
+			AddNode("read", func(_ context.Context, s *letter) (gyre.Update, error) {
+				mu.Lock()
+				defer mu.Unlock()
+				pages = append(pages, weak.Make(s.Page))
+				return nil, nil
+			}).Compile(gyre.WithName(name))))
+	}
+	held := func() (n int) {
+		runtime.GC()
+		mu.Lock()
+		defer mu.Unlock()
+		for _, page := range pages {
+			if page.Value() != nil {
+				n++
+			}
+		}
+		return n
+	}
+	s := start(t, newFile(t), graphs)
+	thread := s.thread()
+	for _, graph := range graphs {
+		s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "`+graph.Name()+`", "input": {"page": {"Text": "private"}}}`)
+	}
+	same(t, held(), 2)
+	s.ok("DELETE "+thread, "")
+	eventually(t, func() string { return unless(held() == 0, "the state is still in memory") })
+}
+
+func TestACronWaitsForRoomInTheQueue(t *testing.T) {
+	t.Parallel()
+	host := &manual{}
+	s := start(t, newFile(t), nil, host.option(), server.WithLimits(server.Limits{ThreadQueue: 1}))
+	thread := s.thread()
+	id := s.ok("POST "+thread+"/runs/crons", `{"assistant_id": "slow", "input": {}, "schedule": "0 0 1 1 *"}`).text("cron_id")
+	s.run(thread, `{"assistant_id": "slow", "input": {}}`)
+	late := time.Now().AddDate(2, 0, 0)
+	if _, err := host.Fire(t.Context(), id, late); err == nil {
+		t.Error("a tick that found no room was given up")
+	}
+	must(host.Advance(t.Context(), idOf(thread)))
+	must(host.Fire(t.Context(), id, late))
+	s.ok("GET "+thread+"/runs", "").is(t, "*.status", `["pending", "success"]`)
 }

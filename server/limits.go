@@ -17,6 +17,8 @@ type Limits struct {
 	ThreadQueue int // unfinished runs on one thread, beyond which 429; 1,000
 	Running     int // runs that the default executor executes at once; 2,000
 
+	RunEvents int64 // bytes of events from one run, beyond which it fails; 1 GiB
+
 	KeepEvents time.Duration // how long after its end a run's stream can be replayed; an hour
 	ThreadTTL  time.Duration // how long an unused thread lasts, unless a client says otherwise; for ever
 	Drain      time.Duration // how long [Server.Serve] waits for steps when it stops; 25 seconds
@@ -32,6 +34,7 @@ func (l *Limits) complete() error {
 		limit("Queue", &l.Queue, 100_000),
 		limit("ThreadQueue", &l.ThreadQueue, 1000),
 		limit("Running", &l.Running, 2000),
+		limit("RunEvents", &l.RunEvents, 1<<30),
 		limit("KeepEvents", &l.KeepEvents, time.Hour),
 		limit("ThreadTTL", &l.ThreadTTL, 0),
 		limit("Drain", &l.Drain, 25*time.Second),

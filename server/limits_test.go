@@ -136,6 +136,32 @@ func TestAClientThatStopsReadingHoldsUpNoRun(t *testing.T) {
 	same(t, strings.Count(string(must(io.ReadAll(stalled))), "event: custom\n"), count)
 }
 
+func TestARunThatNeverStopsTalkingFails(t *testing.T) {
+	t.Parallel()
+	const limit, each = 100_000, 1000
+	babble := chain("babble", say("before"), func(ctx context.Context, _ *notes) (string, error) {
+		for ctx.Err() == nil {
+			gyre.Emit(ctx, strings.Repeat("x", each))
+		}
+		return "", ctx.Err()
+	})
+	s := start(t, newFile(t), babble, server.WithLimits(server.Limits{RunEvents: limit}))
+	thread := s.thread()
+	run := s.run(thread, `{"assistant_id": "babble", "input": {}, "stream_mode": "custom"}`)
+	if message := s.ok("GET "+run+"/join", "").text("__error__.message"); !strings.Contains(message, "limit of 100000 bytes") {
+		t.Errorf("the run ended with %q", message)
+	}
+	events := s.replay(run, "-1")
+	if n := len(dataOf(events, "custom")); n < limit/each/2 || n > limit/each {
+		t.Errorf("%d events were stored", n)
+	}
+	same(t, len(dataOf(events, "metadata")), 1) // it was not tried again
+	after := s.ok("GET "+thread, "")
+	after.is(t, "status", `"error"`)
+	after.is(t, "values.log", `["before"]`)
+	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "slow", "input": {"label": "next"}}`).is(t, "label", `"next"`)
+}
+
 func TestBadOptions(t *testing.T) {
 	t.Parallel()
 	db := start(t, newFile(t), nil).db
@@ -144,6 +170,7 @@ func TestBadOptions(t *testing.T) {
 		"origin":   {server.AllowOrigins("*")},
 		"webhook":  {server.AllowWebhooks("https://hooks.example.com")},
 		"Queue":    {server.WithLimits(server.Limits{Queue: -1})},
+		"only one": {server.APIOnly(), server.APIOnly()},
 		"two":      nil,
 	} {
 		_, err := server.New(db, append(chain("a", say("")), chain("a", say(""))...), options...)

@@ -62,7 +62,7 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 	s.runs, err = runs.Start(runs.Config{
 		Ledger: ledger.Of(db), Saver: saver, Store: cmp.Or(s.store, db.Store()), Catalog: hosted, Executor: s.executor, Log: s.log,
 		Queue: s.limits.Queue, ThreadQueue: s.limits.ThreadQueue, KeepEvents: s.limits.KeepEvents, ThreadTTL: s.limits.ThreadTTL,
-		WebhookHosts: s.webhookHosts,
+		RunEvents: s.limits.RunEvents, WebhookHosts: s.webhookHosts,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("server: starting the executor: %w", err)

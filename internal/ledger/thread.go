@@ -46,6 +46,7 @@ type Threads interface {
 type Tx interface {
 	// Run leaves out the Request.
 	Run(id string) (Run, error)
+	Request(run string) ([]byte, error)
 	// Active lists the pending and running runs, given how many there are,
 	// without their Requests.
 	Active(count int) ([]Run, error)
@@ -60,6 +61,8 @@ type Tx interface {
 	// Delete removes a run and its events.
 	Delete(id string) error
 	Append(Batch) error
+	// Close sets Closed on the newest batch that ends by seq, unless it is set.
+	Close(seq int64, now time.Time) error
 	AddWebhook(Webhook) error
 }
 

@@ -21,6 +21,12 @@ func (t threadTx) Append(b ledger.Batch) error {
 	return err
 }
 
+func (t threadTx) Close(seq int64, now time.Time) error {
+	_, err := t.exec(`UPDATE gyre_server_events SET closed = $1 WHERE thread = $2 AND closed IS NULL
+		AND last_seq = (SELECT max(last_seq) FROM gyre_server_events WHERE thread = $2 AND last_seq <= $3)`, micros(now), t.thread, seq)
+	return err
+}
+
 // appendAtOnce is Append in one round trip, for Postgres. It locks the thread
 // before the run as every change does, and locking the run reads it afresh.
 const appendAtOnce = `WITH

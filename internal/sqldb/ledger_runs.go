@@ -73,6 +73,10 @@ func (t threadTx) Run(id string) (ledger.Run, error) {
 	return find(t.ctx, t.tx, scanRun, selectProgress+` WHERE id = $1 AND thread = $2`, id, t.thread)
 }
 
+func (t threadTx) Request(run string) ([]byte, error) {
+	return find(t.ctx, t.tx, scalar[[]byte], `SELECT request FROM gyre_server_runs WHERE id = $1 AND thread = $2`, run, t.thread)
+}
+
 func (t threadTx) Active(count int) ([]ledger.Run, error) {
 	return selectAll(t.ctx, t.tx, scanRun, selectProgress+newestActive, t.thread, count)
 }

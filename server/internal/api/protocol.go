@@ -84,7 +84,7 @@ func (c *call) postCommand(in *command) (response, error) {
 		return response{}, err
 	}
 	out, err := c.obey(in)
-	if fault, ok := errors.AsType[*wire.Fault](err); ok && fault.Status == http.StatusTooManyRequests || errors.Is(err, runs.ErrStopped) {
+	if wire.IsOverload(err) || errors.Is(err, runs.ErrStopped) {
 		return out, err // as a status, which clients know to retry
 	}
 	return c.respond(in, out, err), nil

@@ -17,6 +17,7 @@ type Reader struct {
 	load   Loader
 	graph  string
 	states map[int]*State // the latest at each depth
+	size   int64
 }
 
 // A Loader returns a graph's state at a checkpoint of the thread, or [ErrGone].
@@ -45,11 +46,15 @@ func (r *Reader) Read(ctx context.Context, visit func(*Entry) error) (found bool
 	return found, nil
 }
 
+// Size returns how many bytes have been read.
+func (r *Reader) Size() int64 { return r.size }
+
 func (r *Reader) decode(batch ledger.Batch, visit func(*Entry) error) error {
 	if batch.First != r.filter.After+1 {
 		clear(r.states) // what came between was deleted
 	}
 	r.filter.After = batch.Last
+	r.size += int64(len(batch.Data))
 	seq := batch.First - 1
 	for line := range bytes.Lines(batch.Data) {
 		seq++

@@ -28,6 +28,7 @@ type Recorder struct {
 	linger time.Duration
 	pacer  *rate.Limiter
 	states map[int][]byte // the latest at each depth
+	size   int64
 
 	storing sync.Mutex // held from taking a batch until it is stored
 
@@ -54,7 +55,9 @@ func (r *Recorder) Record(e Entry) error {
 		e.Patch, r.states[depth] = diff(r.states[depth], e.State), e.State.data
 	}
 	r.mu.Lock()
+	before := len(r.batch.Data)
 	err := add(&r.batch, e)
+	r.size += int64(len(r.batch.Data) - before)
 	full := len(r.batch.Data) > maxBatch
 	if r.timer == nil {
 		r.timer = time.AfterFunc(max(r.linger, min(r.pacer.Reserve().Delay(), pace)), func() { _ = r.Flush() }) // the next call returns the error
@@ -68,6 +71,9 @@ func (r *Recorder) Record(e Entry) error {
 	}
 	return err
 }
+
+// Size returns how many bytes have been recorded.
+func (r *Recorder) Size() int64 { return r.size }
 
 func add(batch *ledger.Batch, e Entry) error {
 	e.Time = time.Now().UnixMilli()

@@ -51,6 +51,7 @@ func (s *Service) Accept(ctx context.Context, o Order) (run ledger.Run, seq int6
 
 	var next ledger.Work
 	var displaced bool
+	s.queued.Add(1) // afterwards, the janitor might have counted it already
 	err = s.change(ctx, o.Owner, o.Thread, fresh, func(t *ledger.Thread, tx ledger.Tx) error {
 		displaced = t.Active > 0 && o.Request.MultitaskStrategy != wire.Enqueue
 		if t.Graph != "" && !s.Catalog.MayShare(t.Graph, o.Graph) {
@@ -65,9 +66,9 @@ func (s *Service) Accept(ctx context.Context, o Order) (run ledger.Run, seq int6
 		return err
 	})
 	if err != nil {
+		s.queued.Add(-1)
 		return run, 0, err
 	}
-	s.queued.Add(1)
 	if displaced {
 		s.announceCancel(o.Thread)
 	}

@@ -40,6 +40,7 @@ type attempt struct {
 	run     ledger.Run
 	request Request
 	log     *events.Recorder
+	earlier int64 // the bytes that other attempts logged
 
 	// Where the root graph was last seen.
 	checkpoint string
@@ -138,7 +139,7 @@ func (a *attempt) stream(ctx context.Context) error {
 		_, paused := errors.AsType[*gyre.Paused](err)
 		switch {
 		case err == nil:
-			if err := a.loan.note(a.record(event)); err != nil {
+			if err := a.record(event); err != nil {
 				return err
 			}
 		case paused:

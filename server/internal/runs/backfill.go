@@ -20,7 +20,8 @@ func (a *attempt) backfill(ctx context.Context, thread *gyre.Thread[json.RawMess
 	var valued bool              // and whether its values are there too
 	updated := map[string]bool{} // the tasks whose updates are
 	filter := ledger.BatchFilter{Owner: a.run.Owner, Thread: a.run.Thread, Run: a.run.ID, After: a.run.After}
-	_, err := a.Events(ctx, filter).Read(ctx, func(e *events.Entry) error {
+	reader := a.Events(ctx, filter)
+	_, err := reader.Read(ctx, func(e *events.Entry) error {
 		switch {
 		case len(e.Namespace) > 0:
 		case e.Kind == events.Checkpoint:
@@ -35,6 +36,7 @@ func (a *attempt) backfill(ctx context.Context, thread *gyre.Thread[json.RawMess
 	if err != nil {
 		return a.loan.note(err)
 	}
+	a.earlier = reader.Size()
 
 	var missed []wire.Snapshot // newest first, down to one that needs no telling itself
 	for snapshot, err := range thread.History(a.loan.into(ctx)) {
@@ -67,7 +69,7 @@ func (a *attempt) backfill(ctx context.Context, thread *gyre.Thread[json.RawMess
 		}
 	}
 	for i := 0; i < len(untold) && err == nil; i++ {
-		err = a.loan.note(a.record(untold[i]))
+		err = a.record(untold[i])
 	}
 	return err
 }

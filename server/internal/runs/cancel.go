@@ -61,19 +61,21 @@ func cancel(t *ledger.Thread, tx ledger.Tx, run ledger.Run, how ledger.Cancel, r
 	if run.Cancel != ledger.Rollback {
 		run.Cancel = how
 	}
-	if run.Attempt == 0 {
-		run.Status = ledger.RunInterrupted
-		retire(t, now)
-		if how == ledger.Rollback {
-			return tx.Delete(run.ID)
-		}
-	}
 	run.Updated, t.Updated = now, now
-	if run.Attempt > 0 {
-		run.StartAt = time.Time{} // in case it is backing off
-	}
 	if run.Outcome, err = codec.Marshal(wire.Outcome{Status: ledger.RunInterrupted, Reason: reason}); err != nil {
 		return err
+	}
+	if run.Attempt > 0 {
+		run.StartAt = time.Time{} // in case it is backing off
+		return tx.Update(run)
+	}
+	run.Status = ledger.RunInterrupted
+	retire(t, now)
+	if err := reportUnbegun(tx, run); err != nil {
+		return err
+	}
+	if how == ledger.Rollback {
+		return tx.Delete(run.ID)
 	}
 	return tx.Update(run)
 }

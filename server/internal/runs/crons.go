@@ -129,7 +129,7 @@ func (s *Service) Fire(ctx context.Context, id string, now time.Time) (executor.
 		if err != nil || c.Next.IsZero() || c.Next.After(now) {
 			return timing(&c, &plan), err
 		}
-		if err := s.tick(ctx, &c, &plan); wire.IsFault(err) {
+		if err := s.tick(ctx, &c, &plan); wire.IsFault(err) && !wire.IsOverload(err) {
 			s.Log.Warn("a cron's run was refused", "cron", id, "error", err)
 		} else if err != nil && !errors.Is(err, ledger.ErrConflict) {
 			return executor.Cron{}, err

@@ -15,7 +15,7 @@ import (
 // janitor tidies up until the service stops. Every process has one.
 func (s *Service) janitor() {
 	s.every(time.Second, "tidying up", func(ctx context.Context) error {
-		return errors.Join(s.count(ctx), s.Ledger.Trim(ctx, clock().Add(-s.KeepEvents)), s.expire(ctx), s.retryWebhooks(ctx))
+		return errors.Join(s.count(ctx), s.Ledger.Trim(ctx, clock().Add(-s.KeepEvents)), s.expire(ctx), s.sendWebhooks(ctx))
 	})
 }
 
@@ -70,9 +70,24 @@ func (s *Service) purge(ctx context.Context, id string) error {
 	thread, err := s.Ledger.Thread(ctx, id)
 	if err == nil && thread.Deleted && thread.Active == 0 {
 		if err = threadlog.Delete(held.into(ctx), s.Saver, id); err == nil {
-			err = s.Ledger.PurgeThread(ctx, id)
+			err = errors.Join(s.forget(ctx, claim, id), s.Ledger.PurgeThread(ctx, id))
 		}
 	}
 	defer s.hub.Notify(id)
 	return errors.Join(err, held.end(ctx))
 }
+
+// forget has each graph delete a thread that has just been emptied. That drops
+// what they keep of it in memory, and any of them may have run on it.
+func (s *Service) forget(ctx context.Context, claim checkpoint.Claim, id string) (err error) {
+	for _, name := range s.Catalog.Names() {
+		held := &loan{Claim: emptied{claim}, thread: id}
+		err = errors.Join(err, s.Catalog.Graph(name).Thread(id).Delete(held.into(ctx)))
+	}
+	return err
+}
+
+// emptied is the claim on a thread that has no rows left to delete.
+type emptied struct{ checkpoint.Claim }
+
+func (emptied) Rewrite(context.Context, int64, int64, []checkpoint.Row) error { return nil }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/gyregraph/gyre"
@@ -25,7 +26,10 @@ func (a *attempt) record(event gyre.Event) error {
 	if entry.Kind == "" {
 		return nil
 	}
-	return a.log.Record(entry)
+	if a.earlier+a.log.Size() > a.RunEvents {
+		return fmt.Errorf("the run was stopped, since its events passed the server's limit of %d bytes (Limits.RunEvents)", a.RunEvents)
+	}
+	return a.loan.note(a.log.Record(entry))
 }
 
 // translate returns an entry without a kind for what no client is told.

@@ -31,7 +31,8 @@ type Config struct {
 	Store    *store.Store
 	Log      *slog.Logger
 
-	Queue, ThreadQueue int // how many runs may be active in all, and on one thread
+	Queue, ThreadQueue int   // how many runs may be active in all, and on one thread
+	RunEvents          int64 // how many bytes one run may add to its log
 	KeepEvents         time.Duration
 	ThreadTTL          time.Duration
 	WebhookHosts       []string

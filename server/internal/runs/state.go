@@ -145,7 +145,7 @@ func (s *Service) alone(ctx context.Context, t *ledger.Thread, fn func(context.C
 		return Blame(gyre.ErrBusy, "")
 	}
 	held := &loan{thread: t.ID}
-	soon, stop := context.WithTimeout(ctx, 2*time.Second)
+	soon, stop := context.WithTimeout(ctx, releasePatience)
 	defer stop()
 	if err := patiently(soon, func() (err error) {
 		held.Claim, err = s.Saver.Claim(ctx, t.ID)
@@ -185,6 +185,9 @@ func (s *Service) settle(ctx context.Context, t *ledger.Thread, also func(*ledge
 		return err
 	})
 }
+
+// releasePatience is how long a request waits for a run to let go of its thread.
+const releasePatience = 5 * time.Second
 
 // patiently repeats try while the thread is busy, until ctx ends. A run's claim
 // outlasts its status by a moment.

@@ -179,7 +179,7 @@ func (s *Service) DeleteThread(ctx context.Context, owner, id string) error {
 	s.announceCancel(id)
 	s.wake(ctx, thread.Next)
 
-	soon, stop := context.WithTimeout(ctx, 5*time.Second)
+	soon, stop := context.WithTimeout(ctx, releasePatience)
 	defer stop()
 	for err == nil && thread.Active > 0 {
 		if _, err = watcher.Wait(soon, nil); err == nil {

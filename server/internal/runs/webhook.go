@@ -27,27 +27,50 @@ var webhookClient = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// webhookFor returns the report of a run's end, with its first try counted as begun.
-func webhookFor(run ledger.Run, address string, c *conclusion) (ledger.Webhook, error) {
+// webhookFor returns the report of a run's end, which is due at once.
+func webhookFor(run ledger.Run, address string, values json.RawMessage) (ledger.Webhook, error) {
 	payload := struct {
 		View
 		Values json.RawMessage `json:"values,omitzero"`
 		Error  string          `json:"error,omitzero"`
 		Ended  time.Time       `json:"run_ended_at"`
-	}{Values: c.state, Ended: run.Updated}
+	}{Values: values, Ended: run.Updated}
 	payload.View, _ = ViewOf(&run) // the address came from the same request
-	if c.Failure != nil {
-		payload.Error = c.Failure.Message
+	if failure := OutcomeOf(&run).Failure; failure != nil {
+		payload.Error = failure.Message
 	}
 	body, err := codec.Marshal(payload)
-	return ledger.Webhook{Run: run.ID, Address: address, Body: body, Tries: 1, Next: clock().Add(webhookLease)}, err
+	return ledger.Webhook{Run: run.ID, Address: address, Body: body, Next: run.Updated}, err
 }
 
-// retryWebhooks takes on some of those whose last try failed, or lost its process.
-func (s *Service) retryWebhooks(ctx context.Context) error {
+// reportUnbegun leaves the janitor the webhook, if any, of a run that ends before its first attempt.
+func reportUnbegun(tx ledger.Tx, run ledger.Run) (err error) {
+	if run.Request, err = tx.Request(run.ID); err != nil {
+		return err
+	}
+	var request struct {
+		Webhook string `json:"webhook"`
+	}
+	_ = codec.Unmarshal(run.Request, &request) // a damaged run can still be cancelled
+	if request.Webhook == "" {
+		return nil
+	}
+	webhook, err := webhookFor(run, request.Webhook, nil)
+	if err != nil {
+		return err
+	}
+	return tx.AddWebhook(webhook)
+}
+
+// lease counts a webhook's next try as begun by this process.
+func lease(w *ledger.Webhook) { w.Tries, w.Next = w.Tries+1, clock().Add(webhookLease) }
+
+// sendWebhooks takes on some of those that are due: for a first try, or after
+// one that failed or lost its process.
+func (s *Service) sendWebhooks(ctx context.Context) error {
 	due, err := s.Ledger.DueWebhooks(ctx, clock(), 64)
 	for _, w := range due {
-		w.Tries, w.Next = w.Tries+1, clock().Add(webhookLease)
+		lease(&w)
 		if err := s.Ledger.UpdateWebhook(ctx, w, w.Tries-1); err == nil {
 			s.chores.Go(func() { s.tryWebhook(w) })
 		} else if !errors.Is(err, ledger.ErrConflict) { // else another process has it
@@ -60,9 +83,10 @@ func (s *Service) retryWebhooks(ctx context.Context) error {
 // tryWebhook makes one try, and then forgets the webhook or puts it off.
 func (s *Service) tryWebhook(w ledger.Webhook) {
 	failure := s.deliver(w)
-	// The outcome is worth storing at a shutdown too.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.background), 2*time.Second)
+	// The outcome is worth a short wait at a shutdown too.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(s.background))
 	defer cancel()
+	defer context.AfterFunc(s.background, func() { time.AfterFunc(grace, cancel) })()
 	var err error
 	if failure != nil && w.Tries < webhookTries {
 		w.Next = clock().Add(time.Second << (w.Tries - 1))

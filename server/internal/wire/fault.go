@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 )
@@ -42,4 +43,16 @@ func OneOf[T ~string](field string, value T, allowed ...T) error {
 		}
 	}
 	return Invalid(field, "%q is not one of %q", value, allowed)
+}
+
+// IsFault reports whether err is the client's to see.
+func IsFault(err error) bool {
+	_, ok := errors.AsType[*Fault](err)
+	return ok
+}
+
+// IsOverload reports whether err is a Fault that will pass once there is room.
+func IsOverload(err error) bool {
+	fault, ok := errors.AsType[*Fault](err)
+	return ok && fault.Status == http.StatusTooManyRequests
 }

@@ -3,7 +3,6 @@ package wire
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"slices"
 
 	"github.com/gyregraph/gyre/internal/ledger"
@@ -123,10 +122,4 @@ type Outcome struct {
 type Failure struct {
 	Error   string `json:"error"` // the name of its kind
 	Message string `json:"message"`
-}
-
-// IsFault reports whether err is the client's to see.
-func IsFault(err error) bool {
-	_, ok := errors.AsType[*Fault](err)
-	return ok
 }
