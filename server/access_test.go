@@ -177,8 +177,20 @@ func TestWithoutAKeyOnlyThisMachinesOwnPagesAreAnswered(t *testing.T) {
 	remote, recorder := httptest.NewRequest(http.MethodPost, "http://localhost/threads", nil), httptest.NewRecorder()
 	s.ServeHTTP(recorder, remote) // its peer is not on loopback
 	same(t, recorder.Code, 403)
+	remote.RemoteAddr, recorder = "192.0.2.1", httptest.NewRecorder() // as middleware leaves it
+	s.ServeHTTP(recorder, remote)
+	same(t, recorder.Code, 403)
+
+	// These are all that tells of a proxy which adds no header.
+	old, recorder := httptest.NewRequest(http.MethodPost, "http://localhost/threads", nil), httptest.NewRecorder()
+	old.RemoteAddr, old.ProtoMinor = "127.0.0.1:1234", 0
+	s.ServeHTTP(recorder, old)
+	same(t, []any{recorder.Code, strings.Contains(recorder.Body.String(), "HTTP/1.0")}, []any{403, true})
+	proxied := s.with("Sec-Fetch-Site", "same-origin")
+	proxied.with("Origin", "https://public.example.com").refused(403, "Origin", "POST /threads", "")
 	s.ok("POST /threads/count", "").is(t, "", "0")
 
+	proxied.with("Origin", "http://localhost:5173").thread() // a development server's
 	s.with("Host", "localhost:8123").thread()
 	s.with("Origin", s.url).thread()
 	s.with("Origin", "https://app.example.com").thread()

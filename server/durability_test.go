@@ -78,14 +78,12 @@ func TestAReplyThatLosesToTheDeadlineChangesNothing(t *testing.T) {
 	s.run(thread, `{"assistant_id": "timed", "input": {}}`)
 	deadline := must(host.Advance(t.Context(), idOf(thread))).At
 	s.refused(422, "schema", "POST "+thread+"/runs", `{"assistant_id": "timed", "command": {"resume": 7}}`)
-	status, _, _ := s.try("POST "+thread+"/runs", `{"assistant_id": "timed", "command": {"resume": "reply"}}`)
+	s.run(thread, `{"assistant_id": "timed", "command": {"resume": "reply"}}`)
 	time.Sleep(time.Until(deadline))
 	for !must(host.Advance(t.Context(), idOf(thread))).At.IsZero() {
 	}
 	s.ok("GET "+thread, "").is(t, "values.log", `["default"]`)
-	if status == 200 {
-		s.ok("GET "+thread+"/runs", "").is(t, "*.status", `["success", "error", "success"]`)
-	}
+	s.ok("GET "+thread+"/runs", "").is(t, "*.status", `["success", "error", "success"]`)
 }
 
 func TestAnApprovalSentTwiceAnswersOneQuestion(t *testing.T) {

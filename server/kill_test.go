@@ -79,8 +79,10 @@ func TestKill(t *testing.T) {
 		var mu sync.Mutex
 		acknowledged := map[string][]string{} // the paths of runs, by thread
 		var labels atomic.Int32
+		var cutOff bool // an acknowledged run, which on a slow machine may take more kills
 
-		for range kills {
+		for n := 0; n < kills || !cutOff && n < kills+50; n++ {
+			var owed []string // the labels of this round's acknowledged runs
 			c, kill := spawn(t, location, journal, "500ms")
 			threads := []string{c.thread(), c.thread(), c.thread(), c.thread()}
 			var load sync.WaitGroup
@@ -88,7 +90,8 @@ func TestKill(t *testing.T) {
 			for _, thread := range threads {
 				load.Go(func() {
 					for i := range 6 {
-						body := fmt.Sprintf(`{"assistant_id": "steps", "input": {"label": "r%d"}, "stream_mode": ["updates"]}`, labels.Add(1))
+						label := fmt.Sprint("r", labels.Add(1))
+						body := fmt.Sprintf(`{"assistant_id": "steps", "input": {"label": %q}, "stream_mode": ["updates"]}`, label)
 						status, text, err := c.try("POST "+thread+"/runs", body)
 						if i == 0 {
 							underWay <- struct{}{}
@@ -98,6 +101,7 @@ func TestKill(t *testing.T) {
 						}
 						mu.Lock()
 						acknowledged[thread] = append(acknowledged[thread], thread+"/runs/"+doc(text).text("run_id"))
+						owed = append(owed, label)
 						mu.Unlock()
 						time.Sleep(15 * time.Millisecond)
 					}
@@ -107,6 +111,10 @@ func TestKill(t *testing.T) {
 			time.Sleep(time.Duration(moments.IntN(150)) * time.Millisecond)
 			kill()
 			load.Wait()
+			starts := string(must(os.ReadFile(journal)))
+			cutOff = cutOff || slices.ContainsFunc(owed, func(label string) bool {
+				return strings.Contains(starts, label+":1") && !strings.Contains(starts, fmt.Sprint(label, ":", victimSteps))
+			})
 		}
 
 		c, _ := spawn(t, location, journal, "10s")

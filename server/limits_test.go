@@ -27,7 +27,7 @@ func TestWrongInputNamesTheFieldAndChangesNothing(t *testing.T) {
 
 	for field, members := range map[string]string{
 		"feedback_keys":            `"feedback_keys": ["k"]`,
-		"stream_mode":              `"stream_mode": "events"`,
+		"stream_mode":              `"stream_mode": "event"`,
 		"durability":               `"durability": "exit"`,
 		"checkpoint_during":        `"checkpoint_during": false`,
 		"config.recursion_limit":   `"config": {"recursion_limit": "many"}`,

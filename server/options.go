@@ -39,7 +39,8 @@ func Key(key string) Option {
 // Authenticate has a hook name the user behind each request. An error or an
 // empty identity refuses the request. Each user sees only their own threads,
 // runs, assistants, crons and store items, and nodes read the identity with
-// [gyre.Identity].
+// [gyre.Identity]. For as long as a client follows a thread, the hook is asked
+// about that request again every minute.
 func Authenticate(hook func(*http.Request) (identity string, err error)) Option {
 	return func(c *config) { c.authenticate = hook }
 }

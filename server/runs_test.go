@@ -15,12 +15,13 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server"
+	"github.com/gyregraph/gyre/server/internal/events"
 )
 
 func TestRejoiningAfterAnyEventGivesTheRest(t *testing.T) {
 	t.Parallel()
 	s := start(t, newFile(t), nil)
-	modes := `"stream_subgraphs": true, "stream_mode": ["values", "updates", "messages", "messages-tuple", "tools", "debug", "lifecycle"]`
+	modes := `"stream_subgraphs": true, "stream_mode": ["values", "updates", "messages", "messages-tuple", "tools", "debug", "lifecycle", "events"]`
 	for _, body := range []string{
 		`{"assistant_id": "nested", "input": {"trail": "é", "ask": true}, ` + modes + `}`,
 		`{"assistant_id": "tools", "input": {"messages": [{"role": "user", "content": "1+2 3+4"}]}, ` + modes + `}`,
@@ -227,13 +228,9 @@ func TestATurnStoresOnlyWhatItChanged(t *testing.T) {
 	same(t, len(values), 2)
 	doc(values[0]).is(t, "log.1", `"next"`)
 	same(t, doc(values[1]).get(""), s.ok("GET "+thread, "").get("values"))
-	batches, more, err := ledger.Of(s.db).Batches(t.Context(), ledger.BatchFilter{Thread: idOf(thread), After: before})
-	size := 0
-	for _, batch := range batches {
-		size += len(batch.Data)
-	}
-	if err != nil || more || size > 10_000 {
-		t.Errorf("two runs on a state of 100 KB stored %d bytes of events: %v", size, err)
+	log := events.NewReader(ledger.Of(s.db), ledger.BatchFilter{Thread: idOf(thread), After: before}, nil)
+	if _, err := log.Read(t.Context(), func(*events.Entry) error { return nil }); err != nil || log.Size() == 0 || log.Size() > 10_000 {
+		t.Errorf("two runs on a state of 100 KB stored %d bytes of events: %v", log.Size(), err)
 	}
 
 	s.ok("POST /threads/prune", `{"thread_ids": ["`+idOf(thread)+`"], "strategy": "keep_latest"}`)

@@ -20,6 +20,8 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/taskqueue/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
 	"github.com/gyregraph/gyre/internal/ledger"
@@ -239,15 +241,26 @@ func TestARunThatWasCutOffGoesFirst(t *testing.T) {
 	}
 	id := s.name("thread", queue("cut off", 0, enums.EVENT_TYPE_ACTIVITY_TASK_FAILED).Thread)
 	blocker := queue("blocker", 3_600_000, enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED)
+	began := func(label string) int {
+		return slices.IndexFunc(s.journal.read(), func(s start) bool { return s.Label == label })
+	}
+	eventually(t, "the blocker has the slot", func() bool { return began("blocker") >= 0 })
 	for range 3 {
 		queue("waiting", 0, enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED)
 	}
 	eventually(t, "the run is queued again", func() bool { return s.count(id, enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED) >= 2 })
-	time.Sleep(time.Second) // for its task to reach the queue
+	eventually(t, "its task is in the queue", func() bool {
+		description, err := s.client.WorkflowService().DescribeTaskQueue(t.Context(), &workflowservice.DescribeTaskQueueRequest{
+			Namespace: client.DefaultNamespace, TaskQueue: &taskqueue.TaskQueue{Name: s.name("graph", "steps")},
+			TaskQueueType: enums.TASK_QUEUE_TYPE_ACTIVITY, ReportStats: true,
+		})
+		// On a slow machine it came back before the blocker did.
+		return began("cut off") >= 0 || err == nil && description.GetStats().GetApproximateBacklogCount() >= 4
+	})
 	a.ok(t, "POST "+blocker.runPath()+"/cancel", "")
-	s.awaitStarts(4 * stepCount)
-	if starts := s.journal.read(); !slices.ContainsFunc(starts[:2], func(s start) bool { return s.Label == "cut off" }) {
-		t.Errorf("it did not go first: %v", starts)
+	s.awaitStarts(4*stepCount + 1)
+	if first := began("cut off"); first < 0 || first > began("waiting") {
+		t.Errorf("it did not go first: %v", s.journal.read())
 	}
 	if strings.Contains(fmt.Sprint(s.history(id)), "confidential") {
 		t.Error("the database's error is in the history")
@@ -263,6 +276,10 @@ func TestABusyThreadStartsANewHistory(t *testing.T) {
 	for i := range runs {
 		last = a.ok(t, "POST "+thread.threadPath()+"/runs", order(job{Label: fmt.Sprint(i)}))
 	}
+	// A late signal may start yet another workflow, so the latest says nothing.
+	id := s.name("thread", thread.Thread)
+	s.awaitEvent(id, enums.EVENT_TYPE_WORKFLOW_EXECUTION_STARTED)
+	first := s.history(id)[0].GetWorkflowExecutionStartedEventAttributes().GetOriginalExecutionRunId()
 	s.start()
 	log := a.ok(t, "GET "+last.runPath()+"/join", "").Log
 	if len(log) != runs*stepCount {
@@ -273,8 +290,9 @@ func TestABusyThreadStartsANewHistory(t *testing.T) {
 			t.Fatalf("entry %d is %s", i, entry)
 		}
 	}
-	if events := s.history(s.name("thread", thread.Thread)); events[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId() == "" {
-		t.Errorf("the history has grown to %d events", len(events))
+	info := must(s.client.DescribeWorkflowExecution(t.Context(), id, first)).GetWorkflowExecutionInfo()
+	if info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
+		t.Errorf("the history has grown to %d events", info.GetHistoryLength())
 	}
 }
 

@@ -52,6 +52,11 @@ class Client(unittest.TestCase):
         rest = client.runs.join_stream(thread, parts[0].data["run_id"], last_event_id=tokens[1].id)
         self.assertEqual([part for part in rest if part.event == "messages"], tokens[2:])
 
+    def test_events_mode(self):
+        parts = client.runs.stream(None, "echo", input=say("a b"), stream_mode="events")
+        chunks = [p.data["data"]["chunk"] for p in parts if p.event == "events" and p.data["event"] == "on_chat_model_stream"]
+        self.assertEqual("".join(chunk["content"] for chunk in chunks), "You said: a b")
+
     def test_interrupt(self):
         thread = new_thread()
         paused = client.runs.wait(thread, "approval", input={"request": "r"})

@@ -7,12 +7,12 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/server/internal/wire"
@@ -97,8 +97,12 @@ func decoding(pageSize int) json.Options {
 		}
 		return errors.ErrUnsupported // decode it as usual
 	})
+	// The JavaScript client leaves the options of a batch's runs in camel case.
+	anyCase := json.UnmarshalFromFunc(func(in *jsontext.Decoder, item *batchItem) error {
+		return json.UnmarshalDecode(in, &item.RunCreation, jsonv1.MatchCaseSensitiveDelimiter(false))
+	})
 	others, _ := json.GetOption(codec.Options, json.WithUnmarshalers)
-	return json.JoinOptions(codec.Options, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(count, others)))
+	return json.JoinOptions(codec.Options, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(count, anyCase, others)))
 }
 
 // describe names the JSON that a type takes.
@@ -147,39 +151,6 @@ func measure(data []byte) (deepest int, values int64) {
 		}
 	}
 	return deepest, values
-}
-
-// flag reads a query parameter that is true or false.
-func (c *call) flag(name string) (bool, error) {
-	text := c.query.Get(name)
-	on, err := strconv.ParseBool(text)
-	if err != nil && text != "" {
-		return false, wire.Invalid(name, "%q is neither true nor false", text)
-	}
-	return on, nil
-}
-
-// number reads a query parameter that is a whole number, or nil if it is absent.
-func (c *call) number(name string) (*int, error) {
-	text := c.query.Get(name)
-	if text == "" {
-		return nil, nil //nolint:nilnil // as with an absent member of a body
-	}
-	n, err := strconv.Atoi(text)
-	if err != nil {
-		return nil, wire.Invalid(name, "%q is not a whole number", text)
-	}
-	return &n, nil
-}
-
-// words reads a query parameter that is a list. Clients repeat it, separate its
-// items with commas or send it as JSON.
-func (c *call) words(name string) []string {
-	var words []string
-	for _, text := range c.query[name] {
-		words = append(words, strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(`[]", `, r) })...)
-	}
-	return words
 }
 
 // duration converts a number of units that a client gave.

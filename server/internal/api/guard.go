@@ -1,20 +1,14 @@
 package api
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
-
-// maxIdentity keeps an identity short enough to index, and to name a part of the store.
-const maxIdentity = 256
 
 // proxyHeaders give away a proxy, which makes callers from anywhere look local.
 var proxyHeaders = []string{"Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip"}
@@ -51,58 +45,43 @@ func (a *API) checkCaller(r *http.Request, allowedOrigin bool) error {
 	if a.Key != "" {
 		return nil
 	}
-	if a.Authenticate == nil {
-		peer, err := netip.ParseAddrPort(r.RemoteAddr)
-		if err == nil && !peer.Addr().IsLoopback() {
-			return wire.Refuse(http.StatusForbidden, "a server without a key answers only its own machine")
-		}
-		if !isLoopback((&url.URL{Host: r.Host}).Hostname()) {
-			return wire.Refuse(http.StatusForbidden, "Host %q is refused: a server without a key answers only to localhost", r.Host)
-		}
-		if slices.ContainsFunc(proxyHeaders, func(name string) bool { return r.Header.Get(name) != "" }) {
-			return wire.Refuse(http.StatusForbidden, "a server without a key answers no proxy: give it a key or an authentication hook")
-		}
-	}
 	origin := r.Header.Get("Origin")
-	if origin == "" || allowedOrigin || r.Header.Get("Sec-Fetch-Site") == "same-origin" {
-		return nil
+	from, err := url.Parse(origin)
+	// Through a proxy that rewrites Host, only the browser knows that a page is the server's own.
+	own := err == nil && (strings.EqualFold(from.Host, r.Host) || r.Header.Get("Sec-Fetch-Site") == "same-origin")
+	if a.Authenticate == nil {
+		if err := checkLocal(r); err != nil {
+			return err
+		}
+		own = own && isLoopback(from.Hostname())
 	}
-	if from, err := url.Parse(origin); err != nil || !strings.EqualFold(from.Host, r.Host) {
+	if origin != "" && !allowedOrigin && !own {
 		return wire.Refuse(http.StatusForbidden, "Origin %q is not on the server's list", origin)
 	}
 	return nil
 }
 
+// checkLocal refuses a request that shows any sign of coming from another machine.
+func checkLocal(r *http.Request) error {
+	const noProxy = "a server without a key answers no proxy: give it a key or an authentication hook"
+	peer, err := netip.ParseAddr(hostOf(r.RemoteAddr)) // a Unix socket's peer has none
+	switch {
+	case err == nil && !peer.IsLoopback():
+		return wire.Refuse(http.StatusForbidden, "a server without a key answers only its own machine")
+	case !isLoopback(hostOf(r.Host)):
+		return wire.Refuse(http.StatusForbidden, "Host %q is refused: a server without a key answers only to localhost", r.Host)
+	case slices.ContainsFunc(proxyHeaders, func(name string) bool { return r.Header.Get(name) != "" }):
+		return wire.Refuse(http.StatusForbidden, noProxy)
+	case !r.ProtoAtLeast(1, 1):
+		// A bare proxy_pass in nginx adds no header and rewrites Host, but has long spoken HTTP/1.0.
+		return wire.Refuse(http.StatusForbidden, "HTTP/1.0 is taken for a proxy, and "+noProxy)
+	}
+	return nil
+}
+
+func hostOf(hostPort string) string { return (&url.URL{Host: hostPort}).Hostname() }
+
 func isLoopback(host string) bool {
 	addr, err := netip.ParseAddr(host)
 	return err == nil && addr.IsLoopback() || strings.EqualFold(host, "localhost")
-}
-
-// admit returns the caller's identity, which is empty unless there is a hook.
-func (a *API) admit(r *http.Request, open int64) (string, error) {
-	switch {
-	case open > int64(a.Requests):
-		return "", wire.Refuse(http.StatusTooManyRequests, "the server has reached its limit of %d open requests", a.Requests)
-	case a.Key != "":
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if a.isKey(r.Header.Get("X-Api-Key")) || strings.EqualFold(scheme, "Bearer") && a.isKey(token) {
-			return "", nil
-		}
-		return "", wire.Refuse(http.StatusUnauthorized, "the key is missing or wrong: send it as x-api-key or as a bearer token")
-	case a.Authenticate == nil:
-		return "", nil
-	}
-	identity, err := a.Authenticate(r)
-	if err != nil || identity == "" {
-		return "", wire.Refuse(http.StatusUnauthorized, "the request could not be authenticated")
-	}
-	if len(identity) > maxIdentity || !utf8.ValidString(identity) {
-		return "", wire.Refuse(http.StatusUnauthorized, "an identity must be UTF-8 of at most %d bytes", maxIdentity)
-	}
-	return identity, nil
-}
-
-func (a *API) isKey(candidate string) bool {
-	got, want := sha256.Sum256([]byte(candidate)), sha256.Sum256([]byte(a.Key))
-	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }

@@ -42,6 +42,7 @@ func (c *call) streamEvents(filter *render.Filter) (stream, error) {
 			return stream{}, err
 		}
 	}
+	defer c.whileSignedIn()()
 	watcher := c.Runs.Watch(c.threadID)
 	defer watcher.Close()
 	s := c.openStream(watcher)

@@ -101,10 +101,7 @@ func (c *call) createRun(in *RunCreation) (runs.View, error) {
 	return runs.ViewOf(&run)
 }
 
-type batchItem struct {
-	RunCreation
-	Assistant string `json:"assistantId,omitzero"` // the JavaScript client sends it under both names
-}
+type batchItem struct{ RunCreation }
 
 func (*batchItem) batched() {}
 

@@ -45,6 +45,13 @@ func (c *call) socket(*none) (stream, error) {
 	}
 	defer conn.CloseNow() //nolint:errcheck // nobody is left to tell
 	conn.SetReadLimit(c.Body)
+	defer c.whileSignedIn()()
+	go repeat(c.ctx, heartbeat, func() bool { // or proxies would drop it while it is idle
+		ctx, cancel := context.WithTimeout(c.ctx, heartbeat)
+		defer cancel()
+		_ = conn.Ping(ctx) // a client that is gone fails the read
+		return true
+	})
 
 	s := &socket{call: c, conn: conn, subscriptions: map[string]*render.Filter{}}
 	s.listen()

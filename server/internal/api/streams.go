@@ -126,6 +126,7 @@ func (c *call) streamThread(*none) (stream, error) {
 	if err != nil {
 		return stream{}, err
 	}
+	defer c.whileSignedIn()()
 	watcher := c.Runs.Watch(c.threadID)
 	defer watcher.Close()
 	after, err := c.lastSeen(c.threadID)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/runs"
 	"github.com/gyregraph/gyre/server/internal/wire"
@@ -138,6 +139,15 @@ func (in *threadCreation) edits() ([]runs.Edit, error) {
 			return nil, wire.Unsupported(field + ".0.command")
 		}
 		edits = append(edits, runs.Edit{Node: step.Updates[0].Node, Values: step.Updates[0].Values})
+	}
+	// Input is a step of its own in LangGraph, and is written only by the start step after it.
+	for i := len(edits) - 1; i >= 0; i-- {
+		if edits[i].Node != "__input__" {
+			continue
+		}
+		if edits[i].Node = gyre.Start; i+1 < len(edits) && edits[i+1].Node == gyre.Start {
+			edits = slices.Delete(edits, i, i+1)
+		}
 	}
 	return edits, nil
 }

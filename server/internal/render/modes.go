@@ -17,6 +17,7 @@ type Modes struct {
 	begin    events.Beginning
 	run      string
 	scopes   scopes
+	trace    trace
 	replies  replies
 	complete map[string]bool // the messages that the older messages mode has sent whole
 }
@@ -29,11 +30,14 @@ func (m *Modes) Render(e *events.Entry) []Frame {
 	m.reset(e)
 	if e.Run != m.run {
 		m.run, m.begin, m.replies, m.complete = e.Run, events.Beginning{}, replies{}, map[string]bool{}
-		m.scopes = scopes{report: m.lifecycle}
+		m.scopes, m.trace = scopes{report: m.lifecycle}, trace{replies: replies{}}
 	}
 	if m.wants("lifecycle") {
 		m.scopes.enter(e.Namespace)
 		m.scopes.settle(e)
+	}
+	if m.wants("events") {
+		m.callbacks(e)
 	}
 	switch e.Kind {
 	case events.Begin:

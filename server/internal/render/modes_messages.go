@@ -58,17 +58,7 @@ func (m *Modes) token(p *events.Piece) {
 	if !m.wantsMessages() {
 		return
 	}
-	b, first, _ := m.replies.add(p)
-	c := chunk{Type: "AIMessageChunk", ID: p.Message, Content: p.Text}
-	switch {
-	case p.Call != nil:
-		c.Content, c.Calls = "", []callChunk{{"tool_call_chunk", b.nth, p.Call.ID, p.Call.Name, p.Text}}
-	case p.Reasoning:
-		c.Content = []object{{"type": "reasoning", "reasoning": p.Text, "index": p.Index}}
-	case len(m.replies[p.Message].blocks) > m.replies[p.Message].calls+1:
-		// Once content is a list, clients join only blocks that have an index.
-		c.Content = []object{{"type": "text", "text": p.Text, "index": p.Index}}
-	}
+	c, first := m.replies.chunk(p)
 	m.tuple(c)
 
 	if m.wants("messages") {
@@ -77,6 +67,22 @@ func (m *Modes) token(p *events.Piece) {
 		}
 		m.add("messages/partial", []chunk{m.replies[p.Message].soFar(p.Message)})
 	}
+}
+
+// chunk takes in a piece, and reports whether it starts its message.
+func (rs replies) chunk(p *events.Piece) (chunk, bool) {
+	b, first, _ := rs.add(p)
+	c := chunk{Type: "AIMessageChunk", ID: p.Message, Content: p.Text}
+	switch {
+	case p.Call != nil:
+		c.Content, c.Calls = "", []callChunk{{"tool_call_chunk", b.nth, p.Call.ID, p.Call.Name, p.Text}}
+	case p.Reasoning:
+		c.Content = []object{{"type": "reasoning", "reasoning": p.Text, "index": p.Index}}
+	case len(rs[p.Message].blocks) > rs[p.Message].calls+1:
+		// Once content is a list, clients join only blocks that have an index.
+		c.Content = []object{{"type": "text", "text": p.Text, "index": p.Index}}
+	}
+	return c, first
 }
 
 // soFar is the whole of a reply that has arrived, as one chunk.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"encoding/json"
 	"strconv"
 
 	"github.com/gyregraph/gyre/internal/codec"
@@ -150,12 +151,20 @@ func (p *Protocol) tool(e *events.Entry) {
 // custom sends {"name": ..., "payload": ...} on the channel of that name, and
 // anything else as a payload without one.
 func (p *Protocol) custom(e *events.Entry) {
-	var named wire.Object
-	if codec.Unmarshal(e.Data, &named) == nil && len(named) == 2 && named.Text("name") != "" && named["payload"] != nil {
-		p.emit("custom", e.Namespace, e.Data).Channel = "custom:" + named.Text("name")
+	if name, _ := named(e.Data); name != "" {
+		p.emit("custom", e.Namespace, e.Data).Channel = "custom:" + name
 		return
 	}
 	p.emit("custom", e.Namespace, object{"payload": e.Data})
+}
+
+// named returns the parts of a custom event of the form {"name": ..., "payload": ...}, or no name.
+func named(data json.RawMessage) (name string, payload json.RawMessage) {
+	var event wire.Object
+	if codec.Unmarshal(data, &event) != nil || len(event) != 2 || event["payload"] == nil {
+		return "", nil
+	}
+	return event.Text("name"), event["payload"]
 }
 
 func (p *Protocol) end(o *wire.Outcome) {

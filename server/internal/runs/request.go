@@ -171,7 +171,7 @@ func (r *Request) options(graph *catalog.Graph) ([]gyre.RunOption, error) {
 	modes := gyre.UpdateEvents | gyre.ValueEvents | gyre.CheckpointEvents | gyre.TokenEvents | gyre.ToolEvents |
 		gyre.CustomEvents | gyre.SubgraphEvents
 	// Each task's event holds its whole input, which a wide step would multiply.
-	if slices.Contains(r.StreamMode, "tasks") || slices.Contains(r.StreamMode, "debug") {
+	if slices.ContainsFunc(r.StreamMode, func(mode string) bool { return mode == "tasks" || mode == "debug" || mode == "events" }) {
 		modes |= gyre.TaskEvents
 	}
 	options := []gyre.RunOption{gyre.Events(modes)}

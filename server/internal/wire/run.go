@@ -51,7 +51,7 @@ func (o *RunOptions) Check() error {
 func CheckModes(modes []string) error {
 	for _, mode := range modes {
 		if err := OneOf("stream_mode", mode,
-			"values", "updates", "messages", "messages-tuple", "custom", "tools", "tasks", "checkpoints", "debug", "lifecycle"); err != nil {
+			"values", "updates", "messages", "messages-tuple", "custom", "tools", "tasks", "checkpoints", "debug", "lifecycle", "events"); err != nil {
 			return err
 		}
 	}
