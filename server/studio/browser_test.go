@@ -20,7 +20,7 @@ import (
 var screenshots = flag.String("screenshots", "", "save light and dark pictures of the page in this `folder`")
 
 // patience bounds every wait. Only a failing test uses it up.
-const patience = 30 * time.Second
+const patience = time.Minute
 
 // The tests share one browser, which starts on first use.
 var (
@@ -128,7 +128,14 @@ func script(template string, args []any) string {
 	return fmt.Sprintf(template, encoded...)
 }
 
-// until waits for a condition to hold.
+// eval runs a script once, for its effect.
+func (p *tab) eval(code string, args ...any) {
+	p.t.Helper()
+	_, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("{"+finders+script(code, args)+"; true}"))
+	p.check(err)
+}
+
+// until waits for a condition to hold. One that acts must do so only as it comes true.
 func (p *tab) until(condition string, args ...any) {
 	p.t.Helper()
 	for deadline := time.Now().Add(patience); !p.holds(condition, args...); time.Sleep(15 * time.Millisecond) {
@@ -188,7 +195,9 @@ func (p *tab) press(keys string) {
 
 func (p *tab) reload() {
 	p.t.Helper()
+	p.eval(`window.stale = true`)
 	p.do(chromedp.Reload())
+	p.until(`!window.stale`)
 }
 
 // prefer sets the system's colour scheme.

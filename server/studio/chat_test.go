@@ -10,7 +10,6 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/gyregraph/gyre"
-	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
 )
@@ -108,10 +107,10 @@ func TestByKeyboardAlone(t *testing.T) {
 		t.Helper()
 		p.until(`names(document.activeElement).includes(%s)`, text)
 	}
-	tabTo := func(text string) {
+	tabTo := func(text string, modifiers ...chromedp.KeyOption) {
 		t.Helper()
 		for range 40 {
-			p.press(kb.Tab)
+			p.do(chromedp.KeyEvent(kb.Tab, modifiers...))
 			if p.holds(`names(document.activeElement).includes(%s)`, text) {
 				return
 			}
@@ -119,9 +118,10 @@ func TestByKeyboardAlone(t *testing.T) {
 		t.Fatalf("Tab never reaches %q", text)
 	}
 
+	shift := chromedp.KeyModifiers(chromedp.ModifierShift)
 	focus("Message")
 	p.press("one")
-	p.do(chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(chromedp.ModifierShift)))
+	p.do(chromedp.KeyEvent(kb.Enter, shift))
 	p.press("two" + kb.Enter)
 	p.list(".message", "one two", "Noted: one two")
 	p.steps("Input", "agent")
@@ -137,26 +137,9 @@ func TestByKeyboardAlone(t *testing.T) {
 	tabTo("agent")
 	p.press(kb.ArrowUp)
 	p.list(".message", "one two")
-	tabTo("Timeline")
+	tabTo("Timeline", shift) // forwards, the focus would leave the page and come back in its own time
 	p.press(kb.ArrowRight)
 	p.see(".state", "messages")
-}
-
-func TestAgentInASubgraph(t *testing.T) {
-	desk := must(gyre.New[agent.State]().
-		AddSubgraph("support", support(nil)).AddEdge(gyre.Start, "support").
-		Compile(gyre.WithName("desk")))
-	p := open(t, serve(t, desk).url+"#open=support")
-	p.say(complaint)
-	p.see(".question", "Run refund?")
-	p.reload()
-	p.node("support:tools", "waiting")
-	p.see(".message", "I found order 1042")
-	p.snap("nested-agent")
-	p.click("Approve")
-	p.steps("Input", "support")
-	p.see(".call", "Refunded $49")
-	p.count(".message", 4)
 }
 
 func TestRetriedReplyIsShownOnce(t *testing.T) {

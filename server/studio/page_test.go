@@ -91,13 +91,13 @@ func TestBrokenLinksAndServers(t *testing.T) {
 	p.see(".empty", "No such graph", "gone")
 	p.click("See the graphs that it has")
 	p.see(".empty", "Talk to support")
-	p.until(`location.hash = "thread=not-an-id"`)
+	p.eval(`location.hash = "thread=not-an-id"`)
 	p.see(".empty", "No such thread")
 	p.snap("no-thread")
 	p.click("Start a new thread")
+	p.see(".empty", "Talk to support")
 
-	s.http.CloseClientConnections()
-	s.http.Close()
+	s.down.Store(true)
 	p.say("Anyone there?")
 	p.see(".composer .alert", "Can't reach the server")
 	p.until(`control("textarea", "Message").value === "Anyone there?"`)
@@ -143,9 +143,9 @@ func TestThousandMessages(t *testing.T) {
 	p.count(".message", 1000)
 
 	// A turn touches none of the messages before it.
-	p.until(`(window.changes = 0, all(".message").every((e) =>
-		!new MutationObserver(() => changes++).observe(e, { subtree: true, childList: true, characterData: true, attributes: true })))`)
-	p.until(`window.first = all(".message")[0]`)
+	p.eval(`[window.changes, window.first] = [0, all(".message")[0]];
+		const observer = new MutationObserver(() => changes++);
+		for (const e of all(".message")) observer.observe(e, { subtree: true, childList: true, characterData: true, attributes: true })`)
 	p.say("Go on slowly")
 	p.until(`[all(".message").at(-1)].some((e) => words(e) === "Noted: Go on slowly" && e.getBoundingClientRect().bottom < innerHeight)`)
 	close(g)
@@ -167,6 +167,7 @@ func TestHundredNodes(t *testing.T) {
 	p.snap("chain")
 	close(g)
 	p.node("n99", "done")
+	p.count(".outcome .spin", 0)
 	p.reload()
 	p.click("Load earlier steps")
 	p.count(".step", 101)

@@ -4,12 +4,16 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
 	"io"
 	"log/slog"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/testenv"
@@ -19,6 +23,8 @@ import (
 	"github.com/gyregraph/gyre/sqlite"
 )
 
+var jitter = flag.Duration("jitter", 0, "delay requests and replies at random, by up to this `duration`, to bring out races")
+
 type object = map[string]any
 
 // A site is a real server with the studio, mounted under a path prefix.
@@ -26,6 +32,7 @@ type site struct {
 	t    *testing.T
 	http *httptest.Server
 	url  string
+	down atomic.Bool // it then hangs up on each request
 }
 
 func serve(t *testing.T, graphs ...gyre.Hostable) *site { return serveWith(t, graphs) }
@@ -35,19 +42,27 @@ func serveWith(t *testing.T, graphs []gyre.Hostable, options ...server.Option) *
 	db := must(sqlite.Open(filepath.Join(t.TempDir(), "studio.db"), sqlite.SyncNormal()))
 	options = append(options, server.Page(studio.Handler()), server.Logger(slog.New(slog.DiscardHandler)))
 	srv := must(server.New(db, graphs, options...))
-	mux := http.NewServeMux()
-	mux.Handle("/tools/gyre/", http.StripPrefix("/tools/gyre", srv))
-	listener := httptest.NewServer(mux)
+	s := &site{t: t}
+	s.http = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.down.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		// A short reply is sent only once this function returns.
+		defer time.Sleep(rand.N(*jitter + 1))
+		time.Sleep(rand.N(*jitter + 1))
+		http.StripPrefix("/tools/gyre", srv).ServeHTTP(w, r)
+	}))
+	s.url = s.http.URL + "/tools/gyre/"
 	t.Cleanup(func() {
 		// A failed test may leave a run at a gate, so none is waited for.
 		now, cancel := context.WithCancel(context.Background())
 		cancel()
 		_ = srv.Shutdown(now)
-		listener.CloseClientConnections()
-		listener.Close()
+		s.http.CloseClientConnections()
+		s.http.Close()
 		_ = db.Close()
 	})
-	return &site{t, listener, listener.URL + "/tools/gyre/"}
+	return s
 }
 
 // post calls the API as another client would.
@@ -103,8 +118,7 @@ func (p *tab) node(path, status string) {
 // steps waits until the timeline has exactly these steps, and no run is going.
 func (p *tab) steps(titles ...string) {
 	p.t.Helper()
-	p.list(".step .title", titles...)
-	p.count(".outcome .spin", 0)
+	p.until(`JSON.stringify(all(".step .title").map(words)) === JSON.stringify(%s) && all(".outcome .spin").length === 0`, titles)
 }
 
 // selectStep clicks the first step with a title.

@@ -3,9 +3,6 @@ package studio_test
 import (
 	"fmt"
 	"testing"
-
-	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/chromedp"
 )
 
 func TestBrowseAndSearchThreads(t *testing.T) {
@@ -32,7 +29,7 @@ func TestBrowseAndSearchThreads(t *testing.T) {
 	p.list(".threads .title", complaint)
 	p.click(complaint)
 	p.see(".question", "Run refund?")
-	p.until(`!history.back()`)
+	p.eval(`history.back()`)
 	p.see(".empty", "Talk to support")
 }
 
@@ -45,22 +42,43 @@ func TestRunsOfOtherClientsShowUp(t *testing.T) {
 	p.see(".message", "Noted: second")
 }
 
+// Otherwise the state from before the run could arrive after it, and be shown as the newest.
+func TestARunWaitsForAnEarlierRead(t *testing.T) {
+	s := serve(t, support(nil))
+	s.seed("support", says("one"))
+	p := open(t, s.url)
+	p.eval(`const send = fetch;
+		window.fetch = async (path, init) => {
+			window.started ||= path.endsWith("/runs");
+			const response = await send(path, init);
+			if (path.includes("/state") && !window.release) await new Promise((resolve) => (window.release = resolve));
+			return response;
+		}`)
+	p.click("one")
+	p.until(`release`)
+	p.say("two")
+	p.until(`all(".composer .primary")[0].disabled && !started`)
+	p.eval(`release()`)
+	p.steps("Input", "agent", "Input", "agent")
+	p.list(".message", "one", "Noted: one", "two", "Noted: two")
+}
+
 func TestDeleteThread(t *testing.T) {
 	s := serve(t, support(nil))
 	id := s.seed("support", says("Forget this"))
 	p := s.openThread("support", id)
 	p.count(".threads li", 1)
-	dialogs := chromedp.Events(p.ctx, page.JavascriptDialogOpening)
-	p.until(`[control("button", "Delete thread")].some((e) => e && setTimeout(() => e.click()))`)
-	for _, err := range dialogs {
-		p.check(err)
-		break
-	}
-	_, err := chromedp.Call(p.ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
-	p.check(err)
+	p.eval(`window.confirm = () => (window.asked = true, false)`)
+	p.click("Delete thread")
+	p.until(`asked`)
+	p.reload()
+	p.see(".message", "Noted: Forget this")
+
+	p.eval(`window.confirm = () => true`)
+	p.click("Delete thread")
 	p.see(".threads", "Your first run starts a thread")
 	p.see(".empty", "Talk to support") // the list may learn of it before the page moves on
-	p.until(`!history.back()`)
+	p.eval(`history.back()`)
 	p.see(".empty", "No such thread")
 }
 

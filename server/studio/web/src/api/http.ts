@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import { asText, isObject, parse } from "./json";
+import { asText, isObject, parse, serialize } from "./json";
 
 const keyName = `gyre:key:${location.pathname}`;
 
@@ -56,7 +56,7 @@ export async function send(path: string, init: RequestInit): Promise<Response> {
 }
 
 export async function call<T = undefined>(method: string, path: string, body?: object): Promise<T> {
-  const content = body && { body: JSON.stringify(body), headers: { "content-type": "application/json" } };
+  const content = body && { body: serialize(body), headers: { "content-type": "application/json" } };
   const text = await (await send(path, { method, ...content })).text();
   return (text ? parse(text) : undefined) as T;
 }

@@ -16,12 +16,13 @@ declare global {
   }
 }
 
+const isInexact = (value: unknown) => Number.isInteger(value) && !Number.isSafeInteger(value);
+
 export function parse(text: string): unknown {
   // A reviver is slow, so only text that may need one gets it.
   if (!/[\s:,[-]\d{16}|^\d{16}/.test(text)) return JSON.parse(text);
   return JSON.parse(text, (_, value: unknown, context?: { source?: string }) => {
-    const inexact = Number.isInteger(value) && !Number.isSafeInteger(value);
-    return (inexact && context?.source && JSON.rawJSON?.(context.source)) || value;
+    return (isInexact(value) && context?.source && JSON.rawJSON?.(context.source)) || value;
   });
 }
 
@@ -32,6 +33,15 @@ export function parseTyped(text: string, name: string): Json {
   } catch (cause) {
     throw new Error(`${name} must be JSON: ${(cause as Error).message}`, { cause });
   }
+}
+
+/** Makes a request's body. A browser without JSON.rawJSON has rounded large integers, which must not be stored. */
+export function serialize(body: object): string {
+  if (JSON.rawJSON) return JSON.stringify(body);
+  return JSON.stringify(body, (_, value: unknown) => {
+    if (isInexact(value)) throw new Error("This browser would round an integer beyond 2^53. Use a newer one.");
+    return value;
+  });
 }
 
 export function isObject(value: unknown): value is JsonObject {

@@ -35,6 +35,9 @@ export async function loadGraph(assistant: Assistant): Promise<Graph> {
 export const slugOf = (assistant: Assistant) =>
   assistant.metadata.created_by === "system" ? assistant.graph_id : assistant.assistant_id;
 
+export const isSubgraph = ({ expanded }: Graph, node: string) =>
+  expanded.nodes.some(({ id }) => id.startsWith(`${node}:`));
+
 /** The names of the graph's own nodes. */
 export const nodeNames = ({ topology }: Graph) =>
   topology.nodes.map(({ id }) => id).filter((id) => id !== start && id !== end);

@@ -11,11 +11,13 @@ export class History {
   readonly complete = signal(true);
 
   private requests = 0;
+  private newestAnswered = 0;
 
   async refresh(thread: string) {
     const request = ++this.requests;
     const page = await getHistory(thread);
-    if (request !== this.requests) return;
+    if (request < this.newestAnswered) return;
+    this.newestAnswered = request;
     const known = this.checkpoints.value;
     const overlap = page.length < pageSize ? -1 : known.findIndex((other) => idOf(other) === idOf(page.at(-1)));
     this.checkpoints.value = overlap < 0 ? page : [...page, ...known.slice(overlap + 1)];

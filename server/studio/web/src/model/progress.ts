@@ -7,7 +7,7 @@ import { extend, messagesIn } from "./messages";
 export type NodeStatus = "running" | "done" | "failed" | "waiting" | "next";
 
 /** Events are shown in batches, since a model can send them faster than a page can draw. */
-const batchMs = 40;
+export const batchMs = 40;
 const keptNotes = 200;
 
 /** What a run's stream has said that the thread's stored state doesn't. */

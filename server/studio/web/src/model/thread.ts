@@ -3,7 +3,7 @@ import * as client from "../api/client";
 import { Refusal } from "../api/http";
 import { parseTyped, type Json } from "../api/json";
 import { runEvents } from "../api/stream";
-import type { Run, RunStart, Snapshot, StateEdit } from "../api/types";
+import type { Run, RunOptions, RunStart, Snapshot, StateEdit } from "../api/types";
 import { messageOf } from "./format";
 import { slugOf, type Graph } from "./graph";
 import { History, idOf } from "./history";
@@ -60,6 +60,7 @@ export class Thread {
   private readonly closed = new AbortController();
   private lastEvent = { run: "", id: "-1" };
   private timelineDue = false;
+  private lastTurn: Promise<unknown> = Promise.resolve();
 
   constructor(
     readonly graph: Graph,
@@ -83,7 +84,6 @@ export class Thread {
 
   /** Starts a run from the checkpoint on show. */
   async run(start: RunStart) {
-    const { assistant } = this.graph;
     const { before, after } = route.value;
     const options = {
       ...start,
@@ -92,18 +92,7 @@ export class Thread {
       interrupt_after: after.length > 0 ? after : undefined,
       context: settings.value.trim() ? parseTyped(settings.value, "Settings") : undefined,
     };
-    const id = this.id ?? (await this.create(start.input));
-    const run = await client.createRun(id, assistant.assistant_id, options).catch(async (error: unknown) => {
-      if (!this.id && error instanceof Refusal) await client.deleteThread(id);
-      throw error;
-    });
-    if (this.closed.signal.aborted) return;
-    batch(() => {
-      this.id = id;
-      this.head.value = { ...(this.shown.value ?? blank), next: [], tasks: [] };
-      go({ ...latest, graph: slugOf(assistant), thread: id });
-    });
-    void this.follow(id, run);
+    await this.inTurn(() => this.start(options));
   }
 
   async cancel() {
@@ -112,12 +101,46 @@ export class Thread {
 
   /** Writes to the checkpoint on show, which forks the thread if that is not the newest. */
   async edit(edit: StateEdit) {
-    if (!this.id) return;
-    await client.editState(this.id, { ...edit, checkpoint_id: this.past.value });
-    await this.load(this.id);
+    const [id, checkpoint_id] = [this.id, this.past.value];
+    if (!id) return;
+    await this.inTurn(async () => {
+      await client.editState(id, { ...edit, checkpoint_id });
+      await this.load(id);
+    });
     this.progress.reset();
-    go(latest);
+    if (!this.closed.signal.aborted) go(latest);
     threadsChanged.value++;
+  }
+
+  /** The ids of the runs from one to another, or to the newest, oldest first. */
+  runsBetween(first: string | undefined, last: string | undefined): string[] {
+    const known = [...this.runs.value.toReversed(), this.active.value].flatMap((run) => run?.run_id ?? []);
+    const ids = [...new Set(known)];
+    return ids.slice(Math.max(ids.indexOf(first ?? ""), 0), last ? ids.indexOf(last) + 1 : undefined);
+  }
+
+  /** Reads and changes of the thread take turns, so that a slow answer never lands on top of a later one. */
+  private inTurn(action: () => Promise<void>): Promise<void> {
+    const done = this.lastTurn.then(action);
+    this.lastTurn = done.catch(() => undefined);
+    return done;
+  }
+
+  private async start(options: RunOptions) {
+    const { assistant } = this.graph;
+    const id = this.id ?? (await this.create(options.input));
+    const run = await client.createRun(id, assistant.assistant_id, options).catch(async (error: unknown) => {
+      if (!this.id && error instanceof Refusal) await client.deleteThread(id);
+      throw error;
+    });
+    threadsChanged.value++;
+    if (this.closed.signal.aborted) return;
+    batch(() => {
+      this.id = id;
+      this.head.value = { ...(this.shown.value ?? blank), next: [], tasks: [] };
+      go({ ...latest, graph: slugOf(assistant), thread: id });
+    });
+    void this.follow(id, run);
   }
 
   private async create(input: Json | undefined) {
@@ -149,6 +172,7 @@ export class Thread {
       if (checkpoint === this.past.value) this.fetched.value = snapshot;
       await this.history.reach(this.id, route.value.branch ?? checkpoint);
     } catch (error) {
+      if (checkpoint !== this.past.value) return;
       this.fetched.value = undefined;
       this.report(error);
     }
@@ -157,46 +181,47 @@ export class Thread {
   /** Notices runs that others start, such as a deadline, and recovers from a lost connection. */
   private async poll() {
     while (!this.closed.signal.aborted) {
-      if (this.id && !this.active.value && (!document.hidden || !this.head.value)) {
-        await this.catchUp(this.id).catch((error: unknown) => this.report(error));
+      if (!document.hidden || !this.head.value) {
+        await this.inTurn(() => this.catchUp()).catch((error: unknown) => this.report(error));
       }
       await pause(pollMs);
     }
   }
 
-  private async catchUp(id: string) {
+  private async catchUp() {
+    const { id } = this;
+    if (!id || this.active.value) return;
     if (this.head.value && !this.problem.value) {
       const [[newest], [known]] = [await client.listRuns(id, 1), this.runs.value];
       const unchanged = newest?.run_id === known?.run_id && newest?.status === known?.status;
-      if (this.active.value || (unchanged && !this.runs.value.some(isActive))) return;
+      if (unchanged && !this.runs.value.some(isActive)) return;
       if (newest?.run_id !== known?.run_id) this.progress.reset();
       threadsChanged.value++;
     }
     await this.load(id);
     const run = this.runs.value.findLast(isActive);
-    if (run) await this.follow(id, run);
+    if (run) void this.follow(id, run);
   }
 
   private async follow(id: string, run: Run) {
-    if (this.active.value?.run_id === run.run_id) return;
     if (this.lastEvent.run !== run.run_id) {
       this.lastEvent = { run: run.run_id, id: "-1" };
       this.progress.reset();
     }
     this.active.value = run;
-    threadsChanged.value++;
     try {
       for await (const event of runEvents(id, run.run_id, this.lastEvent.id, this.closed.signal)) {
+        if (this.active.value !== run) return;
         this.lastEvent.id = event.id ?? this.lastEvent.id;
         this.progress.add(event);
         if (event.mode === "tasks" || event.mode === "values") void this.refreshTimeline(id);
       }
       this.progress.flush();
-      await this.load(id);
+      await this.inTurn(() => this.load(id));
     } catch (error) {
       this.report(error instanceof TypeError ? new Error("Lost the connection to the server.") : error);
     }
-    this.active.value = undefined;
+    if (this.active.value === run) this.active.value = undefined;
     threadsChanged.value++;
   }
 

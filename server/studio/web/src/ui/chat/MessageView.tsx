@@ -5,6 +5,7 @@ import { callsOf, contentOf } from "../../model/messages";
 import { Fold } from "../common/Fold";
 import { JsonTree } from "../common/JsonTree";
 import { Markdown } from "../common/Markdown";
+import { LongText } from "../common/portions";
 import { ToolCallView } from "./ToolCallView";
 
 interface Props {
@@ -26,7 +27,14 @@ export function MessageView({ message, results, arriving }: Props) {
           <Markdown text={reasoning} />
         </Fold>
       )}
-      {text !== "" && (type === "ai" ? <Markdown text={text} /> : <p class="plain">{text}</p>)}
+      {text !== "" &&
+        (type === "ai" ? (
+          <Markdown text={text} />
+        ) : (
+          <p class="plain">
+            <LongText text={text} />
+          </p>
+        ))}
       {attachments.map((block) => (
         <Attachment block={block} />
       ))}

@@ -6,23 +6,26 @@ import type { Thread } from "../../model/thread";
 import { Alert } from "../common/Alert";
 import { Fold } from "../common/Fold";
 import { JsonTree } from "../common/JsonTree";
+import { LongList } from "../common/portions";
 import { useAction } from "../hooks";
 import { questionsOf } from "./Questions";
 
 /** The state of a graph that has no conversation to show. */
 export function Values({ thread }: { thread: Thread }) {
-  const values = thread.shown.value?.values;
-  if (thread.messages.value.length > 0 || fieldsOf(values).size === 0) return null;
+  const fields = [...fieldsOf(thread.shown.value?.values)];
+  if (thread.messages.value.length > 0 || fields.length === 0) return null;
   return (
     <dl class="card values">
-      {[...fieldsOf(values)].map(([field, value]) => (
-        <div key={field}>
-          <dt>{field}</dt>
-          <dd>
-            <JsonTree value={value} />
-          </dd>
-        </div>
-      ))}
+      <LongList items={fields} noun="field">
+        {([field, value]) => (
+          <div key={field}>
+            <dt>{field}</dt>
+            <dd>
+              <JsonTree value={value} />
+            </dd>
+          </div>
+        )}
+      </LongList>
     </dl>
   );
 }

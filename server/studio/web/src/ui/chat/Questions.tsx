@@ -8,6 +8,7 @@ import { isUnfinished } from "../../model/steps";
 import type { Thread } from "../../model/thread";
 import { Alert } from "../common/Alert";
 import { JsonTree } from "../common/JsonTree";
+import { LongList, LongText } from "../common/portions";
 import { SchemaField } from "../form/SchemaField";
 import { submitTo, useAction } from "../hooks";
 import { Approval } from "./Approval";
@@ -28,9 +29,9 @@ export function Questions({ thread }: { thread: Thread }) {
   if (!running) questions.current = questionsOf(thread);
   return (
     <div class="questions" hidden={running || questions.current.length === 0}>
-      {questions.current.map((question) => (
-        <Card key={question.id} thread={thread} question={question} />
-      ))}
+      <LongList items={questions.current} noun="question">
+        {(question) => <Card key={question.id} thread={thread} question={question} />}
+      </LongList>
     </div>
   );
 }
@@ -65,7 +66,13 @@ function Reply({ question: { value, schema }, answer }: { question: Question; an
   const field = { name: "/", label: "Answer", schema: schema ?? {}, required: true };
   return (
     <form class="stack" onSubmit={submitTo((form) => answer(() => read(field, form)))}>
-      {typeof value === "string" ? <p class="plain">{value}</p> : <JsonTree value={value} depth={2} />}
+      {typeof value === "string" ? (
+        <p class="plain">
+          <LongText text={value} />
+        </p>
+      ) : (
+        <JsonTree value={value} depth={2} />
+      )}
       {controlOf(field.schema) === "flag" ? (
         <div class="actions">
           <button type="button" class="primary" onClick={() => answer(() => true)}>

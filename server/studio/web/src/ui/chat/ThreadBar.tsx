@@ -16,7 +16,7 @@ export function ThreadBar({ thread }: { thread: Thread }) {
   async function remove() {
     if (!id || !confirm("Delete this thread and all its history?")) return;
     await deleteThread(id);
-    go(toThread());
+    if (route.value.thread === id) go(toThread());
     threadsChanged.value++;
   }
   return (

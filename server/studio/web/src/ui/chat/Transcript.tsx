@@ -15,13 +15,14 @@ export function Transcript({ thread }: { thread: Thread }) {
   const running = Boolean(thread.active.value) && !thread.past.value;
   const drafts = thread.past.value ? [] : thread.progress.drafts.value.filter(({ id }) => !storedIDs.has(id));
 
-  const all = [...stored.slice(-limit), ...drafts];
+  const hidden = stored.length + drafts.length - limit;
+  const all = [...stored, ...drafts].slice(-limit);
   const called = new Set(all.flatMap(callsOf).map(({ id }) => id));
   return (
     <div class="transcript" role="log" aria-label="Messages" aria-busy={running}>
-      {stored.length > limit && (
+      {hidden > 0 && (
         <button class="earlier" onClick={() => setLimit(limit * 4)}>
-          Show earlier ({count(stored.length - limit, "message")})
+          Show earlier ({count(hidden, "message")})
         </button>
       )}
       {all.map((message, i) =>

@@ -1,4 +1,5 @@
 import { CircleAlert } from "lucide-preact";
+import { LongText } from "./portions";
 
 /** An error, if there is one. */
 export function Alert({ text }: { text: string | false | undefined }) {
@@ -6,7 +7,9 @@ export function Alert({ text }: { text: string | false | undefined }) {
   return (
     <p class="alert" role="alert">
       <CircleAlert />
-      <span>{text}</span>
+      <span>
+        <LongText text={text} first={2000} />
+      </span>
     </p>
   );
 }

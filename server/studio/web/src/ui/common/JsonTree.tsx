@@ -1,39 +1,35 @@
-import { useState } from "preact/hooks";
 import { asText, isObject, type Json } from "../../api/json";
 import { count, shorten } from "../../model/format";
 import { Fold } from "./Fold";
+import { LongList, LongText } from "./portions";
 
-const itemsAtOnce = 50;
-const charactersAtOnce = 2000;
-
-type Entry = [string, Json | undefined];
-
-function entriesOf(value: Json | undefined): Entry[] {
-  return Array.isArray(value) || isObject(value) ? Object.entries<Json | undefined>(value) : [];
-}
+const sizeOf = (value: Json | undefined) =>
+  (isObject(value) ? Object.keys(value) : Array.isArray(value) ? value : []).length;
 
 /** A JSON value, unfolded to the given depth. Only what is on show is rendered. */
 export function JsonTree({ value, depth = 1 }: { value: Json | undefined; depth?: number }) {
-  const [limit, setLimit] = useState(itemsAtOnce);
-  const entries = entriesOf(value);
+  const member = (name: string, item: Json | undefined) => <Member key={name} name={name} value={item} depth={depth} />;
+  const names = isObject(value) ? Object.keys(value) : [];
   return (
     <div class="json">
-      {entries.length === 0 && <Scalar value={value} />}
-      {entries.slice(0, limit).map(([name, item]) => (
-        <Member key={name} name={name} value={item} depth={depth} />
-      ))}
-      {entries.length > limit && (
-        <button type="button" class="link" onClick={() => setLimit(limit * 4)}>
-          Show more of {count(entries.length, "item")}
-        </button>
+      {Array.isArray(value) && value.length > 0 ? (
+        <LongList items={value} noun="item">
+          {(item, index) => member(String(index), item)}
+        </LongList>
+      ) : isObject(value) && names.length > 0 ? (
+        <LongList items={names} noun="item">
+          {(name) => member(name, value[name])}
+        </LongList>
+      ) : (
+        <Scalar value={value} />
       )}
     </div>
   );
 }
 
 function Member({ name, value, depth }: { name: string; value: Json | undefined; depth: number }) {
-  const key = <span class="name">{name}</span>;
-  const size = entriesOf(value).length;
+  const key = <span class="name">{shorten(name, 500)}</span>;
+  const size = sizeOf(value);
   if (size === 0) {
     return (
       <div class="member">
@@ -50,17 +46,9 @@ function Member({ name, value, depth }: { name: string; value: Json | undefined;
 }
 
 function Scalar({ value }: { value: Json | undefined }) {
-  const [whole, setWhole] = useState(false);
-  const text = value === "" ? '""' : asText(value);
-  const cut = !whole && text.length > charactersAtOnce;
   return (
     <span class={typeof value === "string" ? "string" : "literal"}>
-      {cut ? shorten(text, charactersAtOnce) : text}
-      {cut && (
-        <button type="button" class="link" onClick={() => setWhole(true)}>
-          Show all
-        </button>
-      )}
+      <LongText text={value === "" ? '""' : asText(value)} first={2000} />
     </span>
   );
 }

@@ -2,6 +2,7 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { h, type ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
+import { LongText } from "./portions";
 
 // Text beyond these limits is shown plain, since lexing can take quadratic time.
 const maxLength = 30_000;
@@ -22,7 +23,11 @@ function render(text: string): ComponentChildren {
   } catch {
     // Nesting overflowed the lexer's stack.
   }
-  return <p class="plain">{text}</p>;
+  return (
+    <p class="plain">
+      <LongText text={text} />
+    </p>
+  );
 }
 
 function build(tokens: Token[] | undefined, depth: number): ComponentChildren {

@@ -24,6 +24,12 @@ export function useViewport(picture: Layout) {
     choose((now) => clamp((now ?? automatic) * factor, 0.05, 2.5));
   }
 
+  /** The scale at which the whole picture shows. */
+  function measure() {
+    const box = ref.current;
+    return box ? Math.min(box.offsetWidth / picture.width, box.offsetHeight / picture.height) : 1;
+  }
+
   function reveal({ x, y, width, height }: PlacedNode) {
     const box = ref.current;
     box?.scrollTo((x + width / 2) * scale - box.clientWidth / 2, (y + height / 2) * scale - box.clientHeight / 2);
@@ -32,8 +38,8 @@ export function useViewport(picture: Layout) {
   useLayoutEffect(() => {
     const box = ref.current;
     if (!box) return;
-    const measure = () => setFitting(Math.min(box.offsetWidth / picture.width, box.offsetHeight / picture.height));
-    const observer = new ResizeObserver(measure);
+    setFitting(measure()); // the observer first reports a frame later, when the view may have moved to a running node
+    const observer = new ResizeObserver(() => setFitting(measure()));
     observer.observe(box);
     return () => observer.disconnect();
   }, [picture]);
@@ -62,5 +68,5 @@ export function useViewport(picture: Layout) {
     };
   }, [automatic]);
 
-  return { ref, scale, zoom, reveal, fit: () => choose(Math.min(fitting, 1.1)) };
+  return { ref, scale, zoom, reveal, fit: () => choose(Math.min(measure(), 1.1)) };
 }

@@ -8,7 +8,9 @@ import type { Step } from "../../model/steps";
 import type { Thread } from "../../model/thread";
 import { Alert } from "../common/Alert";
 import { JsonTree } from "../common/JsonTree";
+import { LongList } from "../common/portions";
 import { useAction, useLoad } from "../hooks";
+import { Inside } from "./Inside";
 
 /** Compares stored states, so it shows what reducers made of the writes. */
 async function changesOf(thread: string, { id, snapshot }: Step) {
@@ -24,13 +26,18 @@ export function Changes({ thread, step }: { thread: Thread; step: Step }) {
   return (
     <div class="changes stack">
       {changes.data?.length === 0 && <p class="hint">Nothing changed.</p>}
-      {changes.data?.map(({ field, removed, added, list }) => (
-        <div class="change">
-          <h3>{field}</h3>
-          <Side kind="del" value={removed} list={list} />
-          <Side kind="ins" value={added} list={list} />
-        </div>
-      ))}
+      <LongList items={changes.data ?? []} noun="change">
+        {({ field, removed, added, list }) => (
+          <div class="change">
+            <h3>{field}</h3>
+            <Side kind="del" value={removed} list={list} />
+            <Side kind="ins" value={added} list={list} />
+          </div>
+        )}
+      </LongList>
+      {step.kind === "nodes" && step.parent && (
+        <Inside thread={thread} from={step.parent.snapshot} to={step.snapshot} />
+      )}
       <Alert text={changes.error ?? error} />
       <div class="actions">
         {next.length > 0 && step.children.length > 0 && (

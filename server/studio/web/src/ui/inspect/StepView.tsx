@@ -7,6 +7,7 @@ import { go } from "../../model/route";
 import { tipOf, type Step } from "../../model/steps";
 import type { Thread } from "../../model/thread";
 import { IconButton } from "../common/IconButton";
+import { LongList, LongText } from "../common/portions";
 import { Tokens } from "../common/Tokens";
 import { Changes } from "./Changes";
 
@@ -39,17 +40,16 @@ export function StepView({ thread, step, selected, tabbable, onSelect }: Props) 
         {step.ms !== undefined && <span class="figure time">{duration(step.ms)}</span>}
       </button>
       {selected && <Changes thread={thread} step={step} />}
-      {step.snapshot.tasks.map(
-        ({ name, error, attempts = 1 }) =>
-          error && (
-            <p class="failure">
-              <strong>
-                {name} failed{attempts > 1 && ` after ${count(attempts, "attempt")}`}
-              </strong>
-              {asText(error)}
-            </p>
-          ),
-      )}
+      <LongList items={step.snapshot.tasks.filter((task) => task.error)} noun="failure">
+        {({ name, error, attempts = 1 }) => (
+          <p class="failure">
+            <strong>
+              {name} failed{attempts > 1 && ` after ${count(attempts, "attempt")}`}
+            </strong>
+            <LongText text={asText(error)} first={2000} />
+          </p>
+        )}
+      </LongList>
     </li>
   );
 }

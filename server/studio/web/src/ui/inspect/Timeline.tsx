@@ -6,6 +6,7 @@ import type { Thread } from "../../model/thread";
 import { Alert } from "../common/Alert";
 import { Empty } from "../common/Empty";
 import { useAction, useFollowEnd } from "../hooks";
+import { Inside } from "./Inside";
 import { StepView } from "./StepView";
 
 /** The steps of one branch, oldest first. */
@@ -65,14 +66,18 @@ export function Timeline({ thread }: { thread: Thread }) {
 
 /** The step that the branch has yet to finish. */
 function Upcoming({ thread }: { thread: Thread }) {
-  const { next = [], tasks = [] } = thread.branch.value.at(-1)?.snapshot ?? {};
-  if (next.length === 0) return null;
+  const tip = thread.branch.value.at(-1);
+  if (!tip?.snapshot.next.length) return null;
+  const { next, tasks } = tip.snapshot;
   const running = thread.active.value && !route.value.branch;
   const asks = tasks.some((task) => task.interrupts?.length);
   return (
-    <li class="upcoming">
-      <span class="title">{tally(next)}</span>
-      <span class="figure">{running ? "running" : asks ? "waiting" : "next"}</span>
+    <li>
+      <div class="upcoming">
+        <span class="title">{tally(next)}</span>
+        <span class="figure">{running ? "running" : asks ? "waiting" : "next"}</span>
+      </div>
+      <Inside key={tip.id} thread={thread} from={tip.snapshot} />
     </li>
   );
 }
