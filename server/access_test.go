@@ -129,7 +129,7 @@ func TestListeningBeforeAThreadExistsGivesNoAccessToIt(t *testing.T) {
 	s.with("User", "ada").ok("POST "+thread+"/runs/wait", `{"assistant_id": "slow", "input": {"label": "adas"}, "if_not_exists": "create"}`)
 	same(t, s.Shutdown(t.Context()), nil)
 	var heard bytes.Buffer
-	must(heard.ReadFrom(early))
+	_, _ = heard.ReadFrom(early) // the shutdown broke it off
 	if strings.Contains(heard.String(), "data:") {
 		t.Errorf("Bob heard %s", &heard)
 	}

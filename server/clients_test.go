@@ -1,8 +1,11 @@
 package server_test
 
 import (
+	"io"
 	"slices"
 	"testing"
+
+	"github.com/gyregraph/gyre/server"
 )
 
 func TestABatchTakesOptionsInCamelCase(t *testing.T) {
@@ -56,4 +59,26 @@ func TestTheEventsModeTellsOfNodesModelsAndTools(t *testing.T) {
 		}
 	}
 	same(t, tool, []any{map[string]any{"a": 1.0, "b": 2.0}, "3"})
+}
+
+func TestAnUnfinishedStreamBreaksAndSaysWhereToRejoin(t *testing.T) {
+	t.Parallel()
+	location := newFile(t)
+	first := start(t, location, nil, server.APIOnly())
+	header, started := first.open("POST /runs/stream", `{"assistant_id": "slow", "input": {"label": "a"}, "stream_mode": ["values", "updates"]}`)
+	defer started.Close()
+	again, joined := first.open("GET "+header.Get("Content-Location")+"/stream?stream_mode=updates", "")
+	defer joined.Close()
+	same(t, first.Shutdown(t.Context()), nil)
+	for _, stream := range []io.Reader{started, joined} {
+		if _, err := io.ReadAll(stream); err == nil {
+			t.Error("a stream ended as if it were whole")
+		}
+	}
+
+	second := start(t, location, nil)
+	whole := slices.Collect(second.events("GET "+header.Get("Location"), ""))
+	same(t, []int{len(dataOf(whole, "values")), len(dataOf(whole, "updates"))}, []int{4, 3})
+	updates := slices.Collect(second.events("GET "+again.Get("Location"), "")) // the run is over by now
+	same(t, []int{len(dataOf(updates, "values")), len(dataOf(updates, "updates"))}, []int{0, 3})
 }

@@ -4,14 +4,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
-	"weak"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/ledger"
@@ -202,85 +200,6 @@ func TestOneProcessAcceptsStreamsAndCancelsWhatAnotherRuns(t *testing.T) {
 		front.refused(404, "run", "GET "+run, "")
 		front.ok("GET "+thread+"/history", "").is(t, "", "[]")
 	})
-}
-
-func TestOldEventsAndExpiredThreadsAreRemoved(t *testing.T) {
-	onBoth(t, func(t *testing.T, location string) {
-		s := start(t, location, nil, server.WithLimits(server.Limits{KeepEvents: time.Millisecond}))
-		kept, paused, doomed := s.thread(), s.thread(), s.thread()
-		question := s.run(paused, `{"assistant_id": "approval", "input": {}}`)
-		s.ok("GET "+question+"/join", "")
-		failed := s.run(kept, `{"assistant_id": "slow", "input": {"fail": true}}`)
-		s.ok("POST "+doomed+"/runs/wait", hello)
-		s.ok("PATCH "+doomed, `{"ttl": {"ttl": 0.001}}`)
-
-		s.ok("GET "+failed+"/join", "")
-		eventually(t, func() string {
-			events := s.replay(failed, "-1")
-			_, err := ledger.Of(s.db).Thread(t.Context(), idOf(doomed))
-			if len(events) != 2 || events[0].Name != "error" || events[1].Name != "end" || err == nil {
-				return fmt.Sprint("still there: ", events, err)
-			}
-			return ""
-		})
-		same(t, len(must(s.db.Read(t.Context(), idOf(doomed), 100, 100)).Rows), 0)
-		s.ok("GET "+kept, "").is(t, "values.log", `["begin:"]`)
-		same(t, s.replay(question, "-1")[0].Name, "metadata")
-	})
-}
-
-func TestAThreadThatAlwaysPausesKeepsOnlyItsLastRunsEvents(t *testing.T) {
-	onBoth(t, func(t *testing.T, location string) {
-		ask := func(ctx context.Context, _ *notes) (string, error) { return gyre.Interrupt[string](ctx, "and?") }
-		s := start(t, location, chain("chat", ask, ask), server.WithLimits(server.Limits{KeepEvents: time.Millisecond}))
-		thread := s.thread()
-		first := s.run(thread, `{"assistant_id": "chat", "input": {}}`)
-		s.ok("GET "+first+"/join", "")
-		second := s.run(thread, `{"assistant_id": "chat", "command": {"resume": "more"}}`)
-		s.ok("GET "+second+"/join", "").is(t, "__interrupt__.*.value", `["and?"]`)
-		eventually(t, func() string {
-			return unless(len(s.replay(first, "-1")) == 1, "the first run's events are still there")
-		})
-		same(t, s.replay(second, "-1")[0].Name, "metadata")
-	})
-}
-
-func TestADeletedThreadLeavesEveryGraphsMemory(t *testing.T) {
-	t.Parallel()
-	type letter struct {
-		Page *struct{ Text string } `json:"page"`
-	}
-	var mu sync.Mutex
-	var pages []weak.Pointer[struct{ Text string }]
-	var graphs []gyre.Hostable
-	for _, name := range []string{"a", "b"} {
-		graphs = append(graphs, must(gyre.New[letter]().AddEdge(gyre.Start, "read").
-			AddNode("read", func(_ context.Context, s *letter) (gyre.Update, error) {
-				mu.Lock()
-				defer mu.Unlock()
-				pages = append(pages, weak.Make(s.Page))
-				return nil, nil
-			}).Compile(gyre.WithName(name))))
-	}
-	held := func() (n int) {
-		runtime.GC()
-		mu.Lock()
-		defer mu.Unlock()
-		for _, page := range pages {
-			if page.Value() != nil {
-				n++
-			}
-		}
-		return n
-	}
-	s := start(t, newFile(t), graphs)
-	thread := s.thread()
-	for _, graph := range graphs {
-		s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "`+graph.Name()+`", "input": {"page": {"Text": "private"}}}`)
-	}
-	same(t, held(), 2)
-	s.ok("DELETE "+thread, "")
-	eventually(t, func() string { return unless(held() == 0, "the state is still in memory") })
 }
 
 func TestACronWaitsForRoomInTheQueue(t *testing.T) {

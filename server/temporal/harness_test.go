@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -65,6 +66,9 @@ func (s start) entry() string { return fmt.Sprint(s.Label, ":", s.Step, ":", s.N
 // A journal is a file in which all processes note their starts.
 type journal string
 
+// hurry holds the journals whose steps, in this process, no longer wait.
+var hurry sync.Map
+
 func (j journal) note(s start) error {
 	file, err := os.OpenFile(string(j), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
@@ -100,8 +104,12 @@ func (j journal) graphs() []gyre.Hostable {
 			if err := j.note(began); err != nil {
 				return nil, err
 			}
+			wait := time.Duration(s.MS) * time.Millisecond
+			if _, hurried := hurry.Load(j); hurried {
+				wait = 0
+			}
 			select {
-			case <-time.After(time.Duration(s.MS) * time.Millisecond):
+			case <-time.After(wait):
 				return gyre.Append(&s.Log, began.entry()), nil
 			case <-ctx.Done():
 				return nil, ctx.Err()

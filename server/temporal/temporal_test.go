@@ -300,12 +300,13 @@ func TestADrainedRunGoesOnElsewhere(t *testing.T) {
 	s := newSite(t)
 	_, old := s.serve(s.executor())
 	a := s.start(temporal.Slots(0))
-	run := a.ok(t, "POST "+a.ok(t, "POST /threads", "{}").threadPath()+"/runs", order(job{MS: 2500}))
+	run := a.ok(t, "POST "+a.ok(t, "POST /threads", "{}").threadPath()+"/runs", order(job{MS: 6000}))
 	s.awaitStarts(1)
 	check(t, old.Shutdown(t.Context()))
 	if status := a.ok(t, "GET "+run.runPath(), "").Status; status != "pending" {
 		t.Errorf("the drain left the run %s", status)
 	}
+	hurry.Store(s.journal, true)
 	s.start()
 	if log, starts := a.ok(t, "GET "+run.runPath()+"/join", "").Log, s.journal.read(); len(log) != stepCount || len(starts) != stepCount {
 		t.Errorf("the starts %v left the log %q", starts, log)

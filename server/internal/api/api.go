@@ -186,6 +186,9 @@ type problem struct {
 func (c *call) fail(err error) {
 	fault := c.explain(err)
 	if c.started {
+		if !errors.Is(err, errGone) {
+			c.breakOff()
+		}
 		return
 	}
 	switch fault.Status {

@@ -45,6 +45,14 @@ func (c *call) flush() error {
 	return nil
 }
 
+// breakOff sends what was written, and makes the connection fail instead of
+// ending the response. Python's client takes a stream that ends for a whole one,
+// and rejoins only one that breaks.
+func (c *call) breakOff() {
+	_ = c.flush()
+	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Unix(1, 0))
+}
+
 func (c *call) reply(status int, v any) error {
 	data, err := codec.Marshal(v)
 	if err != nil {

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/render"
-	"github.com/gyregraph/gyre/server/internal/runs"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
 
@@ -148,7 +146,7 @@ func (s *socket) listen() {
 			return err
 		})
 		if listener.ctx.Err() == nil {
-			_ = s.conn.Close(websocket.StatusTryAgainLater, listener.explain(cmp.Or(err, runs.ErrStopped)).Message)
+			_ = s.conn.Close(websocket.StatusTryAgainLater, listener.explain(err).Message)
 		}
 	}()
 }

@@ -65,7 +65,8 @@ func (s *sse) pause() error {
 	}
 }
 
-// tail renders the caller's thread's log from its start, and then as it grows.
+// tail renders the caller's thread's log from its start, and then as it grows,
+// until there is an error.
 func (c *call) tail(renderer render.Renderer, send func(render.Frame) error, pause func() error) error {
 	reader := c.Runs.Events(c.ctx, ledger.BatchFilter{Owner: c.owner, Thread: c.threadID})
 	for {
@@ -73,9 +74,7 @@ func (c *call) tail(renderer render.Renderer, send func(render.Frame) error, pau
 		if err == nil {
 			err = pause()
 		}
-		if errors.Is(err, runs.ErrStopped) {
-			return nil // clients reconnect
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 	}

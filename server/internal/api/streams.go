@@ -3,7 +3,10 @@ package api
 import (
 	"cmp"
 	"errors"
+	"maps"
+	"net/url"
 	"slices"
+	"strconv"
 
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
@@ -37,8 +40,7 @@ func (c *call) streamRun(in *RunCreation) (stream, error) {
 	if err != nil {
 		return stream{}, err
 	}
-	// A client that reconnects before its first event has no id to send.
-	c.w.Header().Set("Location", c.runPath(&run)+"/stream?last_event_id=-1")
+	c.rejoinAt(&run, -1)
 	return stream{}, c.openStream(watcher).follow(&run, 0, nil, in.OnDisconnect == "cancel")
 }
 
@@ -55,7 +57,17 @@ func (c *call) joinStream(*none) (stream, error) {
 	if err := cmp.Or(err, c.Runs.Refresh(c.ctx, &run)); err != nil {
 		return stream{}, err
 	}
+	c.rejoinAt(&run, after)
 	return stream{}, c.openStream(watcher).follow(&run, after, modes, cancel)
+}
+
+// rejoinAt tells a client where to go on if its stream breaks. Before its first
+// event it has no id of its own to send.
+func (c *call) rejoinAt(run *ledger.Run, after render.Position) {
+	query := url.Values{}
+	maps.Copy(query, c.query)
+	query.Set("last_event_id", strconv.FormatInt(int64(after), 10))
+	c.w.Header().Set("Location", c.runPath(run)+"/stream?"+query.Encode())
 }
 
 var errEnded = errors.New("the run's stream has ended")
@@ -72,7 +84,7 @@ func (s *sse) follow(run *ledger.Run, after render.Position, modes []string, can
 		return nil
 	}))
 	switch {
-	case errors.Is(err, errEnded), errors.Is(err, runs.ErrStopped): // clients reconnect to a run that goes on
+	case errors.Is(err, errEnded):
 		return nil
 	case s.hungUp(err):
 		return s.abandon(run, cancel)

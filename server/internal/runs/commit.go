@@ -105,8 +105,10 @@ func retire(t *ledger.Thread, now time.Time) {
 	}
 }
 
+// touch starts a thread's lifetime anew. One that waits for a deadline or the
+// end of a sleep is in use until then.
 func touch(t *ledger.Thread, now time.Time) {
 	if t.Updated = now; t.TTL > 0 && !t.Deleted {
-		t.Expires = now.Add(t.TTL)
+		t.Expires = now.Add(max(t.Due.Sub(now), 0)).Add(t.TTL)
 	}
 }

@@ -36,7 +36,7 @@ func (s *Service) expire(ctx context.Context) error {
 		group.Go(func() error {
 			var expired bool
 			err := s.Ledger.Change(ctx, id, nil, func(t *ledger.Thread, _ ledger.Tx) error {
-				if expired = t.Active == 0 && !t.Expires.IsZero() && !t.Expires.After(clock()); expired {
+				if expired = t.Active == 0 && t.Due.IsZero() && !t.Expires.IsZero() && !t.Expires.After(clock()); expired {
 					condemn(t)
 				}
 				return nil

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gyregraph/gyre/internal/codec"
@@ -25,6 +27,20 @@ const (
 var webhookClient = &http.Client{
 	Timeout:       10 * time.Second,
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+func (s *Service) checkWebhook(address string) error {
+	if address == "" {
+		return nil
+	}
+	target, err := url.Parse(address)
+	if err != nil || target.Scheme != "http" && target.Scheme != "https" {
+		return wire.Invalid("webhook", "must be an http or https URL")
+	}
+	if !slices.ContainsFunc(s.WebhookHosts, func(host string) bool { return strings.EqualFold(host, target.Host) }) {
+		return wire.Invalid("webhook", "the server's operator has not allowed the host %q", target.Host)
+	}
+	return nil
 }
 
 // webhookFor returns the report of a run's end, which is due at once.
