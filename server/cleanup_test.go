@@ -55,42 +55,49 @@ func TestAThreadThatAlwaysPausesKeepsOnlyItsLastRunsEvents(t *testing.T) {
 	})
 }
 
+// A page notes each time that it is decoded, to tell how many stay in memory.
+type page struct{ Text string }
+
+var pages sync.Map // of weak pointers
+
+func (p page) MarshalText() ([]byte, error) { return []byte(p.Text), nil }
+
+func (p *page) UnmarshalText(text []byte) error {
+	p.Text = string(text)
+	pages.Store(weak.Make(p), true)
+	return nil
+}
+
+func pagesInMemory() (n int) {
+	runtime.GC()
+	for key := range pages.Range {
+		if key.(weak.Pointer[page]).Value() != nil {
+			n++
+		}
+	}
+	return n
+}
+
 func TestADeletedThreadLeavesEveryGraphsMemory(t *testing.T) {
 	t.Parallel()
 	type letter struct {
-		Page *struct{ Text string } `json:"page"`
+		Page *page `json:"page"`
 	}
-	var mu sync.Mutex
-	var pages []weak.Pointer[struct{ Text string }]
 	var graphs []gyre.Hostable
 	for _, name := range []string{"a", "b"} {
 		graphs = append(graphs, must(gyre.New[letter]().AddEdge(gyre.Start, "read").
-			AddNode("read", func(_ context.Context, s *letter) (gyre.Update, error) {
-				mu.Lock()
-				defer mu.Unlock()
-				pages = append(pages, weak.Make(s.Page))
-				return nil, nil
-			}).Compile(gyre.WithName(name))))
-	}
-	held := func() (n int) {
-		runtime.GC()
-		mu.Lock()
-		defer mu.Unlock()
-		for _, page := range pages {
-			if page.Value() != nil {
-				n++
-			}
-		}
-		return n
+			AddNode("read", func(context.Context, *letter) (gyre.Update, error) { return nil, nil }).Compile(gyre.WithName(name))))
 	}
 	s := start(t, newFile(t), graphs)
 	thread := s.thread()
 	for _, graph := range graphs {
-		s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "`+graph.Name()+`", "input": {"page": {"Text": "private"}}}`)
+		s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "`+graph.Name()+`", "input": {"page": "private"}}`)
 	}
-	same(t, held(), 2)
+	if n := pagesInMemory(); n < len(graphs) {
+		t.Fatalf("%d states are cached, so their removal would show nothing", n)
+	}
 	s.ok("DELETE "+thread, "")
-	eventually(t, func() string { return unless(held() == 0, "the state is still in memory") })
+	eventually(t, func() string { return unless(pagesInMemory() == 0, "the state is still in memory") })
 }
 
 func TestASleepingThreadOutlastsItsLifetime(t *testing.T) {

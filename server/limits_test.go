@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gyregraph/gyre"
@@ -160,6 +161,29 @@ func TestARunThatNeverStopsTalkingFails(t *testing.T) {
 	after.is(t, "status", `"error"`)
 	after.is(t, "values.log", `["before"]`)
 	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "slow", "input": {"label": "next"}}`).is(t, "label", `"next"`)
+}
+
+func TestARunsAttemptsShareItsLimitOnEvents(t *testing.T) {
+	t.Parallel()
+	var tried atomic.Bool
+	talk := chain("talk", func(ctx context.Context, _ *notes) (string, error) {
+		if gyre.Emit(ctx, strings.Repeat("x", 60_000)); !tried.Swap(true) {
+			<-ctx.Done()
+		}
+		return "", ctx.Err()
+	})
+	location, limits := newFile(t), server.WithLimits(server.Limits{RunEvents: 100_000})
+	first := start(t, location, talk, limits)
+	thread := first.thread()
+	run := first.run(thread, `{"assistant_id": "talk", "input": {}, "stream_mode": "custom"}`)
+	for e := range first.with("Last-Event-ID", "-1").events("GET "+run+"/stream", "") {
+		if e.Name == "custom" {
+			break
+		}
+	}
+	first.stop()
+	message := start(t, location, talk, limits).ok("GET "+run+"/join", "").text("__error__.message")
+	same(t, strings.Contains(message, "limit of 100000 bytes"), true)
 }
 
 func TestBadOptions(t *testing.T) {

@@ -290,7 +290,7 @@ func TestABusyThreadStartsANewHistory(t *testing.T) {
 			t.Fatalf("entry %d is %s", i, entry)
 		}
 	}
-	info := must(s.client.DescribeWorkflowExecution(t.Context(), id, first)).GetWorkflowExecutionInfo()
+	info := must(s.client.DescribeWorkflow(t.Context(), id, first)).RawResponse.GetWorkflowExecutionInfo()
 	if info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
 		t.Errorf("the history has grown to %d events", info.GetHistoryLength())
 	}
