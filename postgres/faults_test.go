@@ -229,6 +229,8 @@ func TestNewerSchemaIsRefused(t *testing.T) {
 
 type flatEmbedder struct{}
 
+func (flatEmbedder) Name() string { return "flat" }
+
 func (flatEmbedder) Embed(context.Context, []string) ([][]float32, error) {
 	return [][]float32{{1, 1}}, nil
 }

@@ -44,6 +44,9 @@ type Record struct {
 	TTL                       time.Duration // only put, never read back
 	// Vector has length 1, or is nil.
 	Vector []float32
+	// Embedder names the model that made the vector. Only a scan with
+	// [Scan.Near] need read it back.
+	Embedder string
 	// Score is the dot product of the vector and [Scan.Near]. A scan that works
 	// it out leaves Vector nil.
 	Score float64
@@ -55,6 +58,9 @@ type Scan struct {
 	Prefix string
 	// Near, if set, selects records that have a vector.
 	Near []float32
+	// Embedder names the model that made Near. Records of any other need no
+	// Score and count as the best, so that the store hears of them.
+	Embedder string
 	// Contains lists byte strings, all of which are in every value of interest.
 	Contains []string
 	// Limit, if set, says that only so many of the best records are of interest:

@@ -12,6 +12,10 @@ import (
 // An Embedder turns each text into a vector, all of one length.
 type Embedder interface {
 	Embed(ctx context.Context, texts []string) ([][]float32, error)
+
+	// Name identifies the model. It is stored with each vector, since those of
+	// two models can't be compared even if they have the same length.
+	Name() string
 }
 
 // WithEmbedder turns on search by meaning. Each item that is put is embedded
@@ -72,6 +76,9 @@ func (s *Store) embed(ctx context.Context, text string) ([]float32, error) {
 	if s.embedder == nil {
 		return nil, invalid("search by meaning needs a store with an embedder")
 	}
+	if s.embedder.Name() == "" {
+		return nil, invalid("the embedder's Name is empty")
+	}
 	vectors, err := s.embedder.Embed(ctx, []string{text})
 	if err != nil {
 		return nil, fmt.Errorf("embedding: %w", err)
@@ -95,10 +102,25 @@ func (s *Store) embed(ctx context.Context, text string) ([]float32, error) {
 	return unit, nil
 }
 
-func similarity(stored, query []float32) (float64, error) {
-	if len(stored) != len(query) {
-		return 0, fmt.Errorf("an item was embedded with %d dimensions and the query with %d: put the items again after changing the embedder", len(stored), len(query))
+// score gives a record its Score, unless the backend has.
+func (s *Store) score(r *Record, scan *Scan) error {
+	var fault string
+	switch {
+	case r.Embedder != scan.Embedder:
+		fault = fmt.Sprintf("by %q and the query by %q", r.Embedder, scan.Embedder)
+	case r.Vector == nil:
+		return nil
+	case len(r.Vector) != len(scan.Near):
+		fault = fmt.Sprintf("with %d dimensions and the query with %d", len(r.Vector), len(scan.Near))
+	default:
+		r.Score = dot(r.Vector, scan.Near)
+		return nil
 	}
+	item := s.item(*r)
+	return fmt.Errorf("the item %q in %q was embedded %s: put the items again after changing the embedder", item.Key, item.Namespace, fault)
+}
+
+func dot(stored, query []float32) float64 {
 	// Four sums keep the processor from waiting on one.
 	var a, b, c, d float32
 	for len(stored) >= 4 && len(query) >= 4 {
@@ -108,5 +130,5 @@ func similarity(stored, query []float32) (float64, error) {
 	for i, x := range stored {
 		a += x * query[i]
 	}
-	return float64(a + b + c + d), nil
+	return float64(a + b + c + d)
 }

@@ -60,6 +60,8 @@ func ExampleStore_Search() {
 // topics stands in for an embedding model.
 type topics [][]string
 
+func (topics) Name() string { return "topics-1" }
+
 func (t topics) Embed(_ context.Context, texts []string) ([][]float32, error) {
 	vectors := make([][]float32, len(texts))
 	for i, text := range texts {

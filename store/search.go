@@ -42,6 +42,7 @@ func (s *Store) Search(ctx context.Context, query Query) ([]Item, error) {
 		if scan.Near, err = s.embed(ctx, query.Text); err != nil {
 			return nil, err
 		}
+		scan.Embedder = s.embedder.Name()
 	}
 	if filter.test != nil {
 		// Most filters fill the page from the best few hundred records.
@@ -90,10 +91,10 @@ func (s *Store) rank(ctx context.Context, scan Scan, passes test, n int) (best [
 			best = best[:n]
 		}
 	}
-	err = s.backend.Scan(ctx, scan, clock(), func(r Record) (err error) {
+	err = s.backend.Scan(ctx, scan, clock(), func(r Record) error {
 		visited++
-		if scan.Near != nil && r.Vector != nil {
-			if r.Score, err = similarity(r.Vector, scan.Near); err != nil {
+		if scan.Near != nil {
+			if err := s.score(&r, &scan); err != nil {
 				return err
 			}
 		}

@@ -119,6 +119,9 @@ func (s *Store) Put(ctx context.Context, namespace []string, key string, value a
 	if record.Vector, err = s.index(ctx, record.Value, settings); err != nil {
 		return err
 	}
+	if record.Vector != nil {
+		record.Embedder = s.embedder.Name()
+	}
 	if err := s.sweepIfDue(ctx); err != nil {
 		return err
 	}

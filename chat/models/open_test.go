@@ -13,6 +13,7 @@ import (
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/models"
 	"github.com/gyregraph/gyre/chat/openai"
+	"github.com/gyregraph/gyre/store"
 )
 
 func clearEnvironment(t *testing.T) {
@@ -103,6 +104,7 @@ func TestEmbedder(t *testing.T) {
 	for i := range 250 {
 		texts, want = append(texts, strconv.Itoa(i)), append(want, []float32{float32(i), 1})
 	}
+	equal(t, "name", store.Embedder(embedder).Name(), "small")
 	equal(t, "vectors", must(embedder.Embed(t.Context(), texts)), want)
 	if _, err := embedder.Embed(t.Context(), []string{"1", "skipped"}); err == nil || !strings.Contains(err.Error(), "1 usable vectors came for 2") {
 		t.Errorf("got %v", err)

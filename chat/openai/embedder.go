@@ -25,6 +25,9 @@ func NewEmbedder(config Config) (*Embedder, error) {
 	return &Embedder{s}, nil
 }
 
+// Name returns the name of the model.
+func (e *Embedder) Name() string { return e.server.model }
+
 // Embed returns one vector for each text, in order.
 func (e *Embedder) Embed(ctx context.Context, texts []string) ([][]float32, error) {
 	vectors := make([][]float32, 0, len(texts))

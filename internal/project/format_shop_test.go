@@ -106,6 +106,8 @@ func newShop(t *testing.T, db database) *shop {
 // lengths embeds a text by its length.
 type lengths struct{}
 
+func (lengths) Name() string { return "lengths" }
+
 func (lengths) Embed(_ context.Context, texts []string) (vectors [][]float32, _ error) {
 	for _, text := range texts {
 		vectors = append(vectors, []float32{30, float32(len(text))})

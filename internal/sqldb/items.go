@@ -41,12 +41,13 @@ func (s items) change(ctx context.Context, statement string, args ...any) (chang
 
 func (s items) Put(ctx context.Context, r store.Record) error {
 	_, err := s.change(ctx, `
-		INSERT INTO gyre_items (`+itemColumns+`, ttl, embedding) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		INSERT INTO gyre_items (`+itemColumns+`, ttl, embedder, embedding) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 		ON CONFLICT (namespace, key) DO UPDATE SET
 			created = CASE WHEN gyre_items.expires <= excluded.updated THEN excluded.created ELSE gyre_items.created END,
-			updated = excluded.updated, expires = excluded.expires, value = excluded.value, ttl = excluded.ttl, embedding = excluded.embedding`,
+			updated = excluded.updated, expires = excluded.expires, value = excluded.value, ttl = excluded.ttl,
+			embedder = excluded.embedder, embedding = excluded.embedding`,
 		blob(r.Namespace), blob(r.Key), micros(r.Created), micros(r.Updated), micros(r.Expires), r.Value,
-		r.TTL.Microseconds(), s.db.vector(r.Vector))
+		r.TTL.Microseconds(), blob(r.Embedder), s.db.vector(r.Vector))
 	return err
 }
 

@@ -13,24 +13,24 @@ func (s items) Scan(ctx context.Context, scan store.Scan, now time.Time, visit f
 		r     store.Record
 		value sql.RawBytes
 		query string
-		last  any // the column after the value, which is NULL unless the scan is by meaning
+		more  []any // the columns that a scan by meaning has after the value
 	)
 	c := liveItems(scan.Prefix, now)
 	if s.db.postgres {
 		query, err = s.postgresScan(ctx, c, scan)
-		last = &r.Score
+		more = []any{&r.Embedder, &r.Score}
 	} else {
 		query, err = s.sqliteScan(ctx, c, scan)
-		last = (*packedVector)(&r.Vector)
+		more = []any{&r.Embedder, (*packedVector)(&r.Vector)}
 	}
 	if err != nil {
 		return err
 	}
 	if scan.Near == nil {
-		last = new(any)
+		more = nil
 	}
 	return s.db.stream(ctx, func(rows *sql.Rows) error {
-		if err := scanItem(rows, &r, &value, last); err != nil {
+		if err := scanItem(rows, &r, &value, more...); err != nil {
 			return err
 		}
 		r.Value = value
@@ -42,16 +42,17 @@ func (s items) postgresScan(ctx context.Context, c *clause, scan store.Scan) (st
 	for _, part := range scan.Contains {
 		c.and(`position(?::bytea IN value) > 0`, blob(part))
 	}
-	last, order := `NULL`, `updated`
+	more, order := ``, `updated`
 	if scan.Near != nil {
 		distance, err := s.db.pgvector(ctx, `embedding`, c.arg(scan.Near)+`::real[]`)
 		if err != nil {
 			return "", err
 		}
-		last, order = `-`+distance+` AS score`, `score`
+		// No dot product of unit vectors reaches 2.
+		more, order = `, embedder, CASE WHEN embedder = `+c.arg(blob(scan.Embedder))+` THEN -`+distance+` ELSE 2 END AS score`, `score`
 		c.and(`embedding IS NOT NULL`)
 	}
-	query := `SELECT ` + itemColumns + `, ` + last + ` FROM gyre_items` + c.where()
+	query := `SELECT ` + itemColumns + more + ` FROM gyre_items` + c.where()
 	if scan.Limit > 0 {
 		query += `ORDER BY ` + order + ` DESC, namespace, key LIMIT ` + c.arg(scan.Limit)
 	}

@@ -21,12 +21,12 @@ func (s items) sqliteScan(ctx context.Context, c *clause, scan store.Scan) (_ st
 	for _, part := range scan.Contains {
 		c.and(`instr(value, ?) > 0`, blob(part))
 	}
-	last := `NULL`
+	more := ``
 	if scan.Near != nil {
-		last = `embedding`
+		more = `, embedder, embedding`
 		c.and(`embedding IS NOT NULL`)
 	}
-	return `SELECT ` + itemColumns + `, ` + last + ` FROM gyre_items` + c.where(), nil
+	return `SELECT ` + itemColumns + more + ` FROM gyre_items` + c.where(), nil
 }
 
 // The ways into SQLite's items. Without statistics it can't choose between them.

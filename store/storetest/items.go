@@ -156,9 +156,8 @@ func expiry(s subject) {
 	s.put(path{"kept"}, "hour", 1)
 	s.put(path{"gone"}, "reborn", 1)
 	old := s.get(path{"gone"}, "reborn")
-	s.put(path{"gone"}, "reborn", 1, store.TTL(time.Millisecond))
-	s.put(path{"gone"}, "brief", 1, store.TTL(time.Millisecond))
-	time.Sleep(5 * time.Millisecond)
+	s.put(path{"gone"}, "reborn", 1, store.TTL(time.Nanosecond))
+	s.put(path{"gone"}, "brief", 1, store.TTL(time.Nanosecond))
 
 	s.wantAbsent(path{"gone"}, "brief")
 	s.wantNamespaces(store.NamespaceQuery{}, path{"kept"})

@@ -24,6 +24,16 @@ func (f embedFunc) Embed(_ context.Context, texts []string) ([][]float32, error)
 	return vectors, nil
 }
 
+func (embedFunc) Name() string { return "func" }
+
+// A named embedder can stand for one model after another, all with vectors of one length.
+type named struct {
+	embedFunc
+	name string
+}
+
+func (n *named) Name() string { return n.name }
+
 // countAnimals has a dimension for each of five words.
 func countAnimals(text string) (vector []float32, _ error) {
 	for _, word := range []string{"cat", "dog", "eel", "fox", "owl"} {
@@ -80,4 +90,24 @@ func embedderFaults(s subject) {
 	if _, err := s.store.Search(s.Context(), store.Query{Text: "three"}); err == nil || !strings.Contains(err.Error(), "dimensions") {
 		s.Errorf("a search with another embedder gave the error %v, want one about dimensions", err)
 	}
+}
+
+func anotherEmbedder(s subject) {
+	embedder := &named{embedFunc: countAnimals}
+	s = s.using(s.open(store.WithEmbedder(embedder)))
+	s.wantError(s.store.Put(s.Context(), path{"old"}, "unlike", "dog"), store.ErrInvalid, "an embedder without a name")
+	embedder.name = "first"
+	s.put(path{"old"}, "unlike", "dog")
+	embedder.name = "second"
+	s.put(path{"new"}, "alike", "cat")
+
+	// The old item would not even be on the page.
+	_, err := s.store.Search(s.Context(), store.Query{Text: "cat", Limit: 1})
+	if want := `"unlike" in ["old"] was embedded by "first" and the query by "second"`; err == nil || !strings.Contains(err.Error(), want) {
+		s.Errorf("got the error %v, want %s", err, want)
+	}
+	s.wantKeys(store.Query{}, "alike", "unlike")
+	s.wantKeys(store.Query{Text: "cat", Prefix: path{"new"}}, "alike")
+	s.put(path{"old"}, "unlike", "dog")
+	s.wantKeys(store.Query{Text: "cat"}, "alike", "unlike")
 }

@@ -33,6 +33,7 @@ func Run(t *testing.T, open Open) {
 		{"Namespaces", namespaces},
 		{"Meaning", meaning},
 		{"EmbedderFaults", embedderFaults},
+		{"AnotherEmbedder", anotherEmbedder},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			scoped := func(options ...store.Option) *store.Store { return open(options...).Within(test.name) }

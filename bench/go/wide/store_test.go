@@ -12,6 +12,8 @@ import (
 // noise embeds any text as a random vector of 256 dimensions.
 type noise struct{}
 
+func (noise) Name() string { return "noise" }
+
 func (noise) Embed(_ context.Context, texts []string) ([][]float32, error) {
 	vectors := make([][]float32, len(texts))
 	for i := range vectors {

@@ -6,6 +6,7 @@ CREATE TABLE gyre_items (
     updated   bigint NOT NULL,
     expires   bigint,
     ttl       bigint NOT NULL,
+    embedder  bytea NOT NULL, -- the name of the model that made the embedding
     value     bytea NOT NULL,
     embedding real[], -- cast to a vector in searches, so that nothing else needs pgvector
     PRIMARY KEY (namespace, key)

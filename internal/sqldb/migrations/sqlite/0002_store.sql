@@ -7,6 +7,7 @@ CREATE TABLE gyre_items (
     updated   INTEGER NOT NULL,
     expires   INTEGER,
     ttl       INTEGER NOT NULL,
+    embedder  BLOB NOT NULL, -- the name of the model that made the embedding
     value     BLOB NOT NULL,
     embedding BLOB, -- little-endian float32s
     PRIMARY KEY (namespace, key)
