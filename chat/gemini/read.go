@@ -24,6 +24,7 @@ type chunk struct {
 	} `json:"promptFeedback"`
 	Usage struct {
 		Input    int `json:"promptTokenCount"`
+		ToolUse  int `json:"toolUsePromptTokenCount"` // what the server's own tools gave the model to read
 		Cached   int `json:"cachedContentTokenCount"`
 		Answer   int `json:"candidatesTokenCount"`
 		Thoughts int `json:"thoughtsTokenCount"`
@@ -42,8 +43,8 @@ func (g *reader) read(r *wire.Reply, data []byte) error {
 		return err
 	}
 	r.Model = cmp.Or(in.Model, r.Model)
-	if u := in.Usage; u.Input+u.Answer+u.Thoughts > 0 {
-		r.Usage = chat.Usage{Input: u.Input, Output: u.Answer + u.Thoughts, CacheRead: u.Cached, Reasoning: u.Thoughts}
+	if u := in.Usage; u.Input+u.ToolUse+u.Answer+u.Thoughts > 0 {
+		r.Usage = chat.Usage{Input: u.Input + u.ToolUse, Output: u.Answer + u.Thoughts, CacheRead: u.Cached, Reasoning: u.Thoughts}
 	}
 	for _, candidate := range in.Candidates {
 		if candidate.Index != 0 {

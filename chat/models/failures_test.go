@@ -90,6 +90,10 @@ func TestFailuresAreTyped(t *testing.T) {
 	}{
 		{401, `{"error":{"message":"Wrong key: ` + testKey + `"}}`, nil, chat.ErrKey, 1, 0},
 		{400, `{"error":{"message":"API key not valid.","status":"INVALID_ARGUMENT"}}`, nil, chat.ErrKey, 1, 0},
+		{403, `{"error":{"message":"This API key is blocked.","status":"PERMISSION_DENIED"}}`, nil, chat.ErrKey, 1, 0},
+		{403, `{"error":{"code":"unsupported_country_region_territory"}}`, nil, nil, 1, 0},
+		{403, `<html>Blocked by the firewall`, nil, nil, 1, 0},
+		{403, `{"error":{"code":403,"message":"Your input was flagged."}}`, nil, chat.ErrRefusal, 1, 0},
 		{429, `{"error":"slow down"}`, nil, chat.ErrRateLimit, 3, 0},
 		{429, `{}`, []string{"Retry-After", "600"}, chat.ErrRateLimit, 1, 10 * time.Minute},
 		{429, `{}`, []string{"Retry-After", "Sat, 01 Jan 2000 01:00:00 GMT"}, chat.ErrRateLimit, 1, 0},
@@ -218,10 +222,8 @@ func TestOneEventCanBeLarge(t *testing.T) {
 }
 
 func TestAnEndlessEventIsCutOff(t *testing.T) {
-	s := &script{respond: func(*http.Request, int) (*http.Response, error) {
-		return response(http.StatusOK, "data: "+strings.Repeat("x", 33<<20)), nil
-	}}
-	if _, err := chat.Generate(t.Context(), s.model("openai-chat"), hello); !errors.Is(err, chat.ErrCutOff) {
+	model := replying("openai-chat", "data: "+strings.Repeat("x", 33<<20))
+	if _, err := chat.Generate(t.Context(), model, hello); !errors.Is(err, chat.ErrCutOff) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -241,11 +243,43 @@ func TestAnEndlessReplyIsCutOff(t *testing.T) {
 }
 
 func TestAPausedTurnIsNoAnswer(t *testing.T) {
-	s := &script{respond: func(*http.Request, int) (*http.Response, error) {
-		return response(http.StatusOK, openings["anthropic"]+strings.Replace(closings["anthropic"], "end_turn", "pause_turn", 1)), nil
-	}}
-	if reply, err := chat.Generate(t.Context(), s.model("anthropic"), hello); !strings.Contains(fmt.Sprint(err), "pause_turn") || !reply.Partial {
+	model := replying("anthropic", openings["anthropic"]+strings.Replace(closings["anthropic"], "end_turn", "pause_turn", 1))
+	if reply, err := chat.Generate(t.Context(), model, hello); !strings.Contains(fmt.Sprint(err), "pause_turn") || !reply.Partial {
 		t.Errorf("got %+v, %v", reply, err)
+	}
+}
+
+// replying returns a model that answers every request with this stream.
+func replying(wire, stream string) chat.Model {
+	s := &script{respond: func(*http.Request, int) (*http.Response, error) { return response(http.StatusOK, stream), nil }}
+	return s.model(wire)
+}
+
+func TestAnInterruptedReplyIsNoAnswer(t *testing.T) {
+	for reason, retryable := range map[string]bool{"insufficient_system_resource": true, "aborted": false} {
+		model := replying("deepseek", openings["openai-chat"]+strings.Replace(closings["openai-chat"], "stop", reason, 1))
+		reply, err := chat.Generate(t.Context(), model, hello)
+		if !strings.Contains(fmt.Sprint(err), reason) || chat.Retryable(err) != retryable || !reply.Partial || reply.Response.RawFinish != reason {
+			t.Errorf("%s: got %+v, %v", reason, reply, err)
+		}
+	}
+}
+
+func TestUsageHoldsAllThatIsBilled(t *testing.T) {
+	for wire, stream := range map[string]string{
+		"gemini": closings["gemini"] + `data: {"usageMetadata":{"promptTokenCount":10,"toolUsePromptTokenCount":30,"candidatesTokenCount":2,"thoughtsTokenCount":5}}`,
+		"xai":    closings["openai-chat"] + `data: {"usage":{"prompt_tokens":40,"completion_tokens":2,"total_tokens":47,"completion_tokens_details":{"reasoning_tokens":5}}}`,
+	} {
+		equal(t, wire, generate(t, replying(wire, stream), hello).Usage(), chat.Usage{Input: 40, Output: 7, Reasoning: 5})
+	}
+}
+
+func TestStreamTakesAHistoryThatWasCut(t *testing.T) {
+	cut := chat.Request{Messages: chat.Messages{chat.ToolCall{ID: "gone"}.Result("3"), chat.User("Hello")}}
+	for _, wire := range wires {
+		for _, err := range replying(wire, openings[wire]+closings[wire]).Stream(t.Context(), cut) {
+			check(t, err)
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,38 +13,51 @@ import (
 )
 
 // FuzzStreams checks that whatever a server sends, the reply can be stored and
-// the thread can go on.
+// the thread can go on, with any provider. Fuzz it with -fuzzminimizetime=0:
+// map order and random IDs make coverage vary, so that minimising seldom ends.
 func FuzzStreams(f *testing.F) {
-	for _, file := range must(filepath.Glob("testdata/*.sse")) {
-		f.Add(string(must(os.ReadFile(file))))
+	for i, file := range must(filepath.Glob("testdata/*")) {
+		if strings.HasSuffix(file, ".want.json") || filepath.Ext(file) == "" {
+			continue
+		}
+		wire := uint8(slices.Index(wires, wantOf(f, file).Wire))
+		f.Add(wire, wire, string(must(os.ReadFile(file))))
+		f.Add(wire, uint8(i), string(must(os.ReadFile(file))))
 	}
 	var body string
 	s := &script{respond: func(*http.Request, int) (*http.Response, error) {
+		if strings.HasPrefix(body, "{") {
+			return response(http.StatusOK, body, "Content-Type", "application/json"), nil
+		}
 		return response(http.StatusOK, body), nil
 	}}
 	models := map[string]chat.Model{}
 	for _, wire := range wires {
 		models[wire] = s.model(wire)
 	}
-	f.Fuzz(func(t *testing.T, stream string) {
-		for _, wire := range wires {
-			body = stream
-			reply, err := chat.Generate(t.Context(), models[wire], hello)
-			equal(t, "partial", reply.Partial, err != nil)
-			history := checkpointed(t, chat.Messages{hello.Messages[0], reply})
-			equal(t, "stored reply", history[1], reply)
+	f.Fuzz(func(t *testing.T, from, to uint8, stream string) {
+		first, second := wires[int(from)%len(wires)], wires[int(to)%len(wires)]
+		body = stream
+		reply, err := chat.Generate(t.Context(), models[first], hello)
+		equal(t, "partial", reply.Partial, err != nil)
+		var stored chat.Message
+		check(t, stored.UnmarshalJSON(must(reply.MarshalJSON())))
+		equal(t, "stored reply", stored, reply)
 
-			body = openings[wire] + closings[wire]
-			generate(t, models[wire], chat.Request{Messages: history})
-		}
+		body = openings[second] + closings[second]
+		generate(t, models[second], chat.Request{Messages: chat.Messages{hello.Messages[0], stored}})
 	})
+}
+
+func wantOf(t testing.TB, file string) (w want) {
+	check(t, json.Unmarshal(must(os.ReadFile(strings.TrimSuffix(file, filepath.Ext(file))+".want.json")), &w))
+	return w
 }
 
 // A stream that breaks off anywhere never passes for a shorter answer.
 func TestTruncatedStreams(t *testing.T) {
 	for _, file := range must(filepath.Glob("testdata/*.sse")) {
-		var w want
-		check(t, json.Unmarshal(must(os.ReadFile(strings.TrimSuffix(file, ".sse")+".want.json")), &w))
+		w := wantOf(t, file)
 		body, end := string(must(os.ReadFile(file))), 0
 		s := &script{respond: func(*http.Request, int) (*http.Response, error) { return response(http.StatusOK, body[:end]), nil }}
 		model := s.model(w.Wire)

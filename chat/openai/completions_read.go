@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/gyregraph/gyre/chat"
@@ -19,6 +20,9 @@ const (
 
 const maxRefusalBytes = 16 << 10 // it becomes the text of an error
 
+// reasoningApart are the providers that count reasoning only in the total.
+var reasoningApart = []string{"xai", "generativelanguage.googleapis.com"}
+
 // A chunk is a piece of a stream, or a whole completion.
 type chunk struct {
 	Model   string   `json:"model"`
@@ -33,6 +37,7 @@ type chunk struct {
 	Usage *struct {
 		Input        int          `json:"prompt_tokens"`
 		Output       int          `json:"completion_tokens"`
+		Total        int          `json:"total_tokens"`
 		CacheHits    int          `json:"prompt_cache_hit_tokens"`
 		InputDetail  tokenDetails `json:"prompt_tokens_details"`
 		OutputDetail tokenDetails `json:"completion_tokens_details"`
@@ -129,6 +134,9 @@ func (c *chunkReader) read(r *wire.Reply, data []byte) error {
 		r.Usage = chat.Usage{
 			Input: u.Input, Output: u.Output, Reasoning: u.OutputDetail.Reasoning,
 			CacheRead: max(u.InputDetail.Cached, u.CacheHits), CacheWrite: u.InputDetail.CacheWrite,
+		}
+		if slices.Contains(reasoningApart, r.Provider) {
+			r.Usage.Output = max(u.Output, u.Total-u.Input)
 		}
 	}
 	for _, choice := range in.Choices {
@@ -243,7 +251,9 @@ func (c *chunkReader) finish(r *wire.Reply, raw string) {
 		r.Stop(chat.FinishRefusal, raw)
 	case raw == "length", raw == "model_length":
 		r.Stop(chat.FinishLength, raw)
-	case raw == "error", raw == "abort", raw == "insufficient_system_resource":
+	case raw == "insufficient_system_resource":
+		r.Overloaded(raw)
+	case raw == "error", raw == "abort", raw == "aborted":
 		r.Stop(chat.FinishError, raw)
 	default:
 		r.Stop(chat.FinishStop, raw)

@@ -71,7 +71,7 @@ func (c *Conversation) instruct(text string) {
 }
 
 func (c *Conversation) prepareMessages() error {
-	history := c.Messages
+	history := c.Messages.Repair() // for callers of Stream that bypass Generate
 	c.Messages = make(chat.Messages, 0, len(history)+2)
 	var unanswered []chat.ToolCall
 	for i, m := range history {

@@ -23,6 +23,10 @@ var (
 	saysRate    = regexp.MustCompile(`(?i)rate_limit|RESOURCE_EXHAUSTED`)
 	saysContext = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|(prompt|input) (is )?too long|maximum (number of tokens|prompt length)|request_too_large|reduce the length`)
 	saysBusy    = regexp.MustCompile(`(?i)overloaded|server_error|api_error|timeout_error|UNAVAILABLE|INTERNAL`)
+
+	// A 403 may as well be about the region, the model or a firewall.
+	blamesKey   = regexp.MustCompile(`(?i)api[ _-]?key`)
+	blamesInput = regexp.MustCompile(`(?i)input was flagged`)
 )
 
 // parseFailure reads an error body or event in any provider's shape.
@@ -71,8 +75,10 @@ func classify(status int, code, message string) error {
 		return chat.ErrRateLimit
 	case saysContext.MatchString(all):
 		return chat.ErrContextLength
-	case status == http.StatusForbidden:
+	case status == http.StatusForbidden && blamesKey.MatchString(all):
 		return chat.ErrKey
+	case status == http.StatusForbidden && blamesInput.MatchString(all):
+		return chat.ErrRefusal
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, status == http.StatusConflict,
 		status == http.StatusOK && saysBusy.MatchString(code):
 		return chat.ErrUnavailable

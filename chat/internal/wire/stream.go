@@ -50,7 +50,7 @@ func (c *Client) Stream(ctx context.Context, prepare func() (Call, error)) iter.
 		r.Provider = call.dialect.Provider
 		r.send(chat.Delta{Response: new(r.Response)}) // a reply that is cut short has a provider too
 		err = x.read(r, call.Read)
-		if err = cmp.Or(r.failure, err); err == nil && r.Finish == "" {
+		if err = cmp.Or(r.failure, r.busy, err); err == nil && r.Finish == "" {
 			kind := x.response.Header.Get("Content-Type")
 			err = x.unavailable(fmt.Errorf("the response (%s) ended before the reply did", kind))
 		}
@@ -108,53 +108,4 @@ func (x *exchange) broken(err error) error {
 		return fmt.Errorf("%s: %w: it passed %d MiB, or %d in one event", x.Provider, chat.ErrCutOff, maxStreamBytes>>20, maxEventBytes>>20)
 	}
 	return x.unavailable(err)
-}
-
-// A Reply is where an adapter puts what it reads. It is incomplete until it has
-// a Finish.
-type Reply struct {
-	chat.Response
-	Done bool // nothing more need be read
-
-	client  *Client
-	names   map[string]string
-	yield   func(chat.Delta, error) bool
-	left    bool // the consumer has gone
-	failure error
-}
-
-func (r *Reply) send(d chat.Delta) { r.left = r.left || !r.yield(d, nil) }
-
-// Text adds to a block of text.
-func (r *Reply) Text(index int, text string) {
-	if text != "" {
-		r.send(chat.Delta{Index: index, Text: text})
-	}
-}
-
-// Reasoning adds to a block of reasoning.
-func (r *Reply) Reasoning(index int, text string) {
-	if text != "" {
-		r.send(chat.Delta{Index: index, Reasoning: text})
-	}
-}
-
-// Call adds to a tool call, giving the tool its real name back.
-func (r *Reply) Call(index int, call chat.ToolCall) {
-	call.Name = cmp.Or(r.names[call.Name], call.Name)
-	r.send(chat.Delta{Index: index, Call: &call})
-}
-
-// Block sets all of a block but the text that it has so far.
-func (r *Reply) Block(index int, b chat.Block) { r.send(chat.Delta{Index: index, Block: &b}) }
-
-// Stop records why the model stopped.
-func (r *Reply) Stop(finish chat.Finish, raw string) { r.Finish, r.RawFinish = finish, raw }
-
-// Fail records the failure that an event reports, unless there already is one.
-func (r *Reply) Fail(event []byte) {
-	if r.failure == nil {
-		r.failure = r.client.parseFailure(http.StatusOK, nil, event)
-	}
-	r.Finish = chat.FinishError
 }
