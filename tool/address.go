@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/gyregraph/gyre/internal/reword"
 )
 
 // hideAddress cuts the URL in an HTTP client's error down to its origin. Many
@@ -19,13 +21,5 @@ func hideAddress(err error) error {
 	if u, err := url.Parse(request.URL); err == nil && u.Host != "" {
 		origin = u.Scheme + "://" + u.Host + "/…"
 	}
-	return rewordedError{strings.ReplaceAll(err.Error(), strconv.Quote(request.URL), strconv.Quote(origin)), err}
+	return reword.Error(strings.ReplaceAll(err.Error(), strconv.Quote(request.URL), strconv.Quote(origin)), err)
 }
-
-type rewordedError struct {
-	text  string
-	cause error
-}
-
-func (e rewordedError) Error() string { return e.text }
-func (e rewordedError) Unwrap() error { return e.cause }

@@ -2,9 +2,7 @@ package tool
 
 import "time"
 
-// DefaultMaxText is how many bytes of a result's text a model gets, unless
-// [MaxText] says otherwise: roughly 25,000 tokens.
-const DefaultMaxText = 100_000
+const defaultMaxText = 100_000 // roughly 25,000 tokens
 
 // An Option adjusts a tool.
 type Option func(*Tool)
@@ -13,8 +11,8 @@ type Option func(*Tool)
 // has to heed its context. By default there is no timeout.
 func Timeout(d time.Duration) Option { return func(t *Tool) { t.timeout = d } }
 
-// MaxText cuts a result's text after n bytes and tells the model so. With n at
-// zero or below nothing is cut.
+// MaxText cuts a result's text after n bytes and tells the model so. The
+// default is 100,000. With n at zero or below nothing is cut.
 func MaxText(n int) Option { return func(t *Tool) { t.maxText = n } }
 
 // With returns a copy of the tool with more options.

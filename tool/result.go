@@ -43,7 +43,7 @@ func (r *Result) Message(call chat.ToolCall) chat.Message {
 // words of [chat.ToolCall.Failure].
 func Failure(reason string) Result {
 	result := Result{Text: chat.ToolCall{}.Failure(reason).Text(), IsError: true}
-	result.fit(DefaultMaxText)
+	result.fit(defaultMaxText)
 	return result
 }
 

@@ -115,7 +115,7 @@ func build[Args any](spec chat.ToolSpec, decode func([]byte) (Args, error), fn f
 	}
 	return &Tool{
 		spec:    spec,
-		maxText: DefaultMaxText,
+		maxText: defaultMaxText,
 		checkArgs: func(data []byte) error {
 			_, err := read(data)
 			return err

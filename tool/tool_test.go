@@ -59,10 +59,10 @@ func TestResults(t *testing.T) {
 }
 
 func TestResultsAndErrorsAreCutByDefault(t *testing.T) {
-	long := strings.Repeat("x", 2*tool.DefaultMaxText)
+	long := strings.Repeat("x", 200_000)
 	result, _ := giving(long).Call(t.Context(), nil, "{}")
 	for _, r := range []tool.Result{result, tool.Failure(long)} {
-		if len(r.Text) > tool.DefaultMaxText+100 || !strings.Contains(r.Text, "was cut") {
+		if len(r.Text) > 100_100 || !strings.Contains(r.Text, "was cut") {
 			t.Errorf("%d bytes got through", len(r.Text))
 		}
 	}

@@ -67,7 +67,7 @@ func wantResult(t *testing.T, talk *tool.Tool, mention string) {
 	if err := converse(t, model, talk); err != nil {
 		t.Fatal(err)
 	}
-	if text := model.Requests()[1].Messages.Last().Text(); !strings.Contains(text, mention) || len(text) > tool.DefaultMaxText+200 {
+	if text := model.Requests()[1].Messages.Last().Text(); !strings.Contains(text, mention) || len(text) > 100_200 {
 		t.Errorf("got %d bytes, %.200q; want %q", len(text), text, mention)
 	}
 }

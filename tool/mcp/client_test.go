@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
@@ -107,12 +108,21 @@ func TestHeadersStayWithTheirOrigin(t *testing.T) {
 }
 
 func TestFailuresNameTheCauseAndNoKey(t *testing.T) {
-	hangUp := listen(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	hangUp := listen(t, func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body) // or the client may see a reset instead
+		panic(http.ErrAbortHandler)
+	})
+	echoing := func(args ...string) mcp.Server {
+		return mcp.Server{Command: testenv.Program(t, "sh"), Args: append([]string{"-c", `echo "$@" >&2`, "sh"}, args...)}
+	}
 	for want, server := range map[string]mcp.Server{
 		"EOF":                       {URL: hangUp + "/mcp?key=" + secret},
 		"executable file not found": {Command: "gyre-no-such-program"},
 		"it printed: bad key":       {Command: testenv.Program(t, "sh"), Args: []string{"-c", `echo bad key $KEY >&2`}, Env: map[string]string{"KEY": secret}},
 		"either a command or a URL": {},
+		"--api-key [hidden]":        echoing("--api-key", secret),
+		"--token=[hidden]":          echoing("--token=" + secret),
+		"ada:[hidden]@db":           echoing("postgres://ada:" + secret + "@db/shop"),
 	} {
 		server.Name = "mine"
 		_, err := mcp.Connect(t.Context(), server)

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gyregraph/gyre/internal/reword"
 )
 
 // explain names the server in err and takes out its keys, since a tool's error
@@ -22,16 +25,10 @@ func (c *connection) explain(err error) error {
 	if u, err := url.Parse(c.server.URL); err == nil {
 		name = cmp.Or(name, u.Host)
 	}
-	return serverError{fmt.Sprintf("mcp: server %q: %s", name, text), err}
+	return reword.Error(fmt.Sprintf("mcp: server %q: %s", name, text), err)
 }
 
-type serverError struct {
-	text  string
-	cause error
-}
-
-func (e serverError) Error() string { return e.text }
-func (e serverError) Unwrap() error { return e.cause }
+var namesKey = regexp.MustCompile(`(?i)key|token|secret|password|header`)
 
 // secrets lists the settings that may hold a key.
 func (s Server) secrets() []string {
@@ -44,6 +41,17 @@ func (s Server) secrets() []string {
 	}
 	for _, value := range s.Env {
 		secrets = append(secrets, value)
+	}
+	for i, arg := range s.Args {
+		if flag, value, joined := strings.Cut(arg, "="); joined && namesKey.MatchString(flag) {
+			secrets = append(secrets, value)
+		} else if i > 0 && strings.HasPrefix(s.Args[i-1], "-") && namesKey.MatchString(s.Args[i-1]) {
+			secrets = append(secrets, strings.Fields(arg)...)
+		}
+		if u, err := url.Parse(arg); err == nil {
+			password, _ := u.User.Password()
+			secrets = append(secrets, password, u.RawQuery)
+		}
 	}
 	const shortestKey = 8
 	return slices.DeleteFunc(secrets, func(s string) bool { return len(s) < shortestKey })

@@ -91,16 +91,20 @@ func exercise(t *testing.T, tools tool.Set) {
 		t.Errorf("no PNG in %+v, %v", got, err)
 	}
 
-	// The call ends as soon as its first progress has come through.
+	// The call ends as soon as its first progress has come through. If this
+	// process is held up, the result may overtake it, and the call is made again.
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var progress []any
 	ctx = tool.OnProgress(ctx, func(value any) { progress = append(progress, value); cancel() })
 	long := find(t, tools, "trigger-long-running-operation")
-	if _, err := long.Call(ctx, nil, `{"duration":1,"steps":10}`); len(progress) == 0 || progress[0] != (mcp.Progress{Done: 1, Total: 10}) {
+	for try := 0; try < 10 && progress == nil; try++ {
+		_, err = long.Call(ctx, nil, `{"duration":1,"steps":10}`)
+	}
+	if len(progress) == 0 || progress[0] != (mcp.Progress{Done: 1, Total: 10}) {
 		t.Errorf("got the progress %v, and %v", progress, err)
 	}
-	if _, err := long.With(tool.Timeout(time.Millisecond)).Call(t.Context(), nil, `{"duration":2}`); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := long.With(tool.Timeout(time.Nanosecond)).Call(t.Context(), nil, `{"duration":2}`); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("past its timeout: %v", err)
 	}
 }

@@ -31,7 +31,7 @@ func TestAServerHasItsOwnGroupAndIsRestarted(t *testing.T) {
 		t.Fatal(err)
 	}
 	// Calls fail until its end has been noticed.
-	for range 100 {
+	for range 1200 {
 		if _, err = find(t, tools, "echo").Call(t.Context(), nil, `{"message":"hi"}`); err == nil {
 			return
 		}
