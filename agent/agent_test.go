@@ -123,8 +123,8 @@ func TestModelCallLimit(t *testing.T) {
 		config agent.Config
 		rounds int32
 	}{
-		"default":               {agent.Config{}, agent.DefaultMaxModelCalls},
-		"three idle middleware": {agent.Config{Middleware: []agent.Middleware{passOn, passOn, passOn}}, agent.DefaultMaxModelCalls},
+		"default":               {agent.Config{}, 50},
+		"three idle middleware": {agent.Config{Middleware: []agent.Middleware{passOn, passOn, passOn}}, 50},
 		"past the step limit":   {agent.Config{MaxModelCalls: 501}, 501},
 	} {
 		var adder agenttest.Adder

@@ -61,9 +61,13 @@ func ExampleToolNode() {
 		}
 		return gyre.End
 	}
+	runTools, err := agent.ToolNode[agent.State](tools)
+	if err != nil {
+		log.Fatal(err)
+	}
 	graph, err := gyre.New[agent.State]().
 		AddNode("agent", ask).
-		AddNode("tools", agent.ToolNode[agent.State](tools...)).
+		AddNode("tools", runTools).
 		AddEdge(gyre.Start, "agent").
 		AddConditionalEdges("agent", route, "tools", gyre.End).
 		AddEdge("tools", "agent").

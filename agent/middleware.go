@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/gyregraph/gyre"
@@ -21,11 +22,12 @@ type Middleware struct {
 	Model func(ctx context.Context, call ModelCall, next ModelFunc) (Reply, error)
 
 	// Tool wraps each call of a known tool. Calls run in parallel. Its error
-	// goes to the model, unless [tool.StopsRun] says otherwise.
+	// goes to the model, unless [tool.StopsRun] says otherwise, and takes the
+	// place of all in the result but its Update.
 	Tool func(ctx context.Context, call ToolCall, next ToolFunc) (tool.Result, error)
 
-	// Outermost puts the Model hook around those that don't have it set,
-	// wherever it is listed, for a filter that none may get around.
+	// Outermost puts the hooks around those of middleware that doesn't have it
+	// set, wherever it is listed, for a filter or a limit that none may get around.
 	Outermost bool
 
 	// Tools are added to the agent's.
@@ -46,8 +48,8 @@ type ToolFunc func(context.Context, ToolCall) (tool.Result, error)
 type ModelCall struct {
 	Model chat.Model
 
-	// Request shares its slices with the state and with other runs: replace
-	// them, and never change their items.
+	// Request's slices are on loan until the hook returns: replace them rather
+	// than change their items, and clone any that you keep.
 	Request chat.Request
 
 	// State points to the node's view of the graph's state. See [Embedded].
@@ -78,6 +80,32 @@ type ToolCall struct {
 	State any
 
 	run *toolRun
+}
+
+// hooksOf returns the hooks in order, the outermost first.
+func hooksOf(middleware []Middleware) (model []modelHook, tools []toolHook) {
+	for _, outermost := range []bool{true, false} {
+		for _, m := range middleware {
+			if m.Outermost == outermost && m.Model != nil {
+				model = append(model, m.Model)
+			}
+			if m.Outermost == outermost && m.Tool != nil {
+				tools = append(tools, m.Tool)
+			}
+		}
+	}
+	return model, tools
+}
+
+// checkMiddleware returns what each one's Check finds.
+func checkMiddleware(middleware []Middleware, state any, tools tool.Set) error {
+	var faults []error
+	for _, m := range middleware {
+		if m.Check != nil {
+			faults = append(faults, m.Check(state, tools))
+		}
+	}
+	return errors.Join(faults...)
 }
 
 // wrap puts the hooks around call, the first one outermost.

@@ -2,9 +2,11 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/agent/internal/round"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/tool"
 )
@@ -14,13 +16,23 @@ import (
 // fails, has bad arguments or names no tool gets a result that says so.
 //
 // Each call is a task: it may pause, and once it has finished it is neither
-// repeated nor lost, whatever becomes of the others. If [tool.Set.Check] finds
-// fault with the tools, the node fails with that.
-func ToolNode[S any, P StatePointer[S]](tools ...*tool.Tool) gyre.NodeFunc[S] {
-	if err := tool.Set(tools).Check(new(S)); err != nil {
-		return func(context.Context, *S) (gyre.Update, error) { return nil, err }
+// repeated nor lost, whatever becomes of the others.
+//
+// The middleware must do nothing but wrap tool calls, as approval does. It and
+// the tools are checked as by [New].
+func ToolNode[S any, P StatePointer[S]](tools tool.Set, middleware ...Middleware) (gyre.NodeFunc[S], error) {
+	err := tools.Check(new(S))
+	if err == nil {
+		err = checkMiddleware(middleware, new(S), tools)
 	}
-	return toolNode[S, P](newToolbox(tools, nil))
+	if i := slices.IndexFunc(middleware, func(m Middleware) bool { return m.Model != nil || len(m.Tools) > 0 }); i >= 0 {
+		err = fmt.Errorf("middleware %d wraps model calls or adds tools, so it needs a whole agent: use agent.New", i)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("agent: %w", err)
+	}
+	_, hooks := hooksOf(middleware)
+	return toolNode[S, P](newToolbox(tools, hooks)), nil
 }
 
 func toolNode[S any, P StatePointer[S]](box *toolbox) gyre.NodeFunc[S] {
@@ -33,23 +45,27 @@ func toolNode[S any, P StatePointer[S]](box *toolbox) gyre.NodeFunc[S] {
 				return box.answer(ctx, call, view, P(view).agentState())
 			}}
 		}
+		if box.wrapped {
+			ctx = round.Begin(ctx)
+		}
 		return gyre.Split(ctx, subtasks...)
 	}
 }
 
 // A toolbox holds an agent's tools and the middleware around them.
 type toolbox struct {
-	tools map[string]*tool.Tool
-	all   tool.Set
-	call  ToolFunc
+	tools   map[string]*tool.Tool
+	all     tool.Set
+	call    ToolFunc
+	wrapped bool // by middleware
 }
 
 func newToolbox(tools tool.Set, hooks []toolHook) *toolbox {
-	box := &toolbox{tools: map[string]*tool.Tool{}, all: slices.Clone(tools), call: callTool}
+	box := &toolbox{tools: map[string]*tool.Tool{}, all: slices.Clone(tools), call: callTool, wrapped: len(hooks) > 0}
 	for _, t := range tools {
 		box.tools[t.Name()] = t
 	}
-	if len(hooks) > 0 {
+	if box.wrapped {
 		box.call = wrap(box.call, append(slices.Clip(hooks), journalResult))
 	}
 	return box

@@ -68,7 +68,7 @@ func (r *toolRun) finish(ctx context.Context, result tool.Result, err error) (gy
 		}
 		return nil, err
 	case err != nil:
-		result = tool.Failure(err.Error())
+		result = tool.Result{Text: tool.Failure(err.Error()).Text, IsError: true, Update: result.Update}
 	}
 	r.message[0] = r.messageOf(&result)
 	if err == nil && result.IsError {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/meter"
 	"github.com/gyregraph/gyre/internal/uid"
 )
 
@@ -22,6 +23,9 @@ type GenerateOp struct {
 // With an error comes as much of the reply as arrived, marked Partial. A reply
 // that reached a limit on its length is [ErrCutOff], and a refusal [ErrRefusal].
 func Generate(ctx context.Context, model Model, req Request) (Message, error) {
+	if m := meter.Of(ctx); m != nil {
+		return m.(generator).Generate(ctx, model, req)
+	}
 	req.Messages = req.Messages.Repair()
 	observe := gyre.Observed(ctx)
 	if observe == nil {
@@ -33,6 +37,11 @@ func Generate(ctx context.Context, model Model, req Request) (Message, error) {
 	defer func() { end(err) }()
 	op.Reply, err = generate(ctx, model, &req)
 	return op.Reply, err
+}
+
+// A generator is a meter, which counts a call and passes it on.
+type generator interface {
+	Generate(context.Context, Model, Request) (Message, error)
 }
 
 var errPanicked = errors.New("the model panicked")

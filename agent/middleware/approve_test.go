@@ -14,6 +14,7 @@ import (
 	"github.com/gyregraph/gyre/agent/middleware"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
+	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -67,6 +68,41 @@ func TestApprove(t *testing.T) {
 	agenttest.Expect(t, out.Messages, err, `* | =3 | =*changed the arguments to {"a":30,"b":4}.*34 | !*rejected*Too much. | !*invalid arguments* | =seen | ok`)
 	if adder.Runs.Load() != 2 || looks != 1 {
 		t.Errorf("add ran %d times, and look %d", adder.Runs.Load(), looks)
+	}
+}
+
+func TestApproveInAGraphBuiltByHand(t *testing.T) {
+	var adder agenttest.Adder
+	runTools, err := agent.ToolNode[state](tool.Set{adder.Tool()}, middleware.Approve("add"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	graph, err := gyre.New[state]().AddNode("tools", runTools).AddEdge(gyre.Start, "tools").Compile(gyre.WithSaver(checkpoint.NewMemory()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = graph.Thread("t").Invoke(t.Context(), func(s *state) gyre.Update { return gyre.Append(&s.Messages, chattest.Call("add", oneAndTwo)) })
+	question := agenttest.Questions(t, err, 1)[0]
+	if adder.Runs.Load() != 0 {
+		t.Fatal("add ran unapproved")
+	}
+	out, err := graph.Thread("t").Invoke(t.Context(), nil, gyre.Answer(question.ID, middleware.Approval{Decision: middleware.Approved}))
+	agenttest.Expect(t, out.Messages, err, "add() | =3")
+}
+
+func TestMistakesAreReportedByToolNode(t *testing.T) {
+	add := new(agenttest.Adder).Tool()
+	for want, c := range map[string]struct {
+		tools tool.Set
+		m     agent.Middleware
+	}{
+		`two tools are named "add"`: {tools: tool.Set{add, add}},
+		`did you mean "add"?`:       {tool.Set{add}, middleware.Approve("ad")},
+		"needs a whole agent":       {tool.Set{add}, middleware.Redact()},
+	} {
+		if _, err := agent.ToolNode[state](c.tools, c.m); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
 	}
 }
 

@@ -3,7 +3,9 @@ package middleware_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gyregraph/gyre"
@@ -12,6 +14,7 @@ import (
 	"github.com/gyregraph/gyre/agent/middleware"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
+	"github.com/gyregraph/gyre/tool"
 )
 
 // history has two turns, each with a round of two calls and a round of one.
@@ -93,6 +96,46 @@ func TestClearToolResults(t *testing.T) {
 		agenttest.Expect(t, sent, nil, "* | =x*x")
 		agenttest.Expect(t, stored, nil, agenttest.Trail(history())+" | ok")
 	}
+}
+
+// Runs share the middleware, which keeps its copy of a conversation between rounds.
+func TestClearToolResultsRoundAfterRound(t *testing.T) {
+	const rounds, keep = 40, 3
+	echo := tool.New("echo", "", func(_ context.Context, args struct{ Text string }) (string, error) { return args.Text, nil })
+	model := chattest.Func(func(_ context.Context, req chat.Request) (chat.Message, error) {
+		text, results := req.Messages[0].Text(), (len(req.Messages)-1)/3*2
+		want := slices.Repeat([]string{text}, results)
+		for i := range results - keep {
+			want[i] = "[This result was cleared to save space.]"
+		}
+		var got []string
+		for _, m := range req.Messages {
+			if m.Role == chat.RoleTool {
+				got = append(got, m.Text())
+			}
+		}
+		if !slices.Equal(got, want) {
+			return chat.Message{}, fmt.Errorf("got the results %q, want %q", got, want)
+		}
+		if args := `{"Text":"` + text + `"}`; results < 2*rounds {
+			return agenttest.Calls("echo", args, "echo", args), nil
+		}
+		return ok, nil
+	})
+	graph, err := agent.New[state](agent.Config{Model: model, Tools: tool.Set{echo}, Middleware: use(middleware.ClearToolResults(1, keep))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var runs sync.WaitGroup
+	for _, letter := range []string{"a", "b", "c", "d"} {
+		runs.Go(func() {
+			out, err := graph.Invoke(t.Context(), agent.Ask[state](strings.Repeat(letter, 60)))
+			if err != nil || strings.Contains(agenttest.Trail(out.Messages), "cleared") {
+				t.Errorf("%v; the state is %s", err, agenttest.Trail(out.Messages))
+			}
+		})
+	}
+	runs.Wait()
 }
 
 func TestASummaryIsQuietAndWrittenOnce(t *testing.T) {

@@ -1,14 +1,13 @@
 package middleware
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
+	"github.com/gyregraph/gyre/agent/internal/round"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/tool"
 )
@@ -21,6 +20,10 @@ type Counts struct {
 	ModelCalls int `json:"model_calls"`
 	ToolCalls  int `json:"tool_calls"`
 	Tokens     int `json:"tokens"`
+}
+
+func (c Counts) plus(d Counts) Counts {
+	return Counts{c.ModelCalls + d.ModelCalls, c.ToolCalls + d.ToolCalls, c.Tokens + d.Tokens}
 }
 
 // Limits configures [Limit]. A count of zero is no limit.
@@ -38,20 +41,38 @@ type Spending struct {
 type Spent struct {
 	Turn    Counts   `json:"turn"`
 	Thread  Counts   `json:"thread"`
-	Refused []string `json:"refused,omitempty"` // the IDs of the latest reply's calls that are over a limit
+	TurnID  string   `json:"turn_id,omitempty"` // the ID of the message that began the turn
+	Refused []string `json:"refused,omitempty"` // the IDs of the turn's latest tool calls that were over a limit
+}
+
+// Reduce adds more, after starting the turn's counts again if it has another TurnID.
+func (s Spent) Reduce(more Spent) (Spent, error) { return s.plus(more), nil }
+
+func (s Spent) plus(more Spent) Spent {
+	if more.TurnID != "" && more.TurnID != s.TurnID {
+		s = Spent{Thread: s.Thread, TurnID: more.TurnID}
+	}
+	if len(more.Refused) > 0 {
+		s.Refused = more.Refused
+	}
+	s.Turn, s.Thread = s.Turn.plus(more.Turn), s.Thread.plus(more.Thread)
+	return s
 }
 
 // Limit bounds an agent's work. Once the model calls or the tokens are spent,
-// the run fails with [ErrLimit] instead of calling the model, so the last call
-// may overshoot the tokens. A tool call over the limit does not run, and the
-// model is told to answer without it.
+// [chat.Generate] fails with [ErrLimit] instead of calling a model, so calls
+// under way may overshoot the tokens. A tool call over the limit does not run,
+// and the model is told to answer without it.
 //
-// Tokens are those that the provider reports for the agent's own replies, or
-// else an estimate. The state must embed [Spending].
+// Every model call made on the agent's behalf counts: its own, those of other
+// middleware, and those of its tools, agents included. One that fails before its
+// reply begins is free. Tokens are the provider's count, or else an estimate.
+// The state must embed [Spending].
 func Limit(limits Limits) agent.Middleware {
 	return agent.Middleware{
-		Model: limits.wrapModel,
-		Tool:  refuseExcess,
+		Model:     limits.wrapModel,
+		Tool:      limits.wrapTool,
+		Outermost: true,
 		Check: func(state any, tools tool.Set) error {
 			r, t := limits.Turn, limits.Thread
 			if min(r.ModelCalls, r.ToolCalls, r.Tokens, t.ModelCalls, t.ToolCalls, t.Tokens) < 0 {
@@ -67,36 +88,42 @@ func (l Limits) wrapModel(ctx context.Context, call agent.ModelCall, next agent.
 	if err != nil {
 		return agent.Reply{}, err
 	}
-	spent := Spent{Turn: s.Spent.Turn, Thread: s.Spent.Thread}
-	if call.First && call.Request.Messages.Last().Role == chat.RoleUser {
-		spent.Turn = Counts{}
+	b := &budget{limits: l, spent: s.Spent}
+	if call.First {
+		b.spent = b.spent.plus(Spent{TurnID: turnID(call.Request.Messages)})
 	}
-	if err := cmp.Or(l.Thread.exhausted(spent.Thread, "thread"), l.Turn.exhausted(spent.Turn, "turn")); err != nil {
+	t, ctx, err := openTab(ctx, b, &s.Spent)
+	if err != nil {
 		return agent.Reply{}, err
 	}
 	reply, err := next(ctx, call)
+	counts := t.close()
 	if err != nil {
 		return reply, err
 	}
 
-	tokens := reply.Message.Usage().Total()
-	if tokens == 0 && l.Turn.Tokens+l.Thread.Tokens > 0 {
-		tokens = textTokens(call.Request.System) + estimateAll(call.Request.Messages) + estimate(&reply.Message)
-	}
-	spent.add(Counts{ModelCalls: 1, Tokens: tokens})
 	// Deciding here gives parallel calls their places in the model's order.
-	for _, c := range reply.Message.ToolCalls {
-		if reached(spent.Turn.ToolCalls, l.Turn.ToolCalls) || reached(spent.Thread.ToolCalls, l.Thread.ToolCalls) {
-			spent.Refused = append(spent.Refused, c.ID)
-		} else {
-			spent.add(Counts{ToolCalls: 1})
-		}
+	calls := reply.Message.ToolCalls
+	counts.ToolCalls = b.toolCallsLeft(len(calls))
+	spent := t.entry(counts)
+	for _, c := range calls[counts.ToolCalls:] {
+		spent.Refused = append(spent.Refused, c.ID)
 	}
-	reply.Update = gyre.Updates{reply.Update, gyre.Set(&s.Spent, spent)}
+	reply.Update = gyre.Updates{reply.Update, gyre.Add(&s.Spent, spent)}
 	return reply, nil
 }
 
-func refuseExcess(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (tool.Result, error) {
+// turnID returns the ID of a person's latest message, unless a summary has taken it.
+func turnID(messages chat.Messages) string {
+	for i := len(messages) - 1; i >= 0 && !isSummary(&messages[i]); i-- {
+		if messages[i].Role == chat.RoleUser {
+			return messages[i].ID
+		}
+	}
+	return ""
+}
+
+func (l Limits) wrapTool(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (tool.Result, error) {
 	s, err := agent.Embedded[Spending](call.State)
 	if err != nil {
 		return tool.Result{}, tool.Fatal(err)
@@ -104,25 +131,13 @@ func refuseExcess(ctx context.Context, call agent.ToolCall, next agent.ToolFunc)
 	if slices.Contains(s.Spent.Refused, call.ID) {
 		return tool.Failure("the limit on tool calls is reached, so this one did not run. Answer with what you have"), nil
 	}
-	return next(ctx, call)
-}
-
-func (c Counts) exhausted(spent Counts, scope string) error {
-	switch {
-	case reached(spent.ModelCalls, c.ModelCalls):
-		return fmt.Errorf("%w: this %s has made its %d model calls", ErrLimit, scope, c.ModelCalls)
-	case reached(spent.Tokens, c.Tokens):
-		return fmt.Errorf("%w: this %s has used %d of its %d tokens", ErrLimit, scope, spent.Tokens, c.Tokens)
+	t, ctx, err := openTab(ctx, round.Shared(ctx, &budget{limits: l, spent: s.Spent}), &s.Spent)
+	if err != nil {
+		return tool.Result{}, tool.Fatal(err)
 	}
-	return nil
-}
-
-func reached(spent, limit int) bool { return limit > 0 && spent >= limit }
-
-func (s *Spent) add(more Counts) {
-	for _, c := range [...]*Counts{&s.Turn, &s.Thread} {
-		c.ModelCalls += more.ModelCalls
-		c.ToolCalls += more.ToolCalls
-		c.Tokens += more.Tokens
+	result, err := next(ctx, call)
+	if counts := t.close(); counts != (Counts{}) {
+		result.Update = gyre.Updates{result.Update, gyre.Add(&s.Spent, t.entry(counts))}
 	}
+	return result, err
 }

@@ -3,6 +3,10 @@ package middleware_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gyregraph/gyre"
@@ -11,6 +15,7 @@ import (
 	"github.com/gyregraph/gyre/agent/middleware"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
+	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -20,8 +25,7 @@ type spender struct {
 }
 
 func TestLimitOnModelCallsAndTokens(t *testing.T) {
-	reply := agenttest.Calls("add", oneAndTwo)
-	reply.Response = &chat.Response{Usage: chat.Usage{Input: 90, Output: 10}}
+	model, _ := costing(agenttest.Calls("add", oneAndTwo))
 	for _, c := range []struct {
 		limits middleware.Limits
 		rounds [2]int32 // in all, after each of two turns
@@ -32,7 +36,6 @@ func TestLimitOnModelCallsAndTokens(t *testing.T) {
 		{middleware.Limits{Thread: middleware.Counts{Tokens: 200}}, [2]int32{2, 2}},
 	} {
 		var adder agenttest.Adder
-		model := chattest.Func(func(context.Context, chat.Request) (chat.Message, error) { return reply, nil })
 		thread := agenttest.Thread[spender](t, agent.Config{Model: model, Tools: tool.Set{adder.Tool()}, Middleware: use(middleware.Limit(c.limits))})
 		for _, want := range c.rounds {
 			// Continuing earns nothing more.
@@ -55,5 +58,134 @@ func TestLimitOnToolCalls(t *testing.T) {
 	agenttest.Expect(t, out.Messages, err, "* | more | add()add()add() | =3 | !*limit* | !*limit* | ok")
 	if spent := out.Spent.Thread; spent.ToolCalls != 3 || spent.ModelCalls != 4 || spent.Tokens == 0 {
 		t.Errorf("spent %+v", spent)
+	}
+}
+
+// costing returns a model that gives this reply every time, for 100 tokens, and
+// the count of its calls.
+func costing(reply chat.Message) (chat.Model, *atomic.Int32) {
+	var calls atomic.Int32
+	reply.Response = &chat.Response{Usage: chat.Usage{Input: 90, Output: 10}}
+	return chattest.Func(func(context.Context, chat.Request) (chat.Message, error) {
+		calls.Add(1)
+		return reply, nil
+	}), &calls
+}
+
+func helper(t *testing.T, config agent.Config) tool.Set {
+	graph, err := agent.New[spender](config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tool.Set{agent.AsTool("helper", "", graph)}
+}
+
+func wantSpent(t *testing.T, thread *gyre.Thread[spender], want middleware.Counts) {
+	t.Helper()
+	if snapshot, err := thread.State(t.Context()); err != nil || snapshot.State.Spent.Thread != want {
+		t.Errorf("spent %+v (%v), want %+v", snapshot.State.Spent.Thread, err, want)
+	}
+}
+
+func TestLimitCountsSummariesWhereverItIsListed(t *testing.T) {
+	model, calls := costing(ok)
+	thread := agenttest.Thread[spender](t, agent.Config{Model: model, Middleware: use(
+		middleware.Summarize(middleware.Summary{MaxTokens: 50, KeepTokens: 1}),
+		middleware.Limit(middleware.Limits{Thread: middleware.Counts{Tokens: 400}}))})
+	for _, want := range []error{nil, nil, middleware.ErrLimit, middleware.ErrLimit} {
+		if _, err := thread().Invoke(t.Context(), agent.Say[spender]("go")); !errors.Is(err, want) {
+			t.Fatalf("got %v, want %v", err, want)
+		}
+	}
+	wantSpent(t, thread(), middleware.Counts{ModelCalls: 4, Tokens: 400})
+	if calls.Load() != 4 {
+		t.Errorf("%d calls", calls.Load())
+	}
+}
+
+func TestParallelAgentsShareTheirCallersLimit(t *testing.T) {
+	endless, calls := costing(agenttest.Calls("add", oneAndTwo))
+	model, _ := costing(agenttest.Calls("helper", `{"task":"a"}`, "helper", `{"task":"b"}`, "helper", `{"task":"c"}`))
+	for _, own := range [][]agent.Middleware{nil, use(middleware.Limit(middleware.Limits{Turn: middleware.Counts{ModelCalls: 20}}))} {
+		calls.Store(0)
+		thread := agenttest.Thread[spender](t, agent.Config{
+			Model:      model,
+			Tools:      helper(t, agent.Config{Model: endless, Tools: tool.Set{new(agenttest.Adder).Tool()}, Middleware: own}),
+			Middleware: use(middleware.RetryTools(gyre.RetryPolicy{}), middleware.Limit(middleware.Limits{Turn: middleware.Counts{ModelCalls: 8}})),
+		})
+		if _, err := thread().Invoke(t.Context(), agent.Say[spender]("go")); !errors.Is(err, middleware.ErrLimit) || calls.Load() != 7 {
+			t.Errorf("the helpers made %d calls: %v", calls.Load(), err)
+		}
+		wantSpent(t, thread(), middleware.Counts{ModelCalls: 8, ToolCalls: 3, Tokens: 800})
+	}
+}
+
+func TestLimitCountsOnceWhatWasSpentBeforeAPause(t *testing.T) {
+	ask := agenttest.Simple("ask", func(ctx context.Context) (string, error) { return gyre.Interrupt[string](ctx, "?") })
+	for answered, want := range map[bool]int{true: 4, false: 3} {
+		thread := agenttest.Thread[spender](t, agent.Config{
+			Model:      chattest.New(agenttest.Calls("helper", `{"task":"a"}`), ok),
+			Tools:      helper(t, agent.Config{Model: chattest.New(agenttest.Calls("ask", ""), ok), Tools: tool.Set{ask}}),
+			Middleware: use(middleware.Limit(middleware.Limits{})),
+		})
+		_, err := thread().Invoke(t.Context(), agent.Say[spender]("go"))
+		if question := agenttest.Questions(t, err, 1)[0]; answered {
+			_, err = thread().Invoke(t.Context(), nil, gyre.Answer(question.ID, "yes"))
+		} else {
+			_, err = thread().Invoke(t.Context(), agent.Say[spender]("never mind"))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantSpent(t, thread(), middleware.Counts{ModelCalls: want, ToolCalls: 1})
+	}
+}
+
+func TestLimitCountsFailuresThatCost(t *testing.T) {
+	cutOff := chat.Assistant("and so")
+	cutOff.Response = &chat.Response{Finish: chat.FinishLength, Usage: chat.Usage{Output: 100}}
+	down, _ := failing(false, slices.Repeat([]error{chat.ErrUnavailable}, 3)...)
+	thread := agenttest.Thread[spender](t, agent.Config{Model: down, Middleware: use(
+		middleware.Limit(middleware.Limits{Thread: middleware.Counts{ModelCalls: 2}}), middleware.Fallback(chattest.New(cutOff, cutOff)))})
+	for i, input := range []func(*spender) gyre.Update{agent.Say[spender]("go"), nil, agent.Say[spender]("again")} {
+		if _, err := thread().Invoke(t.Context(), input); !errors.Is(err, chat.ErrCutOff) && i < 2 || errors.Is(err, middleware.ErrLimit) != (i == 2) {
+			t.Errorf("run %d: %v", i, err)
+		}
+	}
+	wantSpent(t, thread(), middleware.Counts{ModelCalls: 2, Tokens: 200})
+}
+
+func TestLimitCountsACancelledReply(t *testing.T) {
+	model := chattest.New(chat.Assistant(strings.Repeat("word ", 10_000)), ok)
+	thread := agenttest.Thread[spender](t, agent.Config{Model: model, Middleware: use(middleware.Limit(middleware.Limits{}))})
+	for event := range thread().Stream(t.Context(), agent.Say[spender]("go")) {
+		if _, isToken := event.Data.(chat.Delta); isToken {
+			break
+		}
+	}
+	if _, err := thread().Invoke(t.Context(), agent.Say[spender]("stop")); err != nil {
+		t.Fatal(err)
+	}
+	wantSpent(t, thread(), middleware.Counts{ModelCalls: 2})
+}
+
+func TestAWorkersTurnStartsAgain(t *testing.T) {
+	over := agenttest.Calls("transfer_to_worker", "")
+	team, err := agent.Supervisor[spender](agent.Config{Name: "lead", Model: chattest.New(over, ok, over, ok)}, []agent.Config{
+		{Name: "worker", Model: chattest.New(ok, ok), Middleware: use(middleware.Limit(middleware.Limits{Turn: middleware.Counts{ModelCalls: 1}}))},
+	}, gyre.WithSaver(checkpoint.NewMemory()))
+	for i := 0; i < 2 && err == nil; i++ {
+		_, err = team.Thread("t").Invoke(t.Context(), agent.Say[spender]("go"))
+	}
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestTwoLimitsAreRefused(t *testing.T) {
+	limit := middleware.Limit(middleware.Limits{})
+	thread := agenttest.Thread[spender](t, agent.Config{Model: chattest.New(ok), Middleware: use(limit, limit)})
+	if _, err := thread().Invoke(t.Context(), agent.Say[spender]("go")); !strings.Contains(fmt.Sprint(err), "twice") {
+		t.Error(err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/reword"
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -79,19 +80,11 @@ func (r redactor) wrapTool(ctx context.Context, call agent.ToolCall, next agent.
 		if ctx.Err() != nil || tool.StopsRun(err) {
 			return result, err
 		}
-		return result, redactedError{r.text(err.Error()), err}
+		return result, reword.Error(r.text(err.Error()), err)
 	}
 	r.redact(&result.Text, &result.Blocks)
 	return result, nil
 }
-
-type redactedError struct {
-	text  string
-	cause error
-}
-
-func (e redactedError) Error() string { return e.text }
-func (e redactedError) Unwrap() error { return e.cause }
 
 // redact reports whether it found anything. It leaves the blocks' array alone.
 func (r redactor) redact(text *string, blocks *[]chat.Block) bool {
@@ -100,7 +93,10 @@ func (r redactor) redact(text *string, blocks *[]chat.Block) bool {
 		*text, found = clean, true
 	}
 	for i, b := range *blocks {
-		if clean := r.text(b.Text); clean != b.Text && b.Type == chat.BlockText {
+		if b.Type != chat.BlockText {
+			continue
+		}
+		if clean := r.text(b.Text); clean != b.Text {
 			*blocks, found = slices.Clone(*blocks), true
 			(*blocks)[i].Text = clean
 		}

@@ -17,7 +17,7 @@ const maxRetryAfter = 2 * time.Minute
 
 // RetryTools calls the named tools again when they return an error, or any
 // tool if none is named. The model hears only of the last failure. Bad
-// arguments and errors that stop the run are never retried.
+// arguments, [ErrLimit] and errors that stop the run are never retried.
 //
 // A tool whose work must not be done twice can use [gyre.TaskID] as a key: it
 // is the same for every attempt.
@@ -31,7 +31,7 @@ func RetryTools(policy gyre.RetryPolicy, tools ...string) agent.Middleware {
 			}
 			err = retry(ctx, policy, func() (bool, error) {
 				result, err = next(ctx, call)
-				return err != nil && !errors.Is(err, tool.ErrArguments) && !tool.StopsRun(err), err
+				return err != nil && !errors.Is(err, tool.ErrArguments) && !errors.Is(err, ErrLimit) && !tool.StopsRun(err), err
 			})
 			return result, err
 		},
@@ -88,11 +88,12 @@ func Fallback(models ...chat.Model) agent.Middleware {
 
 // repeatable reports whether a failed model call may be made again unnoticed.
 func repeatable(ctx context.Context, reply agent.Reply, err error) bool {
-	m := &reply.Message
-	begun := m.Plain != "" || len(m.Blocks) > 0 || len(m.ToolCalls) > 0
-	shown := begun && gyre.Emitter(ctx, gyre.TokenEvents) != nil
+	shown := begun(&reply.Message) && gyre.Emitter(ctx, gyre.TokenEvents) != nil
 	return !shown && ctx.Err() == nil && !gyre.IsPause(err) && !errors.Is(err, ErrLimit)
 }
+
+// begun reports whether anything of a reply has arrived.
+func begun(m *chat.Message) bool { return m.Plain != "" || len(m.Blocks) > 0 || len(m.ToolCalls) > 0 }
 
 // retry runs attempt under the policy until it says that trying again is no use.
 func retry(ctx context.Context, policy gyre.RetryPolicy, attempt func() (again bool, err error)) error {

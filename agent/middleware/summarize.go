@@ -47,7 +47,7 @@ func (s Summary) wrap(ctx context.Context, call agent.ModelCall, next agent.Mode
 	from := preamble(messages)
 	to := from + tailStart(messages[from:], s.KeepTokens)
 	old := messages[from:to]
-	if len(old) == 0 || len(old) == 1 && strings.HasPrefix(old[0].Plain, summaryHeading) {
+	if len(old) == 0 || len(old) == 1 && isSummary(&old[0]) {
 		return next(ctx, call)
 	}
 	state, err := agent.Embedded[agent.State](call.State)
@@ -74,6 +74,8 @@ func (s Summary) wrap(ctx context.Context, call agent.ModelCall, next agent.Mode
 	reply.Update = gyre.Updates{gyre.Append(&state.Messages, edits...), reply.Update}
 	return reply, err
 }
+
+func isSummary(m *chat.Message) bool { return strings.HasPrefix(m.Plain, summaryHeading) }
 
 // removals returns markers that remove the old messages. Other middleware may
 // have added some to the request that the state never had.
@@ -108,10 +110,15 @@ func (s Summary) write(ctx context.Context, model chat.Model, old chat.Messages)
 func transcript(messages chat.Messages) string {
 	var b strings.Builder
 	b.Grow(estimateAll(messages) * bytesPerToken)
+	write := func(parts ...string) {
+		for _, part := range parts {
+			b.WriteString(part)
+		}
+	}
 	for _, m := range messages {
-		fmt.Fprintf(&b, "%s: %s\n", strings.TrimSpace(string(m.Role)+" "+m.Name), m.Text())
+		write(strings.TrimSpace(string(m.Role)+" "+m.Name), ": ", m.Text(), "\n")
 		for _, call := range m.ToolCalls {
-			fmt.Fprintf(&b, "(calls %s with %s)\n", call.Name, call.Args)
+			write("(calls ", call.Name, " with ", call.Args, ")\n")
 		}
 	}
 	return b.String()

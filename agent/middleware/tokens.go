@@ -34,6 +34,14 @@ func estimateAll(messages chat.Messages) int {
 	return tokens
 }
 
+// longerThan reports whether the estimate is over limit, and looks no further.
+func longerThan(messages chat.Messages, limit int) bool {
+	for i := 0; i < len(messages) && limit >= 0; i++ {
+		limit -= estimate(&messages[i])
+	}
+	return limit < 0
+}
+
 // exceeds reports whether a conversation is over limit tokens. It builds on the
 // provider's count for the latest reply, and so mostly looks no further back.
 func exceeds(messages chat.Messages, limit int) bool {

@@ -54,9 +54,13 @@ func run(ctx context.Context, question string) error {
 	if err != nil {
 		return err
 	}
+	runTools, err := agent.ToolNode[State](tools)
+	if err != nil {
+		return err
+	}
 	graph, err := gyre.New[State]().
 		AddNode("agent", ask(model)).
-		AddNode("tools", agent.ToolNode[State](tools...)).
+		AddNode("tools", runTools).
 		AddEdge(gyre.Start, "agent").
 		AddConditionalEdges("agent", route, "tools", gyre.End).
 		AddEdge("tools", "agent").

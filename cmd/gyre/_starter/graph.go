@@ -41,9 +41,13 @@ func newGraph(model chat.Model) (*gyre.Graph[State], error) {
 		}
 		return gyre.End
 	}
+	runTools, err := agent.ToolNode[State](tools)
+	if err != nil {
+		return nil, err
+	}
 	return gyre.New[State]().
 		AddNode("agent", ask).
-		AddNode("tools", agent.ToolNode[State](tools...)).
+		AddNode("tools", runTools).
 		AddEdge(gyre.Start, "agent").
 		AddConditionalEdges("agent", route, "tools", gyre.End).
 		AddEdge("tools", "agent").

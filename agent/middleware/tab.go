@@ -1,0 +1,97 @@
+package middleware
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/internal/meter"
+	"github.com/gyregraph/gyre/tool"
+)
+
+// A tab counts the model calls made under one hook of [Limit]. It journals
+// each, because the hook may never return: when it runs again it gets them back,
+// and if a new turn comes instead, that adds them to the state.
+type tab struct {
+	hook   context.Context
+	outer  any // the meter of an agent that called this one
+	budget *budget
+	field  *Spent
+	turnID string
+
+	mu     sync.Mutex
+	counts Counts
+	closed bool
+}
+
+const tabKey = "spent"
+
+var errNoEntry = errors.New("the journal has no more")
+
+// openTab returns a tab that holds what earlier runs of the hook spent, and the
+// context whose model calls go on it.
+func openTab(ctx context.Context, b *budget, field *Spent) (*tab, context.Context, error) {
+	t := &tab{hook: ctx, outer: meter.Of(ctx), budget: b, field: field}
+	if outer, ok := t.outer.(*tab); ok && outer.field == field {
+		return nil, nil, errors.New("the middleware Limit is listed twice: give one all the limits")
+	}
+	for {
+		earlier, _, err := gyre.Once(ctx, tabKey, func(context.Context) (Counts, gyre.Update, error) { return Counts{}, nil, errNoEntry })
+		if errors.Is(err, errNoEntry) {
+			t.turnID = b.charge(t.counts).TurnID
+			return t, meter.With(ctx, t), nil
+		} else if err != nil {
+			return nil, nil, err
+		}
+		t.counts = t.counts.plus(earlier)
+	}
+}
+
+// Generate stands in for [chat.Generate].
+func (t *tab) Generate(ctx context.Context, model chat.Model, req chat.Request) (chat.Message, error) {
+	if err := t.budget.reserve(); err != nil {
+		return chat.Message{Role: chat.RoleAssistant, Partial: true}, err
+	}
+	reply, err := chat.Generate(meter.With(ctx, t.outer), model, req)
+	tokens := reply.Usage().Total()
+	if tokens == 0 && err != nil && !begun(&reply) {
+		t.budget.charge(Counts{ModelCalls: -1})
+		return reply, err
+	}
+	if l := t.budget.limits; tokens == 0 && l.Turn.Tokens+l.Thread.Tokens > 0 {
+		tokens = textTokens(req.System) + estimateAll(req.Messages) + estimate(&reply)
+	}
+	t.budget.charge(Counts{Tokens: tokens})
+	if lost := t.record(Counts{ModelCalls: 1, Tokens: tokens}); lost != nil {
+		return reply, errors.Join(err, tool.Fatal(lost))
+	}
+	return reply, err
+}
+
+func (t *tab) record(counts Counts) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed { // the call outlived the hook, through [gyre.Detach]
+		return nil
+	}
+	t.counts = t.counts.plus(counts)
+	_, _, err := gyre.Once(context.WithoutCancel(t.hook), tabKey, func(context.Context) (Counts, gyre.Update, error) {
+		return counts, gyre.Add(t.field, t.entry(counts)), nil
+	})
+	return err
+}
+
+// close returns all that is on the tab.
+func (t *tab) close() Counts {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = true
+	return t.counts
+}
+
+// entry returns counts as an addition to the state.
+func (t *tab) entry(counts Counts) Spent {
+	return Spent{Turn: counts, Thread: counts, TurnID: t.turnID}
+}
