@@ -13,6 +13,7 @@ func TestChatPrintsOnlyReplies(t *testing.T) {
 	if got := sh.pipe("\ufeffone\r\n\r\n{two} \x1b]0;x\x07\n/exit\nthree", 0, "chat", "-g", "clerk").out; got != "Heard one\nHeard {two} \\u001b]0;x\\u0007\n" {
 		t.Errorf("got %q", got)
 	}
+	sh.pipe("a\rb\nc\r\nd", 0, "chat", "-g", "clerk").prints("Heard a Heard b Heard c Heard d")
 	sh.pipe("a b", 0, "chat", "-g", "shout").prints("A B")
 	sh.pipe("1", ExitUsage, "chat", "-g", "double").says("use the run command")
 	sh.pipe("fail\nnext", ExitFailed, "chat", "-g", "job").prints("").says("luck", "To continue")

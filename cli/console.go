@@ -73,7 +73,7 @@ func (c *console) line(s style, format string, args ...any) {
 }
 
 func (c *console) failure(err error) {
-	c.line(red, "Error: %v", err)
+	c.line(red, "Error: %s", clip(err.Error(), 10_000)) // it may quote input of any length
 	if panicked, ok := errors.AsType[*gyre.PanicError](err); ok {
 		c.line(dim, "%s", bytes.TrimSpace(panicked.Stack))
 	}
@@ -99,13 +99,14 @@ func harmless(text string) string {
 func isBidiOverride(r rune) bool { return r > '\u200f' && unicode.Is(unicode.Bidi_Control, r) }
 
 // brief fits text on part of one line.
-func brief(text string) string {
-	const width = 120
-	short := fmt.Sprintf("%.*s", width, text)
+func brief(text string) string { return strings.Join(strings.Fields(clip(text, 120)), " ") }
+
+func clip(text string, characters int) string {
+	short := fmt.Sprintf("%.*s", characters, text)
 	if len(short) < len(text) {
 		short += "…"
 	}
-	return strings.Join(strings.Fields(short), " ")
+	return short
 }
 
 // describe returns a string as it is, and any other value as JSON if it can be.

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,11 +47,7 @@ func (p Program) drawCommand() *cobra.Command {
 		if _, terminal := terminalOf(cmd.OutOrStdout()); terminal && path == "-" && format == "png" {
 			return usagef("a terminal cannot show PNG: name a file")
 		}
-		graphs, err := p.load(cmd.Context())
-		if err != nil {
-			return err
-		}
-		g, err := pick(graphs, name)
+		g, err := p.loadOne(cmd.Context(), name)
 		if err != nil {
 			return err
 		}
@@ -61,19 +55,7 @@ func (p Program) drawCommand() *cobra.Command {
 		if *expand {
 			topology = topology.Expand()
 		}
-		return output(cmd, path, 0o644, func(w io.Writer) error { return painters[format](w, topology) })
+		return writeFile(cmd, path, 0o644, func(w io.Writer) error { return painters[format](w, topology) })
 	}
 	return cmd
-}
-
-// output takes "-" for standard output. If write fails, a file stays as it was.
-func output(cmd *cobra.Command, path string, mode os.FileMode, write func(io.Writer) error) error {
-	if path == "-" {
-		return write(cmd.OutOrStdout())
-	}
-	var b bytes.Buffer
-	if err := write(&b); err != nil {
-		return err
-	}
-	return os.WriteFile(path, b.Bytes(), mode)
 }

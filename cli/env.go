@@ -27,7 +27,7 @@ func loadEnv(path string) error {
 	if info, err := os.Stat(path); err != nil || info.IsDir() {
 		return nil
 	}
-	text, err := readFile(path, maxInput)
+	text, err := readText(path, nil, maxEnv)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ func TestEnvAsPeopleSaveIt(t *testing.T) {
 	want := map[string]string{"A": "héllo", "B": "two words", "C": "$x#y"}
 	for name, content := range savedForms("# keys\nA=héllo\nexport B = \"two words\" # why\nC='$x#y'\n") {
 		sh.write(".env", content)
-		if got, err := parseEnv(must(readFile(".env", maxInput))); !maps.Equal(got, want) {
+		if got, err := parseEnv(must(readText(".env", nil, maxEnv))); !maps.Equal(got, want) {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}
 	}
@@ -46,7 +46,7 @@ func FuzzInput(f *testing.F) {
 	}
 	g := jobGraph().JSON()
 	f.Fuzz(func(t *testing.T, raw string) {
-		text, err := readText("input", strings.NewReader(raw), maxInput)
+		text, err := readText("-", strings.NewReader(raw), maxInput)
 		if err != nil {
 			return
 		}

@@ -8,10 +8,12 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/atexit"
 )
 
 // The exit codes.
@@ -37,6 +39,7 @@ func Execute(ctx context.Context, root *cobra.Command) int {
 
 	cmd, err := root.ExecuteContextC(ctx)
 	log := newConsole(root.ErrOrStderr())
+	defer flush(ctx, log)
 	if _, told := errors.AsType[reported](err); err != nil && !told && !errors.Is(err, syscall.EPIPE) {
 		log.failure(err)
 	}
@@ -45,6 +48,15 @@ func Execute(ctx context.Context, root *cobra.Command) int {
 		return ExitUsage
 	}
 	return exitCode(err)
+}
+
+// flush sends what package otelgyre still holds, since the process is about to exit.
+func flush(ctx context.Context, log *console) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if err := atexit.Run(ctx); err != nil {
+		log.line(yellow, "Warning: %v", err)
+	}
 }
 
 // prepare has each command note that it got as far as running. Any error before

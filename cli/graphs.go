@@ -32,6 +32,14 @@ func (p Program) load(ctx context.Context) ([]gyre.Hostable, error) {
 	return graphs, nil
 }
 
+func (p Program) loadOne(ctx context.Context, name string) (*graph, error) {
+	graphs, err := p.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return pick(graphs, name)
+}
+
 func namesOf(graphs []gyre.Hostable) []string {
 	names := make([]string, len(graphs))
 	for i, g := range graphs {

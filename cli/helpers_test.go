@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -120,17 +121,23 @@ type result struct {
 // pipe runs a command with standard input, and checks its exit code.
 func (s shell) pipe(stdin string, code int, args ...string) result {
 	s.Helper()
+	r, got := s.try(strings.NewReader(stdin), args...)
+	if got != code {
+		s.Fatalf("%q exited with %d, not %d\n%s%s", args, got, code, r.out, r.log)
+	}
+	return r
+}
+
+func (s shell) try(stdin io.Reader, args ...string) (_ result, code int) {
 	var out, log bytes.Buffer
 	root := s.program.Command()
 	root.Use = "app"
 	root.SetArgs(args)
-	root.SetIn(strings.NewReader(stdin))
+	root.SetIn(stdin)
 	root.SetOut(&out)
 	root.SetErr(&log)
-	if got := Execute(s.Context(), root); got != code {
-		s.Fatalf("%q exited with %d, not %d\n%s%s", args, got, code, &out, &log)
-	}
-	return result{s.T, out.String(), log.String()}
+	code = Execute(s.Context(), root)
+	return result{s.T, out.String(), log.String()}, code
 }
 
 func (s shell) run(code int, args ...string) result {

@@ -64,9 +64,10 @@ func looksLikeJSON(text string) bool {
 func jsonInput(g *graph, text string) (input, error) {
 	data := []byte(unfenced(text) + "\n") // which ends a comment on the last line
 	if !json.Valid(data) {
-		// That parser recurses without limit, and no file written by hand has so many brackets.
+		// That parser recurses without limit and takes a hundred times a file's size,
+		// and no file written by hand is so large.
 		err := json.Unmarshal(data, new(json.RawMessage))
-		if strings.Count(text, "[")+strings.Count(text, "{") <= 100_000 {
+		if len(text) <= 1<<20 && strings.Count(text, "[")+strings.Count(text, "{") <= 100_000 {
 			data, err = hujson.Standardize(data)
 		}
 		if err != nil {

@@ -17,10 +17,16 @@ import (
 // The server lists threads in a ledger beside their checkpoints. The command
 // line keeps that list true, so that the studio and it see the same threads.
 
+// isServable reports whether the server's protocol can name a thread.
+func isServable(id string) bool {
+	canonical, isUUID := uid.Canonical(id)
+	return isUUID && canonical == id
+}
+
 // ledgerFor returns nil if the server could not hold this thread.
 func (db database) ledgerFor(id string) ledger.Ledger {
 	served, ok := db.Saver.(server.Database)
-	if canonical, isUUID := uid.Canonical(id); !ok || !isUUID || canonical != id {
+	if !ok || !isServable(id) {
 		return nil
 	}
 	return ledger.Of(served)
@@ -39,18 +45,24 @@ func (db database) listing(ctx context.Context, id string) (ledger.Thread, error
 	return entry, err
 }
 
-// list notes which graph a thread belongs to, and how its run ended.
-func (db database) list(ctx context.Context, id, graph string, outcome error) error {
+// statusAfter returns the status of a thread whose run ended with an error or none.
+func statusAfter(outcome error) ledger.ThreadStatus {
+	switch _, paused := errors.AsType[*gyre.Paused](outcome); {
+	case paused, errors.Is(outcome, errInterrupted):
+		return ledger.ThreadInterrupted
+	case outcome != nil:
+		return ledger.ThreadError
+	}
+	return ledger.ThreadIdle
+}
+
+// list notes which graph a thread belongs to, and how it stands.
+func (db database) list(ctx context.Context, id, graph string, status ledger.ThreadStatus) error {
 	l := db.ledgerFor(id)
 	if l == nil {
 		return nil
 	}
-	status, now := ledger.ThreadIdle, time.Now()
-	if _, paused := errors.AsType[*gyre.Paused](outcome); paused || errors.Is(outcome, errInterrupted) {
-		status = ledger.ThreadInterrupted
-	} else if outcome != nil {
-		status = ledger.ThreadError
-	}
+	now := time.Now()
 	return l.Change(ctx, id, &ledger.Thread{ID: id, Metadata: []byte("{}"), Status: status, Created: now, Updated: now, StateUpdated: now}, func(t *ledger.Thread, _ ledger.Tx) error {
 		t.Graph, t.Status, t.Updated, t.StateUpdated = graph, status, now, now
 		return nil

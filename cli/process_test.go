@@ -11,6 +11,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/gyregraph/gyre/internal/uid"
 )
 
 // A process is the test binary as a program of its own, with both streams in one pipe.
@@ -114,9 +117,22 @@ func TestServe(t *testing.T) {
 	// The thread that run left waiting is the server's too.
 	thread := again[len(again)-3]
 	send("POST", "/threads/search", "sesame", `{"metadata": {"graph_id": "job"}}`, http.StatusOK).says(thread, "What about right?")
+
+	// So is a copy of it, which the server can go on with.
+	imported := uid.New()
+	sh.pipe(sh.run(0, "threads", "export", thread).out, 0, "threads", "import", imported, "-g", "job")
+	send("POST", "/threads/search", "sesame", `{"metadata": {"graph_id": "job"}, "status": "interrupted"}`, http.StatusOK).says(imported)
+	send("POST", "/threads/"+imported+"/runs/wait", "sesame", `{"assistant_id": "job", "command": {"resume": "y"}}`, http.StatusOK).says(`"y"`)
+
 	send("POST", "/threads/"+thread+"/runs/wait", "sesame", `{"assistant_id": "job", "command": {"resume": "x"}}`, http.StatusOK).
 		prints(`{"task": "ask", "log": ["first", "left", "x"]}`)
-	sh.run(0, "threads", "delete", thread)
+	deleted, _ := sh.try(nil, "threads", "delete", thread)
+	// The server frees a thread just after it has answered.
+	for deadline := time.Now().Add(time.Minute); strings.Contains(deleted.log, "busy") && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+		deleted, _ = sh.try(nil, "threads", "delete", thread)
+	}
+	deleted.says("Deleted " + thread)
 	send("GET", "/threads/"+thread+"/runs", "sesame", "", http.StatusNotFound)
 	p.signal(os.Interrupt).exits(0)
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -20,16 +19,7 @@ func newPrompter(in io.Reader, echo io.Writer) (p prompter, interactive bool) {
 	input, typed := terminalOf(in)
 	screen, seen := terminalOf(echo)
 	if !typed || !seen {
-		lines := bufio.NewScanner(decoded(in))
-		lines.Buffer(nil, maxInput)
-		return func(ctx context.Context, _ string) (string, error) {
-			return await(ctx, func() (string, error) {
-				if !lines.Scan() {
-					return "", cmp.Or(lines.Err(), io.EOF)
-				}
-				return lines.Text(), nil
-			})
-		}, false
+		return pipedLines(in), false
 	}
 	editor := term.NewTerminal(struct {
 		io.Reader
@@ -53,6 +43,26 @@ func newPrompter(in io.Reader, echo io.Writer) (p prompter, interactive bool) {
 		}
 		return strings.ReplaceAll(line, pastedBreak, "\n"), err
 	}, true
+}
+
+func pipedLines(in io.Reader) prompter {
+	budget := &io.LimitedReader{R: decoded(in)}
+	buffered := bufio.NewReader(budget)
+	var rest string // of a text whose lines end in a carriage return alone
+	next := func() (line string, err error) {
+		if rest == "" {
+			budget.N = int64(maxInput)
+			switch rest, err = buffered.ReadString('\n'); {
+			case err != nil && budget.N == 0:
+				return "", usagef("a line of standard input is longer than %v", maxInput)
+			case err != nil && (rest == "" || !errors.Is(err, io.EOF)):
+				return "", err
+			}
+		}
+		line, rest, _ = strings.Cut(rest, "\r")
+		return line, nil
+	}
+	return func(ctx context.Context, _ string) (string, error) { return await(ctx, next) }
 }
 
 // await gives up on read when ctx ends. Nothing may be read after that.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -12,12 +13,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 type runFlags struct {
 	file              string
 	answers           []string
 	text, json, quiet bool
+	dropQuestions     bool
 }
 
 func (p Program) runCommand() *cobra.Command {
@@ -44,6 +47,7 @@ Exit codes: 0 done, 1 failed, 2 bad arguments or input, 3 paused, 130 interrupte
 	cmd.Flags().StringVarP(&f.file, "input", "i", "", "read the input from a `FILE`")
 	cmd.Flags().BoolVar(&f.text, "text", false, "take the input as text even if it looks like JSON")
 	cmd.Flags().StringArrayVarP(&f.answers, "answer", "a", nil, "the `ANSWER` to the thread's question, or ID=ANSWER for each of several")
+	cmd.Flags().BoolVar(&f.dropQuestions, "drop-questions", false, "take new input although the thread's questions wait for answers")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print events as lines of JSON, the last with the outcome")
 	cmd.Flags().BoolVarP(&f.quiet, "quiet", "q", false, "show no progress")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -77,11 +81,11 @@ func (f runFlags) read(stdin io.Reader, args []string) (text string, err error) 
 	case len(args) > 0 && args[0] != "-":
 		text = args[0]
 	case len(args) > 0 || f.file != "":
-		text, err = readPath(cmp.Or(f.file, "-"), stdin, maxInput)
+		text, err = readText(cmp.Or(f.file, "-"), stdin, maxInput)
 	case typed || len(f.answers) > 0:
 		return "", nil
 	default:
-		text, err = readPath("-", stdin, maxInput)
+		text, err = readText("-", stdin, maxInput)
 		return strings.TrimSpace(text), err
 	}
 	if text = strings.TrimSpace(text); text == "" && err == nil {
@@ -112,7 +116,19 @@ func (f runFlags) request(cmd *cobra.Command, s *session, text string) (in input
 	default:
 		in, err = parseInput(s.graph, text)
 	}
+	if err == nil && !f.dropQuestions {
+		err = s.checkNoQuestions(cmd.Context())
+	}
 	return in, nil, err
+}
+
+// checkNoQuestions keeps an answer that was given as input from dropping its question.
+func (s *session) checkNoQuestions(ctx context.Context) error {
+	head, err := threadlog.Load(ctx, s.db.Saver, s.id, "")
+	if err == nil && len(questionsIn(head)) > 0 {
+		err = usagef("a question waits on this thread: answer it with --answer, or add --drop-questions to start a new turn")
+	}
+	return err
 }
 
 func (f runFlags) run(cmd *cobra.Command, s *session, in input, answers []gyre.RunOption) error {

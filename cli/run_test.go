@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/atexit"
 	"github.com/gyregraph/gyre/sqlite"
 )
 
@@ -69,12 +70,6 @@ func TestRunRefusesBadInput(t *testing.T) {
 	sh.run(ExitUsage, "run", "hi").says(`{"A": "…"} or {"B": "…"}`)
 }
 
-func TestInputHasALimit(t *testing.T) {
-	if _, err := readText("x", strings.NewReader(strings.Repeat("a", 1<<20+1)), 1<<20); !isUsage(err) {
-		t.Errorf("got %v", err)
-	}
-}
-
 // hinted returns the arguments of the command that a run says will continue it.
 func (r result) hinted() []string {
 	r.Helper()
@@ -94,6 +89,21 @@ func TestRunPausesAndTakesAnAnswer(t *testing.T) {
 	thread := again[slices.Index(again, "--thread")+1]
 	sh.run(ExitUsage, "run", "--db", "other.db", "-t", thread, "-g", "clerk", "hi").says(`belongs to the graph "job"`)
 	sh.run(ExitPaused, "run", "--db", "other.db", "-t", thread, "ask") // which finds its graph
+}
+
+func TestNewInputDropsNoQuestionUnasked(t *testing.T) {
+	sh := newShell(t)
+	sh.run(ExitPaused, "run", "-g", "job", "-t", "t", "ask")
+	sh.run(ExitUsage, "run", "-g", "job", "-t", "t", "yes").says("--answer", "--drop-questions")
+	sh.run(0, "threads", "show", "t").says("What about right?")
+	sh.run(ExitFailed, "run", "-g", "job", "-t", "t", "--drop-questions", "fail").says("To continue").hides("--drop-questions")
+	sh.run(0, "threads", "show", "t").hides("What about right?")
+}
+
+func TestWhatIsBufferedIsSentBeforeTheExit(t *testing.T) {
+	sh := newShell(t)
+	atexit.Add(func(context.Context) error { return errors.New("no collector") })
+	sh.run(ExitFailed, "run", "-g", "job", "fail").says("luck", "Warning: no collector")
 }
 
 func TestRunAnswersSeveralQuestions(t *testing.T) {

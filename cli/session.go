@@ -133,7 +133,7 @@ func (s *session) turn(ctx context.Context, in input, show func(gyre.Event) erro
 	if isUsage(err) || errors.Is(err, gyre.ErrBusy) { // nothing ran
 		return nil, err
 	}
-	if failure := s.db.list(context.WithoutCancel(ctx), s.id, s.graph.Name(), err); failure != nil {
+	if failure := s.db.list(context.WithoutCancel(ctx), s.id, s.graph.Name(), statusAfter(err)); failure != nil {
 		return nil, fmt.Errorf("the run is saved, but listing its thread for the studio failed: %w", failure)
 	}
 	return state, err
@@ -144,7 +144,7 @@ func commandFor(cmd *cobra.Command, thread string) string {
 	words := []string{cmd.CommandPath()}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		switch value := flag.Value.String(); {
-		case slices.Contains([]string{"thread", "input", "text", "answer"}, flag.Name):
+		case slices.Contains([]string{"thread", "input", "text", "answer", "drop-questions"}, flag.Name):
 		case flag.Value.Type() == "bool":
 			words = append(words, strings.TrimSuffix("--"+flag.Name+"="+value, "=true"))
 		case flag.Name == "set", isURL(value):

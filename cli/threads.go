@@ -2,10 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -69,50 +66,6 @@ func (p Program) completeThread(cmd *cobra.Command, _ []string, prefix string) (
 		return err
 	})
 	return ids, cobra.ShellCompDirectiveNoFileComp
-}
-
-func (p Program) exportCommand() *cobra.Command {
-	return p.onThreads(&cobra.Command{
-		Use:     "export ID [FILE]",
-		Short:   "Write a thread's whole history, private fields included",
-		Example: "  $0 threads export ID thread.jsonl",
-		Args:    cobra.RangeArgs(1, 2),
-	}, func(cmd *cobra.Command, db database, args []string) error {
-		return output(cmd, append(args, "-")[1], 0o600, func(w io.Writer) error {
-			return threadlog.Export(cmd.Context(), db.Saver, args[0], w)
-		})
-	})
-}
-
-func (p Program) importCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "import ID [FILE]",
-		Short:   "Create a thread from an export",
-		Example: "  $0 threads import ID thread.jsonl",
-		Args:    cobra.RangeArgs(1, 2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if info, err := os.Stat(args[0]); len(args) == 1 && err == nil && !info.IsDir() {
-				return usagef("the thread's id comes before the file: %s ID %s", cmd.CommandPath(), shellWord(args[0]))
-			}
-			export, err := readPath(append(args, "-")[1], cmd.InOrStdin(), maxExport)
-			if err != nil {
-				return err
-			}
-			if strings.TrimSpace(export) == "" {
-				return usagef("the export is empty")
-			}
-			return p.withDatabase(cmd, true, func(db database) error {
-				err := threadlog.Import(cmd.Context(), db.Saver, args[0], strings.NewReader(export))
-				if errors.Is(err, checkpoint.ErrDamaged) {
-					return usagef("%w\nAn export must stay as it was written, apart from spacing, line ends and a byte order mark", err)
-				}
-				if err == nil {
-					newConsole(cmd.ErrOrStderr()).line(plain, "Imported %s.", args[0])
-				}
-				return err
-			})
-		},
-	}
 }
 
 func (p Program) pruneCommand() *cobra.Command {

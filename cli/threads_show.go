@@ -57,23 +57,24 @@ func (p Program) historyCommand() *cobra.Command {
 		Example: "  $0 threads history ID --limit 10",
 		Args:    cobra.ExactArgs(1),
 	}
-	limit := cmd.Flags().UintP("limit", "n", 0, "list at most `N` (default all)")
-	asJSON := cmd.Flags().Bool("json", false, "print a line of JSON for each")
+	table := newTableFlags(cmd)
 	return p.onThreads(cmd, func(cmd *cobra.Command, db database, args []string) error {
 		head, err := loadCheckpoint(cmd.Context(), db, args[0], "")
 		if err != nil {
 			return err
 		}
-		var rows []checkpointRow
-		for loaded, err := range threadlog.History(cmd.Context(), db.Saver, args[0], "") {
-			if err != nil {
-				return err
-			}
-			if rows = append(rows, rowOf(loaded, privateIn(head, loaded))); uint(len(rows)) == *limit {
-				break
+		rows := func(yield func(checkpointRow, error) bool) {
+			for loaded, err := range threadlog.History(cmd.Context(), db.Saver, args[0], "") {
+				if err != nil {
+					yield(checkpointRow{}, err)
+					return
+				}
+				if !yield(rowOf(loaded, privateIn(head, loaded)), nil) {
+					return
+				}
 			}
 		}
-		return printRows(cmd.OutOrStdout(), rows, *asJSON, "STEP", "CHECKPOINT", "TIME", "SOURCE", "RAN", "NEXT")
+		return printRows(cmd.OutOrStdout(), table, rows, "STEP", "CHECKPOINT", "TIME", "SOURCE", "RAN", "NEXT")
 	})
 }
 
@@ -154,10 +155,15 @@ type threadView struct {
 func viewOf(thread string, loaded *threadlog.Loaded, private func(string) bool) threadView {
 	view := threadView{Thread: thread, checkpointRow: rowOf(loaded, private), Due: loaded.Summary().Due, State: loaded.Graph.Values()}
 	maps.DeleteFunc(view.State, func(field string, _ json.RawMessage) bool { return private(field) })
+	view.Questions = questionsIn(loaded)
+	return view
+}
+
+func questionsIn(loaded *threadlog.Loaded) (questions []gyre.Question) {
 	for _, q := range loaded.Pending() {
 		if q.Value != nil { // not a sleep
-			view.Questions = append(view.Questions, gyre.Question{ID: q.ID, Path: q.Task, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline})
+			questions = append(questions, gyre.Question{ID: q.ID, Path: q.Task, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline})
 		}
 	}
-	return view
+	return questions
 }

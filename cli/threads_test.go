@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/ledger"
@@ -30,11 +31,12 @@ func testThreads(t *testing.T, db string) {
 	withGraphs := sh
 	sh.program = Program{}
 
-	if rows := strings.Split(sh.run(0, "threads", "list").out, "\n"); len(rows) != 4 || !strings.HasPrefix(rows[1], `z\n\u001b `) {
+	if rows := strings.Split(sh.run(0, "threads", "list", "--latest").out, "\n"); len(rows) != 4 || !strings.HasPrefix(rows[1], `z\n\u001b `) {
 		t.Errorf("got %q", rows)
 	}
 	sh.run(0, "threads", "list", "--status", "paused", "--json").says(waiting).hides("stopped")
-	sh.run(0, "threads", "list", "-n", "1").hides(waiting)
+	sh.run(0, "threads", "list", "--latest", "-n", "1").hides(waiting)
+	sh.run(0, "threads", "list", "-n", "1").says(waiting).hides("stopped")
 	sh.run(0, "threads", "show", waiting).says(`"status": "paused"`, "What about right?", `"done": true`, `"task": "ask"`).hides("hush", "secret")
 	sh.run(0, "threads", "show", "z\n\x1b").says("luck").hides("\x1b")
 	sh.run(0, "threads", "history", waiting).says("left, right", "input").hides("hush")
@@ -79,9 +81,14 @@ func TestAFieldThatBecamePrivateIsHiddenInThePast(t *testing.T) {
 func TestImportTakesAnExportAsPeopleSaveIt(t *testing.T) {
 	sh := newShell(t)
 	sh.run(ExitPaused, "run", "-g", "job", "-t", "t", `{"task": "ask", "log": ["é<开>"]}`)
-	sh.run(0, "threads", "export", "t", "t.jsonl")
-	if mode := must(os.Stat("t.jsonl")).Mode().Perm(); mode != 0o600 && runtime.GOOS != "windows" {
-		t.Errorf("an export has mode %v", mode)
+	if err := os.WriteFile("public.jsonl", nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"t.jsonl", "public.jsonl"} {
+		sh.run(0, "threads", "export", "t", name)
+		if mode := must(os.Stat(name)).Mode().Perm(); mode != 0o600 && runtime.GOOS != "windows" {
+			t.Errorf("%s has mode %v", name, mode)
+		}
 	}
 	export := string(must(os.ReadFile("t.jsonl")))
 	for name, content := range savedForms(export) {
@@ -106,6 +113,24 @@ func TestTheServersListOfThreadsStaysTrue(t *testing.T) {
 	if entry := must(ledger.Of(db).Thread(t.Context(), id)); entry.Graph != "job" || entry.Status != ledger.ThreadInterrupted {
 		t.Errorf("got %+v", entry)
 	}
+
+	export, copied := sh.run(0, "threads", "export", id).out, uid.New()
+	sh.pipe(export, ExitUsage, "threads", "import", copied).says("choose a graph")
+	sh.pipe(export, ExitUsage, "threads", "import", copied, "-g", "jib").says(`no graph "jib"`)
+	sh.pipe(export, 0, "threads", "import", "no-uuid").says("does not list it")
+	sh.program = Program{}
+	sh.pipe(export, 0, "threads", "import", uid.New()).says("does not list it")
+	sh.pipe(export, 0, "threads", "import", copied, "-g", "job").hides("does not list it")
+	if entry := must(ledger.Of(db).Thread(t.Context(), copied)); entry.Graph != "job" || entry.Status != ledger.ThreadInterrupted {
+		t.Errorf("after importing: %+v", entry)
+	}
+	now := time.Now()
+	vacant := ledger.Thread{ID: uid.New(), Owner: "ada", Metadata: []byte("{}"), Status: ledger.ThreadIdle, Created: now, Updated: now, StateUpdated: now}
+	if err := ledger.Of(db).CreateThread(t.Context(), vacant); err != nil {
+		t.Fatal(err)
+	}
+	sh.pipe(export, ExitFailed, "threads", "import", vacant.ID, "-g", "job").says("already exists")
+
 	sh.run(0, "threads", "delete", id)
 	if _, err := ledger.Of(db).Thread(t.Context(), id); !errors.Is(err, ledger.ErrNotFound) {
 		t.Errorf("after deleting: %v", err)

@@ -8,6 +8,7 @@ package otelgyre
 
 import (
 	"context"
+	"fmt"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
@@ -17,6 +18,7 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/internal/atexit"
 )
 
 const scopeName = "github.com/gyregraph/gyre/otelgyre"
@@ -59,7 +61,8 @@ func (c config) meter() metric.Meter {
 }
 
 // New returns an observer for [gyre.WithObserver], or for a server. One serves
-// any number of graphs.
+// any number of graphs. In a program that runs package cli, its providers are
+// flushed before the exit.
 func New(options ...Option) gyre.Observer {
 	c := configure(options)
 	o := &observer{
@@ -67,7 +70,20 @@ func New(options ...Option) gyre.Observer {
 		instruments: newInstruments(c.meter()),
 		content:     c.content,
 	}
+	atexit.Add(c.flush)
 	return o.observe
+}
+
+// flush includes the global providers, which may have been set since.
+func (c config) flush(ctx context.Context) error {
+	for _, provider := range []any{c.traces, otel.GetTracerProvider(), c.metrics, otel.GetMeterProvider()} {
+		if buffered, ok := provider.(interface{ ForceFlush(context.Context) error }); ok {
+			if err := buffered.ForceFlush(ctx); err != nil {
+				return fmt.Errorf("sending traces and metrics: %w", err)
+			}
+		}
+	}
+	return nil
 }
 
 type observer struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/atexit"
 	"github.com/gyregraph/gyre/otelgyre"
 	"github.com/gyregraph/gyre/tool"
 )
@@ -35,6 +36,20 @@ func runAgent(t *testing.T, toolErr error, options ...otelgyre.Option) *receiver
 	must(graph.Thread("t1").Invoke(t.Context(), agent.Say[agent.State]("secret question", chat.ImageURL("https://example.com/?key=1")), gyre.RunID("r1")))
 	r.flush()
 	return r
+}
+
+func TestTheCommandLineCanFlushBeforeItExits(t *testing.T) {
+	_ = atexit.Run(t.Context()) // those of other tests
+	r := newReceiver(t)
+	defer r.flush()
+	graph := must(agent.New[agent.State](agent.Config{Model: chattest.New(chat.Assistant("Hello."))}, gyre.WithObserver(otelgyre.New(r.options...))))
+	must(graph.Invoke(t.Context(), agent.State{Messages: chat.Messages{chat.User("Hi.")}}))
+	err := atexit.Run(t.Context())
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err != nil || len(r.spans) != 3 || len(r.metrics) == 0 {
+		t.Errorf("%d spans and %d metrics were sent: %v", len(r.spans), len(r.metrics), err)
+	}
 }
 
 func wantTree(t *testing.T, r *receiver, want string) {
