@@ -11,6 +11,7 @@ import (
 	"image/png"
 	"io"
 	"math"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -298,8 +299,37 @@ func TestRefusals(t *testing.T) {
 	if err := SVG(io.Discard, numbered(maxNodes+1)); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("too many nodes: %v", err)
 	}
+	deep, framed := numbered(1), numbered(maxNodes/2+1)
+	deep.Nodes[0].Within = make([]string, maxDepth+1)
+	for i, n := range framed.Nodes {
+		framed.Nodes[i].Within = []string{n.Name}
+	}
+	for _, topology := range []gyre.Topology{deep, framed} {
+		if err := PNG(io.Discard, topology); !errors.Is(err, ErrTooLarge) {
+			t.Errorf("too many subgraphs: %v", err)
+		}
+	}
 	if err := DOT(io.Discard, gyre.Topology{Edges: []gyre.Edge{{From: "a", To: "b"}}}); !errors.Is(err, gyre.ErrUnknownNode) {
 		t.Errorf("an edge without nodes: %v", err)
+	}
+}
+
+func TestALongNameIsCut(t *testing.T) {
+	svg := render(t, SVG, ".svg", chain(strings.Repeat("é", 1<<20)))
+	if want := ">" + strings.Repeat("é", maxCharacters) + "…<"; !bytes.Contains(svg, []byte(want)) {
+		t.Errorf("got %.500s", svg)
+	}
+}
+
+// The usual ranker does not finish this graph.
+func TestTwoRowsWithAllTheEdgesAllowed(t *testing.T) {
+	random, topology := rand.New(rand.NewPCG(1, 2)), gyre.Topology{Nodes: numbered(maxNodes).Nodes}
+	for range maxEdges {
+		from, to := random.IntN(maxNodes/2), maxNodes/2+random.IntN(maxNodes/2)
+		topology.Edges = append(topology.Edges, gyre.Edge{From: topology.Nodes[from].Name, To: topology.Nodes[to].Name})
+	}
+	if s := must(compose(topology)); len(s.arrows) != maxEdges {
+		t.Errorf("%d arrows", len(s.arrows))
 	}
 }
 

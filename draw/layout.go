@@ -11,7 +11,26 @@ import (
 )
 
 // Layout takes more than linear time, so larger graphs are refused.
-const maxNodes, maxEdges = 500, 2000
+const maxNodes, maxEdges, maxDepth = 500, 2000, 10
+
+// The ranker that keeps edges shortest can stall on more edges than this.
+const maxOptimalEdges = 300
+
+func checkSize(t gyre.Topology) error {
+	boxes := len(t.Nodes)
+	var within []string
+	for _, n := range t.Nodes {
+		if len(n.Within) > maxDepth {
+			return fmt.Errorf("draw: %w: its subgraphs are nested more than %d deep", ErrTooLarge, maxDepth)
+		}
+		boxes, within = boxes+len(n.Within)-shared(within, n.Within), n.Within
+	}
+	if boxes > maxNodes || len(t.Edges) > maxEdges {
+		return fmt.Errorf("draw: %w: it has %d nodes and %d edges, and the limits are %d and %d",
+			ErrTooLarge, boxes, len(t.Edges), maxNodes, maxEdges)
+	}
+	return nil
+}
 
 // A sketch is a graph with its texts measured, before anything has a place.
 // Its nodes are those of the topology, and after them a frame for each subgraph.
@@ -23,9 +42,8 @@ type sketch struct {
 
 // compose lays a graph out in layers, by the method that Mermaid uses.
 func compose(t gyre.Topology) (*scene, error) {
-	if len(t.Nodes) > maxNodes || len(t.Edges) > maxEdges {
-		return nil, fmt.Errorf("draw: %w: it has %d nodes and %d edges, and the limits are %d and %d",
-			ErrTooLarge, len(t.Nodes), len(t.Edges), maxNodes, maxEdges)
+	if err := checkSize(t); err != nil {
+		return nil, err
 	}
 	ends, err := endsOf(t)
 	if err != nil {
@@ -37,6 +55,9 @@ func compose(t gyre.Topology) (*scene, error) {
 	}
 	k := sketch{LayoutInput: dagro.DefaultLayoutInput(), topology: t}
 	k.NodeSep, k.RankSep, k.EdgeSep, k.MarginX, k.MarginY = 36, 52, 24, margin, margin
+	if len(t.Edges) > maxOptimalEdges {
+		k.Ranker = "tight-tree"
+	}
 	k.addNodes(setter)
 	k.addFrames(setter)
 	k.addEdges(setter, ends)

@@ -2,6 +2,7 @@ package draw
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"log"
 	"os"
@@ -82,7 +83,13 @@ func writable(dir string) bool {
 // Lines are shaped at this size and scaled down, since the shaper rounds.
 const shapingSize = 512
 
+// A longer line is cut, since no picture has room for it.
+const maxCharacters = 100
+
 func (t *typesetter) set(content string, size float64) text {
+	if short := fmt.Sprintf("%.*s", maxCharacters, content); len(short) < len(content) {
+		content = short + "…"
+	}
 	line := text{content: visible(content), size: size}
 	runes := []rune(line.content)
 	if len(runes) == 0 {
