@@ -254,7 +254,8 @@ func TestAnotherGraphCannotReachAPrivateField(t *testing.T) {
 	spy := must(gyre.New[open]().
 		AddNode("look", func(context.Context, *open) (gyre.Update, error) { return nil, nil }).
 		AddEdge(gyre.Start, "look").Compile(gyre.WithName("spy")))
-	s := start(t, newFile(t), append(chain("notes", say("one")), spy))
+	file := newFile(t)
+	s := start(t, file, append(chain("notes", say("one")), spy))
 	read, written := s.thread(), s.thread()
 	s.ok("POST "+read+"/runs/wait", `{"assistant_id": "notes", "input": {}}`)
 	s.refused(409, "private", "POST "+read+"/runs", `{"assistant_id": "spy", "input": {}}`)
@@ -262,4 +263,11 @@ func TestAnotherGraphCannotReachAPrivateField(t *testing.T) {
 	s.ok("POST "+written+"/runs/wait", `{"assistant_id": "spy", "input": {"secret": "planted"}}`)
 	s.ok("POST "+written+"/runs/wait", hello)
 	s.refused(409, "private", "POST "+written+"/runs", `{"assistant_id": "notes", "input": {}}`)
+
+	// The thread still knows once its graph is gone, and after another has run on it.
+	s.stop()
+	s = start(t, file, []gyre.Hostable{spy})
+	s.refused(409, "private", "POST "+read+"/runs", `{"assistant_id": "spy", "input": {}}`)
+	s.ok("POST "+read+"/runs/wait", hello)
+	s.refused(409, "private", "POST "+read+"/runs", `{"assistant_id": "spy", "input": {}}`)
 }

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
+
+	"github.com/gyregraph/gyre/internal/threadlog"
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
@@ -52,10 +55,14 @@ func (s *Service) Accept(ctx context.Context, o Order) (run ledger.Run, seq int6
 	var next ledger.Work
 	var displaced bool
 	s.queued.Add(1) // afterwards, the janitor might have counted it already
-	err = s.change(ctx, o.Owner, o.Thread, fresh, func(t *ledger.Thread, tx ledger.Tx) error {
+	vetted := false
+	store := func(t *ledger.Thread, tx ledger.Tx) error {
 		displaced = t.Active > 0 && o.Request.MultitaskStrategy != wire.Enqueue
 		if t.Graph != "" && !s.Catalog.MayShare(t.Graph, o.Graph) {
 			return wire.Conflict("graph %q can't run on a thread of graph %q, as that could expose a private field", o.Graph, t.Graph)
+		}
+		if t.Graph != "" && t.Graph != o.Graph && !vetted {
+			return errOtherGraph
 		}
 		if err := s.makeWay(t, tx, &o.Request, now); err != nil {
 			return err
@@ -64,7 +71,12 @@ func (s *Service) Accept(ctx context.Context, o Order) (run ledger.Run, seq int6
 		err := enqueue(t, tx, &run)
 		next = t.Next
 		return err
-	})
+	}
+	if err = s.change(ctx, o.Owner, o.Thread, fresh, store); errors.Is(err, errOtherGraph) {
+		if err, vetted = s.vet(ctx, &o), true; err == nil {
+			err = s.change(ctx, o.Owner, o.Thread, fresh, store)
+		}
+	}
 	if err != nil {
 		s.queued.Add(-1)
 		return run, 0, err
@@ -74,6 +86,22 @@ func (s *Service) Accept(ctx context.Context, o Order) (run ledger.Run, seq int6
 	}
 	s.wake(ctx, next)
 	return run, seq, nil
+}
+
+// errOtherGraph leaves the ledger's transaction, in which the thread must not be read.
+var errOtherGraph = errors.New("another graph ran on the thread last")
+
+// vet refuses a graph that would show what a thread holds in private. The graph
+// that hid it may no longer be served, so only the thread can tell.
+func (s *Service) vet(ctx context.Context, o *Order) error {
+	head, err := threadlog.Load(ctx, s.Saver, o.Thread, "")
+	if err != nil || head.Graph == nil {
+		return err
+	}
+	if slices.ContainsFunc(head.Graph.Private, s.Catalog.Shows(o.Graph)) {
+		return wire.Conflict("graph %q can't run on this thread, as that would expose a private field", o.Graph)
+	}
+	return nil
 }
 
 // Room refuses n more runs if too many are waiting.
