@@ -22,7 +22,7 @@ func (p Program) chatCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "chat",
 		Short: "Talk to a graph",
-		Long: `Talk to a graph. Replies stream to standard output, and all else goes to
+		Long: `Talk to the graph. Replies stream to standard output, and all else goes to
 standard error. When the graph has a question, the next line answers it.
 
 Ctrl-C stops a reply, and /continue takes a stopped run up again.

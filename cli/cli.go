@@ -51,8 +51,9 @@ type Painter = func(io.Writer, gyre.Topology) error
 // Run it with [Execute].
 func (p Program) Command() *cobra.Command {
 	root := &cobra.Command{
-		Use:   strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"),
-		Short: "Run, serve and inspect this program's graphs",
+		Use:     strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"),
+		Short:   "Run, serve and inspect this program's graphs",
+		Example: "  $0 run \"Hello\"\n  $0 serve\n  $0 threads list",
 	}
 	root.AddCommand(p.runCommand(), p.chatCommand(), p.serveCommand(), p.drawCommand(), p.threadsCommand())
 	return root

@@ -21,7 +21,7 @@ type size int64
 const (
 	maxEnv    size = 256 << 10
 	maxInput  size = 32 << 20
-	maxExport size = 1 << 30
+	maxExport size = 512 << 20
 )
 
 func (s size) String() string {

@@ -42,7 +42,7 @@ func TestLargeFilesAreRefused(t *testing.T) {
 	if err := os.Truncate("sparse", int64(maxExport)+1); err != nil {
 		t.Fatal(err)
 	}
-	sh.run(ExitUsage, "threads", "import", "t", "sparse").says("sparse is larger than 1024 MiB")
+	sh.run(ExitUsage, "threads", "import", "t", "sparse").says("sparse is larger than 512 MiB")
 
 	sh.pipe(`{"log": [`+strings.Repeat(`"",`, 1<<19)+"]}", ExitUsage, "run", "-g", "job").says("not valid JSON")
 	if r := sh.pipe(`{"`+strings.Repeat("k", 100_000)+`": 1}`, ExitUsage, "run", "-g", "job").says("no field"); len(r.log) > 20_000 {

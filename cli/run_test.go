@@ -172,6 +172,7 @@ func TestHelpNeedsNoGraphs(t *testing.T) {
 	for _, command := range []string{"run", "chat", "serve", "draw", "threads"} {
 		sh.run(0, command, "--help").says("Examples:\n  app " + command)
 	}
+	sh.run(0, "--help").says("Examples:\n  app run")
 	sh.run(0, "completion", "bash").says("__start_app")
 	sh.run(ExitFailed, "run", "x").says("no key")
 	sh.run(ExitUsage, "ran").says("Did you mean this?")

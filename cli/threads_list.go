@@ -24,7 +24,7 @@ func (p Program) listCommand() *cobra.Command {
 	statuses := []string{string(checkpoint.Idle), string(checkpoint.Paused), string(checkpoint.Stopped)}
 	status := cmd.Flags().String("status", "", "only threads with this `STATUS`: "+strings.Join(statuses, ", "))
 	prefix := cmd.Flags().String("prefix", "", "only threads whose id starts with `TEXT`")
-	latest := cmd.Flags().Bool("latest", false, "put those that were updated last first, which takes a look at all")
+	latest := cmd.Flags().Bool("latest", false, "sort by the time of the last update, newest first")
 	table := newTableFlags(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(statuses, cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

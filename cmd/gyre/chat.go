@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +29,7 @@ func chatCommand() *cobra.Command {
 	a := &assistant{}
 	cmd := borrow(cli.Program{Graphs: a.build}, "chat")
 	cmd.Short = "Talk to a model, with tools from MCP servers"
-	cmd.Long += `
+	cmd.Long = strings.ReplaceAll(cmd.Long, "graph", "agent") + `
 
 The model's key comes from its provider's usual variable, such as
 ANTHROPIC_API_KEY, or from .env. Each call of a tool needs your approval.`

@@ -20,20 +20,20 @@ func (p *tab) light() {
 }
 
 func TestHugeMessage(t *testing.T) {
-	s := serveWith(t, []gyre.Hostable{support(nil)}, server.WithLimits(server.Limits{Body: 400_000}))
+	s := serve(t, support(nil))
 	p := s.openThread("support", s.seed("support", says(strings.Repeat("word ", 60_000))))
 	p.see("[data-type=human]", "Show more of 300,000 characters")
 	p.see("[data-type=ai]", "Show more of 300,008 characters")
 	p.light()
 	p.click("Show more of 300,000 characters")
 	p.until(`all("[data-type=human]")[0].textContent.length > 120_000`)
+}
 
-	p.click("New thread")
-	p.see(".empty", "Talk to support")
-	p.eval(`control("textarea", "Message").value = "x".repeat(400_000)`)
-	p.click("Send")
-	p.see(".composer .alert", "400000 bytes")
-	p.until(`control("textarea", "Message").value.length === 400_000`)
+func TestMessageBeyondTheServersLimit(t *testing.T) {
+	p := open(t, serveWith(t, []gyre.Hostable{support(nil)}, server.WithLimits(server.Limits{Body: 2000})).url)
+	p.say(strings.Repeat("x", 2000))
+	p.see(".composer .alert", "2000 bytes")
+	p.until(`control("textarea", "Message").value.length === 2000`)
 }
 
 func TestHugeState(t *testing.T) {
