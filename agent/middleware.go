@@ -48,8 +48,8 @@ type ToolFunc func(context.Context, ToolCall) (tool.Result, error)
 type ModelCall struct {
 	Model chat.Model
 
-	// Request's slices are on loan until the hook returns: replace them rather
-	// than change their items, and clone any that you keep.
+	// Request's slices are shared with the state and with other runs: replace
+	// them, and never change their items.
 	Request chat.Request
 
 	// State points to the node's view of the graph's state. See [Embedded].

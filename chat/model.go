@@ -8,9 +8,9 @@ import (
 
 // A Model streams replies. Call it through [Generate].
 //
-// An implementation changes nothing in req, whose messages are repaired, and
-// clones what it keeps of it. It stops when ctx ends or the loop is left, and
-// yields nothing after an error. It may also implement [Describer].
+// An implementation changes nothing in req, whose messages are repaired. It
+// stops when ctx ends or the loop is left, and yields nothing after an error.
+// It may also implement [Describer].
 type Model interface {
 	Stream(ctx context.Context, req Request) iter.Seq2[Delta, error]
 }

@@ -98,11 +98,17 @@ func TestClearToolResults(t *testing.T) {
 	}
 }
 
-// Runs share the middleware, which keeps its copy of a conversation between rounds.
+// Runs share the middleware, and a model may keep its requests.
 func TestClearToolResultsRoundAfterRound(t *testing.T) {
 	const rounds, keep = 40, 3
 	echo := tool.New("echo", "", func(_ context.Context, args struct{ Text string }) (string, error) { return args.Text, nil })
 	model := chattest.Func(func(_ context.Context, req chat.Request) (chat.Message, error) {
+		sent := agenttest.Trail(req.Messages)
+		t.Cleanup(func() {
+			if kept := agenttest.Trail(req.Messages); kept != sent {
+				t.Errorf("a request changed from %s to %s", sent, kept)
+			}
+		})
 		text, results := req.Messages[0].Text(), (len(req.Messages)-1)/3*2
 		want := slices.Repeat([]string{text}, results)
 		for i := range results - keep {
