@@ -15,8 +15,9 @@ import (
 type Type struct {
 	// Container is set for a slice or map whose JSON has one element per item.
 	Container bool
+	// Exact is set if decoding would give the same value, and that shares nothing.
+	Exact bool
 
-	exact   bool // decoding would give the same value, and it shares nothing
 	dynamic bool // it holds an interface
 }
 
@@ -33,7 +34,7 @@ func TypeOf(t reflect.Type) *Type {
 	if zero := reflect.Zero(t); !encodesItself(t) {
 		kind := t.Kind()
 		c.Container = kind == reflect.Map || kind == reflect.Slice && t.Elem().Kind() != reflect.Uint8
-		c.exact = !decodesItself(t) &&
+		c.Exact = !decodesItself(t) &&
 			(zero.CanInt() || zero.CanUint() || zero.CanFloat() || kind == reflect.Bool || kind == reflect.String)
 	}
 	types.Store(t, c)
@@ -42,7 +43,7 @@ func TypeOf(t reflect.Type) *Type {
 
 // Marshal encodes v, which must be addressable.
 func (c *Type) Marshal(v reflect.Value) ([]byte, error) {
-	if c.exact && v.CanInt() {
+	if c.Exact && v.CanInt() {
 		// Counters change at every step, and the library's set-up would dwarf them.
 		return strconv.AppendInt(make([]byte, 0, 8), v.Int(), 10), nil
 	}
@@ -75,7 +76,7 @@ func checkDepth(data []byte) error {
 // the JSON decodes to as well.
 func (c *Type) RoundTrip(v reflect.Value) ([]byte, reflect.Value, error) {
 	data, err := c.Marshal(v)
-	if err != nil || c.exact {
+	if err != nil || c.Exact {
 		return data, v, err
 	}
 	stored := reflect.New(v.Type())

@@ -20,7 +20,9 @@ func (w *Write) Encode() error {
 	if err != nil {
 		return fmt.Errorf("field %s cannot be saved: %w", f.GoName, err)
 	}
-	w.JSON, w.Value = data, f.tight(Ptr{stored.Addr().UnsafePointer()})
+	if w.JSON = data; !f.codec.Exact {
+		w.Value = f.tight(Ptr{stored.Addr().UnsafePointer()})
+	}
 	return nil
 }
 

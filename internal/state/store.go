@@ -24,6 +24,13 @@ type Write struct {
 
 // Prepare returns a value as it is to be written, and does not change it.
 func (f *Field) Prepare(value Ptr, overwrite bool) (Ptr, error) {
+	if !f.nests && f.keyed == nil {
+		return value, nil
+	}
+	return f.prepare(value, overwrite)
+}
+
+func (f *Field) prepare(value Ptr, overwrite bool) (Ptr, error) {
 	if value = f.tight(value); f.keyed == nil {
 		return value, nil
 	}
