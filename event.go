@@ -57,7 +57,7 @@ const (
 	ValueEvents                       // [Values]
 	CheckpointEvents                  // [Snapshot], on a thread
 	TaskEvents                        // [TaskStart] and [TaskEnd]
-	TokenEvents                       // chat.Delta, and each whole reply or tool result as a chat.Message
+	TokenEvents                       // chat.Delta and its like, and each whole reply or tool result as a chat.Message
 	ToolEvents                        // the progress of an agent's tool calls
 	CustomEvents                      // whatever was passed to [Emit]
 	ResultEvents                      // [Result]

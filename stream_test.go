@@ -121,7 +121,7 @@ func TestTokensOfAWrappedAgent(t *testing.T) {
 		AddEdge(gyre.Start, "sub").AddEdge("sub", "calls").Compile())
 	var tokens []string
 	for _, event := range must(collect(graph.Stream(t.Context(), question))) {
-		if delta, ok := event.Data.(chat.Delta); ok && delta.Text != "" {
+		if delta, ok := event.Data.(chat.Delta); ok {
 			tokens = append(tokens, event.Path.String()+":"+delta.Text)
 		}
 	}

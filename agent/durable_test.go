@@ -61,20 +61,20 @@ func TestCancelKeepsTheFinishedTool(t *testing.T) {
 // cancelling is a model that cancels its run after four tokens.
 type cancelling struct{ cancel func() }
 
-func (c cancelling) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Delta, error] {
-	return func(yield func(chat.Delta, error) bool) {
+func (c cancelling) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
+	return func(yield func(chat.Chunk, error) bool) {
 		if req.Messages.Last().Text() != "go" {
-			yield(chat.Delta{Text: "ok"}, nil)
+			yield(chat.Chunk{Text: "ok"}, nil)
 			return
 		}
 		for _, token := range []string{"a", "b", "c", "d"} {
-			if !yield(chat.Delta{Text: token}, nil) {
+			if !yield(chat.Chunk{Text: token}, nil) {
 				return
 			}
 		}
 		c.cancel()
 		<-ctx.Done()
-		yield(chat.Delta{}, ctx.Err())
+		yield(chat.Chunk{}, ctx.Err())
 	}
 }
 

@@ -36,9 +36,7 @@ func TestEventsThroughAParentGraph(t *testing.T) {
 		case agent.ToolEnd:
 			got = append(got, fmt.Sprintf("end %.4s %t", data.Result.Text(), data.Err == nil))
 		case chat.Delta:
-			if data.Text != "" {
-				got = append(got, event.Path[0].Name+"/"+event.Path[len(event.Path)-1].Name+": "+data.Text)
-			}
+			got = append(got, event.Path[0].Name+"/"+event.Path[len(event.Path)-1].Name+": "+data.Text)
 		case chat.Message:
 			streamed = append(streamed, data.ID)
 		case gyre.Result[state]:

@@ -17,12 +17,12 @@ import (
 const (
 	maxReplyBytes = 32 << 20
 	maxReplyParts = 4096
-	deltaBytes    = 16 // charged for each delta, so that empty ones count
+	chunkBytes    = 16 // charged for each chunk, so that empty ones count
 )
 
 var errTooLarge = fmt.Errorf("%w: it passed %d MiB or %d blocks", ErrCutOff, maxReplyBytes>>20, maxReplyParts)
 
-// An assembly builds a reply from its deltas and passes them on.
+// An assembly builds a reply from its chunks and passes them on.
 type assembly struct {
 	id       string
 	emit     func(any) // nil if nobody listens
@@ -54,6 +54,8 @@ func (p *part) write(s string) {
 		p.head = s
 	case p.joined == nil:
 		p.joined = append(append(make([]byte, 0, 2*len(p.head)+len(s)+64), p.head...), s...)
+	case len(s) > cap(p.joined)-len(p.joined): // append would grow a long one by only a quarter
+		p.joined = append(slices.Grow(p.joined, len(p.joined)+len(s)), s...)
 	default:
 		p.joined = append(p.joined, s...)
 	}
@@ -74,33 +76,33 @@ func storable(s string) string {
 	return strings.ToValidUTF8(s, "\uFFFD")
 }
 
-func (a *assembly) add(d *Delta) error {
-	a.size += deltaBytes + len(d.Text) + len(d.Reasoning)
-	if d.Reasoning != "" {
-		p := a.part(BlockReasoning, d.Index)
-		p.write(d.Reasoning)
+func (a *assembly) add(c *Chunk) error {
+	a.size += chunkBytes + len(c.Text) + len(c.Reasoning)
+	if c.Reasoning != "" {
+		p := a.part(BlockReasoning, c.Index)
+		p.write(c.Reasoning)
 		if a.emit != nil {
-			a.emit(a.deltas.Box(&Delta{MessageID: a.id, Index: a.show(p), Reasoning: d.Reasoning}))
+			a.emit(ReasoningDelta{a.id, a.show(p), c.Reasoning})
 		}
 	}
-	if d.Text != "" {
-		p := a.part(BlockText, d.Index)
-		p.write(d.Text)
+	if c.Text != "" {
+		p := a.part(BlockText, c.Index)
+		p.write(c.Text)
 		if a.emit != nil {
-			a.emit(a.deltas.Box(&Delta{MessageID: a.id, Index: a.show(p), Text: d.Text}))
+			a.emit(a.deltas.Box(&Delta{a.id, a.show(p), c.Text}))
 		}
 	}
-	if d.Call != nil {
-		a.addCall(a.part(BlockCall, d.Index), *d.Call)
+	if c.Call != nil {
+		a.addCall(a.part(BlockCall, c.Index), *c.Call)
 	}
-	if b := d.Block; b != nil {
+	if b := c.Block; b != nil {
 		a.size += len(b.Opaque) + len(b.Base64) + len(b.Text)
-		p := a.part(b.Type, d.Index)
+		p := a.part(b.Type, c.Index)
 		p.whole = b
 		p.write(b.Text)
 	}
-	if d.Response != nil {
-		a.response = d.Response
+	if c.Response != nil {
+		a.response = c.Response
 	}
 	if a.size > maxReplyBytes || len(a.parts) > maxReplyParts {
 		return errTooLarge
@@ -117,7 +119,7 @@ func (a *assembly) addCall(p *part, c ToolCall) {
 	setOnce(&p.opaque, c.Opaque)
 	p.write(c.Args)
 	if a.emit != nil && (fresh.ID != "" || fresh.Name != "" || fresh.Args != "") {
-		a.emit(Delta{MessageID: a.id, Index: a.show(p), Call: new(fresh)})
+		a.emit(CallDelta{a.id, a.show(p), fresh})
 	}
 }
 
@@ -154,7 +156,7 @@ func (a *assembly) has(kind BlockType) bool {
 	return slices.ContainsFunc(a.parts, func(p part) bool { return p.kind == kind && (p.head != "" || p.name != "") })
 }
 
-// finish returns the reply and emits its last events.
+// finish returns the reply and emits it.
 func (a *assembly) finish() Message {
 	m := Message{ID: a.id, Role: RoleAssistant, Partial: a.err != nil}
 	a.fill(&m)
@@ -172,7 +174,6 @@ func (a *assembly) finish() Message {
 		shown.Blocks, shown.ToolCalls = slices.Clone(m.Blocks), slices.Clone(m.ToolCalls)
 		if m.Response != nil {
 			shown.Response = new(*m.Response)
-			a.emit(Delta{MessageID: a.id, Response: shown.Response})
 		}
 		a.emit(shown)
 	}

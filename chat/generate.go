@@ -17,8 +17,8 @@ type GenerateOp struct {
 	Reply   Message // set just before the observer's end function is called
 }
 
-// Generate asks model for one reply. Inside a graph it emits each [Delta], and
-// then the whole [Message], as token events.
+// Generate asks model for one reply. Inside a graph it emits token events: a
+// [Delta], [ReasoningDelta] or [CallDelta] for each piece, then the whole [Message].
 //
 // With an error comes as much of the reply as arrived, marked Partial. A reply
 // that reached a limit on its length is [ErrCutOff], and a refusal [ErrRefusal].
@@ -53,7 +53,7 @@ func generate(ctx context.Context, model Model, req *Request) (Message, error) {
 		a.emit = gyre.Emitter(ctx, gyre.TokenEvents)
 	}
 	// A range loop would put its variables on the heap.
-	model.Stream(ctx, *req)(func(d Delta, err error) bool {
+	model.Stream(ctx, *req)(func(c Chunk, err error) bool {
 		if a.err == nil {
 			a.err = err
 		}
@@ -61,7 +61,7 @@ func generate(ctx context.Context, model Model, req *Request) (Message, error) {
 			a.err = ctx.Err()
 		}
 		if a.err == nil {
-			a.err = a.add(&d)
+			a.err = a.add(&c)
 		}
 		return a.err == nil
 	})

@@ -15,28 +15,28 @@ import (
 )
 
 // pieces is a model that sends just these deltas.
-type pieces iter.Seq[chat.Delta]
+type pieces iter.Seq[chat.Chunk]
 
-func (p pieces) Stream(context.Context, chat.Request) iter.Seq2[chat.Delta, error] {
-	return func(yield func(chat.Delta, error) bool) {
-		p(func(d chat.Delta) bool { return yield(d, nil) })
+func (p pieces) Stream(context.Context, chat.Request) iter.Seq2[chat.Chunk, error] {
+	return func(yield func(chat.Chunk, error) bool) {
+		p(func(d chat.Chunk) bool { return yield(d, nil) })
 	}
 }
 
-func sending(deltas ...chat.Delta) chat.Model { return pieces(slices.Values(deltas)) }
+func sending(deltas ...chat.Chunk) chat.Model { return pieces(slices.Values(deltas)) }
 
-func ending(finish chat.Finish) chat.Delta {
-	return chat.Delta{Response: &chat.Response{Finish: finish}}
+func ending(finish chat.Finish) chat.Chunk {
+	return chat.Chunk{Response: &chat.Response{Finish: finish}}
 }
 
 func TestGenerateAssembles(t *testing.T) {
 	reply, err := chat.Generate(t.Context(), sending(
-		chat.Delta{Reasoning: "Hm"}, chat.Delta{Reasoning: "m."},
-		chat.Delta{Block: &chat.Block{Type: chat.BlockReasoning, Opaque: "sig"}},
-		chat.Delta{Index: 7, Call: &chat.ToolCall{ID: "a", Name: "f", Args: `{"n": `}},
-		chat.Delta{Text: "One "}, chat.Delta{Text: "two"},
-		chat.Delta{Index: 9, Call: &chat.ToolCall{ID: "a", Name: "g"}},
-		chat.Delta{Index: 7, Call: &chat.ToolCall{ID: "other", Args: `1}`}},
+		chat.Chunk{Reasoning: "Hm"}, chat.Chunk{Reasoning: "m."},
+		chat.Chunk{Block: &chat.Block{Type: chat.BlockReasoning, Opaque: "sig"}},
+		chat.Chunk{Index: 7, Call: &chat.ToolCall{ID: "a", Name: "f", Args: `{"n": `}},
+		chat.Chunk{Text: "One "}, chat.Chunk{Text: "two"},
+		chat.Chunk{Index: 9, Call: &chat.ToolCall{ID: "a", Name: "g"}},
+		chat.Chunk{Index: 7, Call: &chat.ToolCall{ID: "other", Args: `1}`}},
 		ending(chat.FinishStop),
 	), chat.Request{})
 	if err != nil || reply.ID == "" || len(reply.ToolCalls) != 2 || reply.ToolCalls[1].ID == "a" {
@@ -75,8 +75,8 @@ func TestScriptsPlayRepliesWhole(t *testing.T) {
 }
 
 func TestUnfinishedRepliesAreErrors(t *testing.T) {
-	endless := func(d func(i int) chat.Delta) chat.Model {
-		return pieces(func(yield func(chat.Delta) bool) {
+	endless := func(d func(i int) chat.Chunk) chat.Model {
+		return pieces(func(yield func(chat.Chunk) bool) {
 			for i := 0; ; i++ {
 				if !yield(d(i)) {
 					return
@@ -90,13 +90,13 @@ func TestUnfinishedRepliesAreErrors(t *testing.T) {
 		kind  error
 		says  string
 	}{
-		{sending(chat.Delta{Reasoning: "Hm"}, ending(chat.FinishLength)), chat.ErrCutOff, "reasoning used up the token limit"},
-		{sending(chat.Delta{Text: "It is"}, ending(chat.FinishLength)), chat.ErrCutOff, "limit was reached"},
-		{sending(chat.Delta{Call: &chat.ToolCall{Name: "f", Args: `{"path": "/da`}}, ending(chat.FinishLength)), chat.ErrCutOff, "in a tool call"},
-		{sending(chat.Delta{Response: &chat.Response{Finish: chat.FinishRefusal, Refusal: "No."}}), chat.ErrRefusal, "No."},
-		{endless(func(int) chat.Delta { return chat.Delta{Text: page} }), chat.ErrCutOff, "32 MiB"},
-		{endless(func(int) chat.Delta { return chat.Delta{} }), chat.ErrCutOff, "32 MiB"},
-		{endless(func(i int) chat.Delta { return chat.Delta{Index: i, Text: "x"} }), chat.ErrCutOff, "4096 blocks"},
+		{sending(chat.Chunk{Reasoning: "Hm"}, ending(chat.FinishLength)), chat.ErrCutOff, "reasoning used up the token limit"},
+		{sending(chat.Chunk{Text: "It is"}, ending(chat.FinishLength)), chat.ErrCutOff, "limit was reached"},
+		{sending(chat.Chunk{Call: &chat.ToolCall{Name: "f", Args: `{"path": "/da`}}, ending(chat.FinishLength)), chat.ErrCutOff, "in a tool call"},
+		{sending(chat.Chunk{Response: &chat.Response{Finish: chat.FinishRefusal, Refusal: "No."}}), chat.ErrRefusal, "No."},
+		{endless(func(int) chat.Chunk { return chat.Chunk{Text: page} }), chat.ErrCutOff, "32 MiB"},
+		{endless(func(int) chat.Chunk { return chat.Chunk{} }), chat.ErrCutOff, "32 MiB"},
+		{endless(func(i int) chat.Chunk { return chat.Chunk{Index: i, Text: "x"} }), chat.ErrCutOff, "4096 blocks"},
 	} {
 		reply, err := chat.Generate(t.Context(), c.model, chat.Request{})
 		if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.says) || !reply.Partial {
@@ -108,8 +108,8 @@ func TestUnfinishedRepliesAreErrors(t *testing.T) {
 func TestCancellingKeepsWhatWasShown(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	reply, err := chat.Generate(ctx, pieces(func(yield func(chat.Delta) bool) {
-		for i := 1; yield(chat.Delta{Text: fmt.Sprint(i)}); i++ {
+	reply, err := chat.Generate(ctx, pieces(func(yield func(chat.Chunk) bool) {
+		for i := 1; yield(chat.Chunk{Text: fmt.Sprint(i)}); i++ {
 			if i == 4 {
 				cancel()
 			}
@@ -179,13 +179,13 @@ func TestExtractOtherTypes(t *testing.T) {
 func FuzzAssembly(f *testing.F) {
 	f.Add(`0Hello |0world|1hm|2{"a": |3id|4name|21}|7[1 ]`)
 	f.Fuzz(func(t *testing.T, script string) {
-		var deltas []chat.Delta
+		var deltas []chat.Chunk
 		for piece := range strings.SplitSeq(strings.ToValidUTF8(script, "?"), "|") {
 			if piece == "" || piece[0] >= 0x80 {
 				continue
 			}
 			n, s := int(piece[0]-'0'), piece[1:]
-			d := []chat.Delta{{Text: s}, {Reasoning: s}, {Call: &chat.ToolCall{Args: s}}, {Call: &chat.ToolCall{ID: s}}, {Call: &chat.ToolCall{Name: s}}}[n%5]
+			d := []chat.Chunk{{Text: s}, {Reasoning: s}, {Call: &chat.ToolCall{Args: s}}, {Call: &chat.ToolCall{ID: s}}, {Call: &chat.ToolCall{Name: s}}}[n%5]
 			d.Index = n / 5 % 3
 			deltas = append(deltas, d)
 		}
@@ -204,7 +204,7 @@ func FuzzAssembly(f *testing.F) {
 }
 
 func BenchmarkGenerateCall(b *testing.B) {
-	model := sending(chat.Delta{Call: &chat.ToolCall{ID: "c1", Name: "add", Args: `{"a":1,"b":1}`}})
+	model := sending(chat.Chunk{Call: &chat.ToolCall{ID: "c1", Name: "add", Args: `{"a":1,"b":1}`}})
 	b.ReportAllocs()
 	for b.Loop() {
 		if _, err := chat.Generate(context.Background(), model, chat.Request{}); err != nil {

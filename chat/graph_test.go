@@ -42,16 +42,17 @@ func tokens(t *testing.T, graph *gyre.Graph[conversation]) (events []string) {
 		switch data := event.Data.(type) {
 		case chat.Delta:
 			ids[data.MessageID] = true
-			switch {
-			case data.Call != nil:
-				events = append(events, fmt.Sprintf("%d %s/%s/%s", data.Index, data.Call.ID, data.Call.Name, data.Call.Args))
-			case data.Response != nil:
-				events = append(events, string(data.Response.Finish))
-			default:
-				events = append(events, fmt.Sprintf("%d %s/%s", data.Index, data.Reasoning, data.Text))
-			}
+			events = append(events, fmt.Sprintf("%d /%s", data.Index, data.Text))
+		case chat.ReasoningDelta:
+			ids[data.MessageID] = true
+			events = append(events, fmt.Sprintf("%d %s/", data.Index, data.Text))
+		case chat.CallDelta:
+			ids[data.MessageID] = true
+			events = append(events, fmt.Sprintf("%d %s/%s/%s", data.Index, data.Call.ID, data.Call.Name, data.Call.Args))
 		case chat.Message:
-			ids[data.ID] = true
+			if ids[data.ID] = true; data.Response != nil {
+				events = append(events, string(data.Response.Finish))
+			}
 			events = append(events, fmt.Sprint(data.Text(), " partial=", data.Partial))
 		case gyre.Result[conversation]:
 			ids[data.State.Messages.Last().ID] = true
@@ -65,10 +66,10 @@ func tokens(t *testing.T, graph *gyre.Graph[conversation]) (events []string) {
 
 func TestTokenEvents(t *testing.T) {
 	model := sending(
-		chat.Delta{Block: &chat.Block{Type: chat.BlockOpaque, Opaque: "secret"}},
-		chat.Delta{Reasoning: "Hm", Text: "Hi"},
-		chat.Delta{Index: 5, Call: &chat.ToolCall{ID: "a", Name: "f", Opaque: "secret"}},
-		chat.Delta{Index: 5, Call: &chat.ToolCall{ID: "a", Name: "f", Args: "{}"}},
+		chat.Chunk{Block: &chat.Block{Type: chat.BlockOpaque, Opaque: "secret"}},
+		chat.Chunk{Reasoning: "Hm", Text: "Hi"},
+		chat.Chunk{Index: 5, Call: &chat.ToolCall{ID: "a", Name: "f", Opaque: "secret"}},
+		chat.Chunk{Index: 5, Call: &chat.ToolCall{ID: "a", Name: "f", Args: "{}"}},
 		ending(chat.FinishStop),
 	)
 	failing := chattest.Func(func(context.Context, chat.Request) (chat.Message, error) {
@@ -102,8 +103,8 @@ func TestGenerateIsObserved(t *testing.T) {
 		}
 	})
 	for want, model := range map[string]chat.Model{
-		"acme one Rules Hi true true\n": sending(chat.Delta{Text: "Hi"}, ending(chat.FinishLength)),
-		"acme one Rules  false true\n":  pieces(func(func(chat.Delta) bool) { panic("oops") }),
+		"acme one Rules Hi true true\n": sending(chat.Chunk{Text: "Hi"}, ending(chat.FinishLength)),
+		"acme one Rules  false true\n":  pieces(func(func(chat.Chunk) bool) { panic("oops") }),
 	} {
 		_, err := asking(t, named{model}, chat.Request{System: "Rules"}).Invoke(t.Context(), conversation{}, observer)
 		if err == nil || seen != want {
@@ -113,7 +114,7 @@ func TestGenerateIsObserved(t *testing.T) {
 }
 
 func TestMessagesAreMergedByID(t *testing.T) {
-	thread := asking(t, sending(chat.Delta{Text: "reply"}), chat.Request{}).Thread("t")
+	thread := asking(t, sending(chat.Chunk{Text: "reply"}), chat.Request{}).Thread("t")
 	turn := func(want string, messages ...chat.Message) chat.Messages {
 		t.Helper()
 		out, err := thread.Invoke(t.Context(), func(s *conversation) gyre.Update { return gyre.Append(&s.Messages, messages...) })
@@ -129,7 +130,7 @@ func TestMessagesAreMergedByID(t *testing.T) {
 }
 
 func TestAnySpellingIsInput(t *testing.T) {
-	graph := asking(t, sending(chat.Delta{Text: "reply"}), chat.Request{}).JSON()
+	graph := asking(t, sending(chat.Chunk{Text: "reply"}), chat.Request{}).JSON()
 	for _, c := range spellings {
 		if _, err := graph.Input([]byte(`{"messages":` + c.in + `}`)); err != nil {
 			t.Errorf("%s: %v", c.in, err)
@@ -145,8 +146,8 @@ func TestAnySpellingIsInput(t *testing.T) {
 
 func BenchmarkStreamedToken(b *testing.B) {
 	const n = 10_000
-	graph := asking(b, pieces(func(yield func(chat.Delta) bool) {
-		for i := 0; i < n && yield(chat.Delta{Text: "tok "}); i++ {
+	graph := asking(b, pieces(func(yield func(chat.Chunk) bool) {
+		for i := 0; i < n && yield(chat.Chunk{Text: "tok "}); i++ {
 		}
 	}), chat.Request{})
 	b.ReportAllocs()

@@ -12,7 +12,7 @@ import (
 // stops when ctx ends or the loop is left, and yields nothing after an error.
 // It may also implement [Describer].
 type Model interface {
-	Stream(ctx context.Context, req Request) iter.Seq2[Delta, error]
+	Stream(ctx context.Context, req Request) iter.Seq2[Chunk, error]
 }
 
 // A Describer is a model that can say what it is.
@@ -78,27 +78,23 @@ const (
 	ToolsRequired ToolChoice = "<required>"
 )
 
-// A Delta is a piece of a reply. Those that [Generate] emits as token events
-// have a MessageID and exactly one of Text, Reasoning, Call and Response.
-type Delta struct {
-	MessageID string
-
-	// Index tells a reply's blocks and calls apart. A model may use any
-	// numbers: pieces of one kind with one Index are joined. In events they
-	// count from 0, across all kinds, in order of appearance.
+// A Chunk is a piece of a reply, as a [Model] yields it.
+type Chunk struct {
+	// Index tells a reply's blocks and calls apart. Any numbers will do: pieces
+	// of one kind with one Index are joined.
 	Index int
 
 	Text      string
 	Reasoning string
 
 	// Call is a fragment of a tool call. Its Args are appended; of the other
-	// fields the first non-empty value counts, and only that is emitted.
+	// fields the first non-empty value counts.
 	Call *ToolCall
 
 	// Block gives a block its Opaque data, or is a whole block of a type other
-	// than text and reasoning. It is not emitted.
+	// than text and reasoning.
 	Block *Block
 
-	// Response replaces any earlier one. It is emitted once, last.
+	// Response replaces any earlier one.
 	Response *Response
 }

@@ -43,8 +43,11 @@ func lineFor(event gyre.Event) (eventLine, bool) {
 	case gyre.NodeUpdate:
 		line.Event, line.Node, line.Writes = "update", data.Node, &data.Writes
 	case chat.Delta:
-		line.Event, line.MessageID, line.Text, line.Reasoning = "token", data.MessageID, data.Text, data.Reasoning
-		return line, data.Text+data.Reasoning != ""
+		line.Event, line.MessageID, line.Text = "token", data.MessageID, data.Text
+	case chat.ReasoningDelta:
+		line.Event, line.MessageID, line.Reasoning = "token", data.MessageID, data.Text
+	case chat.CallDelta:
+		return line, false
 	case chat.Message:
 		line.Event, line.Message = "message", &data
 	case agent.ToolStart:

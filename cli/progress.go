@@ -29,7 +29,10 @@ type speaker struct {
 func (p *progress) show(event gyre.Event) error {
 	switch data := event.Data.(type) {
 	case chat.Delta:
-		p.token(event.Path, data)
+		p.token(event.Path, speaker{data.MessageID, false}, data.Text)
+	case chat.ReasoningDelta:
+		p.token(event.Path, speaker{data.MessageID, true}, data.Text)
+	case chat.CallDelta: // shown whole, once it starts
 	case chat.Message:
 		if p.endLine(); data.Partial && p.shown[data.ID] {
 			p.note(dim, "(this reply was cut off)")
@@ -58,24 +61,21 @@ func (p *progress) show(event gyre.Event) error {
 	return p.replies.err
 }
 
-func (p *progress) token(path gyre.Path, delta chat.Delta) {
-	if delta.Text+delta.Reasoning == "" {
-		return
-	}
-	if now := (speaker{delta.MessageID, delta.Reasoning != ""}); now != p.speaker {
+func (p *progress) token(path gyre.Path, now speaker, text string) {
+	if now != p.speaker {
 		p.endLine()
 		p.speaker = now
 	}
 	// What a model says inside a tool or a task is not said to the person.
-	if delta.Text == "" || slices.ContainsFunc(path, func(hop gyre.Hop) bool { return hop.Kind == gyre.TaskHop }) {
-		p.log.write(dim, delta.Text+delta.Reasoning)
+	if now.reasoning || slices.ContainsFunc(path, func(hop gyre.Hop) bool { return hop.Kind == gyre.TaskHop }) {
+		p.log.write(dim, text)
 		return
 	}
 	if p.shown == nil {
 		p.shown = map[string]bool{}
 	}
-	p.shown[delta.MessageID] = true
-	p.replies.write(plain, delta.Text)
+	p.shown[now.message] = true
+	p.replies.write(plain, text)
 }
 
 func (p *progress) endLine() {

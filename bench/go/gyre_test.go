@@ -115,14 +115,14 @@ func gyreSend(n int) func() []int {
 // gyreModel plays the script of the react workloads.
 type gyreModel struct{ rounds int }
 
-func (m gyreModel) Stream(_ context.Context, req chat.Request) iter.Seq2[chat.Delta, error] {
-	return func(yield func(chat.Delta, error) bool) {
+func (m gyreModel) Stream(_ context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
+	return func(yield func(chat.Chunk, error) bool) {
 		round, done := script(len(req.Messages), m.rounds)
 		if done {
-			yield(chat.Delta{Text: req.Messages[len(req.Messages)-1].Text()}, nil)
+			yield(chat.Chunk{Text: req.Messages[len(req.Messages)-1].Text()}, nil)
 			return
 		}
-		yield(chat.Delta{Call: &chat.ToolCall{ID: "c" + strconv.Itoa(round), Name: "add", Args: addJSON(round)}}, nil)
+		yield(chat.Chunk{Call: &chat.ToolCall{ID: "c" + strconv.Itoa(round), Name: "add", Args: addJSON(round)}}, nil)
 	}
 }
 
@@ -138,9 +138,9 @@ func gyreReact(rounds int) func() string {
 // gyreTokens is a model that yields so many tokens.
 type gyreTokens int
 
-func (n gyreTokens) Stream(context.Context, chat.Request) iter.Seq2[chat.Delta, error] {
-	return func(yield func(chat.Delta, error) bool) {
-		for i := 0; i < int(n) && yield(chat.Delta{Text: token}, nil); i++ {
+func (n gyreTokens) Stream(context.Context, chat.Request) iter.Seq2[chat.Chunk, error] {
+	return func(yield func(chat.Chunk, error) bool) {
+		for i := 0; i < int(n) && yield(chat.Chunk{Text: token}, nil); i++ {
 		}
 	}
 }

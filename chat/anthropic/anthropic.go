@@ -116,7 +116,7 @@ func (m *Model) Describe() chat.Info {
 }
 
 // Stream implements [chat.Model].
-func (m *Model) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Delta, error] {
+func (m *Model) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
 	return m.wire.Stream(ctx, func() (wire.Call, error) {
 		c, err := wire.Prepare(req, wire.Dialect{
 			Provider:   provider,

@@ -18,27 +18,27 @@ import (
 type Func func(context.Context, chat.Request) (chat.Message, error)
 
 // Stream implements [chat.Model].
-func (f Func) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Delta, error] {
-	return func(yield func(chat.Delta, error) bool) {
+func (f Func) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
+	return func(yield func(chat.Chunk, error) bool) {
 		reply, err := f(ctx, req)
-		for d := range deltas(reply) {
+		for d := range chunks(reply) {
 			if !yield(d, nil) {
 				return
 			}
 		}
 		if err != nil {
-			yield(chat.Delta{}, err)
+			yield(chat.Chunk{}, err)
 		}
 	}
 }
 
-func deltas(m chat.Message) iter.Seq[chat.Delta] {
-	return func(yield func(chat.Delta) bool) {
+func chunks(m chat.Message) iter.Seq[chat.Chunk] {
+	return func(yield func(chat.Chunk) bool) {
 		for i, b := range m.Content() {
 			for word := range strings.SplitAfterSeq(b.Text, " ") {
-				d := chat.Delta{Index: i, Text: word}
+				d := chat.Chunk{Index: i, Text: word}
 				if b.Type == chat.BlockReasoning {
-					d = chat.Delta{Index: i, Reasoning: word}
+					d = chat.Chunk{Index: i, Reasoning: word}
 				}
 				if word != "" && !yield(d) {
 					return
@@ -46,18 +46,18 @@ func deltas(m chat.Message) iter.Seq[chat.Delta] {
 			}
 			if b.Text == "" || b.Opaque != "" {
 				b.Text = ""
-				if !yield(chat.Delta{Index: i, Block: new(b)}) {
+				if !yield(chat.Chunk{Index: i, Block: new(b)}) {
 					return
 				}
 			}
 		}
 		for i := range m.ToolCalls {
-			if !yield(chat.Delta{Index: i, Call: &m.ToolCalls[i]}) {
+			if !yield(chat.Chunk{Index: i, Call: &m.ToolCalls[i]}) {
 				return
 			}
 		}
 		if m.Response != nil {
-			yield(chat.Delta{Response: m.Response})
+			yield(chat.Chunk{Response: m.Response})
 		}
 	}
 }
@@ -79,7 +79,7 @@ func Call(name, args string) chat.Message {
 }
 
 // Stream implements [chat.Model].
-func (s *Script) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Delta, error] {
+func (s *Script) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
 	return Func(s.next).Stream(ctx, req)
 }
 

@@ -28,7 +28,7 @@ func (m *Model) Describe() chat.Info { return m.server.describe() }
 var mistralCallID = regexp.MustCompile(`^[A-Za-z0-9]{9}$`)
 
 // Stream implements [chat.Model].
-func (m *Model) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Delta, error] {
+func (m *Model) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
 	s := m.server
 	return s.wire.Stream(ctx, func() (wire.Call, error) {
 		dialect := wire.Dialect{

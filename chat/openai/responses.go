@@ -27,7 +27,7 @@ func NewResponses(config Config) (*Responses, error) {
 func (m *Responses) Describe() chat.Info { return m.server.describe() }
 
 // Stream implements [chat.Model].
-func (m *Responses) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Delta, error] {
+func (m *Responses) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
 	s := m.server
 	return s.wire.Stream(ctx, func() (wire.Call, error) {
 		c, err := wire.Prepare(req, wire.Dialect{

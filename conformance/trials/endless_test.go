@@ -36,12 +36,12 @@ func converse(t *testing.T, model chat.Model, tools ...*tool.Tool) (err error) {
 }
 
 // A talker is a model that sends one delta for ever.
-type talker chat.Delta
+type talker chat.Chunk
 
-func (d talker) Stream(context.Context, chat.Request) iter.Seq2[chat.Delta, error] {
-	return func(yield func(chat.Delta, error) bool) {
+func (d talker) Stream(context.Context, chat.Request) iter.Seq2[chat.Chunk, error] {
+	return func(yield func(chat.Chunk, error) bool) {
 		for more := true; more; {
-			more = yield(chat.Delta(d), nil)
+			more = yield(chat.Chunk(d), nil)
 		}
 	}
 }

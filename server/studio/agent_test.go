@@ -44,15 +44,15 @@ const orderFound = `I found order **1042**, and it is within the 30-day return w
 
 A refund needs your approval.`
 
-func (clerk) reply(last chat.Message, id string) []chat.Delta {
+func (clerk) reply(last chat.Message, id string) []chat.Chunk {
 	switch text := last.Text(); {
 	case last.Name == "find_order":
-		return []chat.Delta{
+		return []chat.Chunk{
 			{Text: orderFound},
 			{Index: 1, Call: &chat.ToolCall{ID: id, Name: "refund", Args: `{"order":1042,"amount":49}`}},
 		}
 	case last.Role == chat.RoleUser && strings.Contains(text, "1042"):
-		return []chat.Delta{
+		return []chat.Chunk{
 			{Reasoning: "I should check the order first."},
 			{Index: 1, Text: "Sorry to hear that. "},
 			{Index: 1, Text: "Let me look it up."},
@@ -60,12 +60,12 @@ func (clerk) reply(last chat.Message, id string) []chat.Delta {
 			{Index: 2, Call: &chat.ToolCall{Args: `1042}`}},
 		}
 	default:
-		return []chat.Delta{{Text: "Noted:\n\n" + text}}
+		return []chat.Chunk{{Text: "Noted:\n\n" + text}}
 	}
 }
 
-func (c clerk) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Delta, error] {
-	return func(yield func(chat.Delta, error) bool) {
+func (c clerk) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
+	return func(yield func(chat.Chunk, error) bool) {
 		n := len(req.Messages)
 		last := req.Messages[n-1]
 		for _, delta := range c.reply(last, fmt.Sprint("call-", n)) {
@@ -73,11 +73,11 @@ func (c clerk) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Delt
 				return
 			}
 			if strings.Contains(last.Text(), "slowly") && c.gate.wait(ctx) != nil {
-				yield(chat.Delta{}, ctx.Err())
+				yield(chat.Chunk{}, ctx.Err())
 				return
 			}
 		}
 		usage := chat.Usage{Input: 120 + 46*n, Output: 38}
-		yield(chat.Delta{Response: &chat.Response{Finish: chat.FinishStop, Usage: usage}}, nil)
+		yield(chat.Chunk{Response: &chat.Response{Finish: chat.FinishStop, Usage: usage}}, nil)
 	}
 }

@@ -60,14 +60,14 @@ func TestHugeState(t *testing.T) {
 // A chatterbox says much, and never ends its reply.
 type chatterbox struct{}
 
-func (chatterbox) Stream(ctx context.Context, _ chat.Request) iter.Seq2[chat.Delta, error] {
-	return func(yield func(chat.Delta, error) bool) {
+func (chatterbox) Stream(ctx context.Context, _ chat.Request) iter.Seq2[chat.Chunk, error] {
+	return func(yield func(chat.Chunk, error) bool) {
 		for range 500 {
-			if !yield(chat.Delta{Text: strings.Repeat("and ", 250)}, nil) {
+			if !yield(chat.Chunk{Text: strings.Repeat("and ", 250)}, nil) {
 				return
 			}
 		}
-		yield(chat.Delta{}, gate(nil).wait(ctx))
+		yield(chat.Chunk{}, gate(nil).wait(ctx))
 	}
 }
 

@@ -35,11 +35,11 @@ func lookups(n int) (tools tool.Set) {
 // It keeps count by the ID of its last call, which survives any middleware.
 type researcher struct{ rounds int }
 
-func (r researcher) Stream(_ context.Context, req chat.Request) iter.Seq2[chat.Delta, error] {
-	return func(yield func(chat.Delta, error) bool) {
+func (r researcher) Stream(_ context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
+	return func(yield func(chat.Chunk, error) bool) {
 		round, _ := strconv.Atoi(req.Messages.Last().ToolCallID)
 		if round == r.rounds {
-			yield(chat.Delta{Text: "done"}, nil)
+			yield(chat.Chunk{Text: "done"}, nil)
 			return
 		}
 		call := chat.ToolCall{
@@ -47,7 +47,7 @@ func (r researcher) Stream(_ context.Context, req chat.Request) iter.Seq2[chat.D
 			Args: `{"round":` + strconv.Itoa(round) + `,"query":"what became of the order"}`,
 		}
 		usage := chat.Usage{Input: 60 * len(req.Messages), Output: 20}
-		yield(chat.Delta{Call: &call, Response: &chat.Response{Usage: usage}}, nil)
+		yield(chat.Chunk{Call: &call, Response: &chat.Response{Usage: usage}}, nil)
 	}
 }
 

@@ -15,36 +15,36 @@ type Reply struct {
 
 	client  *Client
 	names   map[string]string
-	yield   func(chat.Delta, error) bool
+	yield   func(chat.Chunk, error) bool
 	left    bool // the consumer has gone
 	failure error
 	busy    error // stands in for a failure that no event explains
 }
 
-func (r *Reply) send(d chat.Delta) { r.left = r.left || !r.yield(d, nil) }
+func (r *Reply) send(d chat.Chunk) { r.left = r.left || !r.yield(d, nil) }
 
 // Text adds to a block of text.
 func (r *Reply) Text(index int, text string) {
 	if text != "" {
-		r.send(chat.Delta{Index: index, Text: text})
+		r.send(chat.Chunk{Index: index, Text: text})
 	}
 }
 
 // Reasoning adds to a block of reasoning.
 func (r *Reply) Reasoning(index int, text string) {
 	if text != "" {
-		r.send(chat.Delta{Index: index, Reasoning: text})
+		r.send(chat.Chunk{Index: index, Reasoning: text})
 	}
 }
 
 // Call adds to a tool call, giving the tool its real name back.
 func (r *Reply) Call(index int, call chat.ToolCall) {
 	call.Name = cmp.Or(r.names[call.Name], call.Name)
-	r.send(chat.Delta{Index: index, Call: &call})
+	r.send(chat.Chunk{Index: index, Call: &call})
 }
 
 // Block sets all of a block but the text that it has so far.
-func (r *Reply) Block(index int, b chat.Block) { r.send(chat.Delta{Index: index, Block: &b}) }
+func (r *Reply) Block(index int, b chat.Block) { r.send(chat.Chunk{Index: index, Block: &b}) }
 
 // Stop records why the model stopped.
 func (r *Reply) Stop(finish chat.Finish, raw string) { r.Finish, r.RawFinish = finish, raw }

@@ -32,31 +32,31 @@ type Call struct {
 }
 
 // Stream makes the call that prepare returns and yields the reply.
-func (c *Client) Stream(ctx context.Context, prepare func() (Call, error)) iter.Seq2[chat.Delta, error] {
-	return func(yield func(chat.Delta, error) bool) {
+func (c *Client) Stream(ctx context.Context, prepare func() (Call, error)) iter.Seq2[chat.Chunk, error] {
+	return func(yield func(chat.Chunk, error) bool) {
 		call, err := prepare()
 		if err != nil {
-			yield(chat.Delta{}, fmt.Errorf("%s: %w", c.Provider, err))
+			yield(chat.Chunk{}, fmt.Errorf("%s: %w", c.Provider, err))
 			return
 		}
 		x, err := c.open(ctx, call.Send)
 		if err != nil {
-			yield(chat.Delta{}, err)
+			yield(chat.Chunk{}, err)
 			return
 		}
 		defer x.close()
 
 		r := &Reply{client: c, names: call.names, yield: yield}
 		r.Provider = call.dialect.Provider
-		r.send(chat.Delta{Response: new(r.Response)}) // a reply that is cut short has a provider too
+		r.send(chat.Chunk{Response: new(r.Response)}) // a reply that is cut short has a provider too
 		err = x.read(r, call.Read)
 		if err = cmp.Or(r.failure, r.busy, err); err == nil && r.Finish == "" {
 			kind := x.response.Header.Get("Content-Type")
 			err = x.unavailable(fmt.Errorf("the response (%s) ended before the reply did", kind))
 		}
-		r.send(chat.Delta{Response: &r.Response})
+		r.send(chat.Chunk{Response: &r.Response})
 		if err != nil && !r.left {
-			yield(chat.Delta{}, err)
+			yield(chat.Chunk{}, err)
 		}
 	}
 }

@@ -60,9 +60,13 @@ func (a *attempt) translate(event gyre.Event) (e events.Entry, err error) {
 			e.Result, err = result(&data, event.Attempt)
 		}
 	case chat.Delta:
-		if data.Response == nil { // the whole message has it too
-			e.Kind, e.Token = events.Token, piece(&data)
-		}
+		e.Kind, e.Token = events.Token, piece(data.MessageID, data.Index, data.Text)
+	case chat.ReasoningDelta:
+		e.Kind, e.Token = events.Token, piece(data.MessageID, data.Index, data.Text)
+		e.Token.Reasoning = true
+	case chat.CallDelta:
+		e.Kind, e.Token = events.Token, piece(data.MessageID, data.Index, data.Call.Args)
+		e.Token.Call = call(&data.Call, nil)
 	case chat.Message:
 		e.Kind = events.Message
 		e.Data, err = codec.Marshal(data)
@@ -140,13 +144,8 @@ func result(end *gyre.TaskEnd, attempt int) (r *events.Result, err error) {
 	return r, err
 }
 
-func piece(d *chat.Delta) *events.Piece {
-	p := &events.Piece{Message: d.MessageID, Index: d.Index, Text: d.Text + d.Reasoning, Reasoning: d.Reasoning != ""}
-	if d.Call != nil {
-		p.Text, p.Call = d.Call.Args, call(d.Call, nil)
-	}
-	p.Text = strings.ToValidUTF8(p.Text, "\uFFFD")
-	return p
+func piece(message string, index int, text string) *events.Piece {
+	return &events.Piece{Message: message, Index: index, Text: strings.ToValidUTF8(text, "\uFFFD")}
 }
 
 func call(c *chat.ToolCall, err error) *events.Call {

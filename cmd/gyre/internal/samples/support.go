@@ -57,8 +57,8 @@ func newSupport(p pace) (*gyre.Graph[agent.State], error) {
 // A clerk is a scripted model that handles orders.
 type clerk struct{ pace }
 
-func (c clerk) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Delta, error] {
-	return func(yield func(chat.Delta, error) bool) {
+func (c clerk) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
+	return func(yield func(chat.Chunk, error) bool) {
 		for delta, err := range chattest.Func(decide).Stream(ctx, req) {
 			if err == nil {
 				err = c.wait(ctx, 1)

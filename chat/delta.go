@@ -1,0 +1,20 @@
+package chat
+
+// A Delta is the event for the next piece of a reply's text.
+type Delta struct {
+	MessageID string
+	// Index counts the reply's blocks and calls from 0, in order of appearance.
+	Index int
+	Text  string
+}
+
+// A ReasoningDelta is the event for the next piece of a reply's reasoning.
+type ReasoningDelta Delta
+
+// A CallDelta is the event for the next piece of a tool call.
+type CallDelta struct {
+	MessageID string
+	Index     int // as in [Delta]
+	// Call has more of the Args. The ID and the Name each come once.
+	Call ToolCall
+}
