@@ -50,6 +50,29 @@ func loadEnv(path string) error {
 
 var reference = regexp.MustCompile(`\$\(?\{?([A-Z0-9_]+)`)
 
+var assignment = regexp.MustCompile(`^\s*(?:export\s+)?([\w.]+)\s*[=:]`)
+
+const maxExpanded = 16 << 20
+
+// expandsPast bounds the values from above, since references to references
+// can double with each line and the parser has no limit.
+func expandsPast(text string, limit int) bool {
+	sizes, name, total := map[string]int{}, "", 0
+	for line := range strings.Lines(text) {
+		if match := assignment.FindStringSubmatch(line); match != nil {
+			name = match[1]
+		}
+		size := len(line)
+		for _, match := range reference.FindAllStringSubmatch(line, -1) {
+			size += sizes[match[1]]
+		}
+		if sizes[name], total = sizes[name]+size, total+size; total > limit {
+			return true
+		}
+	}
+	return false
+}
+
 // withLostText lists the variables whose value refers to an unset one, which the
 // parser silently drops: a password would lose a part. It finds them by parsing
 // again with each such name set to a marker.
@@ -69,6 +92,9 @@ func withLostText(text string, vars map[string]string) (names []string) {
 
 // parseEnv says where a fault is, and never what: the file holds keys.
 func parseEnv(text string) (map[string]string, error) {
+	if expandsPast(text, maxExpanded) {
+		return nil, fmt.Errorf("its $ references expand to more than %d MiB", maxExpanded>>20)
+	}
 	parse := func(text string) (map[string]string, bool) {
 		vars, err := godotenv.Unmarshal(text)
 		_, nameless := vars[""]

@@ -10,10 +10,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/jsonschema-go/jsonschema"
-	"github.com/tailscale/hujson"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/jsonc"
 )
 
 // An input starts a turn. A nil one continues the thread.
@@ -62,17 +62,9 @@ func looksLikeJSON(text string) bool {
 
 // jsonInput allows comments and trailing commas.
 func jsonInput(g *graph, text string) (input, error) {
-	data := []byte(unfenced(text) + "\n") // which ends a comment on the last line
-	if !json.Valid(data) {
-		// That parser recurses without limit and takes a hundred times a file's size,
-		// and no file written by hand is so large.
-		err := json.Unmarshal(data, new(json.RawMessage))
-		if len(text) <= 1<<20 && strings.Count(text, "[")+strings.Count(text, "{") <= 100_000 {
-			data, err = hujson.Standardize(data)
-		}
-		if err != nil {
-			return nil, usagef("the input is not valid JSON: %s", brief(strings.TrimPrefix(err.Error(), "hujson: ")))
-		}
+	data, err := jsonc.Standardize([]byte(unfenced(text)))
+	if err != nil {
+		return nil, usagef("the input is not valid JSON: %s", brief(strings.TrimPrefix(err.Error(), "hujson: ")))
 	}
 	return g.Input(data)
 }

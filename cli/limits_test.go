@@ -53,6 +53,10 @@ func TestLargeFilesAreRefused(t *testing.T) {
 	if err := loadEnv(".env"); err == nil || !strings.Contains(err.Error(), "larger than 256 KiB") {
 		t.Error(err)
 	}
+	sh.write(".env", "GYRE_TEST_A=x\n"+strings.Repeat("GYRE_TEST_A=$GYRE_TEST_A$GYRE_TEST_A\n", 25))
+	if err := loadEnv(".env"); err == nil || !strings.Contains(err.Error(), "expand to more than 16 MiB") {
+		t.Error(err)
+	}
 }
 
 // A crowd is a saver with many threads, which counts the pages that are read of them.

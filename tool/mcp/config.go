@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,11 +13,11 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/jsonc"
 )
 
 // Load reads the servers in a JSON file of the kind that desktop clients and
@@ -24,7 +25,7 @@ import (
 // commas and a byte order mark are fine, and disabled servers are left out.
 // ${NAME}, ${env:NAME} and ${NAME:-default} are read from the environment.
 func Load(path string) ([]Server, error) {
-	data, err := os.ReadFile(path)
+	data, err := readFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("mcp: %w", err)
 	}
@@ -35,13 +36,28 @@ func Load(path string) ([]Server, error) {
 	return servers, nil
 }
 
+// maxFile leaves room for the clients that keep their history in the same file.
+const maxFile = 16 << 20
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxFile+1))
+	if len(data) > maxFile {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFile>>20)
+	}
+	return data, err
+}
+
 func parse(data []byte) ([]Server, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return nil, err
 	}
-	// The newline ends a comment on the last line.
-	if data, err = hujson.Standardize(append(data, '\n')); err != nil {
+	if data, err = jsonc.Standardize(data); err != nil {
 		return nil, syntaxError(err)
 	}
 	if err := (*jsontext.Value)(&data).Compact(jsontext.AllowDuplicateNames(false)); err != nil {
@@ -76,7 +92,9 @@ func parse(data []byte) ([]Server, error) {
 // syntaxError rewords the parser's error, which quotes the file and so its keys.
 func syntaxError(err error) error {
 	position := regexp.MustCompile(`line \d+, column \d+`).FindString(err.Error())
-	switch {
+	switch strict, large := errors.AsType[*json.SyntaxError](err); {
+	case large:
+		return fmt.Errorf("not valid JSON at byte %d: a file this large may have no comments, trailing commas or deep nesting", strict.Offset)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("not valid JSON: it is empty or ends too soon")
 	case strings.Contains(err.Error(), `invalid literal: "`):

@@ -74,3 +74,19 @@ func TestLoadNamesTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestFilesPastTheLimits(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "mcp.json")
+	for want, text := range map[string]string{
+		"larger than 16 MiB": strings.Repeat(" ", 16<<20+1),
+		"deep nesting":       strings.Repeat("[", 8<<20),
+		"no comments":        `{"mcpServers": {}} // ` + strings.Repeat("hush", 1<<19),
+	} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
+			t.Errorf("want %q, got %.200v", want, err)
+		}
+	}
+}
