@@ -1,6 +1,7 @@
 package project
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -48,6 +49,13 @@ func TestStoredFormats(t *testing.T) {
 			succeed(t, os.WriteFile(file, must(os.ReadFile(filepath.Join(folder, "gyre.sqlite"))), 0o600))
 			newShop(t, must(sqlite.Open(file))).resume()
 		})
+		t.Run(filepath.Base(folder)+"/export", func(t *testing.T) {
+			s := newShop(t, must(sqlite.Open(filepath.Join(t.TempDir(), "gyre.db"))))
+			thread := s.orders.Thread("imported")
+			succeed(t, thread.Import(t.Context(), bytes.NewReader(must(os.ReadFile(filepath.Join(folder, "paused.jsonl"))))))
+			s.equal(answer(s, thread, "+bo").Log, "[take:tea pack:tea check:tea sign:tea+bo ship:tea]")
+			s.only("ship", "sign")
+		})
 		t.Run(filepath.Base(folder)+"/postgres", func(t *testing.T) {
 			url := testenv.Postgres(t)
 			conn := must(pgx.Connect(t.Context(), url))
@@ -67,7 +75,11 @@ func TestWriteFormat(t *testing.T) {
 	url, pgDump, folder := testenv.Postgres(t), testenv.Program(t, "pg_dump"), filepath.Join("testdata", *writeFormat)
 	succeed(t, os.Mkdir(folder, 0o750)) // a release's files are never written again
 	synctest.Test(t, func(t *testing.T) {
-		newShop(t, must(sqlite.Open(filepath.Join(folder, "gyre.sqlite")))).fill()
+		s := newShop(t, must(sqlite.Open(filepath.Join(folder, "gyre.sqlite"))))
+		s.fill()
+		var export bytes.Buffer
+		succeed(t, s.orders.Thread("paused").Export(t.Context(), &export))
+		succeed(t, os.WriteFile(filepath.Join(folder, "paused.jsonl"), export.Bytes(), 0o600))
 		newShop(t, must(postgres.Open(t.Context(), url))).fill()
 	})
 	dump := must(exec.CommandContext(t.Context(), pgDump, "--inserts", "--no-owner", "--no-privileges", url).Output())
