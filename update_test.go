@@ -223,3 +223,11 @@ func TestAValueMayReferToItself(t *testing.T) {
 	out := must(graph.Invoke(t.Context(), state{}))
 	equal(t, out.Ring.Next == out.Ring, true)
 }
+
+func TestAMapThatHoldsItselfIsRefused(t *testing.T) {
+	type state struct{ Meta map[string]any }
+	meta := map[string]any{"roomy": make([]int, 1, 9)}
+	meta["self"] = meta
+	graph := must(line(func(_ context.Context, s *state) (gyre.Update, error) { return gyre.Set(&s.Meta, meta), nil }).Compile(memory()))
+	wantError(t, second(graph.Thread("t").Invoke(t.Context(), func(*state) gyre.Update { return nil })), nil, "field Meta cannot be saved")
+}

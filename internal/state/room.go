@@ -18,9 +18,20 @@ func (s *shape) nests() bool {
 	})
 }
 
+// mayLoop reports whether a value can hold itself, or one of the shapes above it.
+func (s *shape) mayLoop(above ...*shape) bool {
+	return slices.Contains(above, s) || slices.ContainsFunc(s.refs, func(r ref) bool {
+		return r.kind == reflect.Interface || r.kind != reflect.Struct && r.elem().mayLoop(append(above, s)...)
+	})
+}
+
 // tight returns value, or a copy if a list further in has spare capacity.
 func (f *Field) tight(value Ptr) Ptr {
-	if f.nests && new(probe).roomy(f.shape, value) {
+	if !f.nests {
+		return value
+	}
+	p := probe{thorough: f.shape.loops()}
+	if p.search(f.shape, value); p.roomy && !p.endless {
 		return f.Copy(value)
 	}
 	return value
@@ -28,13 +39,16 @@ func (f *Field) tight(value Ptr) Ptr {
 
 // A probe searches one value for spare capacity.
 type probe struct {
-	depth  int
-	cyclic bool
+	// thorough goes on after a find, since a map or list that holds itself can't be copied.
+	thorough       bool
+	depth          int
+	roomy, endless bool
 }
 
-func (p *probe) roomy(s *shape, value Ptr) bool {
-	if p.cyclic = p.cyclic || p.depth > codec.MaxDepth; p.cyclic {
-		return false
+// search reports whether there is no need to go on.
+func (p *probe) search(s *shape, value Ptr) (done bool) {
+	if p.endless = p.depth > codec.MaxDepth; p.endless {
+		return true
 	}
 	for i := range s.refs {
 		r := &s.refs[i]
@@ -43,38 +57,40 @@ func (p *probe) roomy(s *shape, value Ptr) bool {
 			continue
 		}
 		if r.kind == reflect.Slice && p.depth > 0 && As[slice](at).cap > As[slice](at).len {
-			return true
+			if p.roomy = true; !p.thorough {
+				return true
+			}
 		}
 		p.depth++
-		found := p.roomyBehind(r, at)
-		if p.depth--; found {
+		done := p.searchBehind(r, at)
+		if p.depth--; done {
 			return true
 		}
 	}
 	return false
 }
 
-func (p *probe) roomyBehind(r *ref, at Ptr) bool {
+func (p *probe) searchBehind(r *ref, at Ptr) (done bool) {
 	if r.kind == reflect.Interface {
 		held := at.value(r.typ).Elem()
 		s := shapeOf(held.Type())
-		return len(s.refs) > 0 && s.storable() && p.roomy(s, box(held))
+		return len(s.refs) > 0 && s.storable() && p.search(s, box(held))
 	}
 	elem := r.elem()
 	switch {
 	case len(elem.refs) == 0:
 	case r.kind == reflect.Pointer:
-		return p.roomy(elem, *As[Ptr](at))
+		return p.search(elem, *As[Ptr](at))
 	case r.kind == reflect.Slice:
 		for list, i := As[slice](at), 0; i < list.len; i++ {
-			if p.roomy(elem, list.data.add(uintptr(i)*elem.size)) {
+			if p.search(elem, list.data.add(uintptr(i)*elem.size)) {
 				return true
 			}
 		}
 	default:
 		value := reflect.New(r.typ.Elem())
 		for it := at.value(r.typ).MapRange(); it.Next(); {
-			if value.Elem().SetIterValue(it); p.roomy(elem, Ptr{value.UnsafePointer()}) {
+			if value.Elem().SetIterValue(it); p.search(elem, Ptr{value.UnsafePointer()}) {
 				return true
 			}
 		}

@@ -18,6 +18,7 @@ type shape struct {
 	pointers bool
 	// storable is false for a handle, whose insides may be changing.
 	storable func() bool
+	loops    func() bool // mayLoop, worked out once
 }
 
 type span struct{ offset, size uintptr }
@@ -38,6 +39,7 @@ func shapeOf(t reflect.Type) *shape {
 		return s.(*shape)
 	}
 	s := &shape{typ: t, size: t.Size(), storable: sync.OnceValue(func() bool { return codec.Storable(t) == nil })}
+	s.loops = sync.OnceValue(func() bool { return s.mayLoop() })
 	s.add(t, 0, true)
 	shapes.Store(t, s)
 	return s
