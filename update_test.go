@@ -231,3 +231,27 @@ func TestAMapThatHoldsItselfIsRefused(t *testing.T) {
 	graph := must(line(func(_ context.Context, s *state) (gyre.Update, error) { return gyre.Set(&s.Meta, meta), nil }).Compile(memory()))
 	wantError(t, second(graph.Thread("t").Invoke(t.Context(), func(*state) gyre.Update { return nil })), nil, "field Meta cannot be saved")
 }
+
+func TestSharedPartsOfAValueAreVisitedOnce(t *testing.T) {
+	type job struct {
+		Needs []*job
+		Tags  []string
+	}
+	type state struct{ Last *job }
+	const levels = 100 // and twice the paths with each
+	last := &job{Tags: make([]string, 1, 9)}
+	for range levels {
+		last = &job{Needs: []*job{last, last}}
+	}
+	var room int
+	measure := func(_ context.Context, s *state) (gyre.Update, error) {
+		first := s.Last
+		for range levels {
+			first = first.Needs[1]
+		}
+		room = cap(first.Tags)
+		return nil, nil
+	}
+	must(must(line(measure).Compile()).Invoke(t.Context(), state{last}))
+	equal(t, room, 1)
+}

@@ -43,6 +43,24 @@ type probe struct {
 	thorough       bool
 	depth          int
 	roomy, endless bool
+	seen           map[pointer]bool
+}
+
+// Below this depth a pointer is followed once, as the paths to it can double
+// with each level. Most values end above it, and cost no map.
+const rememberBelow = 6
+
+// firstVisit reports whether a pointer has yet to be followed.
+func (p *probe) firstVisit(to pointer) bool {
+	if !p.thorough || p.depth <= rememberBelow {
+		return true
+	}
+	if p.seen == nil {
+		p.seen = map[pointer]bool{}
+	}
+	first := !p.seen[to]
+	p.seen[to] = true
+	return first
 }
 
 // search reports whether there is no need to go on.
@@ -80,7 +98,7 @@ func (p *probe) searchBehind(r *ref, at Ptr) (done bool) {
 	switch {
 	case len(elem.refs) == 0:
 	case r.kind == reflect.Pointer:
-		return p.search(elem, *As[Ptr](at))
+		return p.firstVisit(pointer{*As[Ptr](at), r.typ}) && p.search(elem, *As[Ptr](at))
 	case r.kind == reflect.Slice:
 		for list, i := As[slice](at), 0; i < list.len; i++ {
 			if p.search(elem, list.data.add(uintptr(i)*elem.size)) {
