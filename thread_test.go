@@ -269,6 +269,7 @@ func TestUpgrade(t *testing.T) {
 			var text string
 			upgrades++
 			if err = json.Unmarshal(values["text"], &text); err == nil {
+				clear(values["text"]) // which must not reach what is stored
 				values["text"], err = json.Marshal(strings.Fields(text))
 			}
 			return err

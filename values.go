@@ -48,6 +48,9 @@ func (p *program) valuesOf(g *threadlog.Graph) (v *values, err error) {
 		return nil, fmt.Errorf("its state has version %d, and this graph knows up to %d", g.Version, p.version)
 	}
 	if g.Version < p.version && p.upgrade != nil {
+		for name, value := range stored {
+			stored[name] = slices.Clone(value) // it may be a part of the saver's own row
+		}
 		if err := p.upgrade(g.Version, stored); err != nil {
 			return nil, fmt.Errorf("upgrading its state from version %d: %w", g.Version, err)
 		}

@@ -15,7 +15,8 @@ type Saver interface {
 	Claim(ctx context.Context, thread string) (Claim, error)
 
 	// Read returns up to limit of the rows numbered below before, newest first.
-	// An unknown thread has no rows.
+	// An unknown thread has no rows. The caller may keep their data, so neither
+	// it nor the Saver changes that afterwards.
 	Read(ctx context.Context, thread string, before int64, limit int) (Page, error)
 
 	// List returns the threads that have rows and match the query, ordered
