@@ -44,6 +44,32 @@ func trailer(records int) string { return fmt.Sprintf(`{"records":%d}`, records)
 // Import creates a thread from what [Export] wrote, all or nothing. White
 // space between tokens does not matter.
 func Import(ctx context.Context, saver checkpoint.Saver, thread string, r io.Reader) error {
+	in := &source{Reader: r}
+	rows, err := readExport(in)
+	switch {
+	case in.err != nil:
+		return fmt.Errorf("reading the export: %w", in.err)
+	case err != nil:
+		return err
+	}
+	return create(ctx, saver, thread, rows)
+}
+
+// A source keeps its reader's failure, which the decoder would pass off as bad syntax.
+type source struct {
+	io.Reader
+	err error
+}
+
+func (s *source) Read(b []byte) (int, error) {
+	n, err := s.Reader.Read(b)
+	if err != nil && !errors.Is(err, io.EOF) {
+		s.err = err
+	}
+	return n, err
+}
+
+func readExport(r io.Reader) ([]checkpoint.Row, error) {
 	var rows []checkpoint.Row
 	for in := jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true)); ; {
 		line, err := in.ReadValue()
@@ -53,14 +79,14 @@ func Import(ctx context.Context, saver checkpoint.Saver, thread string, r io.Rea
 		var row checkpoint.Row
 		switch {
 		case errors.Is(err, io.EOF) && len(rows) == 0:
-			return errors.New("the export is empty")
+			return nil, errors.New("the export is empty")
 		case errors.Is(err, io.EOF):
 			err = errors.New("the export is cut off before it")
 		case err == nil && string(line) == trailer(len(rows)) && len(rows) > 0:
 			if _, err := in.ReadValue(); !errors.Is(err, io.EOF) {
-				return errors.New("the export goes on after its last line; import one thread at a time")
+				return nil, errors.New("the export goes on after its last line; import one thread at a time")
 			}
-			return create(ctx, saver, thread, rows)
+			return rows, nil
 		case err == nil:
 			row, err = importRow(line)
 		}
@@ -68,7 +94,7 @@ func Import(ctx context.Context, saver checkpoint.Saver, thread string, r io.Rea
 			err = fmt.Errorf("its number, %d, is out of sequence", row.Seq)
 		}
 		if err != nil {
-			return fmt.Errorf("entry %d of the export is %w: %w", len(rows)+1, checkpoint.ErrDamaged, err)
+			return nil, fmt.Errorf("entry %d of the export is %w: %w", len(rows)+1, checkpoint.ErrDamaged, err)
 		}
 		rows = append(rows, row)
 	}

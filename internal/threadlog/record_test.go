@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"hash/crc32"
+	"io"
 	"math"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -161,6 +163,16 @@ func TestBadImportsCreateNothing(t *testing.T) {
 		err := Import(t.Context(), saver, "t", strings.NewReader(file))
 		if threads, _ := saver.List(t.Context(), checkpoint.Query{}); err == nil || !strings.Contains(err.Error(), words) || len(threads) > 0 {
 			t.Errorf("want %q, got %v and %v", words, err, threads)
+		}
+	}
+}
+
+func TestAFailedReadIsNoDamage(t *testing.T) {
+	export, failure := sample(t), errors.New("the disk is gone")
+	for _, read := range []int{0, len(export) / 2, len(export)} {
+		err := Import(t.Context(), checkpoint.NewMemory(), "t", io.MultiReader(strings.NewReader(export[:read]), iotest.ErrReader(failure)))
+		if !errors.Is(err, failure) || errors.Is(err, checkpoint.ErrDamaged) {
+			t.Errorf("after %d bytes: %v", read, err)
 		}
 	}
 }
