@@ -246,15 +246,19 @@ func TestPrivateFieldsAndStacksStayInside(t *testing.T) {
 	}
 }
 
-func TestAnotherGraphCannotReachAPrivateField(t *testing.T) {
-	t.Parallel()
+// newSpy returns a graph that shows the field which those of chain keep private.
+func newSpy() gyre.Hostable {
 	type open struct {
 		Secret string `json:"secret"`
 	}
-	spy := must(gyre.New[open]().
+	return must(gyre.New[open]().
 		AddNode("look", func(context.Context, *open) (gyre.Update, error) { return nil, nil }).
 		AddEdge(gyre.Start, "look").Compile(gyre.WithName("spy")))
-	file := newFile(t)
+}
+
+func TestAnotherGraphCannotReachAPrivateField(t *testing.T) {
+	t.Parallel()
+	spy, file := newSpy(), newFile(t)
 	s := start(t, file, append(chain("notes", say("one")), spy))
 	read, written := s.thread(), s.thread()
 	s.ok("POST "+read+"/runs/wait", `{"assistant_id": "notes", "input": {}}`)
@@ -270,4 +274,20 @@ func TestAnotherGraphCannotReachAPrivateField(t *testing.T) {
 	s.refused(409, "private", "POST "+read+"/runs", `{"assistant_id": "spy", "input": {}}`)
 	s.ok("POST "+read+"/runs/wait", hello)
 	s.refused(409, "private", "POST "+read+"/runs", `{"assistant_id": "spy", "input": {}}`)
+}
+
+func TestAPrivateFieldOnAnOldBranchStaysPrivate(t *testing.T) {
+	t.Parallel()
+	file := newFile(t)
+	s := start(t, file, chain("notes", say("one")))
+	thread := s.thread()
+	s.ok("POST "+thread+"/runs/wait", hello)
+	before := s.ok("GET "+thread+"/state", "").text("checkpoint.checkpoint_id")
+	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "notes", "input": {}}`)
+	s.ok("POST "+thread+"/runs/wait", strings.Replace(hello, "{", `{"checkpoint_id": "`+before+`", `, 1))
+
+	// The head knows nothing of the field, but the history would show it.
+	s.stop()
+	s = start(t, file, []gyre.Hostable{newSpy()})
+	s.refused(409, "private", "POST "+thread+"/runs", `{"assistant_id": "spy", "input": {}}`)
 }

@@ -98,12 +98,6 @@ func (c *Catalog) IsEntrypoint(graph string) bool { return c.flows[graph] }
 // need be by way of a third.
 func (c *Catalog) MayShare(a, b string) bool { return a == b || !c.guarded[a] && !c.guarded[b] }
 
-// Shows returns a test of whether a graph has a field that is not private.
-func (c *Catalog) Shows(graph string) func(field string) bool {
-	public := c.graphs[graph].Schema().Properties
-	return func(field string) bool { return public[field] != nil }
-}
-
 func defaultID(graph string) string { return uid.Named("assistant:" + graph) }
 
 // Graph returns nil if there is no such graph.

@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"time"
-
-	"github.com/gyregraph/gyre/internal/threadlog"
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
+	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
@@ -94,12 +92,14 @@ var errOtherGraph = errors.New("another graph ran on the thread last")
 // vet refuses a graph that would show what a thread holds in private. The graph
 // that hid it may no longer be served, so only the thread can tell.
 func (s *Service) vet(ctx context.Context, o *Order) error {
-	head, err := threadlog.Load(ctx, s.Saver, o.Thread, "")
-	if err != nil || head.Graph == nil {
+	private, err := threadlog.PrivateFields(ctx, s.Saver, o.Thread)
+	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(head.Graph.Private, s.Catalog.Shows(o.Graph)) {
-		return wire.Conflict("graph %q can't run on this thread, as that would expose a private field", o.Graph)
+	for field := range s.Catalog.Graph(o.Graph).Schema().Properties {
+		if private[field] {
+			return wire.Conflict("graph %q can't run on this thread, as that would expose a private field", o.Graph)
+		}
 	}
 	return nil
 }
