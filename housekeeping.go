@@ -43,7 +43,7 @@ func (t *Thread[S]) Import(ctx context.Context, r io.Reader) error {
 	return threadlog.Import(ctx, t.prog.saver, t.id, r)
 }
 
-// Delete removes the thread and frees its space.
+// Delete removes the thread, with a server's runs on it, and frees its space.
 func (t *Thread[S]) Delete(ctx context.Context) error {
 	if err := t.checkWhole(); err != nil {
 		return err

@@ -76,7 +76,7 @@ know its graph, which an export does not say.`,
 // graphToList returns the graph under which the server is to list a thread, if it can.
 func (p Program) graphToList(ctx context.Context, id, name string) (string, error) {
 	switch {
-	case !isServable(id):
+	case !ledger.CanName(id):
 		return "", nil
 	case p.Graphs == nil:
 		return name, nil

@@ -2,7 +2,9 @@ package server_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"path"
 	"runtime"
 	"sync"
 	"testing"
@@ -114,4 +116,28 @@ func TestASleepingThreadOutlastsItsLifetime(t *testing.T) {
 	})
 	due, expires := s.ok("GET "+sleeping+"/state", "").text("due"), s.ok("GET "+sleeping, "").text("ttl.expires_at")
 	same(t, must(time.Parse(time.RFC3339, expires)).After(must(time.Parse(time.RFC3339, due))), true)
+}
+
+func TestTheLibraryDeletesWhatTheServerKeepsToo(t *testing.T) {
+	onBoth(t, func(t *testing.T, location string) {
+		served := chain("steps", say("a"))
+		s := start(t, location, served)
+		graph := must(served[0].JSON().With(gyre.WithSaver(s.db)))
+		deleted, expired, waiting := s.thread(), s.thread(), s.thread()
+		for _, thread := range []string{deleted, expired, waiting} {
+			s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "steps", "input": {}}`)
+		}
+		s.run(waiting, `{"assistant_id": "steps", "input": {}, "after_seconds": 3600}`)
+		// The server lets go of a thread just after it has answered.
+		eventually(t, func() string {
+			return unless(graph.Thread(path.Base(deleted)).Delete(t.Context()) == nil, "the thread stays busy")
+		})
+		s.refused(404, "not found", "GET "+deleted+"/runs", "")
+		eventually(t, func() string {
+			return unless(must(gyre.Expire(t.Context(), s.db, time.Now().Add(time.Hour))) == 1, "no thread expires")
+		})
+		s.refused(404, "not found", "GET "+expired+"/runs", "")
+		same(t, errors.Is(graph.Thread(path.Base(waiting)).Delete(t.Context()), gyre.ErrBusy), true)
+		s.ok("GET "+waiting+"/state", "").is(t, "values.log", `["a"]`)
+	})
 }

@@ -6,7 +6,12 @@
 // thread inside [Threads.Change], so it stays right with many processes.
 package ledger
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/uid"
+)
 
 // A Ledger is safe for concurrent use, and a write is durable when it returns.
 // Times are kept to the microsecond.
@@ -32,6 +37,20 @@ func Keep(l Ledger) Keeper { return keeper{l} }
 
 // Of returns a database's ledger.
 func Of(db Keeper) Ledger { return db.ledger() }
+
+// For returns the ledger that could hold a saver's thread, or nil.
+func For(saver checkpoint.Saver, thread string) Ledger {
+	if db, ok := saver.(Keeper); ok && CanName(thread) {
+		return db.ledger()
+	}
+	return nil
+}
+
+// CanName reports whether the server's protocol can name a thread.
+func CanName(thread string) bool {
+	canonical, isUUID := uid.Canonical(thread)
+	return isUUID && canonical == thread
+}
 
 var (
 	// ErrNotFound means that nothing has the id.

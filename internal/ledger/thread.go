@@ -152,3 +152,8 @@ const (
 	ByStatus
 	ByID
 )
+
+// Condemn hides a thread at once, and leaves it to be purged.
+func (t *Thread) Condemn(now time.Time) {
+	t.Deleted, t.Expires, t.Due, t.Sequel, t.Next.At = true, now, time.Time{}, nil, time.Time{}
+}

@@ -47,7 +47,7 @@ var layers = [][]string{
 	{""},
 	{"sqlite", "postgres"},
 	{"internal/sqldb", "internal/threadlog"},
-	{"checkpoint", "store"},
+	{"checkpoint", "store", "internal/ledger"},
 	{"internal"},
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 	"unicode/utf8"
 
 	"github.com/gyregraph/gyre/checkpoint"
@@ -35,41 +34,6 @@ func withClaim(ctx context.Context, saver checkpoint.Saver, thread string, work 
 	}
 	summary, err := work(claim)
 	return errors.Join(err, claim.Release(context.WithoutCancel(ctx), summary))
-}
-
-// Delete removes a thread and frees its space. An unknown thread is no error.
-func Delete(ctx context.Context, saver checkpoint.Saver, thread string) error {
-	return withClaim(ctx, saver, thread, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
-		return nil, claim.Rewrite(ctx, 1, 0, nil)
-	})
-}
-
-// Expire deletes the threads that were last updated before a moment, except
-// those that are busy or are due later, and returns how many it deleted.
-func Expire(ctx context.Context, saver checkpoint.Saver, before time.Time) (deleted int, err error) {
-	for query := (checkpoint.Query{UpdatedBefore: before, Limit: 256}); ; {
-		threads, err := saver.List(ctx, query)
-		if err != nil || len(threads) == 0 {
-			return deleted, err
-		}
-		for _, listed := range threads {
-			query.After = listed.ID
-			err := withClaim(ctx, saver, listed.ID, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
-				// A run may have come since the listing.
-				if t := claim.Thread(); t.Last != listed.Last || !t.Updated.Before(before) || !t.Due.Before(before) {
-					return nil, nil
-				}
-				err := claim.Rewrite(ctx, 1, 0, nil)
-				if err == nil {
-					deleted++
-				}
-				return nil, err
-			})
-			if err != nil && !errors.Is(err, checkpoint.ErrBusy) {
-				return deleted, err
-			}
-		}
-	}
 }
 
 // Prune deletes all but a thread's newest keep checkpoints and frees their
@@ -144,4 +108,23 @@ func Rollback(ctx context.Context, saver checkpoint.Saver, thread, run string) e
 		}
 		return new(head.Summary()), nil
 	})
+}
+
+// TurnRun returns the id of the last run with one that wrote to a thread's
+// present turn, or nothing.
+func TurnRun(ctx context.Context, saver checkpoint.Saver, thread string) (string, error) {
+	rows := scanner{saver: saver, thread: thread}
+	for rows.seek(newest); ; {
+		row, err := rows.next(ctx)
+		if err != nil || row.Seq == 0 {
+			return "", err
+		}
+		record, err := decodeRow(row)
+		if err != nil {
+			return "", err
+		}
+		if record.Run != "" || record.atRoot() && record.Checkpoint.Source == checkpoint.SourceInput {
+			return record.Run, nil
+		}
+	}
 }

@@ -37,7 +37,7 @@ func (s *Service) expire(ctx context.Context) error {
 			var expired bool
 			err := s.Ledger.Change(ctx, id, nil, func(t *ledger.Thread, _ ledger.Tx) error {
 				if expired = t.Active == 0 && t.Due.IsZero() && !t.Expires.IsZero() && !t.Expires.After(clock()); expired {
-					condemn(t)
+					t.Condemn(clock())
 				}
 				return nil
 			})
@@ -51,11 +51,6 @@ func (s *Service) expire(ctx context.Context) error {
 		})
 	}
 	return errors.Join(err, group.Wait())
-}
-
-// condemn hides a thread at once, and leaves it to be purged.
-func condemn(t *ledger.Thread) {
-	t.Deleted, t.Expires, t.Due, t.Sequel, t.Next.At = true, clock(), time.Time{}, nil, time.Time{}
 }
 
 // purge removes a condemned thread that has no active run. It holds the claim

@@ -168,7 +168,7 @@ func (s *Service) DeleteThread(ctx context.Context, owner, id string) error {
 	defer watcher.Close()
 	var thread ledger.Thread
 	err := s.change(ctx, owner, id, nil, func(t *ledger.Thread, tx ledger.Tx) error {
-		condemn(t)
+		t.Condemn(clock())
 		err := cancelAll(t, tx, ledger.Interrupt, clock())
 		thread = *t
 		return err

@@ -1,0 +1,79 @@
+package threadlog
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/ledger"
+)
+
+// Delete removes a thread and frees its space. An unknown thread is no error.
+func Delete(ctx context.Context, saver checkpoint.Saver, thread string) error {
+	return withClaim(ctx, saver, thread, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
+		return nil, erase(ctx, saver, claim)
+	})
+}
+
+// Expire deletes the threads that were last updated before a moment, except
+// those that are busy or are due later, and returns how many it deleted.
+func Expire(ctx context.Context, saver checkpoint.Saver, before time.Time) (deleted int, err error) {
+	for query := (checkpoint.Query{UpdatedBefore: before, Limit: 256}); ; {
+		threads, err := saver.List(ctx, query)
+		if err != nil || len(threads) == 0 {
+			return deleted, err
+		}
+		for _, listed := range threads {
+			query.After = listed.ID
+			err := withClaim(ctx, saver, listed.ID, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
+				// A run may have come since the listing.
+				if t := claim.Thread(); t.Last != listed.Last || !t.Updated.Before(before) || !t.Due.Before(before) {
+					return nil, nil
+				}
+				err := erase(ctx, saver, claim)
+				if err == nil {
+					deleted++
+				}
+				return nil, err
+			})
+			if err != nil && !errors.Is(err, checkpoint.ErrBusy) {
+				return deleted, err
+			}
+		}
+	}
+}
+
+// erase deletes a claimed thread's rows, and what a server keeps of it in the
+// same database: its runs and their events, which hold the same text.
+func erase(ctx context.Context, saver checkpoint.Saver, claim checkpoint.Claim) error {
+	id := claim.Thread().ID
+	served, err := condemn(ctx, saver, id)
+	if err != nil {
+		return err
+	}
+	if err := claim.Rewrite(ctx, 1, 0, nil); err != nil || served == nil {
+		return err
+	}
+	return served.PurgeThread(ctx, id)
+}
+
+// condemn hides a thread from the server's clients, so that the server finishes
+// deleting it after a crash. It returns the ledger that has the thread, or nil.
+func condemn(ctx context.Context, saver checkpoint.Saver, id string) (ledger.Ledger, error) {
+	served := ledger.For(saver, id)
+	if served == nil {
+		return nil, nil
+	}
+	err := served.Change(ctx, id, nil, func(t *ledger.Thread, _ ledger.Tx) error {
+		if t.Active > 0 {
+			return checkpoint.ErrBusy
+		}
+		t.Condemn(time.Now())
+		return nil
+	})
+	if errors.Is(err, ledger.ErrNotFound) {
+		return nil, nil
+	}
+	return served, err
+}
