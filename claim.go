@@ -105,9 +105,15 @@ func (t *thread) enter(ctx context.Context, r *run, stored checkpoint.Thread, an
 			return nil, how, fmt.Errorf("its log ends at record %d, not %d, so it is %w", loaded.Last, stored.Last, checkpoint.ErrDamaged)
 		}
 	}
+	lastRun := loaded.LastRun
+	if runID != "" && lastRun == "" && stored.Last > 0 {
+		if lastRun, err = threadlog.TurnRun(ctx, t.prog.saver, t.id); err != nil {
+			return nil, how, err
+		}
+	}
 	switch {
-	case runID != "" && loaded.LastRun == runID:
-		how = repeating
+	case runID != "" && lastRun == runID:
+		how, r.session.rejoins = repeating, loaded.LastRun == ""
 	case t.at == "", answering && loaded.Graph != nil && loaded.Graph.Checkpoint.ID.String() == t.at:
 	default:
 		if loaded, err = threadlog.Load(ctx, t.prog.saver, t.id, t.at); err != nil {

@@ -180,9 +180,9 @@ func Only(destinations Route) RunOption {
 	return runOption(func(c *runConfig) { c.only = append(Route{}, destinations...) })
 }
 
-// RunID marks what a run stores, and makes the call safe to repeat: if the
-// thread's newest record has this id, the input and answers are not applied
-// again and the run goes on where it stopped.
+// RunID marks what a run stores, and makes the call safe to repeat: if the last
+// run with an id in the thread's present turn had this one, the run goes on where
+// it stopped, and no input or answer is applied twice.
 func RunID(id string) RunOption {
 	return runOption(func(c *runConfig) { c.runID = id })
 }

@@ -144,3 +144,27 @@ func TestEditBeforeAJoinRunsItsTargetOnce(t *testing.T) {
 		equal(t, must(thread.Invoke(t.Context(), nil)).Log, want)
 	}
 }
+
+func TestAJobThatPausesIsSafeToRepeat(t *testing.T) {
+	ctx, id := t.Context(), gyre.RunID("job")
+	thread := restartable(line(asks("q"), asks("r"), logs("c")), checkpoint.NewMemory())
+	job := func(options ...gyre.RunOption) (S, error) {
+		return thread().Invoke(ctx, say("in"), append(options, id)...)
+	}
+
+	first := answerFirst(pause(job()), "yes")
+	var paused *gyre.Paused
+	for range 2 { // the second time it is a repetition
+		paused = pause(thread().Invoke(ctx, nil, id, first, gyre.Input(say("edit"))))
+		equal(t, paused.Next, []string{"b"})
+	}
+	pause(thread().Invoke(ctx, nil, answerFirst(paused, "no"), gyre.BreakBefore("c")))
+	equal(t, pause(job(gyre.BreakBefore("c"))).Next, []string{"c"})
+	must(thread().Invoke(ctx, nil))
+	want := []string{"in", "edit", "q:yes", "r:no", "c"}
+	equal(t, must(job()).Log, want)
+
+	pause(thread().Invoke(ctx, say("other")))
+	pause(job())
+	equal(t, must(thread().State(ctx)).State.Log, append(want, "other", "in"))
+}

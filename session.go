@@ -15,7 +15,9 @@ import (
 // subgraphs, and keeps the journal that they add up to.
 type session struct {
 	thread, runID string
-	claim         checkpoint.Claim
+	// rejoins is set if calls without an id have gone on with this run meanwhile.
+	rejoins bool
+	claim   checkpoint.Claim
 	// ctx is never cancelled, since what has finished must still be stored.
 	ctx  context.Context
 	stop context.CancelCauseFunc
