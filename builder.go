@@ -33,6 +33,8 @@ type blueprint struct {
 	edges    []edgeSpec
 	joins    []joinSpec
 	branches []branchSpec
+	// entrypoint is set if the state is a [flow], which users never see.
+	entrypoint bool
 	// faces returns the typed and the JSON presenter of the compiled graph.
 	faces func(*state.Schema) faces
 }

@@ -3,6 +3,7 @@ package gyre
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"iter"
 	"reflect"
 
@@ -14,6 +15,8 @@ import (
 // have threads, pause, stream and be served. After a pause or a crash it runs
 // again from its beginning, so put what must not be repeated in a [Task].
 type Entrypoint[I, O any] struct{ graph *Graph[O] }
+
+var errFlowInput = errors.New("an entrypoint has no state to update: give its thread what Entrypoint.Input returns")
 
 // flow is the state of an entrypoint.
 type flow[I, O any] struct {
@@ -34,7 +37,7 @@ func NewEntrypoint[I, O any](name string, fn func(ctx context.Context, input I) 
 		}
 		return Updates{Set(&s.Output, &output), Add(&s.Kept, kept.changes())}, nil
 	})
-	b.faces = flowFaces[I, O]
+	b.entrypoint, b.faces = true, flowFaces[I, O]
 	prog, err := compile(b.blueprint, append([]CompileOption{WithName(name)}, options...))
 	if err != nil {
 		return nil, err

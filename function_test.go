@@ -209,3 +209,14 @@ func TestOnceKeepsLaterAnswersInPlace(t *testing.T) {
 		equal(t, must(thread().Invoke(t.Context(), nil, gyre.Answer(paused.Questions[0].ID, "2"))), S{N: 2, Log: []string{"inner:1", "outer:2"}})
 	})
 }
+
+func TestAnEntrypointTakesOnlyItsOwnInput(t *testing.T) {
+	calls := 0
+	flow := must(gyre.NewEntrypoint("pay", func(_ context.Context, n int) (int, error) { calls++; return n, nil }, memory()))
+	thread := flow.Thread("t")
+	must(thread.Invoke(t.Context(), flow.Input(5)))
+	for _, input := range []func(*int) gyre.Update{nothing[int], func(n *int) gyre.Update { return gyre.Set(n, 1) }} {
+		wantError(t, second(thread.Invoke(t.Context(), input)), gyre.ErrInput, "Entrypoint.Input")
+	}
+	equal(t, calls, 1)
+}

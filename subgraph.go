@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/suggest"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
@@ -33,7 +34,22 @@ func link(outer *state.Schema, prog *program) (*subgraph, []error) {
 			sub.shared = append(sub.shared, sharedField{inner, f})
 		}
 	}
+	if len(sub.shared)+len(faults) == 0 {
+		faults = misspelt(outer, prog.state)
+	}
 	return sub, faults
+}
+
+// misspelt finds the fields that a subgraph which shares none was surely meant to share.
+func misspelt(outer, inner *state.Schema) (faults []error) {
+	for _, in := range inner.Fields {
+		for _, out := range outer.Fields {
+			if in.Type == out.Type && !in.Unsaved && !out.Unsaved && suggest.Alike(in.Name, out.Name) {
+				faults = append(faults, fmt.Errorf("it shares no field, so its results would be lost: is its field %q meant to be %q?", in.Name, out.Name))
+			}
+		}
+	}
+	return faults
 }
 
 // inherit copies the shared fields of an outer state into an inner one.

@@ -74,3 +74,14 @@ func TestSubgraphDoesNotStoreItsParentsStateAgain(t *testing.T) {
 		t.Errorf("500 kB of text take %d bytes", size)
 	}
 }
+
+func TestASubgraphThatSharesNothingByMistake(t *testing.T) {
+	type misspelt struct {
+		Logs []string `json:"logs" gyre:"append"`
+	}
+	type apart struct {
+		Lot []string `json:"lot" gyre:"append"`
+	}
+	wantError(t, second(around(must(single(func(context.Context, *misspelt) (gyre.Update, error) { return nil, nil }).Compile())).Compile()), nil, `"logs" meant to be "log"`)
+	must(around(must(single(func(context.Context, *apart) (gyre.Update, error) { return nil, nil }).Compile())).Compile())
+}

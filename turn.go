@@ -29,7 +29,12 @@ func eraseInput[S any](update func(*S) Update) inputFunc {
 		case nil, updateFunc:
 			return u
 		}
-		return updateFunc(func(*outcome, *task) error { return checkType("the update", reflect.TypeFor[S](), schema.Type) })
+		return updateFunc(func(_ *outcome, t *task) error {
+			if t.run.prog.blueprint.entrypoint {
+				return errFlowInput
+			}
+			return checkType("the update", reflect.TypeFor[S](), schema.Type)
+		})
 	}
 }
 
@@ -105,6 +110,9 @@ func (r *run) newTurn(inputs []inputFunc) error {
 	if err != nil {
 		return err
 	}
+	if r.prog.blueprint.entrypoint && len(input) == 0 { // it would run again on the last turn's input
+		return fmt.Errorf("%w: %w", ErrInput, errFlowInput)
+	}
 	// Input that cannot be applied must not cost the thread its questions.
 	if len(r.planner.Tasks) > 0 {
 		if _, err := r.values.preview(r.values.Current, input); err != nil {
@@ -149,7 +157,7 @@ func (r *run) proceed(config *runConfig, fork bool) error {
 	}
 	g, c := r.log.host.Graph, r.log.current
 	// A run that is repeated must stop at the breakpoints that it has not passed.
-	repeated := r.session.runID != "" && g.Run == r.session.runID
+	repeated := r.session.runID != "" && (g.Run == r.session.runID || g.Run == "" && r.session.rejoins)
 	arrived := repeated && c.Source == checkpoint.SourceLoop && len(r.log.host.Children) == 0
 	if arrived && (r.parent != nil || len(c.Next) > 0) && slices.ContainsFunc(c.Ran, func(name string) bool { return slices.Contains(r.after, name) }) {
 		return errPause

@@ -211,6 +211,13 @@ func TestListsWithinAFieldHaveNoRoomToShare(t *testing.T) {
 	equal(t, must(thread("warm").Invoke(ctx, empty)).Room, want)
 	pause(thread("cold").Invoke(ctx, empty, gyre.BreakBefore("measure")))
 	equal(t, must(thread("cold").Invoke(ctx, nil)).Room, want)
+	sends := gyre.New[state]().AddNode("measure", measure).AddFanOut(gyre.Start, func(*state) gyre.Route {
+		return gyre.Send("measure", state{
+			Docs: []doc{written}, ByName: map[string][]int{"k": make([]int, 3, 9)}, Best: &written,
+			Any: map[string]any{"k": make([]any, 3, 9)}, Folded: []doc{written},
+		})
+	})
+	equal(t, must(must(sends.Compile()).Invoke(ctx, state{})).Room, want)
 	equal(t, cap(written.Tags), 9) // the writer's own is left alone
 }
 

@@ -168,7 +168,10 @@ func Example_memory() {
 	}
 	facts := []string{"facts"}
 	remember := tool.New("remember", "Keeps a fact about the user.", func(ctx context.Context, fact Fact) (string, error) {
-		mine, _ := store.FromContext(ctx)
+		mine, ok := store.FromContext(ctx)
+		if !ok {
+			return "", errors.New("the run has no store")
+		}
 		return "Kept.", mine.Put(ctx, facts, gyre.TaskID(ctx), fact)
 	})
 	recall := agent.Middleware{

@@ -53,7 +53,7 @@ func (Approval) JSONSchema() *jsonschema.Schema {
 		PropertyOrder:        []string{"decision", "args", "reason"},
 		Required:             []string{"decision"},
 		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
-		If:                   &jsonschema.Schema{Properties: map[string]*jsonschema.Schema{"decision": {Const: new(any(string(Edited)))}}},
+		If:                   &jsonschema.Schema{Properties: map[string]*jsonschema.Schema{"decision": {Const: new(any(string(Edited)))}}, Required: []string{"decision"}},
 		Then:                 &jsonschema.Schema{Required: []string{"args"}},
 	}
 }

@@ -51,6 +51,9 @@ func TestApprove(t *testing.T) {
 			t.Errorf("%s: %v", bad, err)
 		}
 	}
+	if _, err := answer(qs[0], `{"reason":"no"}`); !strings.Contains(fmt.Sprint(err), `["decision"]`) {
+		t.Errorf("the error does not name what is missing: %v", err)
+	}
 	if adder.Runs.Load() != 0 {
 		t.Fatal("add ran unapproved")
 	}

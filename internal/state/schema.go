@@ -239,7 +239,7 @@ func (s *Schema) Init(state Ptr) {
 // one always copies.
 func (s *Schema) Clip(state Ptr) {
 	for _, f := range s.Fields {
-		f.shape.clip(f.In(state))
+		f.Set(f.In(state), f.tight(f.In(state)))
 	}
 }
 

@@ -26,3 +26,11 @@ func Hint(name string, names []string) string {
 	}
 	return fmt.Sprintf(" (did you mean %q?)", nearest)
 }
+
+// Alike reports whether two names differ only in case, underscores or a final s.
+func Alike(a, b string) bool {
+	stem := func(name string) string {
+		return strings.TrimSuffix(strings.ReplaceAll(strings.ToLower(name), "_", ""), "s")
+	}
+	return stem(a) == stem(b)
+}

@@ -45,7 +45,7 @@ func trailer(records int) string { return fmt.Sprintf(`{"records":%d}`, records)
 // space between tokens does not matter.
 func Import(ctx context.Context, saver checkpoint.Saver, thread string, r io.Reader) error {
 	in := &source{Reader: r}
-	rows, err := readExport(in)
+	rows, err := readExport(withoutBOM(in))
 	switch {
 	case in.err != nil:
 		return fmt.Errorf("reading the export: %w", in.err)
@@ -130,4 +130,14 @@ const sumLength = len(`,"sum":"01234567"}`)
 
 func sumOf(body []byte) string {
 	return fmt.Sprintf(`,"sum":"%08x"}`, crc32.Checksum(body, castagnoli()))
+}
+
+// withoutBOM skips the mark that some editors put at the start of a file.
+func withoutBOM(r io.Reader) io.Reader {
+	const bom = "\uFEFF"
+	in := bufio.NewReader(r)
+	if start, _ := in.Peek(len(bom)); string(start) == bom {
+		_, _ = in.Discard(len(bom))
+	}
+	return in
 }

@@ -130,7 +130,7 @@ func TestImportAndLoadWithoutAGraph(t *testing.T) {
 	for line := range strings.Lines(export) {
 		_ = json.Indent(&indented, []byte(line), "", "  ")
 	}
-	for id, file := range map[string]string{"clean": export, "crlf": "\r\n" + strings.ReplaceAll(export, "\n", "\r\n\r\n"), "indented": indented.String()} {
+	for id, file := range map[string]string{"clean": export, "bom": "\uFEFF" + export, "crlf": "\r\n" + strings.ReplaceAll(export, "\n", "\r\n\r\n"), "indented": indented.String()} {
 		if err := Import(t.Context(), saver, id, strings.NewReader(file)); err != nil {
 			t.Fatal(id, err)
 		}

@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
+	"github.com/gyregraph/gyre/internal/suggest"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server/internal/wire"
 )
@@ -113,7 +115,7 @@ func (c *Catalog) Find(ctx context.Context, owner, name string) (Assistant, erro
 	}
 	id, ok := uid.Canonical(name)
 	if !ok {
-		return Assistant{}, wire.NotFound("assistant or graph", name)
+		return Assistant{}, wire.Refuse(http.StatusNotFound, "assistant or graph %q not found%s", name, suggest.Hint(name, c.Names()))
 	}
 	if assistant, ok := c.defaults[id]; ok {
 		return assistant, nil

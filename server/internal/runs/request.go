@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/codec"
@@ -107,7 +108,7 @@ func write(graph *catalog.Graph, field string, values json.RawMessage) (func(*js
 	}
 	update, err := graph.Input(values)
 	if err != nil {
-		return nil, wire.Invalid(field, "%v", err)
+		return nil, wire.Invalid(field, "%s", strings.TrimPrefix(err.Error(), gyre.ErrInput.Error()+": "))
 	}
 	return update, nil
 }
