@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"net"
 	"strconv"
@@ -189,6 +190,41 @@ func TestNextHolderSeesASlowCommit(t *testing.T) {
 	}
 }
 
+func TestAppendsThatShareAStatementHaveTheirOwnOutcomes(t *testing.T) {
+	t.Parallel()
+	for _, withFault := range []bool{false, true} {
+		url := testenv.Postgres(t)
+		db, admin := mustOpenPool(t, newPool(t, url, 1)), newPool(t, url, 1)
+		stale := mustClaim(t, db, "taken")
+		execute(t, admin, `UPDATE gyre_threads SET expires = 1; ALTER TABLE gyre_rows ADD CHECK (data <> 'x')`)
+		first, heir, other := mustClaim(t, db, "first"), mustClaim(t, db, "taken"), mustClaim(t, db, "other")
+		await, release := holdInserts(t, admin)
+		var group sync.WaitGroup
+		try := func(claim checkpoint.Claim, text, want string) {
+			group.Go(func() {
+				if err := claim.Append(t.Context(), letters(1, text)); !strings.Contains(fmt.Sprint(err), want) {
+					t.Errorf("appending %q gave %v, want %s", text, err, want)
+				}
+			})
+		}
+		try(first, "a", "<nil>")
+		await(1)
+		try(stale, "old", "lost")
+		try(heir, "bc", "<nil>")
+		if withFault {
+			try(other, "x", "check constraint")
+		}
+		time.Sleep(100 * time.Millisecond) // they pass apart too, if they have not queued by then
+		release()
+		group.Wait()
+		var stored string
+		must(t, admin.QueryRow(t.Context(), `SELECT string_agg(convert_from(data, 'UTF8'), '' ORDER BY data) FROM gyre_rows`).Scan(&stored))
+		if stored != "abc" {
+			t.Errorf("the rows are %q", stored)
+		}
+	}
+}
+
 func TestThreadsUseTheWholePoolAndClaimsSurviveIt(t *testing.T) {
 	t.Parallel()
 	const size, lifetime = 8, 5 * time.Second
@@ -212,6 +248,11 @@ func TestThreadsUseTheWholePoolAndClaimsSurviveIt(t *testing.T) {
 	time.Sleep(lifetime + lifetime/4)
 	release()
 	group.Wait()
+	var rows, commits int
+	must(t, pool.QueryRow(t.Context(), `SELECT count(*), count(DISTINCT xmin::text) FROM gyre_rows`).Scan(&rows, &commits))
+	if rows != len(claims) || commits != size+1 {
+		t.Errorf("%d rows took %d commits, want one for all that waited", rows, commits)
+	}
 	must(t, db.Close())
 	must(t, pool.Ping(t.Context())) // it is still the caller's
 }

@@ -95,7 +95,7 @@ func open(ctx context.Context, pool *pgxpool.Pool, config sqldb.Config) (*DB, er
 	if err != nil {
 		return nil, err
 	}
-	config.Transient = retryOn(pool, reserve)
+	config.Transient, config.Connections = retryOn(pool, reserve), int(pool.Stat().MaxConns())
 	db, err := sqldb.OpenPostgres(ctx, stdlib.OpenDBFromPool(pool), stdlib.OpenDBFromPool(reserve), config)
 	if err != nil {
 		reserve.Close()

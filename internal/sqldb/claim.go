@@ -51,9 +51,12 @@ func (c *claim) usable() error {
 
 // change runs a write to the end, even if ctx is cancelled, so that its outcome is known.
 func (c *claim) change(ctx context.Context, mode writeMode, fn func(*tx) error) error {
-	db := c.claims.db
-	err := db.writeAs(context.WithoutCancel(ctx), mode|repeatable, fn)
-	if err != nil && db.postgres && db.transient(err) {
+	return c.noteOutcome(c.claims.db.writeAs(context.WithoutCancel(ctx), mode|repeatable, fn))
+}
+
+// noteOutcome remembers the error of a write that may have taken effect.
+func (c *claim) noteOutcome(err error) error {
+	if db := c.claims.db; err != nil && db.postgres && db.transient(err) {
 		c.unsure = fmt.Errorf("an earlier write has an unknown outcome: %w", err)
 	}
 	return err
@@ -73,29 +76,18 @@ func (c *claim) Append(ctx context.Context, rows []checkpoint.Row) error {
 		return err
 	}
 	last := c.last
-	data := make([][]byte, len(rows))
-	for i, row := range rows {
+	for _, row := range rows {
 		if row.Seq < 1 || row.Seq > math.MaxUint32 || last != 0 && row.Seq != last+1 {
 			return fmt.Errorf("row %d can't follow row %d", row.Seq, last)
 		}
-		last, data[i] = row.Seq, blob(row.Data)
+		last = row.Seq
 	}
-	atOnce, statement := c.claims.db.postgres, c.claims.sql.append
-	var mode writeMode
-	if atOnce || len(rows) == 1 {
-		mode = bare
+	var err error
+	if appender := c.claims.appender; appender != nil {
+		err = c.noteOutcome(appender.append(ctx, c, rows))
+	} else {
+		err = c.appendEach(ctx, rows)
 	}
-	err := c.change(ctx, mode, func(t *tx) error {
-		if atOnce {
-			return c.fenced(t, statement, rows[0].Seq, data)
-		}
-		for i, row := range rows {
-			if err := c.fenced(t, statement, row.Seq, data[i]); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 	if err == nil {
 		c.last = last
 	}

@@ -21,6 +21,7 @@ type claims struct {
 	db       *DB
 	lifetime time.Duration
 	sql      claimStatements
+	appender *appender // on Postgres
 	// number counts on from a random start, so that the threads of one process
 	// lie together in the table and those of two rarely collide.
 	number atomic.Uint32
@@ -56,12 +57,17 @@ func newClaimStatements(db *DB, lifetime time.Duration) claimStatements {
 		renew: `UPDATE gyre_threads SET expires = ` + expiry + ` WHERE base IN ` + fmt.Sprintf(integers, "$1") +
 			` AND token IN ` + fmt.Sprintf(integers, "$2") + ` AND ` + alive + ` RETURNING token`,
 		check: `SELECT base FROM gyre_threads` + held + db.pick(``, ` FOR KEY SHARE`),
-		// Postgres takes all the rows at once, and meets its own after a lost reply.
+		// Postgres takes the rows of many threads, each with its token, and returns the
+		// tokens that held. After a lost reply it meets its own rows.
 		append: db.pick(
 			`INSERT INTO gyre_rows (key, data) SELECT base + $3, $4 FROM gyre_threads`+held,
-			`INSERT INTO gyre_rows (key, data) SELECT base + $3 + n - 1, data
-			FROM (SELECT base FROM gyre_threads`+held+` FOR KEY SHARE) AS thread, unnest($4::bytea[]) WITH ORDINALITY AS added (data, n)
-			ON CONFLICT (key) DO UPDATE SET data = excluded.data`),
+			`WITH held AS (
+				SELECT base, token FROM gyre_threads WHERE base = ANY ($1) AND token = ANY ($2) AND `+alive+` FOR KEY SHARE
+			), added AS (
+				INSERT INTO gyre_rows (key, data) SELECT base + seq, data
+				FROM held JOIN unnest($2::bigint[], $3::bigint[], $4::bytea[]) AS given (token, seq, data) USING (token)
+				ON CONFLICT (key) DO UPDATE SET data = excluded.data
+			) SELECT token FROM held`),
 		release: `UPDATE gyre_threads SET expires = 0, status = $3, due = $4, updated = $5` + held,
 		remove:  `DELETE FROM gyre_threads` + held,
 	}

@@ -35,6 +35,8 @@ var errClosed = errors.New("the database is closed")
 // Config holds what both dialects need to know.
 type Config struct {
 	ClaimLifetime time.Duration
+	// Connections is the size of a Postgres pool.
+	Connections int
 	// Transient reports whether a driver's error may pass by itself.
 	Transient func(error) bool
 }

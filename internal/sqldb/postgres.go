@@ -27,6 +27,7 @@ func OpenPostgres(ctx context.Context, pool, reserve *sql.DB, config Config) (*D
 		return nil, errors.Join(err, db.backend.close())
 	}
 	db.claims = startClaims(db, config.ClaimLifetime)
+	db.claims.appender = &appender{lanes: make(chan struct{}, config.Connections)}
 	return db, nil
 }
 
