@@ -56,23 +56,6 @@ func answersFor(root *threadlog.Progress, answers []answer) (notes []threadlog.N
 	return notes, nil
 }
 
-// unapplied returns what is left to do of a call that repeats a run's id. If it
-// answers a question that is still open, it is not a repetition at all.
-func (c *runConfig) unapplied(root *threadlog.Progress) *runConfig {
-	var left runConfig
-	for _, q := range root.Pending() {
-		for _, a := range c.answers {
-			if a.id != q.ID || overdue(q) {
-				continue
-			}
-			if left.answers = append(left.answers, a); q.Refused == "" { // else this very call may have answered it
-				left.input, left.alsoRun = c.input, c.alsoRun
-			}
-		}
-	}
-	return &left
-}
-
 // Check says why value would be refused as the question's answer, or returns nil.
 func (q Question) Check(value any) error {
 	if _, err := checkAnswer(value, q.Schema); err != nil {

@@ -105,14 +105,11 @@ func (t *thread) enter(ctx context.Context, r *run, stored checkpoint.Thread, an
 			return nil, how, fmt.Errorf("its log ends at record %d, not %d, so it is %w", loaded.Last, stored.Last, checkpoint.ErrDamaged)
 		}
 	}
-	lastRun := loaded.LastRun
-	if runID != "" && lastRun == "" && stored.Last > 0 {
-		if lastRun, err = threadlog.TurnRun(ctx, t.prog.saver, t.id); err != nil {
-			return nil, how, err
-		}
-	}
+	repeats, err := t.repeats(ctx, runID, loaded, answering)
 	switch {
-	case runID != "" && lastRun == runID:
+	case err != nil:
+		return nil, how, err
+	case repeats:
 		how, r.session.rejoins = repeating, loaded.LastRun == ""
 	case t.at == "", answering && loaded.Graph != nil && loaded.Graph.Checkpoint.ID.String() == t.at:
 	default:
@@ -132,6 +129,21 @@ func (t *thread) enter(ctx context.Context, r *run, stored checkpoint.Thread, an
 	r.log.replaying = how == replaying
 	r.values.replay, loaded.Replayed = r.values.replay+loaded.Replayed, 0
 	return loaded, how, nil
+}
+
+// repeats reports whether a call repeats the last one with an id in the thread's turn.
+func (t *thread) repeats(ctx context.Context, runID string, head *threadlog.Loaded, answering bool) (bool, error) {
+	switch {
+	case runID == "" || head.Last == 0 || head.LastRun != "" && head.LastRun != runID:
+		return false, nil
+	case head.LastRun == runID && !answering:
+		return true, nil
+	}
+	first, last, err := threadlog.TurnRuns(ctx, t.prog.saver, t.id)
+	if answering && first == runID { // as a repetition it would drop the answer
+		return false, fmt.Errorf("%w: the RunID %.80q is that of the call which began this turn: give an answer no id, or one of its own", ErrInput, runID)
+	}
+	return last == runID, err
 }
 
 // release ends the session of a run that ended with err, and returns the error to report.

@@ -182,7 +182,7 @@ func Only(destinations Route) RunOption {
 
 // RunID marks what a run stores, and makes the call safe to repeat: if the last
 // run with an id in the thread's present turn had this one, the run goes on where
-// it stopped, and no input or answer is applied twice.
+// it stopped, and the input and answers are not read. So an id names one call.
 func RunID(id string) RunOption {
 	return runOption(func(c *runConfig) { c.runID = id })
 }

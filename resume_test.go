@@ -153,11 +153,10 @@ func TestAJobThatPausesIsSafeToRepeat(t *testing.T) {
 	}
 
 	first := answerFirst(pause(job()), "yes")
-	var paused *gyre.Paused
-	for range 2 { // the second time it is a repetition
-		paused = pause(thread().Invoke(ctx, nil, id, first, gyre.Input(say("edit"))))
-		equal(t, paused.Next, []string{"b"})
-	}
+	wantError(t, second(thread().Invoke(ctx, nil, id, first)), gyre.ErrInput, `RunID "job"`)
+	pause(thread().Invoke(ctx, nil, first, gyre.Input(say("edit"))))
+	paused := pause(job())
+	equal(t, paused.Next, []string{"b"})
 	pause(thread().Invoke(ctx, nil, answerFirst(paused, "no"), gyre.BreakBefore("c")))
 	equal(t, pause(job(gyre.BreakBefore("c"))).Next, []string{"c"})
 	must(thread().Invoke(ctx, nil))

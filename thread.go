@@ -93,7 +93,7 @@ func (t *thread) run(ctx context.Context, input []inputFunc, config *runConfig, 
 		var err error
 		switch {
 		case how == repeating:
-			err = r.proceed(config.unapplied(r.log.host), false)
+			err = r.proceed(&noOptions, false)
 		case input != nil:
 			err = r.newTurn(append(input, config.input...))
 		case r.log.current == nil:

@@ -109,22 +109,3 @@ func Rollback(ctx context.Context, saver checkpoint.Saver, thread, run string) e
 		return new(head.Summary()), nil
 	})
 }
-
-// TurnRun returns the id of the last run with one that wrote to a thread's
-// present turn, or nothing.
-func TurnRun(ctx context.Context, saver checkpoint.Saver, thread string) (string, error) {
-	rows := scanner{saver: saver, thread: thread}
-	for rows.seek(newest); ; {
-		row, err := rows.next(ctx)
-		if err != nil || row.Seq == 0 {
-			return "", err
-		}
-		record, err := decodeRow(row)
-		if err != nil {
-			return "", err
-		}
-		if record.Run != "" || record.atRoot() && record.Checkpoint.Source == checkpoint.SourceInput {
-			return record.Run, nil
-		}
-	}
-}
