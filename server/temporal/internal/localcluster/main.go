@@ -45,7 +45,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	postgres, err := rig.StartPostgres(ctx)
+	postgres, err := rig.StartPostgres(ctx, "fsync=off") // its data ends with it
 	if err != nil {
 		return err
 	}
