@@ -2,6 +2,7 @@ package middleware
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"sync"
 )
@@ -9,9 +10,25 @@ import (
 // A budget holds the model calls of one step, which may be parallel, to the limits.
 type budget struct {
 	limits Limits
+	turnID string
+	round  *journal // of all tabs together, in a round of tools
 
 	mu    sync.Mutex
 	spent Spent
+}
+
+func newBudget(limits Limits, spent Spent) *budget {
+	return &budget{limits: limits, turnID: spent.TurnID, spent: spent}
+}
+
+// roundBudget returns the budget for a node's tool calls. When the node runs
+// again, their tabs open late or not at all, so it keeps a journal of its own.
+func roundBudget(node context.Context, limits Limits, spent Spent) (*budget, error) {
+	b := newBudget(limits, spent)
+	b.round = &journal{node, "round"}
+	earlier, err := b.round.replay()
+	b.charge(earlier)
+	return b, err
 }
 
 // reserve counts a model call that is about to be made, unless none is left.
@@ -36,12 +53,21 @@ func exhausted(scope string, spent, limit Counts) error {
 	return nil
 }
 
-// charge adds to what is spent, and returns the sum.
-func (b *budget) charge(more Counts) Spent {
+// charge adds to what is spent.
+func (b *budget) charge(more Counts) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.spent = b.spent.plus(Spent{Turn: more, Thread: more})
-	return b.spent
+}
+
+// record journals a model call that has ended, in a round of tools.
+func (b *budget) record(counts Counts) error {
+	if b.round == nil {
+		return nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.round.add(counts, nil)
 }
 
 // toolCallsLeft returns how many of n tool calls may run.

@@ -88,14 +88,16 @@ func (l Limits) wrapModel(ctx context.Context, call agent.ModelCall, next agent.
 	if err != nil {
 		return agent.Reply{}, err
 	}
-	b := &budget{limits: l, spent: s.Spent}
+	before := s.Spent
 	if call.First {
-		b.spent = b.spent.plus(Spent{TurnID: turnID(call.Request.Messages)})
+		before = before.plus(Spent{TurnID: turnID(call.Request.Messages)})
 	}
+	b := newBudget(l, before)
 	t, ctx, err := openTab(ctx, b, &s.Spent)
 	if err != nil {
 		return agent.Reply{}, err
 	}
+	b.charge(t.counts)
 	reply, err := next(ctx, call)
 	counts := t.close()
 	if err != nil {
@@ -131,7 +133,11 @@ func (l Limits) wrapTool(ctx context.Context, call agent.ToolCall, next agent.To
 	if slices.Contains(s.Spent.Refused, call.ID) {
 		return tool.Failure("the limit on tool calls is reached, so this one did not run. Answer with what you have"), nil
 	}
-	t, ctx, err := openTab(ctx, round.Shared(ctx, &budget{limits: l, spent: s.Spent}), &s.Spent)
+	b, err := round.Shared(ctx, func(node context.Context) (*budget, error) { return roundBudget(node, l, s.Spent) })
+	if err != nil {
+		return tool.Result{}, tool.Fatal(err)
+	}
+	t, ctx, err := openTab(ctx, b, &s.Spent)
 	if err != nil {
 		return tool.Result{}, tool.Fatal(err)
 	}

@@ -141,6 +141,48 @@ func TestLimitCountsOnceWhatWasSpentBeforeAPause(t *testing.T) {
 	}
 }
 
+func TestAResumedRoundKnowsWhatEveryCallSpent(t *testing.T) {
+	// Of five calls the agent makes one. Its tools make three before a pause, and want two more after it.
+	for name, finishes := range map[string]bool{"a finished call": true, "a paused call": false} {
+		t.Run(name, func(t *testing.T) {
+			inner, calls := costing(ok)
+			generate := gyre.NewTask("generate", func(ctx context.Context, _ int) (string, error) {
+				reply, err := chat.Generate(ctx, inner, chat.Request{Messages: chat.Messages{chat.User("hi")}})
+				return reply.Text(), err
+			})
+			early := agenttest.Simple("early", func(ctx context.Context) (string, error) {
+				if _, err := generate.Map(ctx, []int{1, 2, 3}); err != nil || finishes {
+					return "done", err
+				}
+				return gyre.Interrupt[string](ctx, "early?")
+			})
+			late := agenttest.Simple("late", func(ctx context.Context) (string, error) {
+				if _, err := gyre.Interrupt[string](ctx, "late?"); err != nil {
+					return "", err
+				}
+				return generate.Call(ctx, 0)
+			})
+			model, _ := costing(agenttest.Calls("late", "", "late", "", "early", ""))
+			thread := agenttest.Thread[spender](t, agent.Config{Model: model, Tools: tool.Set{early, late},
+				Middleware: use(middleware.Limit(middleware.Limits{Turn: middleware.Counts{ModelCalls: 5}}))})
+
+			_, err := thread().Invoke(t.Context(), agent.Say[spender]("go"))
+			paused, _ := errors.AsType[*gyre.Paused](err)
+			if paused == nil {
+				t.Fatal(err)
+			}
+			var answers []gyre.RunOption
+			for _, question := range paused.Questions {
+				answers = append(answers, gyre.Answer(question.ID, "yes"))
+			}
+			if _, err = thread().Invoke(t.Context(), nil, answers...); !errors.Is(err, middleware.ErrLimit) || calls.Load() != 4 {
+				t.Errorf("the tools made %d calls, want 4: %v", calls.Load(), err)
+			}
+			wantSpent(t, thread(), middleware.Counts{ModelCalls: 5, ToolCalls: 3, Tokens: 500})
+		})
+	}
+}
+
 func TestLimitCountsFailuresThatCost(t *testing.T) {
 	cutOff := chat.Assistant("and so")
 	cutOff.Response = &chat.Response{Finish: chat.FinishLength, Usage: chat.Usage{Output: 100}}

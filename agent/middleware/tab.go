@@ -15,38 +15,26 @@ import (
 // each, because the hook may never return: when it runs again it gets them back,
 // and if a new turn comes instead, that adds them to the state.
 type tab struct {
-	hook   context.Context
-	outer  any // the meter of an agent that called this one
-	budget *budget
-	field  *Spent
-	turnID string
+	journal journal
+	outer   any // the meter of an agent that called this one
+	budget  *budget
+	field   *Spent
 
 	mu     sync.Mutex
 	counts Counts
 	closed bool
 }
 
-const tabKey = "spent"
-
-var errNoEntry = errors.New("the journal has no more")
-
 // openTab returns a tab that holds what earlier runs of the hook spent, and the
 // context whose model calls go on it.
 func openTab(ctx context.Context, b *budget, field *Spent) (*tab, context.Context, error) {
-	t := &tab{hook: ctx, outer: meter.Of(ctx), budget: b, field: field}
+	t := &tab{journal: journal{ctx, "spent"}, outer: meter.Of(ctx), budget: b, field: field}
 	if outer, ok := t.outer.(*tab); ok && outer.field == field {
 		return nil, nil, errors.New("the middleware Limit is listed twice: give one all the limits")
 	}
-	for {
-		earlier, _, err := gyre.Once(ctx, tabKey, func(context.Context) (Counts, gyre.Update, error) { return Counts{}, nil, errNoEntry })
-		if errors.Is(err, errNoEntry) {
-			t.turnID = b.charge(t.counts).TurnID
-			return t, meter.With(ctx, t), nil
-		} else if err != nil {
-			return nil, nil, err
-		}
-		t.counts = t.counts.plus(earlier)
-	}
+	earlier, err := t.journal.replay()
+	t.counts = earlier
+	return t, meter.With(ctx, t), err
 }
 
 // Generate stands in for [chat.Generate].
@@ -77,10 +65,7 @@ func (t *tab) record(counts Counts) error {
 		return nil
 	}
 	t.counts = t.counts.plus(counts)
-	_, _, err := gyre.Once(context.WithoutCancel(t.hook), tabKey, func(context.Context) (Counts, gyre.Update, error) {
-		return counts, gyre.Add(t.field, t.entry(counts)), nil
-	})
-	return err
+	return errors.Join(t.journal.add(counts, gyre.Add(t.field, t.entry(counts))), t.budget.record(counts))
 }
 
 // close returns all that is on the tab.
@@ -93,5 +78,5 @@ func (t *tab) close() Counts {
 
 // entry returns counts as an addition to the state.
 func (t *tab) entry(counts Counts) Spent {
-	return Spent{Turn: counts, Thread: counts, TurnID: t.turnID}
+	return Spent{Turn: counts, Thread: counts, TurnID: t.budget.turnID}
 }

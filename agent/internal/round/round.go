@@ -9,17 +9,23 @@ import (
 
 type key struct{}
 
-// Begin returns the context for a round's calls.
-func Begin(ctx context.Context) context.Context {
-	return context.WithValue(ctx, key{}, new(sync.Map))
+type round struct {
+	node   context.Context
+	values sync.Map
 }
 
-// Shared returns the first T that any call of the round offered.
-func Shared[T any](ctx context.Context, offer *T) *T {
-	values, ok := ctx.Value(key{}).(*sync.Map)
+// Begin returns the context for the calls that a node makes in a round.
+func Begin(node context.Context) context.Context {
+	return context.WithValue(node, key{}, &round{node: node})
+}
+
+// Shared returns the round's T. The first call to ask makes it, with the
+// context of the round's node, while the others wait.
+func Shared[T any](ctx context.Context, create func(node context.Context) (*T, error)) (*T, error) {
+	r, ok := ctx.Value(key{}).(*round)
 	if !ok {
-		return offer
+		return create(ctx)
 	}
-	first, _ := values.LoadOrStore((*T)(nil), offer)
-	return first.(*T)
+	first, _ := r.values.LoadOrStore((*T)(nil), sync.OnceValues(func() (*T, error) { return create(r.node) }))
+	return first.(func() (*T, error))()
 }
