@@ -21,8 +21,8 @@ type Func func(context.Context, chat.Request) (chat.Message, error)
 func (f Func) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
 	return func(yield func(chat.Chunk, error) bool) {
 		reply, err := f(ctx, req)
-		for d := range chunks(reply) {
-			if !yield(d, nil) {
+		for chunk := range chunks(reply) {
+			if !yield(chunk, nil) {
 				return
 			}
 		}
@@ -36,11 +36,11 @@ func chunks(m chat.Message) iter.Seq[chat.Chunk] {
 	return func(yield func(chat.Chunk) bool) {
 		for i, b := range m.Content() {
 			for word := range strings.SplitAfterSeq(b.Text, " ") {
-				d := chat.Chunk{Index: i, Text: word}
+				chunk := chat.Chunk{Index: i, Text: word}
 				if b.Type == chat.BlockReasoning {
-					d = chat.Chunk{Index: i, Reasoning: word}
+					chunk = chat.Chunk{Index: i, Reasoning: word}
 				}
-				if word != "" && !yield(d) {
+				if word != "" && !yield(chunk) {
 					return
 				}
 			}

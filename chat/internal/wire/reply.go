@@ -21,7 +21,7 @@ type Reply struct {
 	busy    error // stands in for a failure that no event explains
 }
 
-func (r *Reply) send(d chat.Chunk) { r.left = r.left || !r.yield(d, nil) }
+func (r *Reply) send(chunk chat.Chunk) { r.left = r.left || !r.yield(chunk, nil) }
 
 // Text adds to a block of text.
 func (r *Reply) Text(index int, text string) {

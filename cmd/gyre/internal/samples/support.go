@@ -59,11 +59,11 @@ type clerk struct{ pace }
 
 func (c clerk) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
 	return func(yield func(chat.Chunk, error) bool) {
-		for delta, err := range chattest.Func(decide).Stream(ctx, req) {
+		for chunk, err := range chattest.Func(decide).Stream(ctx, req) {
 			if err == nil {
 				err = c.wait(ctx, 1)
 			}
-			if !yield(delta, err) || err != nil {
+			if !yield(chunk, err) || err != nil {
 				return
 			}
 		}
