@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gyregraph/gyre/internal/codec"
-	"github.com/gyregraph/gyre/internal/state"
 	"github.com/gyregraph/gyre/internal/uid"
 )
 
@@ -26,7 +25,6 @@ var errTooLarge = fmt.Errorf("%w: it passed %d MiB or %d blocks", ErrCutOff, max
 type assembly struct {
 	id       string
 	emit     func(any) // nil if nobody listens
-	deltas   state.Batch[Delta]
 	parts    []part
 	first    [1]part // spares most replies an allocation
 	shown    int     // how many parts have appeared in events
@@ -89,7 +87,7 @@ func (a *assembly) add(c *Chunk) error {
 		p := a.part(BlockText, c.Index)
 		p.write(c.Text)
 		if a.emit != nil {
-			a.emit(a.deltas.Box(&Delta{a.id, a.show(p), c.Text}))
+			a.emit(Delta{a.id, a.show(p), c.Text})
 		}
 	}
 	if c.Call != nil {
