@@ -48,9 +48,13 @@ func (t *Thread[S]) Delete(ctx context.Context) error {
 	if err := t.checkWhole(); err != nil {
 		return err
 	}
-	defer t.prog.recent.take(t.id)
+	defer t.Evict()
 	return threadlog.Delete(ctx, t.prog.saver, t.id)
 }
+
+// Evict drops the thread from the graph's cache in this process. It serves code
+// that deletes a thread without the graph, and must not keep its text in memory.
+func (t *Thread[S]) Evict() { t.prog.recent.take(t.id) }
 
 // Expire deletes the threads in saver, of whatever graph, that were last
 // updated before a moment, and returns how many. It spares those that are busy,

@@ -16,6 +16,8 @@ type Topology struct {
 	Schema *jsonschema.Schema
 	// Private lists the JSON names, former ones too, of the fields that Schema leaves out.
 	Private []string
+	// Entrypoint is set if the graph is an [Entrypoint], whose one node has its name.
+	Entrypoint bool
 }
 
 // A Node is one node of a [Topology].
@@ -43,7 +45,7 @@ func (g *Graph[S]) Topology() Topology { return g.prog.topology() }
 
 func (p *program) topology() Topology {
 	b := &p.blueprint
-	t := Topology{Nodes: []Node{{Name: Start}}, Schema: p.faces.output()}
+	t := Topology{Nodes: []Node{{Name: Start}}, Schema: p.faces.output(), Entrypoint: b.entrypoint}
 	for _, f := range p.state.Fields {
 		if f.Private {
 			t.Private = append(append(t.Private, f.Name), f.Former...)
@@ -98,7 +100,7 @@ func (p *program) topology() Topology {
 // Expand returns the topology with the nodes of its subgraphs, at any depth, in
 // place of those subgraphs.
 func (t Topology) Expand() Topology {
-	expanded := Topology{Edges: slices.Clone(t.Edges), Schema: t.Schema, Private: t.Private}
+	expanded := Topology{Edges: slices.Clone(t.Edges), Schema: t.Schema, Private: t.Private, Entrypoint: t.Entrypoint}
 	for _, n := range t.Nodes {
 		if n.Subgraph == nil {
 			expanded.Nodes = append(expanded.Nodes, n)
