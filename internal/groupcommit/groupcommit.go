@@ -1,0 +1,142 @@
+// Package groupcommit lets writers that arrive together share one commit.
+//
+// A writer adds an item to a [Queue] and waits for it. The first to wait stores
+// the queued items on its own goroutine, and those that arrive meanwhile share
+// the next group. A writer that is alone pays for no goroutine, channel or allocation.
+package groupcommit
+
+import (
+	"slices"
+	"sync"
+)
+
+// A Queue gathers items into groups, and stores the groups in order. Set its
+// exported fields before the first use, and don't copy it afterwards.
+type Queue[T any] struct {
+	// Store stores one group, and must not keep the slice. It leaves the outcome
+	// where the waiters will look, in the items or in their owner. If it panics,
+	// the panic goes to the caller of Wait that ran it, and the other waiters
+	// return as usual, so the outcome should read as a failure until it is known.
+	Store func(items []T)
+	// Lanes is how many calls of Store may run at once. Zero means one.
+	Lanes int
+	// MaxItems, unless zero, is the most items in a group.
+	MaxItems int
+	// Size, unless nil, measures an item. A group that has reached MaxSize takes no more.
+	Size    func(item T) int
+	MaxSize int
+
+	mu      sync.Mutex  // guards the fields below, and those of every group
+	queued  []*group[T] // oldest first; only the last one takes more items
+	storing int         // how many calls of Store are running
+	spare   []*group[T] // stored groups, kept for their memory
+}
+
+// A group holds the items for one call of Store, and is then used again.
+type group[T any] struct {
+	items   []T
+	size    int
+	started bool
+	round   uint64    // how often the group has been stored
+	changed sync.Cond // the group was stored, or a lane is free
+}
+
+// A Ticket stands for an item that was added. The zero Ticket counts as stored.
+type Ticket[T any] struct {
+	group *group[T]
+	round uint64
+}
+
+// Add queues an item without waiting, so a caller may hold its own lock to keep
+// items in order. The item is stored once somebody waits for it or for a later one.
+func (q *Queue[T]) Add(item T) Ticket[T] {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.queued) == 0 || q.full(q.queued[len(q.queued)-1]) {
+		q.queued = append(q.queued, q.emptyGroup())
+	}
+	g := q.queued[len(q.queued)-1]
+	g.items = append(g.items, item)
+	if q.Size != nil {
+		g.size += q.Size(item)
+	}
+	return Ticket[T]{group: g, round: g.round}
+}
+
+// Wait returns once Store has dealt with the ticket's item. With one lane, it
+// has then dealt with all earlier items too. The caller must hold no lock that Store takes.
+func (q *Queue[T]) Wait(ticket Ticket[T]) {
+	g := ticket.group
+	if g == nil {
+		return
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for g.round == ticket.round {
+		if g.started || q.storing >= max(q.Lanes, 1) {
+			g.changed.Wait()
+		} else {
+			q.storeOldest()
+		}
+	}
+}
+
+// Len returns the number of items that Store has not been given yet.
+func (q *Queue[T]) Len() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	n := 0
+	for _, g := range q.queued {
+		n += len(g.items)
+	}
+	return n
+}
+
+func (q *Queue[T]) full(g *group[T]) bool {
+	if q.MaxItems > 0 && len(g.items) >= q.MaxItems {
+		return true
+	}
+	return q.Size != nil && g.size >= q.MaxSize
+}
+
+func (q *Queue[T]) emptyGroup() *group[T] {
+	if len(q.spare) == 0 {
+		g := new(group[T])
+		g.changed.L = &q.mu
+		return g
+	}
+	last := len(q.spare) - 1
+	g := q.spare[last]
+	q.spare = q.spare[:last]
+	return g
+}
+
+// storeOldest is called with q.mu held, and lets go of it while Store runs.
+func (q *Queue[T]) storeOldest() {
+	g := q.queued[0]
+	q.queued = slices.Delete(q.queued, 0, 1)
+	g.started = true
+	q.storing++
+	q.mu.Unlock()
+	defer func() {
+		q.mu.Lock()
+		q.finish(g)
+	}()
+	q.Store(g.items)
+}
+
+// finish releases the waiters of a group, and offers its lane to one waiter of each queued group.
+func (q *Queue[T]) finish(g *group[T]) {
+	clear(g.items)
+	g.items = g.items[:0]
+	g.size = 0
+	g.started = false
+	g.round++
+	g.changed.Broadcast()
+	q.spare = append(q.spare, g)
+
+	q.storing--
+	for _, next := range q.queued {
+		next.changed.Signal()
+	}
+}

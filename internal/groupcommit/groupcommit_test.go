@@ -1,0 +1,108 @@
+package groupcommit
+
+import (
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+)
+
+func TestThoseWhoComeMeanwhileShareTheNextGroup(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var groups [][]int
+		proceed := make(chan struct{})
+		q := Queue[int]{MaxItems: 3, MaxSize: 100, Size: func(n int) int { return n }}
+		q.Store = func(items []int) {
+			<-proceed
+			groups = append(groups, slices.Clone(items))
+		}
+		var waiters sync.WaitGroup
+		for _, n := range []int{1, 2, 3, 4, 5, 100, 6} {
+			waiters.Go(func() { q.Wait(q.Add(n)) })
+			synctest.Wait()
+		}
+		close(proceed)
+		waiters.Wait()
+		if want := [][]int{{1}, {2, 3, 4}, {5, 100}, {6}}; !reflect.DeepEqual(groups, want) {
+			t.Errorf("stored %v, want %v", groups, want)
+		}
+	})
+}
+
+func TestWaitStoresEarlierItems(t *testing.T) {
+	var stored []int
+	q := Queue[int]{MaxItems: 1, Store: func(items []int) { stored = append(stored, items...) }}
+	q.Wait(Ticket[int]{})
+	first := q.Add(1)
+	q.Wait(q.Add(2))
+	q.Add(3)
+	q.Wait(first)
+	if !slices.Equal(stored, []int{1, 2}) || q.Len() != 1 {
+		t.Errorf("stored %v with %d queued, want 1 and 2 with one queued", stored, q.Len())
+	}
+}
+
+func TestAPanicHangsNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		proceed := make(chan struct{})
+		q := Queue[int]{MaxItems: 2}
+		q.Store = func([]int) {
+			<-proceed
+			panic("a bug")
+		}
+		var panics atomic.Int32
+		var waiters sync.WaitGroup
+		for n := range 5 {
+			waiters.Go(func() {
+				defer func() {
+					if recover() != nil {
+						panics.Add(1)
+					}
+				}()
+				q.Wait(q.Add(n))
+			})
+			synctest.Wait()
+		}
+		close(proceed)
+		waiters.Wait()
+		if got := panics.Load(); got != 3 {
+			t.Errorf("%d callers panicked, want one for each of 3 groups", got)
+		}
+	})
+}
+
+func TestLanesStoreEachItemOnce(t *testing.T) {
+	var running atomic.Int32
+	q := Queue[*int]{Lanes: 3, MaxItems: 4}
+	q.Store = func(items []*int) {
+		if n := running.Add(1); n > 3 {
+			t.Errorf("%d calls at once", n)
+		}
+		defer running.Add(-1)
+		for _, times := range items {
+			*times++
+		}
+	}
+	var writers sync.WaitGroup
+	for range 50 {
+		writers.Go(func() {
+			for range 200 {
+				var times int
+				q.Wait(q.Add(&times))
+				if times != 1 {
+					t.Errorf("an item was stored %d times", times)
+				}
+			}
+		})
+	}
+	writers.Wait()
+}
+
+func TestALoneCallerAllocatesNothing(t *testing.T) {
+	q := Queue[int]{Store: func([]int) {}}
+	if n := testing.AllocsPerRun(100, func() { q.Wait(q.Add(1)) }); n != 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
