@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -21,73 +20,50 @@ const (
 
 var errTooLarge = fmt.Errorf("%w: it passed %d MiB or %d blocks", ErrCutOff, maxReplyBytes>>20, maxReplyParts)
 
-// An assembly builds a reply from its chunks and passes them on.
+// An assembly builds a reply from its chunks and passes them on as events.
 type assembly struct {
 	id       string
 	emit     func(any) // nil if nobody listens
-	parts    []part
-	first    [1]part // spares most replies an allocation
-	shown    int     // how many parts have appeared in events
-	size     int
+	parts    []*part
+	shown    int // how many parts have appeared in events
+	size     int // in bytes, to be held to maxReplyBytes
 	response *Response
-	err      error
 }
 
 // A part is a block or a call in the making.
 type part struct {
-	kind   BlockType
-	key    int // the model's Index
-	index  int // the Index in events, or -1
-	head   string
-	joined []byte // head and all that followed, once anything has
-	id     string // of a call
+	kind    BlockType
+	key     int             // the model's Index
+	index   int             // the Index in events, or -1 until it has been in one
+	content strings.Builder // a block's text, or a call's arguments
+	whole   *Block          // the rest of a block, if the model gave it
+
+	// These belong to a call.
+	id     string
 	name   string
 	opaque string
-	whole  *Block
 }
 
-func (p *part) write(s string) {
-	switch {
-	case p.head == "":
-		p.head = s
-	case p.joined == nil:
-		p.joined = append(append(make([]byte, 0, 2*len(p.head)+len(s)+64), p.head...), s...)
-	case len(s) > cap(p.joined)-len(p.joined): // append would grow a long one by only a quarter
-		p.joined = append(slices.Grow(p.joined, len(p.joined)+len(s)), s...)
-	default:
-		p.joined = append(p.joined, s...)
-	}
-}
+// text returns the part's content, made fit to store.
+func (p *part) text() string { return storable(p.content.String()) }
 
-// text returns what was written, made fit to store.
-func (p *part) text() string {
-	if p.joined != nil {
-		p.head, p.joined = string(p.joined), nil
-	}
-	return storable(p.head)
-}
+func storable(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
-func storable(s string) string {
-	if utf8.ValidString(s) { // much the faster of the two
-		return s
-	}
-	return strings.ToValidUTF8(s, "\uFFFD")
-}
-
-func (a *assembly) add(c *Chunk) error {
+// add takes in one chunk, and fails if the reply has grown too large.
+func (a *assembly) add(c Chunk) error {
 	a.size += chunkBytes + len(c.Text) + len(c.Reasoning)
 	if c.Reasoning != "" {
 		p := a.part(BlockReasoning, c.Index)
-		p.write(c.Reasoning)
+		p.content.WriteString(c.Reasoning)
 		if a.emit != nil {
-			a.emit(ReasoningDelta{a.id, a.show(p), c.Reasoning})
+			a.emit(ReasoningDelta{MessageID: a.id, Index: a.show(p), Text: c.Reasoning})
 		}
 	}
 	if c.Text != "" {
 		p := a.part(BlockText, c.Index)
-		p.write(c.Text)
+		p.content.WriteString(c.Text)
 		if a.emit != nil {
-			a.emit(Delta{a.id, a.show(p), c.Text})
+			a.emit(Delta{MessageID: a.id, Index: a.show(p), Text: c.Text})
 		}
 	}
 	if c.Call != nil {
@@ -97,7 +73,7 @@ func (a *assembly) add(c *Chunk) error {
 		a.size += len(b.Opaque) + len(b.Base64) + len(b.Text)
 		p := a.part(b.Type, c.Index)
 		p.whole = b
-		p.write(b.Text)
+		p.content.WriteString(b.Text)
 	}
 	if c.Response != nil {
 		a.response = c.Response
@@ -108,17 +84,25 @@ func (a *assembly) add(c *Chunk) error {
 	return nil
 }
 
-func (a *assembly) addCall(p *part, c ToolCall) {
-	a.size += len(c.ID) + len(c.Name) + len(c.Args) + len(c.Opaque)
-	if p.id == "" && c.ID != "" && slices.ContainsFunc(a.parts, func(q part) bool { return q.id == c.ID }) {
-		c.ID = newCallID()
+// addCall adds a fragment to the call p, and emits what is new in it.
+func (a *assembly) addCall(p *part, fragment ToolCall) {
+	a.size += len(fragment.ID) + len(fragment.Name) + len(fragment.Args) + len(fragment.Opaque)
+	if p.id == "" && fragment.ID != "" && a.hasCall(fragment.ID) {
+		// Some servers give all the calls of a reply one ID.
+		fragment.ID = newCallID()
 	}
-	fresh := ToolCall{ID: setOnce(&p.id, c.ID), Name: setOnce(&p.name, c.Name), Args: c.Args}
-	setOnce(&p.opaque, c.Opaque)
-	p.write(c.Args)
+	fresh := ToolCall{Args: fragment.Args}
+	fresh.ID = setOnce(&p.id, fragment.ID)
+	fresh.Name = setOnce(&p.name, fragment.Name)
+	setOnce(&p.opaque, fragment.Opaque)
+	p.content.WriteString(fragment.Args)
 	if a.emit != nil && (fresh.ID != "" || fresh.Name != "" || fresh.Args != "") {
-		a.emit(CallDelta{a.id, a.show(p), fresh})
+		a.emit(CallDelta{MessageID: a.id, Index: a.show(p), Call: fresh})
 	}
+}
+
+func (a *assembly) hasCall(id string) bool {
+	return slices.ContainsFunc(a.parts, func(p *part) bool { return p.id == id })
 }
 
 // setOnce fills an empty field and returns what it put there.
@@ -132,16 +116,19 @@ func setOnce(field *string, value string) string {
 
 func newCallID() string { return "call_" + strings.ReplaceAll(uid.New(), "-", "") }
 
+// part returns the part of this kind with the model's index key, adding it if it is new.
 func (a *assembly) part(kind BlockType, key int) *part {
-	for i := len(a.parts) - 1; i >= 0; i-- {
-		if p := &a.parts[i]; p.key == key && p.kind == kind {
+	for _, p := range slices.Backward(a.parts) {
+		if p.key == key && p.kind == kind {
 			return p
 		}
 	}
-	a.parts = append(a.parts, part{kind: kind, key: key, index: -1})
-	return &a.parts[len(a.parts)-1]
+	p := &part{kind: kind, key: key, index: -1}
+	a.parts = append(a.parts, p)
+	return p
 }
 
+// show returns the Index that p has in events.
 func (a *assembly) show(p *part) int {
 	if p.index < 0 {
 		p.index = a.shown
@@ -150,63 +137,90 @@ func (a *assembly) show(p *part) int {
 	return p.index
 }
 
+// has reports whether something of this kind has arrived.
 func (a *assembly) has(kind BlockType) bool {
-	return slices.ContainsFunc(a.parts, func(p part) bool { return p.kind == kind && (p.head != "" || p.name != "") })
+	return slices.ContainsFunc(a.parts, func(p *part) bool {
+		return p.kind == kind && (p.content.Len() > 0 || p.name != "")
+	})
 }
 
 // finish returns the reply and emits it.
-func (a *assembly) finish() Message {
-	m := Message{ID: a.id, Role: RoleAssistant, Partial: a.err != nil}
+func (a *assembly) finish(partial bool) Message {
+	m := Message{ID: a.id, Role: RoleAssistant, Partial: partial}
 	a.fill(&m)
 	if a.response != nil {
 		m.Response = new(*a.response)
-		switch finish := &m.Response.Finish; {
-		case m.Partial && *finish != FinishLength && *finish != FinishRefusal:
-			*finish = FinishError
-		case !m.Partial && len(m.ToolCalls) > 0:
-			*finish = FinishToolCalls
-		}
+		m.Response.Finish = finishOf(&m)
 	}
-	if a.emit != nil && (a.shown > 0 || !m.Partial) {
-		shown := m // the stream's reader and the caller each own theirs
-		shown.Blocks, shown.ToolCalls = slices.Clone(m.Blocks), slices.Clone(m.ToolCalls)
-		if m.Response != nil {
-			shown.Response = new(*m.Response)
-		}
-		a.emit(shown)
+	if a.emit != nil && (a.shown > 0 || !partial) {
+		a.emit(cloneReply(m))
+	}
+	return m
+}
+
+// finishOf corrects the provider's reason for stopping by what became of the reply.
+func finishOf(m *Message) Finish {
+	stated := m.Response.Finish
+	switch {
+	case m.Partial && stated != FinishLength && stated != FinishRefusal:
+		return FinishError
+	case !m.Partial && len(m.ToolCalls) > 0:
+		return FinishToolCalls
+	}
+	return stated
+}
+
+// cloneReply lets a stream's reader and the caller of Generate each own their reply.
+func cloneReply(m Message) Message {
+	m.Blocks = slices.Clone(m.Blocks)
+	m.ToolCalls = slices.Clone(m.ToolCalls)
+	if m.Response != nil {
+		m.Response = new(*m.Response)
 	}
 	return m
 }
 
 // fill gives m its content and calls.
 func (a *assembly) fill(m *Message) {
-	content := len(a.parts) // calls from here on need no BlockCall
-	for content > 0 && a.parts[content-1].kind == BlockCall {
-		content--
+	// Calls that follow all the content need no BlockCall to mark their place.
+	contentEnd := len(a.parts)
+	for contentEnd > 0 && a.parts[contentEnd-1].kind == BlockCall {
+		contentEnd--
 	}
-	for i := range a.parts {
-		switch p := &a.parts[i]; {
-		case p.kind == BlockCall && m.Partial && p.head == "":
+	for i, p := range a.parts {
+		switch {
+		case p.kind == BlockCall && m.Partial && p.content.Len() == 0:
 			// Its arguments never began, which must not pass for having none.
 		case p.kind == BlockCall:
-			if p.id == "" {
-				a.addCall(p, ToolCall{ID: newCallID()})
-			}
-			m.ToolCalls = append(m.ToolCalls, ToolCall{ID: p.id, Name: p.name, Args: compact(p.text()), Opaque: storable(p.opaque)})
-			if i < content {
+			m.ToolCalls = append(m.ToolCalls, a.call(p))
+			if i < contentEnd {
 				m.Blocks = append(m.Blocks, Block{Type: BlockCall})
 			}
-		case p.kind == BlockText && p.whole == nil && content == 1:
+		case p.kind == BlockText && p.whole == nil && contentEnd == 1:
 			m.Plain = p.text()
 		default:
-			b := Block{Type: p.kind}
-			if p.whole != nil {
-				b = *p.whole
-			}
-			b.Text, b.Opaque = p.text(), storable(b.Opaque)
-			m.Blocks = append(m.Blocks, b)
+			m.Blocks = append(m.Blocks, p.block())
 		}
 	}
+}
+
+// call returns p as a finished call, with an ID of ours if the model gave it none.
+func (a *assembly) call(p *part) ToolCall {
+	if p.id == "" {
+		a.addCall(p, ToolCall{ID: newCallID()})
+	}
+	return ToolCall{ID: p.id, Name: p.name, Args: compact(p.text()), Opaque: storable(p.opaque)}
+}
+
+// block returns p as a finished block.
+func (p *part) block() Block {
+	b := Block{Type: p.kind}
+	if p.whole != nil {
+		b = *p.whole
+	}
+	b.Text = p.text()
+	b.Opaque = storable(b.Opaque)
+	return b
 }
 
 // compact spells arguments as they will be after a checkpoint.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/gyregraph/gyre"
-	"github.com/gyregraph/gyre/internal/meter"
 	"github.com/gyregraph/gyre/internal/uid"
 )
 
@@ -22,53 +22,53 @@ type GenerateOp struct {
 //
 // With an error comes as much of the reply as arrived, marked Partial. A reply
 // that reached a limit on its length is [ErrCutOff], and a refusal [ErrRefusal].
+//
+// The call goes through the context's interceptors: see [WithInterceptor].
 func Generate(ctx context.Context, model Model, req Request) (Message, error) {
-	if m := meter.Of(ctx); m != nil {
-		return m.(generator).Generate(ctx, model, req)
+	if list := interceptorsOf(ctx); list != nil {
+		return list.generate(ctx, model, req)
 	}
 	req.Messages = req.Messages.Repair()
 	observe := gyre.Observed(ctx)
 	if observe == nil {
-		return generate(ctx, model, &req)
+		return generate(ctx, model, req)
 	}
 	op := &GenerateOp{Info: Describe(model), Request: req}
 	ctx, end := observe(ctx, op)
 	err := errPanicked
 	defer func() { end(err) }()
-	op.Reply, err = generate(ctx, model, &req)
+	op.Reply, err = generate(ctx, model, req)
 	return op.Reply, err
-}
-
-// A generator is a meter, which counts a call and passes it on.
-type generator interface {
-	Generate(context.Context, Model, Request) (Message, error)
 }
 
 var errPanicked = errors.New("the model panicked")
 
-func generate(ctx context.Context, model Model, req *Request) (Message, error) {
-	a := assembly{id: uid.New()}
-	a.parts = a.first[:0]
+func generate(ctx context.Context, model Model, req Request) (Message, error) {
+	a := &assembly{id: uid.New()}
 	if !req.Quiet {
 		a.emit = gyre.Emitter(ctx, gyre.TokenEvents)
 	}
-	// A range loop would put its variables on the heap.
-	model.Stream(ctx, *req)(func(c Chunk, err error) bool {
-		if a.err == nil {
-			a.err = err
-		}
-		if a.err == nil {
-			a.err = ctx.Err()
-		}
-		if a.err == nil {
-			a.err = a.add(&c)
-		}
-		return a.err == nil
-	})
-	if a.err == nil {
-		a.err = a.verdict(ctx)
+	err := a.read(ctx, model.Stream(ctx, req))
+	if err == nil {
+		err = a.verdict(ctx)
 	}
-	return a.finish(), a.err
+	return a.finish(err != nil), err
+}
+
+// read adds the chunks of a stream, until it ends or fails.
+func (a *assembly) read(ctx context.Context, stream iter.Seq2[Chunk, error]) error {
+	for chunk, err := range stream {
+		if err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := a.add(chunk); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // verdict says why a stream that ended without an error is still no answer.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
-	"github.com/gyregraph/gyre/internal/meter"
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -16,7 +15,6 @@ import (
 // and if a new turn comes instead, that adds them to the state.
 type tab struct {
 	journal journal
-	outer   any // the meter of an agent that called this one
 	budget  *budget
 	field   *Spent
 
@@ -28,21 +26,23 @@ type tab struct {
 // openTab returns a tab that holds what earlier runs of the hook spent, and the
 // context whose model calls go on it.
 func openTab(ctx context.Context, b *budget, field *Spent) (*tab, context.Context, error) {
-	t := &tab{journal: journal{ctx, "spent"}, outer: meter.Of(ctx), budget: b, field: field}
-	if outer, ok := t.outer.(*tab); ok && outer.field == field {
+	t := &tab{journal: journal{ctx, "spent"}, budget: b, field: field}
+	if ctx.Value(tabKey{}) == field {
 		return nil, nil, errors.New("the middleware Limit is listed twice: give one all the limits")
 	}
 	earlier, err := t.journal.replay()
 	t.counts = earlier
-	return t, meter.With(ctx, t), err
+	return t, chat.WithInterceptor(context.WithValue(ctx, tabKey{}, field), t.generate), err
 }
 
-// Generate stands in for [chat.Generate].
-func (t *tab) Generate(ctx context.Context, model chat.Model, req chat.Request) (chat.Message, error) {
+type tabKey struct{}
+
+// generate stands in for [chat.Generate].
+func (t *tab) generate(ctx context.Context, model chat.Model, req chat.Request, next chat.GenerateFunc) (chat.Message, error) {
 	if err := t.budget.reserve(); err != nil {
 		return chat.Message{Role: chat.RoleAssistant, Partial: true}, err
 	}
-	reply, err := chat.Generate(meter.With(ctx, t.outer), model, req)
+	reply, err := next(ctx, model, req)
 	tokens := reply.Usage().Total()
 	if tokens == 0 && err != nil && !begun(&reply) {
 		t.budget.charge(Counts{ModelCalls: -1})
