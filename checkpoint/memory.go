@@ -9,9 +9,11 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/gyregraph/gyre/internal/news"
 )
 
-// Memory is a [Saver] whose threads last as long as the process.
+// Memory is a [Saver] and an [Inbox] whose threads last as long as the process.
 type Memory struct {
 	mu      sync.RWMutex // taken before any thread's lock
 	threads map[string]*memoryThread
@@ -22,29 +24,22 @@ func NewMemory() *Memory {
 	return &Memory{threads: map[string]*memoryThread{}}
 }
 
-type memoryThread struct {
-	mu     sync.Mutex
-	info   Thread
-	holder *memoryClaim
-	rows   [][]byte // the last one is row info.Last
-	block  []byte   // new rows are copied to its spare capacity
+func (m *Memory) find(thread string) *memoryThread {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.threads[thread]
 }
 
-// maxBlock bounds the memory that a thread holds in reserve.
-const maxBlock = 32 << 10
-
-// add copies data to the end of the log. Rows share blocks, which grow with
-// the thread, so that most steps allocate nothing.
-func (t *memoryThread) add(data []byte) {
-	if len(data) > cap(t.block)-len(t.block) {
-		t.block = make([]byte, 0, max(len(data), min(2*cap(t.block), maxBlock)))
+// findOrCreate is called with m.mu held.
+func (m *Memory) findOrCreate(thread string) *memoryThread {
+	t := m.threads[thread]
+	if t == nil {
+		created := time.Now().UTC()
+		t = &memoryThread{info: Thread{ID: thread, Epoch: rand.Int64(), Created: created, Updated: created}}
+		m.threads[thread] = t
 	}
-	start := len(t.block)
-	t.block = append(t.block, data...)
-	t.rows = append(t.rows, slices.Clip(t.block[start:]))
+	return t
 }
-
-func (t *memoryThread) first() int64 { return t.info.Last - int64(len(t.rows)) + 1 }
 
 // Claim implements [Saver].
 func (m *Memory) Claim(ctx context.Context, thread string) (Claim, error) {
@@ -53,28 +48,29 @@ func (m *Memory) Claim(ctx context.Context, thread string) (Claim, error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	t := m.threads[thread]
-	if t == nil {
-		now := time.Now().UTC()
-		t = &memoryThread{info: Thread{ID: thread, Epoch: rand.Int64(), Created: now, Updated: now}}
-		m.threads[thread] = t
-	}
+	t := m.findOrCreate(thread)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.holder != nil {
 		return nil, ErrBusy
 	}
-	t.holder = &memoryClaim{saver: m, thread: t, claimed: t.info}
-	return t.holder, nil
+	c := &memoryClaim{saver: m, thread: t, claimed: t.info}
+	if len(t.rows) > 0 {
+		c.claimed.Tail = Tail(t.rows[len(t.rows)-1])
+	}
+	c.news.Announce(t.inbox.newest())
+	t.holder = c
+	return c, nil
 }
 
 // Read implements [Saver].
 func (m *Memory) Read(ctx context.Context, thread string, before int64, limit int) (Page, error) {
-	m.mu.RLock()
-	t := m.threads[thread]
-	m.mu.RUnlock()
-	if err := ctx.Err(); err != nil || t == nil {
+	if err := ctx.Err(); err != nil {
 		return Page{}, err
+	}
+	t := m.find(thread)
+	if t == nil {
+		return Page{}, nil
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -107,6 +103,20 @@ func (m *Memory) List(ctx context.Context, query Query) ([]Thread, error) {
 	return found, nil
 }
 
+// A memoryThread's methods are called with its lock held.
+type memoryThread struct {
+	mu     sync.Mutex
+	info   Thread
+	holder *memoryClaim
+	rows   [][]byte // the last one is row info.Last
+	block  []byte   // new rows are copied to its spare capacity
+	inbox  memoryInbox
+}
+
+func (t *memoryThread) first() int64 { return t.info.Last - int64(len(t.rows)) + 1 }
+
+func (t *memoryThread) empty() bool { return len(t.rows) == 0 && len(t.inbox.unused) == 0 }
+
 func (t *memoryThread) matches(q Query) bool {
 	return len(t.rows) > 0 && t.info.ID > q.After && strings.HasPrefix(t.info.ID, q.Prefix) &&
 		(q.Status == "" || t.info.Status == q.Status) &&
@@ -114,24 +124,17 @@ func (t *memoryThread) matches(q Query) bool {
 		(q.DueBy.IsZero() || !t.info.Due.IsZero() && !t.info.Due.After(q.DueBy))
 }
 
-type memoryClaim struct {
-	saver   *Memory
-	thread  *memoryThread
-	claimed Thread
+// makeDue makes the thread due now, unless it was due before.
+func (t *memoryThread) makeDue() {
+	if moment := now(); t.info.Due.IsZero() || t.info.Due.After(moment) {
+		t.info.Due = moment
+	}
 }
 
-func (c *memoryClaim) Thread() Thread { return c.claimed }
+// now returns the time as a database would keep it.
+func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
 
-// OnLost does nothing: the claim can't outlive the process that holds the threads.
-func (c *memoryClaim) OnLost(func()) {}
-
-func (c *memoryClaim) Append(_ context.Context, rows []Row) error {
-	t := c.thread
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.holder != c {
-		return ErrClaimLost
-	}
+func (t *memoryThread) append(rows []Row) error {
 	last := t.info.Last
 	for _, row := range rows {
 		if row.Seq < 1 || row.Seq > math.MaxUint32 || last != 0 && row.Seq != last+1 {
@@ -146,6 +149,49 @@ func (c *memoryClaim) Append(_ context.Context, rows []Row) error {
 	return nil
 }
 
+// maxBlock bounds the memory that a thread holds in reserve.
+const maxBlock = 32 << 10
+
+// add copies data to the end of the log. Rows share blocks, which grow with
+// the thread, so that most steps allocate nothing.
+func (t *memoryThread) add(data []byte) {
+	if len(data) > cap(t.block)-len(t.block) {
+		t.block = make([]byte, 0, max(len(data), min(2*cap(t.block), maxBlock)))
+	}
+	start := len(t.block)
+	t.block = append(t.block, data...)
+	t.rows = append(t.rows, slices.Clip(t.block[start:]))
+}
+
+// replaceLog makes rows, which end with row last, the whole log. It copies them,
+// which lets go of the blocks that they shared with deleted rows.
+func (t *memoryThread) replaceLog(rows [][]byte, last int64) {
+	t.rows = nil
+	t.block = nil
+	for _, data := range rows {
+		t.add(data)
+	}
+	t.info.Last = last
+	t.info.Epoch = rand.Int64()
+}
+
+type memoryClaim struct {
+	saver   *Memory
+	thread  *memoryThread
+	claimed Thread
+	news    news.Tracker
+	trimmed bool // whether it has trimmed the used items, which it does before using any
+}
+
+func (c *memoryClaim) Thread() Thread { return c.claimed }
+
+// OnLost does nothing: the claim can't outlive the process that holds the threads.
+func (c *memoryClaim) OnLost(func()) {}
+
+func (c *memoryClaim) Append(ctx context.Context, rows []Row) error {
+	return c.Commit(ctx, rows, Receipt{})
+}
+
 func (c *memoryClaim) Rewrite(_ context.Context, first, last int64, replace []Row) error {
 	t := c.thread
 	t.mu.Lock()
@@ -153,7 +199,8 @@ func (c *memoryClaim) Rewrite(_ context.Context, first, last int64, replace []Ro
 	if t.holder != c {
 		return ErrClaimLost
 	}
-	first, last = max(first, t.first()), min(last, t.info.Last)
+	first = max(first, t.first())
+	last = min(last, t.info.Last)
 	var kept [][]byte
 	if first <= last {
 		kept = slices.Clone(t.rows[first-t.first() : last-t.first()+1])
@@ -166,12 +213,11 @@ func (c *memoryClaim) Rewrite(_ context.Context, first, last int64, replace []Ro
 		}
 		kept[row.Seq-first] = row.Data
 	}
-	// Copying the survivors lets go of the blocks that they shared with the rest.
-	t.rows, t.block = nil, nil
-	for _, data := range kept {
-		t.add(data)
+	t.replaceLog(kept, last)
+	if putBack := t.inbox.rewind(first, last); putBack != 0 {
+		t.makeDue()
+		c.news.PutBack(putBack)
 	}
-	t.info.Last, t.info.Epoch = last, rand.Int64()
 	return nil
 }
 
@@ -185,11 +231,17 @@ func (c *memoryClaim) Release(_ context.Context, summary *Summary) error {
 		return ErrClaimLost
 	}
 	t.holder = nil
-	if len(t.rows) == 0 {
+	if t.empty() {
 		delete(c.saver.threads, t.info.ID)
-	} else if summary != nil {
-		t.info.Summary = Summary{Status: summary.Status, Due: summary.Due.UTC().Truncate(time.Microsecond)}
+		return nil
+	}
+	if summary != nil {
+		t.info.Status = summary.Status
+		t.info.Due = summary.Due.UTC().Truncate(time.Microsecond)
 		t.info.Updated = time.Now().UTC()
+	}
+	if t.inbox.newest() > c.news.Read() {
+		t.makeDue()
 	}
 	return nil
 }

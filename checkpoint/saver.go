@@ -46,7 +46,7 @@ type Claim interface {
 	Rewrite(ctx context.Context, first, last int64, replace []Row) error
 
 	// Release ends the claim. A non-nil summary is stored and sets the thread's
-	// Updated time. A thread that has no rows ceases to exist.
+	// Updated time. A thread that has no rows, and no items in an [Inbox], ceases to exist.
 	Release(ctx context.Context, summary *Summary) error
 }
 
@@ -87,10 +87,20 @@ type Thread struct {
 	// epoch and a row number identify a log's content.
 	Epoch int64
 	// Last is the number of the newest row, or 0.
-	Last             int64
+	Last int64
+	// Tail is the [Tail] of the newest row. With it the holder of a claim can tell that
+	// the database was taken back in time and written again, which the epoch does not
+	// show. Only a claim gives it, and a Saver may leave it empty.
+	Tail             string
 	Created, Updated time.Time
 	Summary
 }
+
+// TailSize is the length of a [Tail], in bytes.
+const TailSize = 16
+
+// Tail returns the last [TailSize] bytes of a row's data, or all if there are fewer.
+func Tail(data []byte) string { return string(data[max(len(data)-TailSize, 0):]) }
 
 // A Summary says how a thread's last run left it.
 type Summary struct {

@@ -12,32 +12,42 @@ import (
 	"github.com/gyregraph/gyre/checkpoint"
 )
 
-// Run tests a saver, which must be empty, in subtests of t.
+// Run tests a saver, which must be empty, in subtests of t. If the saver is a
+// [checkpoint.Inbox], Run tests that too.
 func Run(t *testing.T, saver checkpoint.Saver) {
-	for _, test := range []struct {
-		name string
-		run  func(subject)
-	}{
-		{"UnknownThread", unknownThread},
-		{"AppendAndRead", appendAndRead},
-		{"Paging", paging},
-		{"RowNumbers", rowNumbers},
-		{"AnyData", anyData},
-		{"AnyID", anyID},
-		{"Rewrite", rewrite},
-		{"RewriteAllOrNone", rewriteAllOrNone},
-		{"Delete", deleteThread},
-		{"OneClaim", oneClaim},
-		{"ReleasedClaim", releasedClaim},
-		{"Cancelled", cancelled},
-		{"Contention", contention},
-		{"ManyThreads", manyThreads},
-		{"ReadAtOneMoment", readAtOneMoment},
-		{"Summary", summary},
-		{"List", list},
-	} {
+	tests := saverTests
+	if _, ok := saver.(checkpoint.Inbox); ok {
+		tests = slices.Concat(saverTests, inboxTests)
+	}
+	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) { test.run(subject{t, saver, test.name + "/"}) })
 	}
+}
+
+type test struct {
+	name string
+	run  func(subject)
+}
+
+var saverTests = []test{
+	{"UnknownThread", unknownThread},
+	{"AppendAndRead", appendAndRead},
+	{"Paging", paging},
+	{"RowNumbers", rowNumbers},
+	{"AnyData", anyData},
+	{"AnyID", anyID},
+	{"Rewrite", rewrite},
+	{"RewriteAllOrNone", rewriteAllOrNone},
+	{"Delete", deleteThread},
+	{"OneClaim", oneClaim},
+	{"ReleasedClaim", releasedClaim},
+	{"Cancelled", cancelled},
+	{"Contention", contention},
+	{"ManyThreads", manyThreads},
+	{"ReadAtOneMoment", readAtOneMoment},
+	{"Summary", summary},
+	{"List", list},
+	{"Tail", tail},
 }
 
 // A subject is the saver as one subtest sees it: its threads have a prefix of their own.
@@ -76,12 +86,14 @@ func (s subject) write(thread string, rows []checkpoint.Row, summary *checkpoint
 	s.must(claim.Release(s.Context(), summary))
 }
 
-// describe returns what a claim says about a thread.
+// describe returns what a claim says about a thread, less the Tail, which a listing lacks.
 func (s subject) describe(thread string) checkpoint.Thread {
 	s.Helper()
 	claim := s.claim(thread)
 	s.must(claim.Release(s.Context(), nil))
-	return claim.Thread()
+	described := claim.Thread()
+	described.Tail = ""
+	return described
 }
 
 func (s subject) read(thread string, before int64, limit int) checkpoint.Page {

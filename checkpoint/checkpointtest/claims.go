@@ -125,3 +125,15 @@ func readAtOneMoment(s subject) {
 		seen[page.Epoch] = n
 	}
 }
+
+// tail checks Thread.Tail, which a saver may also leave empty.
+func tail(s subject) {
+	for i, data := range []string{"short", "a row that is longer than its tail", ""} {
+		s.write("t", []checkpoint.Row{{Seq: int64(i + 1), Data: []byte(data)}}, nil)
+		claim := s.claim("t")
+		s.must(claim.Release(s.Context(), nil))
+		if got := claim.Thread().Tail; got != "" && got != checkpoint.Tail([]byte(data)) {
+			s.Errorf("the tail of %q is %q", data, got)
+		}
+	}
+}
