@@ -45,24 +45,24 @@ type claimStatements struct {
 func newClaimStatements(db *DB, lifetime time.Duration) claimStatements {
 	expiry := fmt.Sprintf(`%s + %d`, db.now(), lifetime.Microseconds())
 	alive := `expires > ` + db.now()
-	held := ` WHERE base = $1 AND token = $2 AND ` + alive
+	held := ` WHERE base = $1 AND holder = $2 AND ` + alive
 	integers := db.pick(`(SELECT value FROM json_each(%s))`, `(SELECT value::bigint FROM json_array_elements_text(%s::text::json))`)
 	return claimStatements{
 		// This one finds the thread by its id.
-		take: `UPDATE gyre_threads SET token = $2, expires = ` + expiry + ` WHERE ` + db.pick(
-			`id = $1 AND (token = $2 OR NOT `+alive+`)`,
-			`base = (SELECT base FROM gyre_threads WHERE id = $1 AND (token = $2 OR NOT `+alive+`) FOR UPDATE SKIP LOCKED)`),
-		create: `INSERT INTO gyre_threads (base, token, id, epoch, created, updated, expires)
+		take: `UPDATE gyre_threads SET holder = $2, expires = ` + expiry + ` WHERE ` + db.pick(
+			`id = $1 AND (holder = $2 OR NOT `+alive+`)`,
+			`base = (SELECT base FROM gyre_threads WHERE id = $1 AND (holder = $2 OR NOT `+alive+`) FOR UPDATE SKIP LOCKED)`),
+		create: `INSERT INTO gyre_threads (base, holder, id, epoch, created, updated, expires)
 			VALUES ($1, $2, $3, $4, $5, $5, ` + expiry + `) ON CONFLICT DO NOTHING`,
 		renew: `UPDATE gyre_threads SET expires = ` + expiry + ` WHERE base IN ` + fmt.Sprintf(integers, "$1") +
-			` AND token IN ` + fmt.Sprintf(integers, "$2") + ` AND ` + alive + ` RETURNING token`,
+			` AND holder IN ` + fmt.Sprintf(integers, "$2") + ` AND ` + alive + ` RETURNING holder`,
 		check: `SELECT base FROM gyre_threads` + held + db.pick(``, ` FOR KEY SHARE`),
 		// Postgres takes the rows of many threads, each with its token, and returns the
 		// tokens that held. After a lost reply it meets its own rows.
 		append: db.pick(
 			`INSERT INTO gyre_rows (key, data) SELECT base + $3, $4 FROM gyre_threads`+held,
 			`WITH held AS (
-				SELECT base, token FROM gyre_threads WHERE base = ANY ($1) AND token = ANY ($2) AND `+alive+` FOR KEY SHARE
+				SELECT base, holder AS token FROM gyre_threads WHERE base = ANY ($1) AND holder = ANY ($2) AND `+alive+` FOR KEY SHARE
 			), added AS (
 				INSERT INTO gyre_rows (key, data) SELECT base + seq, data
 				FROM held JOIN unnest($2::bigint[], $3::bigint[], $4::bytea[]) AS given (token, seq, data) USING (token)
@@ -122,7 +122,7 @@ func (cs *claims) take(t *tx, c *claim, id []byte) error {
 			found = true
 			c.thread, err = scanThread(rows, &c.base, &token, &expires)
 			return err
-		}, `SELECT `+threadColumns+`, base, token, expires FROM gyre_threads WHERE id = $1`, id)
+		}, `SELECT `+threadColumns+`, base, holder, expires FROM gyre_threads WHERE id = $1`, id)
 		switch {
 		case err != nil:
 			return err

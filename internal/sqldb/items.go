@@ -41,9 +41,9 @@ func (s items) change(ctx context.Context, statement string, args ...any) (chang
 
 func (s items) Put(ctx context.Context, r store.Record) error {
 	_, err := s.change(ctx, `
-		INSERT INTO gyre_items (`+itemColumns+`, ttl, embedder, embedding) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+		INSERT INTO gyre_store (`+itemColumns+`, ttl, embedder, embedding) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 		ON CONFLICT (namespace, key) DO UPDATE SET
-			created = CASE WHEN gyre_items.expires <= excluded.updated THEN excluded.created ELSE gyre_items.created END,
+			created = CASE WHEN gyre_store.expires <= excluded.updated THEN excluded.created ELSE gyre_store.created END,
 			updated = excluded.updated, expires = excluded.expires, value = excluded.value, ttl = excluded.ttl,
 			embedder = excluded.embedder, embedding = excluded.embedding`,
 		blob(r.Namespace), blob(r.Key), micros(r.Created), micros(r.Updated), micros(r.Expires), r.Value,
@@ -58,7 +58,7 @@ func (s items) Get(ctx context.Context, id store.ID, now time.Time) (store.Recor
 	}
 	c := liveItems("", now)
 	c.and(`namespace = ? AND key = ?`, blob(id.Namespace), blob(id.Key))
-	r, err := selectOne(ctx, s.db, scan, `SELECT `+itemColumns+` FROM gyre_items`+c.where(), c.args...)
+	r, err := selectOne(ctx, s.db, scan, `SELECT `+itemColumns+` FROM gyre_store`+c.where(), c.args...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return r, false, nil
 	}
@@ -66,7 +66,7 @@ func (s items) Get(ctx context.Context, id store.ID, now time.Time) (store.Recor
 }
 
 func (s items) Delete(ctx context.Context, id store.ID) error {
-	_, err := s.change(ctx, `DELETE FROM gyre_items WHERE namespace = $1 AND key = $2`, blob(id.Namespace), blob(id.Key))
+	_, err := s.change(ctx, `DELETE FROM gyre_store WHERE namespace = $1 AND key = $2`, blob(id.Namespace), blob(id.Key))
 	return err
 }
 
@@ -89,15 +89,15 @@ func (s items) Sweep(ctx context.Context, now time.Time, limit int) (int, error)
 // deleteSome keeps a large delete from holding up the runs that share the database.
 func (s items) deleteSome(ctx context.Context, c clause, limit int) (int, error) {
 	row := s.db.pick(`rowid`, `ctid`)
-	some := `SELECT ` + row + ` FROM gyre_items` + c.where() + `LIMIT ` + c.arg(limit)
-	deleted, err := s.change(ctx, `DELETE FROM gyre_items WHERE `+row+s.db.pick(` IN (`+some+`)`, ` = ANY (ARRAY (`+some+` FOR UPDATE))`), c.args...)
+	some := `SELECT ` + row + ` FROM gyre_store` + c.where() + `LIMIT ` + c.arg(limit)
+	deleted, err := s.change(ctx, `DELETE FROM gyre_store WHERE `+row+s.db.pick(` IN (`+some+`)`, ` = ANY (ARRAY (`+some+` FOR UPDATE))`), c.args...)
 	return int(deleted), err
 }
 
 func (s items) Refresh(ctx context.Context, ids []store.ID, now time.Time) error {
 	return s.db.writeAs(ctx, bare, func(t *tx) error {
 		for _, id := range ids {
-			const refresh = `UPDATE gyre_items SET expires = ttl + $3 WHERE namespace = $1 AND key = $2 AND expires > $3`
+			const refresh = `UPDATE gyre_store SET expires = ttl + $3 WHERE namespace = $1 AND key = $2 AND expires > $3`
 			if _, err := t.exec(refresh, blob(id.Namespace), blob(id.Key), now.UnixMicro()); err != nil {
 				return err
 			}
@@ -113,7 +113,7 @@ func (s items) Namespaces(ctx context.Context, prefix string, now time.Time, vis
 	for limit := 16; ; limit = min(4*limit, 4096) {
 		c := liveItems("", now)
 		c.and(`namespace >= ? AND namespace < ?`, blob(from), blob(prefix+"\xff"))
-		query := `SELECT DISTINCT namespace FROM gyre_items` + c.where() + `ORDER BY namespace LIMIT ` + c.arg(limit)
+		query := `SELECT DISTINCT namespace FROM gyre_store` + c.where() + `ORDER BY namespace LIMIT ` + c.arg(limit)
 		page, err := selectAll(ctx, s.db, scalar[string], query, c.args...)
 		for _, namespace := range page {
 			if !visit(namespace) {

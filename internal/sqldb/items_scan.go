@@ -52,7 +52,7 @@ func (s items) postgresScan(ctx context.Context, c *clause, scan store.Scan) (st
 		more, order = `, embedder, CASE WHEN embedder = `+c.arg(blob(scan.Embedder))+` THEN -`+distance+` ELSE 2 END AS score`, `score`
 		c.and(`embedding IS NOT NULL`)
 	}
-	query := `SELECT ` + itemColumns + more + ` FROM gyre_items` + c.where()
+	query := `SELECT ` + itemColumns + more + ` FROM gyre_store` + c.where()
 	if scan.Limit > 0 {
 		query += `ORDER BY ` + order + ` DESC, namespace, key LIMIT ` + c.arg(scan.Limit)
 	}

@@ -26,13 +26,13 @@ func (s items) sqliteScan(ctx context.Context, c *clause, scan store.Scan) (_ st
 		more = `, embedder, embedding`
 		c.and(`embedding IS NOT NULL`)
 	}
-	return `SELECT ` + itemColumns + more + ` FROM gyre_items` + c.where(), nil
+	return `SELECT ` + itemColumns + more + ` FROM gyre_store` + c.where(), nil
 }
 
 // The ways into SQLite's items. Without statistics it can't choose between them.
 const (
-	byNamespace = `gyre_items INDEXED BY gyre_items_recent`
-	byTime      = `gyre_items INDEXED BY gyre_items_newest`
+	byNamespace = `gyre_store INDEXED BY gyre_items_recent`
+	byTime      = `gyre_store INDEXED BY gyre_items_newest`
 )
 
 // wayToNewest returns the quicker way to the newest n items that c selects.

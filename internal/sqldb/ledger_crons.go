@@ -8,7 +8,7 @@ import (
 	"github.com/gyregraph/gyre/internal/ledger"
 )
 
-const selectCron = `SELECT id, owner, revision, thread, assistant, next_at, created, updated, data FROM gyre_server_crons `
+const selectCron = `SELECT id, owner, revision, thread, assistant, next_at, created, updated, data FROM gyre_ledger_crons `
 
 func scanCron(rows *sql.Rows) (c ledger.Cron, err error) {
 	err = rows.Scan(&c.ID, &c.Owner, &c.Revision, &c.Thread, &c.Assistant,
@@ -19,11 +19,11 @@ func scanCron(rows *sql.Rows) (c ledger.Cron, err error) {
 func (l serverLedger) PutCron(ctx context.Context, c ledger.Cron) error {
 	return l.db.write(ctx, func(t *tx) error {
 		if c.Revision == 1 {
-			return t.execOr(ledger.ErrConflict, `INSERT INTO gyre_server_crons VALUES ($1, $2, 1, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
+			return t.execOr(ledger.ErrConflict, `INSERT INTO gyre_ledger_crons VALUES ($1, $2, 1, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
 				c.ID, blob(c.Owner), c.Thread, c.Assistant, micros(c.Next), micros(c.Created), micros(c.Updated), blob(c.Data))
 		}
 		return t.execOr(ledger.ErrConflict,
-			`UPDATE gyre_server_crons SET revision = revision + 1, next_at = $1, updated = $2, data = $3 WHERE id = $4 AND revision = $5`,
+			`UPDATE gyre_ledger_crons SET revision = revision + 1, next_at = $1, updated = $2, data = $3 WHERE id = $4 AND revision = $5`,
 			micros(c.Next), micros(c.Updated), blob(c.Data), c.ID, c.Revision-1)
 	})
 }
@@ -42,7 +42,7 @@ func (l serverLedger) DueCrons(ctx context.Context, by time.Time) ([]ledger.Cron
 
 func (l serverLedger) DeleteCron(ctx context.Context, id string) error {
 	return l.db.writeAs(ctx, bare, func(t *tx) error {
-		_, err := t.exec(`DELETE FROM gyre_server_crons WHERE id = $1`, id)
+		_, err := t.exec(`DELETE FROM gyre_ledger_crons WHERE id = $1`, id)
 		return err
 	})
 }

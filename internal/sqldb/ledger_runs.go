@@ -10,15 +10,15 @@ import (
 
 const (
 	runColumns     = `id, thread, owner, number, graph, start_at, after_seq, status, attempt, crashes, cancel, created, updated, outcome`
-	selectRun      = `SELECT ` + runColumns + `, request FROM gyre_server_runs`
-	selectProgress = `SELECT ` + runColumns + `, NULL FROM gyre_server_runs`
+	selectRun      = `SELECT ` + runColumns + `, request FROM gyre_ledger_runs`
+	selectProgress = `SELECT ` + runColumns + `, NULL FROM gyre_ledger_runs`
 
 	// newestActive stops at a thread's last active run, so its long past is not read.
 	newestActive = ` WHERE thread = $1 AND status IN ('pending', 'running') ORDER BY number DESC LIMIT $2`
 
 	// activeRuns reaches all active runs through their threads, which spares
 	// every run the upkeep of an index on its status.
-	activeRuns = `thread IN (SELECT id FROM gyre_server_threads WHERE next_at > 0 AND active > 0)`
+	activeRuns = `thread IN (SELECT id FROM gyre_ledger_threads WHERE next_at > 0 AND active > 0)`
 )
 
 func scanRun(rows *sql.Rows) (r ledger.Run, err error) {
@@ -56,11 +56,11 @@ func (l serverLedger) SearchRuns(ctx context.Context, filter ledger.RunFilter, p
 }
 
 func (l serverLedger) CountActive(ctx context.Context) (int, error) {
-	return selectOne(ctx, l.db, scalar[int], `SELECT coalesce(sum(active), 0) FROM gyre_server_threads WHERE next_at > 0`)
+	return selectOne(ctx, l.db, scalar[int], `SELECT coalesce(sum(active), 0) FROM gyre_ledger_threads WHERE next_at > 0`)
 }
 
 func (l serverLedger) CountRunning(ctx context.Context) (int, error) {
-	return selectOne(ctx, l.db, scalar[int], `SELECT count(*) FROM gyre_server_runs WHERE status = 'running' AND `+activeRuns)
+	return selectOne(ctx, l.db, scalar[int], `SELECT count(*) FROM gyre_ledger_runs WHERE status = 'running' AND `+activeRuns)
 }
 
 // threadTx implements [ledger.Tx].
@@ -74,7 +74,7 @@ func (t threadTx) Run(id string) (ledger.Run, error) {
 }
 
 func (t threadTx) Request(run string) ([]byte, error) {
-	return find(t.ctx, t.tx, scalar[[]byte], `SELECT request FROM gyre_server_runs WHERE id = $1 AND thread = $2`, run, t.thread)
+	return find(t.ctx, t.tx, scalar[[]byte], `SELECT request FROM gyre_ledger_runs WHERE id = $1 AND thread = $2`, run, t.thread)
 }
 
 func (t threadTx) Active(count int) ([]ledger.Run, error) {
@@ -86,13 +86,13 @@ func (t threadTx) Next(now time.Time, active int) (ledger.Run, error) {
 		return find(t.ctx, t.tx, scanRun, selectRun+newestActive, t.thread, active)
 	}
 	return find(t.ctx, t.tx, scanRun, selectRun+` WHERE id = (
-		SELECT id FROM (SELECT id, attempt, start_at, number FROM gyre_server_runs`+newestActive+`) AS active_runs
+		SELECT id FROM (SELECT id, attempt, start_at, number FROM gyre_ledger_runs`+newestActive+`) AS active_runs
 		ORDER BY attempt = 0, CASE WHEN start_at > $3 THEN start_at ELSE 0 END, number LIMIT 1)`,
 		t.thread, active, micros(now))
 }
 
 func (t threadTx) Insert(r ledger.Run) error {
-	return t.execOr(ledger.ErrConflict, `INSERT INTO gyre_server_runs (`+runColumns+`, request)
+	return t.execOr(ledger.ErrConflict, `INSERT INTO gyre_ledger_runs (`+runColumns+`, request)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) ON CONFLICT DO NOTHING`,
 		r.ID, t.thread, blob(r.Owner), r.Number, blob(r.Graph), micros(r.StartAt), r.After,
 		string(r.Status), r.Attempt, r.Crashes, string(r.Cancel), micros(r.Created), micros(r.Updated),
@@ -100,7 +100,7 @@ func (t threadTx) Insert(r ledger.Run) error {
 }
 
 func (t threadTx) Update(r ledger.Run) error {
-	return t.execOr(ledger.ErrNotFound, `UPDATE gyre_server_runs
+	return t.execOr(ledger.ErrNotFound, `UPDATE gyre_ledger_runs
 		SET status = $1, attempt = $2, crashes = $3, cancel = $4, updated = $5, outcome = $6, after_seq = $7, start_at = $8
 		WHERE id = $9 AND thread = $10`,
 		string(r.Status), r.Attempt, r.Crashes, string(r.Cancel), micros(r.Updated), blob(r.Outcome), r.After, micros(r.StartAt), r.ID, t.thread)
@@ -108,7 +108,7 @@ func (t threadTx) Update(r ledger.Run) error {
 
 func (t threadTx) Delete(id string) error {
 	return t.execEach([]string{
-		`DELETE FROM gyre_server_runs WHERE id = $1 AND thread = $2`,
-		`DELETE FROM gyre_server_events WHERE run = $1 AND thread = $2`,
+		`DELETE FROM gyre_ledger_runs WHERE id = $1 AND thread = $2`,
+		`DELETE FROM gyre_ledger_events WHERE run = $1 AND thread = $2`,
 	}, id, t.thread)
 }

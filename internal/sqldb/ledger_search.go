@@ -33,7 +33,7 @@ func (l serverLedger) CountThreads(ctx context.Context, filter ledger.ThreadFilt
 	if err != nil {
 		return 0, err
 	}
-	return selectOne(ctx, l.db, scalar[int], `SELECT count(*) FROM gyre_server_threads t`+c.where(), c.args...)
+	return selectOne(ctx, l.db, scalar[int], `SELECT count(*) FROM gyre_ledger_threads t`+c.where(), c.args...)
 }
 
 // matching returns the conditions for a filter.
@@ -42,9 +42,9 @@ func (l serverLedger) matching(ctx context.Context, f ledger.ThreadFilter) (*cla
 	rarest, rare, err := l.rarest(ctx, f.Metadata)
 	for _, term := range f.Metadata {
 		if rare && term == rarest {
-			c.and(`t.id IN (SELECT thread FROM gyre_server_terms WHERE term = ?)`, int64(term))
+			c.and(`t.id IN (SELECT thread FROM gyre_ledger_terms WHERE term = ?)`, int64(term))
 		} else {
-			c.and(`EXISTS (SELECT 1 FROM gyre_server_terms WHERE term = ? AND thread = t.id)`, int64(term))
+			c.and(`EXISTS (SELECT 1 FROM gyre_ledger_terms WHERE term = ? AND thread = t.id)`, int64(term))
 		}
 	}
 	owner := `t.owner = ?`
@@ -83,7 +83,7 @@ func (l serverLedger) rarest(ctx context.Context, terms []ledger.Term) (rarest l
 	least := 2000
 	for _, term := range terms {
 		count, err := selectOne(ctx, l.db, scalar[int],
-			`SELECT count(*) FROM (SELECT 1 FROM gyre_server_terms WHERE term = $1 LIMIT $2) AS some_terms`, int64(term), least)
+			`SELECT count(*) FROM (SELECT 1 FROM gyre_ledger_terms WHERE term = $1 LIMIT $2) AS some_terms`, int64(term), least)
 		if err != nil {
 			return 0, false, err
 		}

@@ -36,9 +36,9 @@ func scanServed(rows *sql.Rows) (t ledger.Thread, err error) {
 }
 
 var (
-	selectServed = `SELECT t.` + strings.Join(servedColumns, ", t.") + ` FROM gyre_server_threads t`
+	selectServed = `SELECT t.` + strings.Join(servedColumns, ", t.") + ` FROM gyre_ledger_threads t`
 	servedByID   = selectServed + ` WHERE id = $1`
-	insertServed = `INSERT INTO gyre_server_threads (` + strings.Join(servedColumns, ", ") + `)
+	insertServed = `INSERT INTO gyre_ledger_threads (` + strings.Join(servedColumns, ", ") + `)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
 		ON CONFLICT DO NOTHING`
 )
@@ -56,7 +56,7 @@ func createServed(t *tx, thread *ledger.Thread) error {
 
 func insertTerms(t *tx, thread *ledger.Thread) error {
 	for _, term := range thread.MetadataTerms {
-		_, err := t.exec(`INSERT INTO gyre_server_terms VALUES ($1, $2)`, int64(term), thread.ID)
+		_, err := t.exec(`INSERT INTO gyre_ledger_terms VALUES ($1, $2)`, int64(term), thread.ID)
 		if err != nil {
 			return err
 		}
@@ -111,11 +111,11 @@ func updateServed(t *tx, before, after *ledger.Thread) error {
 	if len(set.conditions) == 0 {
 		return nil
 	}
-	update := `UPDATE gyre_server_threads SET ` + strings.Join(set.conditions, ", ") + ` WHERE id = ` + set.arg(before.ID)
+	update := `UPDATE gyre_ledger_threads SET ` + strings.Join(set.conditions, ", ") + ` WHERE id = ` + set.arg(before.ID)
 	if _, err := t.exec(update, set.args...); err != nil || bytes.Equal(before.Metadata, after.Metadata) {
 		return err
 	}
-	if _, err := t.exec(`DELETE FROM gyre_server_terms WHERE thread = $1`, before.ID); err != nil {
+	if _, err := t.exec(`DELETE FROM gyre_ledger_terms WHERE thread = $1`, before.ID); err != nil {
 		return err
 	}
 	return insertTerms(t, after)
@@ -123,14 +123,14 @@ func updateServed(t *tx, before, after *ledger.Thread) error {
 
 func (l serverLedger) PurgeThread(ctx context.Context, id string) error {
 	return l.db.writeAs(ctx, repeatable, func(t *tx) error {
-		if deleted, err := t.exec(`DELETE FROM gyre_server_threads WHERE id = $1 AND is_deleted`, id); deleted == 0 {
+		if deleted, err := t.exec(`DELETE FROM gyre_ledger_threads WHERE id = $1 AND is_deleted`, id); deleted == 0 {
 			return err
 		}
 		return t.execEach([]string{
-			`DELETE FROM gyre_server_terms WHERE thread = $1`,
-			`DELETE FROM gyre_server_runs WHERE thread = $1`,
-			`DELETE FROM gyre_server_events WHERE thread = $1`,
-			`DELETE FROM gyre_server_crons WHERE thread = $1`,
+			`DELETE FROM gyre_ledger_terms WHERE thread = $1`,
+			`DELETE FROM gyre_ledger_runs WHERE thread = $1`,
+			`DELETE FROM gyre_ledger_events WHERE thread = $1`,
+			`DELETE FROM gyre_ledger_crons WHERE thread = $1`,
 		}, id)
 	})
 }
@@ -148,7 +148,7 @@ func (l serverLedger) Marks(ctx context.Context, ids []string) (map[string]ledge
 				err := rows.Scan(&id, &mark.Seq, &mark.Updated)
 				marks[id] = mark
 				return err
-			}, `SELECT id, seq, updated FROM gyre_server_threads`+c.where(), c.args...)
+			}, `SELECT id, seq, updated FROM gyre_ledger_threads`+c.where(), c.args...)
 		})
 		if err != nil {
 			return nil, err
@@ -161,12 +161,12 @@ func (l serverLedger) Waking(ctx context.Context, by time.Time) ([]ledger.Work, 
 	return selectAll(ctx, l.db, func(rows *sql.Rows) (w ledger.Work, err error) {
 		err = rows.Scan(&w.Thread, &w.Graph, (*instant)(&w.At))
 		return w, err
-	}, `SELECT id, next_graph, next_at FROM gyre_server_threads t WHERE next_at <= $1
+	}, `SELECT id, next_graph, next_at FROM gyre_ledger_threads t WHERE next_at <= $1
 		AND coalesce((SELECT expires FROM gyre_threads WHERE id = `+l.db.pick(`CAST(t.id AS BLOB)`, `convert_to(t.id, 'UTF8')`)+`), 0) <= `+l.db.now()+`
 		ORDER BY next_at`, micros(by))
 }
 
 func (l serverLedger) Expired(ctx context.Context, by time.Time, limit int) ([]string, error) {
 	return selectAll(ctx, l.db, scalar[string],
-		`SELECT id FROM gyre_server_threads WHERE expires <= $1 AND active = 0 ORDER BY expires LIMIT $2`, micros(by), limit)
+		`SELECT id FROM gyre_ledger_threads WHERE expires <= $1 AND active = 0 ORDER BY expires LIMIT $2`, micros(by), limit)
 }

@@ -14,26 +14,26 @@ func scanWebhook(rows *sql.Rows) (w ledger.Webhook, err error) {
 }
 
 func (t threadTx) AddWebhook(w ledger.Webhook) error {
-	_, err := t.exec(`INSERT INTO gyre_server_webhooks VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+	_, err := t.exec(`INSERT INTO gyre_ledger_webhooks VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
 		w.Run, w.Tries, micros(w.Next), blob(w.Address), blob(w.Body))
 	return err
 }
 
 func (l serverLedger) DueWebhooks(ctx context.Context, by time.Time, limit int) ([]ledger.Webhook, error) {
 	return selectAll(ctx, l.db, scanWebhook,
-		`SELECT run, tries, next_at, address, body FROM gyre_server_webhooks WHERE next_at <= $1 ORDER BY next_at LIMIT $2`, micros(by), limit)
+		`SELECT run, tries, next_at, address, body FROM gyre_ledger_webhooks WHERE next_at <= $1 ORDER BY next_at LIMIT $2`, micros(by), limit)
 }
 
 func (l serverLedger) UpdateWebhook(ctx context.Context, w ledger.Webhook, tries int) error {
 	return l.db.write(ctx, func(t *tx) error {
-		return t.execOr(ledger.ErrConflict, `UPDATE gyre_server_webhooks SET tries = $1, next_at = $2 WHERE run = $3 AND tries = $4`,
+		return t.execOr(ledger.ErrConflict, `UPDATE gyre_ledger_webhooks SET tries = $1, next_at = $2 WHERE run = $3 AND tries = $4`,
 			w.Tries, micros(w.Next), w.Run, tries)
 	})
 }
 
 func (l serverLedger) DeleteWebhook(ctx context.Context, run string) error {
 	return l.db.writeAs(ctx, bare, func(t *tx) error {
-		_, err := t.exec(`DELETE FROM gyre_server_webhooks WHERE run = $1`, run)
+		_, err := t.exec(`DELETE FROM gyre_ledger_webhooks WHERE run = $1`, run)
 		return err
 	})
 }

@@ -150,9 +150,9 @@ func (c *cluster) counters(conn *pgx.Conn) map[string]float64 {
 		"notifies":     `SELECT coalesce(sum(calls), 0) FROM pg_stat_statements WHERE query LIKE 'SELECT pg_notify%'`,
 		"commits":      `SELECT pg_snapshot_xmax(pg_current_snapshot())::text::numeric`, // of transactions that wrote or notified
 		"WAL-B":        `SELECT pg_current_wal_insert_lsn() - '0/0'`,
-		"event-rows":   `SELECT count(*) FROM gyre_server_events`,
-		"event-disk-B": `SELECT pg_total_relation_size('gyre_server_events')`,
-		"other-disk-B": `SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables WHERE relname <> 'gyre_server_events'`,
+		"event-rows":   `SELECT count(*) FROM gyre_ledger_events`,
+		"event-disk-B": `SELECT pg_total_relation_size('gyre_ledger_events')`,
+		"other-disk-B": `SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables WHERE relname <> 'gyre_ledger_events'`,
 	} {
 		var total float64
 		check(c.t, conn.QueryRow(ctx, query).Scan(&total))

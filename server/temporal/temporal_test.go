@@ -331,7 +331,7 @@ func (s *site) describe(c reply) (description *client.ScheduleDescription) {
 func (s *site) bringForward(c reply, to time.Time) {
 	conn := must(pgx.Connect(s.t.Context(), s.url))
 	defer conn.Close(s.t.Context())
-	must(conn.Exec(s.t.Context(), `UPDATE gyre_server_crons SET next_at = $1 WHERE id = $2`, to.UnixMicro(), c.Cron))
+	must(conn.Exec(s.t.Context(), `UPDATE gyre_ledger_crons SET next_at = $1 WHERE id = $2`, to.UnixMicro(), c.Cron))
 }
 
 func TestCronsAreSchedules(t *testing.T) {

@@ -1,0 +1,40 @@
+-- +goose Up
+-- A process of format 1 may still be running. Every write of its own names
+-- something that is renamed here, so it fails and changes nothing.
+ALTER TABLE gyre_threads RENAME COLUMN token TO holder;
+ALTER TABLE gyre_items RENAME TO gyre_store;
+ALTER TABLE gyre_server_threads RENAME TO gyre_ledger_threads;
+ALTER TABLE gyre_server_terms RENAME TO gyre_ledger_terms;
+ALTER TABLE gyre_server_runs RENAME TO gyre_ledger_runs;
+ALTER TABLE gyre_server_events RENAME TO gyre_ledger_events;
+ALTER TABLE gyre_server_assistants RENAME TO gyre_ledger_assistants;
+ALTER TABLE gyre_server_versions RENAME TO gyre_ledger_versions;
+ALTER TABLE gyre_server_crons RENAME TO gyre_ledger_crons;
+ALTER TABLE gyre_server_webhooks RENAME TO gyre_ledger_webhooks;
+
+-- The inbox. Its two columns in gyre_threads let a claim or an append learn of news at no cost.
+ALTER TABLE gyre_threads ADD COLUMN last_item bigint NOT NULL DEFAULT 0; -- the greatest id ever given in its inbox
+ALTER TABLE gyre_threads ADD COLUMN waiting bigint NOT NULL DEFAULT 0; -- the id of its newest unused item
+CREATE INDEX gyre_threads_waiting ON gyre_threads (id) WHERE waiting > 0;
+
+CREATE TABLE gyre_inbox (
+    base      bigint NOT NULL, -- of the thread
+    id        bigint NOT NULL,
+    accepted  bigint NOT NULL,
+    sender    bigint NOT NULL, -- a random number, by which a Send that is tried again finds its item
+    transient boolean NOT NULL,
+    used_by   bigint, -- the row that used it, or 0 for none in particular; NULL while it is unused
+    lookup    bytea, -- finds it by its key, if it has one
+    size      bigint NOT NULL,
+    key       bytea, -- this and the data are NULL once it can't be put back
+    data      bytea,
+    PRIMARY KEY (base, id)
+);
+CREATE UNIQUE INDEX gyre_inbox_lookup ON gyre_inbox (base, lookup) WHERE lookup IS NOT NULL;
+CREATE INDEX gyre_inbox_unused ON gyre_inbox (base, id, size) WHERE used_by IS NULL;
+
+-- Facts about the database as a whole.
+CREATE TABLE gyre_settings (
+    name  text PRIMARY KEY,
+    value bytea NOT NULL
+);
