@@ -29,6 +29,13 @@ type Backend interface {
 	Sweep(ctx context.Context, now time.Time, limit int) (int, error)
 }
 
+// A BatchBackend can also put many records in one write, which [Store.PutMany] then uses.
+type BatchBackend interface {
+	Backend
+	// PutMany does what Put would for each record. No two have the same ID.
+	PutMany(ctx context.Context, records []Record) error
+}
+
 // An ID names a record. Both parts are UTF-8, and may hold NUL.
 type ID struct {
 	// Namespace is encoded so that a parent's bytes are a prefix of its children's.

@@ -2,14 +2,21 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
+	"unicode/utf8"
 )
 
-// An Embedder turns each text into a vector, all of one length.
+// ErrTooLong is what an [Embedder] wraps in its error when a text is past its
+// model's limit. The store then embeds the text in parts.
+var ErrTooLong = errors.New("a text is too long for the embedder")
+
+// An Embedder turns each text into a vector, all of one length. It takes any
+// number of texts, and makes batches that suit its provider. It may also be a
+// [QueryEmbedder] or a [LimitedEmbedder].
 type Embedder interface {
 	Embed(ctx context.Context, texts []string) ([][]float32, error)
 
@@ -18,117 +25,169 @@ type Embedder interface {
 	Name() string
 }
 
-// WithEmbedder turns on search by meaning. Each item that is put is embedded
-// by the given fields of its value, or with none by its whole JSON. A field is
-// a path such as "author.name", which passes through lists.
-func WithEmbedder(embedder Embedder, fields ...string) Option {
-	return func(s *Store) { s.embedder, s.fields = embedder, fields }
+// A QueryEmbedder embeds what is searched for in another way than what is stored.
+type QueryEmbedder interface {
+	EmbedQuery(ctx context.Context, text string) ([]float32, error)
 }
 
-// Index embeds the item by these fields, in place of those given to [WithEmbedder].
-func Index(fields ...string) PutOption { return func(p *putSettings) { p.fields = fields } }
+// A LimitedEmbedder says how many tokens of a text its model reads, or zero if
+// it doesn't know. One whose provider drops the rest in silence must say so.
+type LimitedEmbedder interface {
+	MaxTokens() int
+}
 
-// NoIndex keeps the item from the embedder, and so out of searches by meaning.
-func NoIndex() PutOption { return func(p *putSettings) { p.noIndex = true } }
+const (
+	// bytesPerToken is low, so that code and other scripts fit as well as English.
+	bytesPerToken = 2
+	// shortestPart is the size below which a text's length can't be the real fault.
+	shortestPart = 32
+)
 
-// index returns a value's vector, or nil if there is nothing to embed.
-func (s *Store) index(ctx context.Context, value []byte, settings putSettings) ([]float32, error) {
-	if settings.noIndex || s.embedder == nil && len(settings.fields) == 0 {
-		return nil, nil
-	}
-	fields := settings.fields
-	if len(fields) == 0 {
-		fields = []string{"$"}
-	}
-	var texts []string
-	for _, field := range fields {
-		// "$" and "[*]" are how LangGraph's clients name the whole value and a list's elements.
-		path := strings.Split(strings.ReplaceAll(field, "[*]", ""), ".")
-		if field == "$" {
-			path = nil
-		} else if field == "" || strings.ContainsAny(strings.Join(path, ""), "[{*") {
-			return nil, invalid("the field %q to embed is not a path such as author.name", field)
+type embedFunc func(ctx context.Context, texts []string) ([][]float32, error)
+
+func (s *Store) embedDocuments(ctx context.Context, texts []string) ([][]float32, error) {
+	return s.embed(ctx, texts, func(ctx context.Context, texts []string) ([][]float32, error) {
+		return s.embedder.Embed(ctx, texts)
+	})
+}
+
+func (s *Store) embedQuery(ctx context.Context, text string) ([]float32, error) {
+	vectors, err := s.embed(ctx, []string{text}, func(ctx context.Context, texts []string) ([][]float32, error) {
+		embedder, ok := s.embedder.(QueryEmbedder)
+		if !ok {
+			return s.embedder.Embed(ctx, texts)
 		}
-		texts = appendTexts(texts, gjson.ParseBytes(value), path)
-	}
-	if len(texts) == 0 {
-		return nil, nil
-	}
-	return s.embed(ctx, strings.Join(texts, "\n"))
-}
-
-func appendTexts(texts []string, v gjson.Result, path []string) []string {
-	switch {
-	case v.IsArray() && len(path) > 0:
-		for _, element := range v.ForEach {
-			texts = appendTexts(texts, element, path)
+		var vectors [][]float32
+		for _, text := range texts {
+			vector, err := embedder.EmbedQuery(ctx, text)
+			if err != nil {
+				return nil, err
+			}
+			vectors = append(vectors, vector)
 		}
-	case v.IsObject() && len(path) > 0:
-		return appendTexts(texts, member(v, path[0]), path[1:])
-	case len(path) == 0 && v.String() != "":
-		return append(texts, v.String())
+		return vectors, nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return texts
+	return vectors[0], nil
 }
 
-// embed returns a vector of length 1, so that a dot product is a cosine.
-func (s *Store) embed(ctx context.Context, text string) ([]float32, error) {
+// embed returns a vector of length 1 for each text, so that a dot product is a
+// cosine. It cuts the texts into ever shorter parts until the embedder takes them.
+func (s *Store) embed(ctx context.Context, texts []string, call embedFunc) ([][]float32, error) {
 	if s.embedder == nil {
 		return nil, invalid("search by meaning needs a store with an embedder")
 	}
 	if s.embedder.Name() == "" {
 		return nil, invalid("the embedder's Name is empty")
 	}
-	vectors, err := s.embedder.Embed(ctx, []string{text})
-	if err != nil {
-		return nil, fmt.Errorf("embedding: %w", err)
+	size := math.MaxInt
+	if limited, ok := s.embedder.(LimitedEmbedder); ok && limited.MaxTokens() > 0 {
+		size = max(limited.MaxTokens()*bytesPerToken, shortestPart)
 	}
-	if len(vectors) != 1 || len(vectors[0]) == 0 {
-		return nil, fmt.Errorf("embedding: got %d vectors for one text, or an empty one", len(vectors))
-	}
-	var squares float64
-	for _, x := range vectors[0] {
-		squares += float64(x) * float64(x)
-	}
-	if math.IsNaN(squares) || math.IsInf(squares, 0) {
-		return nil, fmt.Errorf("embedding: the vector holds %v", squares)
-	}
-	unit := make([]float32, len(vectors[0]))
-	if length := math.Sqrt(squares); length > 0 { // the zero vector is like nothing
-		for i, x := range vectors[0] {
-			unit[i] = float32(float64(x) / length)
+	for {
+		parts := cut(texts, size)
+		vectors, err := embedParts(ctx, parts, len(texts), call)
+		if err == nil {
+			return vectors, nil
+		}
+		size = len(parts[0].text) * 2 / 3
+		if !errors.Is(err, ErrTooLong) || size < shortestPart {
+			return nil, fmt.Errorf("embedding: %w", err)
 		}
 	}
-	return unit, nil
 }
 
-// score gives a record its Score, unless the backend has.
-func (s *Store) score(r *Record, scan *Scan) error {
-	var fault string
-	switch {
-	case r.Embedder != scan.Embedder:
-		fault = fmt.Sprintf("by %q and the query by %q", r.Embedder, scan.Embedder)
-	case r.Vector == nil:
-		return nil
-	case len(r.Vector) != len(scan.Near):
-		fault = fmt.Sprintf("with %d dimensions and the query with %d", len(r.Vector), len(scan.Near))
-	default:
-		r.Score = dot(r.Vector, scan.Near)
-		return nil
-	}
-	item := s.item(*r)
-	return fmt.Errorf("the item %q in %q was embedded %s: put the items again after changing the embedder", item.Key, item.Namespace, fault)
+// A part is a text, or a piece of one.
+type part struct {
+	text  string
+	owner int // the index of the whole text
 }
 
-func dot(stored, query []float32) float64 {
-	// Four sums keep the processor from waiting on one.
-	var a, b, c, d float32
-	for len(stored) >= 4 && len(query) >= 4 {
-		a, b, c, d = a+stored[0]*query[0], b+stored[1]*query[1], c+stored[2]*query[2], d+stored[3]*query[3]
-		stored, query = stored[4:], query[4:]
+// cut returns the texts in parts of at most size bytes. The longest come first,
+// so that a refusal comes before other batches have been paid for.
+func cut(texts []string, size int) []part {
+	var parts []part
+	for owner, text := range texts {
+		for len(text) > size {
+			end := breakBefore(text, size)
+			parts = append(parts, part{text[:end], owner})
+			text = text[end:]
+		}
+		parts = append(parts, part{text, owner})
 	}
-	for i, x := range stored {
-		a += x * query[i]
+	slices.SortStableFunc(parts, func(a, b part) int { return len(b.text) - len(a.text) })
+	return parts
+}
+
+// breakBefore returns the best place to end a part in the second half of text[:size].
+func breakBefore(text string, size int) int {
+	for _, gap := range []string{"\n\n", "\n", ". ", " "} {
+		if at := strings.LastIndex(text[size/2:size], gap); at >= 0 {
+			return size/2 + at + len(gap)
+		}
 	}
-	return float64(a + b + c + d)
+	for back := range utf8.UTFMax {
+		if utf8.RuneStart(text[size-back]) {
+			return size - back
+		}
+	}
+	return size
+}
+
+// embedParts returns a vector for each of n texts: the mean of its parts'
+// directions, weighted by their lengths.
+func embedParts(ctx context.Context, parts []part, n int, call embedFunc) ([][]float32, error) {
+	texts := make([]string, len(parts))
+	for i, p := range parts {
+		texts[i] = p.text
+	}
+	vectors, err := call(ctx, texts)
+	if err != nil {
+		return nil, err
+	}
+	if len(vectors) != len(parts) {
+		return nil, fmt.Errorf("got %d vectors for %d texts", len(vectors), len(parts))
+	}
+	sums := make([][]float32, n)
+	for i, p := range parts {
+		vector := vectors[i]
+		if len(vector) == 0 || len(vector) != len(vectors[0]) {
+			return nil, errors.New("got an empty vector, or vectors of different lengths")
+		}
+		length := norm(vector)
+		if math.IsNaN(length) || math.IsInf(length, 0) {
+			return nil, fmt.Errorf("the vector holds %v", length)
+		}
+		if sums[p.owner] == nil {
+			sums[p.owner] = make([]float32, len(vector))
+		}
+		if length == 0 {
+			continue // the zero vector is like nothing
+		}
+		for j, x := range vector {
+			sums[p.owner][j] += float32(float64(x) / length * float64(len(p.text)))
+		}
+	}
+	for _, sum := range sums {
+		normalize(sum)
+	}
+	return sums, nil
+}
+
+func norm(vector []float32) float64 {
+	var squares float64
+	for _, x := range vector {
+		squares += float64(x) * float64(x)
+	}
+	return math.Sqrt(squares)
+}
+
+func normalize(vector []float32) {
+	if length := norm(vector); length > 0 {
+		for i, x := range vector {
+			vector[i] = float32(float64(x) / length)
+		}
+	}
 }

@@ -39,7 +39,7 @@ func (s *Store) Search(ctx context.Context, query Query) ([]Item, error) {
 		return nil, err
 	}
 	if query.Text != "" {
-		if scan.Near, err = s.embed(ctx, query.Text); err != nil {
+		if scan.Near, err = s.embedQuery(ctx, query.Text); err != nil {
 			return nil, err
 		}
 		scan.Embedder = s.embedder.Name()

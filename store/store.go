@@ -84,55 +84,6 @@ func (s *Store) Within(namespace ...string) *Store {
 	return &scoped
 }
 
-// A PutOption applies to one call of [Store.Put].
-type PutOption func(*putSettings)
-
-type putSettings struct {
-	ttl     time.Duration
-	fields  []string
-	noIndex bool
-}
-
-// TTL makes the item expire after d. With zero it never does.
-func TTL(d time.Duration) PutOption { return func(p *putSettings) { p.ttl = d } }
-
-// Put stores value as JSON, replacing any item with that namespace and key.
-func (s *Store) Put(ctx context.Context, namespace []string, key string, value any, options ...PutOption) error {
-	settings := putSettings{ttl: s.ttl, fields: s.fields}
-	for _, option := range options {
-		option(&settings)
-	}
-	id, err := s.id(namespace, key)
-	if err != nil {
-		return err
-	}
-	if settings.ttl < 0 {
-		return invalid("the TTL %v is negative", settings.ttl)
-	}
-	record := Record{ID: id, TTL: settings.ttl}
-	if record.Value, err = encode("value", value); err != nil {
-		return err
-	}
-	if string(record.Value) == "null" {
-		return invalid("the value is null; delete the item instead")
-	}
-	if record.Vector, err = s.index(ctx, record.Value, settings); err != nil {
-		return err
-	}
-	if record.Vector != nil {
-		record.Embedder = s.embedder.Name()
-	}
-	if err := s.sweepIfDue(ctx); err != nil {
-		return err
-	}
-	now := clock()
-	record.Created, record.Updated = now, now
-	if record.TTL > 0 {
-		record.Expires = now.Add(record.TTL).Truncate(time.Microsecond)
-	}
-	return s.backend.Put(ctx, record)
-}
-
 // Get returns an item, or [ErrNotFound].
 func (s *Store) Get(ctx context.Context, namespace []string, key string) (Item, error) {
 	id, err := s.id(namespace, key)

@@ -33,6 +33,8 @@ func Run(t *testing.T, open Open) {
 		{"Namespaces", namespaces},
 		{"Meaning", meaning},
 		{"EmbedderFaults", embedderFaults},
+		{"PutMany", putMany},
+		{"LongTexts", longTexts},
 		{"AnotherEmbedder", anotherEmbedder},
 	} {
 		t.Run(test.name, func(t *testing.T) {
