@@ -10,8 +10,6 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/internal/codec"
@@ -28,6 +26,7 @@ type Tool struct {
 	checkState func(state any) error // nil if the tool reads none
 	timeout    time.Duration
 	maxText    int
+	hints      Hints
 }
 
 // New makes a tool of fn. The model is given the JSON Schema of the struct
@@ -93,16 +92,9 @@ func typed[Args any](name, description string, fn func(context.Context, any, Arg
 // Raw makes a tool whose schema is known only at run time. Its arguments are a
 // JSON object, and fn is left to check them against the schema.
 func Raw(spec chat.ToolSpec, fn func(context.Context, json.RawMessage) (Result, error), options ...Option) *Tool {
-	return build(spec, object, func(ctx context.Context, _ any, args json.RawMessage) (Result, error) {
+	return build(spec, shape.Object(spec.Schema), func(ctx context.Context, _ any, args json.RawMessage) (Result, error) {
 		return fn(ctx, args)
 	}).With(options...)
-}
-
-func object(data []byte) (json.RawMessage, error) {
-	if v := jsontext.Value(data); v.Kind() != '{' || !v.IsValid() {
-		return nil, errors.New("not a valid JSON object")
-	}
-	return data, nil
 }
 
 func build[Args any](spec chat.ToolSpec, decode func([]byte) (Args, error), fn func(context.Context, any, Args) (Result, error)) *Tool {

@@ -14,6 +14,7 @@ type member struct {
 	name     string
 	optional bool
 	quoted   bool // the tag has the option "string"
+	depth    int  // how many embedded structs it lies in
 }
 
 // members lists a struct's fields in JSON, those of embedded structs included.
@@ -33,7 +34,7 @@ func members(t reflect.Type, within ...reflect.Type) (all []member) {
 			}
 		default:
 			has := func(option string) bool { return slices.Contains(tag[1:], option) }
-			all = append(all, member{field, cmp.Or(tag[0], field.Name), has("omitempty") || has("omitzero"), has("string")})
+			all = append(all, member{field, cmp.Or(tag[0], field.Name), has("omitempty") || has("omitzero"), has("string"), len(within)})
 		}
 	}
 	return all

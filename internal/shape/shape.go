@@ -3,8 +3,11 @@
 package shape
 
 import (
+	stdjson "encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -32,7 +35,7 @@ type Decoder[T any] struct {
 // For returns a decoder for T, or an error if T has no schema.
 func For[T any]() (*Decoder[T], error) {
 	t := reflect.TypeFor[T]()
-	schema, err := codec.Schema(t)
+	schema, err := codec.RootSchema(t)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +46,8 @@ func For[T any]() (*Decoder[T], error) {
 	return &Decoder[T]{Schema: schema, validator: validator, flat: isFlat(t)}, nil
 }
 
-// Decode returns the value in data, or an error that a model can act on.
+// Decode returns the value in data, or an error that a model can act on. A
+// null for an optional member counts as absent.
 func (d *Decoder[T]) Decode(data []byte) (T, error) {
 	// The validator costs ten times the decoding. This shortcut only accepts.
 	if d.flat {
@@ -57,6 +61,7 @@ func (d *Decoder[T]) Decode(data []byte) (T, error) {
 
 func (d *Decoder[T]) validate(data []byte) (T, error) {
 	var zero, v T
+	data = dropNulls(d.Schema, data)
 	var tree any
 	if err := json.Unmarshal(data, &tree, exact); err != nil {
 		return zero, fmt.Errorf("not valid JSON: %w", err)
@@ -68,4 +73,22 @@ func (d *Decoder[T]) validate(data []byte) (T, error) {
 		return zero, err
 	}
 	return v, nil
+}
+
+// Object returns a decoder for a schema that someone else enforces. It checks
+// only for a JSON object, and takes out the nulls that stand for absent members.
+func Object(schema []byte) func([]byte) (stdjson.RawMessage, error) {
+	parsed := sync.OnceValue(func() *jsonschema.Schema {
+		var s jsonschema.Schema
+		if stdjson.Unmarshal(schema, &s) != nil {
+			return &jsonschema.Schema{} // an unknown dialect tells nothing about its members
+		}
+		return &s
+	})
+	return func(data []byte) (stdjson.RawMessage, error) {
+		if v := jsontext.Value(data); v.Kind() != '{' || !v.IsValid() {
+			return nil, errors.New("not a valid JSON object")
+		}
+		return dropNulls(parsed(), data), nil
+	}
 }
