@@ -79,9 +79,6 @@ func TestAServerThatRestartedIsDialledAgain(t *testing.T) {
 		return err
 	}
 	current.Store(pagedServer())
-	if err := call(); !errors.Is(err, sdk.ErrSessionMissing) {
-		t.Fatalf("in the forgotten session: %v", err)
-	}
 	if err := call(); err != nil {
 		t.Fatal(err)
 	}

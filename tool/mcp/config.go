@@ -110,7 +110,7 @@ type entry struct {
 	Args                        []scalar
 	URL, ServerURL, HTTPURL     string
 	Env, Headers                map[string]scalar
-	Disabled                    bool
+	Disabled, Elicitation       bool
 	Enabled                     *bool
 	IncludeTools                []string
 	ExcludeTools, DisabledTools []string
@@ -133,6 +133,8 @@ func (e entry) server(name string) (Server, error) {
 		Headers: env.expandAll(e.Headers),
 		Only:    e.IncludeTools,
 		Except:  slices.Concat(e.ExcludeTools, e.DisabledTools),
+
+		Elicitation: e.Elicitation,
 	}
 	for _, arg := range e.Args {
 		server.Args = append(server.Args, env.expand(string(arg)))

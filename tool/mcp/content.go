@@ -1,37 +1,74 @@
 package mcp
 
 import (
+	"bytes"
 	"fmt"
+	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/tool"
 )
 
-func convert(from *sdk.CallToolResult) (tool.Result, error) {
-	result := tool.Result{IsError: from.IsError}
-	if len(from.Content) == 0 && from.StructuredContent != nil {
-		data, err := codec.Marshal(from.StructuredContent)
-		result.Text = string(data)
-		return result, err
+// convert turns a server's result into a tool's. The data is its
+// structuredContent as the server wrote it, if that is known.
+func convert(from *sdk.CallToolResult, data gjson.Result) (tool.Result, error) {
+	var blocks []chat.Block
+	for _, content := range from.Content {
+		blocks = append(blocks, blockOf(content))
+	}
+	if from.StructuredContent != nil && !repeats(blocks, from.StructuredContent) {
+		text := data.Get("@ugly").Raw
+		if !data.Exists() {
+			encoded, err := codec.Marshal(from.StructuredContent)
+			if err != nil {
+				return tool.Result{}, err
+			}
+			text = string(encoded)
+		}
+		blocks = append(blocks, chat.Text(text))
 	}
 	var texts []string
-	for _, content := range from.Content {
-		block := blockOf(content)
-		result.Blocks = append(result.Blocks, block)
-		if block.Type == chat.BlockText {
-			texts = append(texts, block.Text)
+	for _, block := range blocks {
+		if block.Type != chat.BlockText {
+			return tool.Result{Blocks: blocks, IsError: from.IsError}, nil
+		}
+		texts = append(texts, block.Text)
+	}
+	return tool.Result{Text: strings.Join(texts, "\n"), IsError: from.IsError}, nil
+}
+
+// repeats reports whether a block already says what the data does. Many servers
+// send a result both ways, and wrap one that is no object in a single member.
+func repeats(blocks []chat.Block, data any) bool {
+	forms := []any{data}
+	if object, ok := data.(map[string]any); ok && len(object) == 1 {
+		forms = slices.AppendSeq(forms, maps.Values(object))
+	}
+	for _, block := range blocks {
+		if block.Base64 != "" {
+			// A picture's bytes would fill the model's context as text.
+			if encoded, _ := codec.Marshal(data); bytes.Contains(encoded, []byte(block.Base64)) {
+				return true
+			}
+			continue
+		}
+		var parsed any
+		isJSON := codec.Unmarshal([]byte(block.Text), &parsed) == nil
+		for _, form := range forms {
+			if form == block.Text || isJSON && reflect.DeepEqual(form, parsed) {
+				return true
+			}
 		}
 	}
-	if len(texts) == len(result.Blocks) {
-		result.Text, result.Blocks = strings.Join(texts, "\n"), nil
-	}
-	return result, nil
+	return false
 }
 
 func blockOf(content sdk.Content) chat.Block {

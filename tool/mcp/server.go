@@ -2,8 +2,11 @@ package mcp
 
 import (
 	"errors"
+	"net/http"
 	"net/url"
 	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/auth"
 )
 
 // A Server says how to reach an MCP server: by a Command or at a URL.
@@ -23,6 +26,16 @@ type Server struct {
 	// origin alone, wherever a redirect leads.
 	URL     string
 	Headers map[string]string
+
+	// HTTPClient, if set, makes the requests. One from package oauth2 renews
+	// its token by itself. OAuth instead follows the protocol's own way to sign
+	// in, with a handler from the MCP SDK's package auth.
+	HTTPClient *http.Client
+	OAuth      auth.OAuthHandler
+
+	// Elicitation lets the server ask a person for input during a call. The run
+	// then pauses with a [Question], so it needs a thread.
+	Elicitation bool
 
 	// Only, if not nil, lists the tools to use, and Except those to leave out,
 	// both by the server's own names for them.
