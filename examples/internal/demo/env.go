@@ -8,9 +8,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/joho/godotenv"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/gyregraph/gyre/internal/dotenv"
 )
 
 // loadEnv sets the variables in a file that the environment does not have yet.
@@ -38,10 +39,9 @@ func loadEnv(path string) error {
 }
 
 var (
-	lineEnd      = regexp.MustCompile(`\r\n?|\n`)
-	variableName = regexp.MustCompile(`^[\w.]+$`)
-	setting      = regexp.MustCompile(`^(DEEPSEEK|OPENAI|ANTHROPIC|TAVILY)_(API_KEY|BASE_URL|MODEL)$`)
-	stray        = regexp.MustCompile(`[^!-~]|["'` + "`]|[,;]$")
+	lineEnd = regexp.MustCompile(`\r\n?|\n`)
+	setting = regexp.MustCompile(`^(DEEPSEEK|OPENAI|ANTHROPIC|TAVILY)_(API_KEY|BASE_URL|MODEL)$`)
+	stray   = regexp.MustCompile(`[^!-~]|["'` + "`]|[,;]$")
 )
 
 // parseEnv reads the text of a .env file. Its errors quote no value, since any
@@ -51,17 +51,12 @@ func parseEnv(data []byte) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines := lineEnd.Split(string(data), -1)
-	written, ok := parseLines(lines)
-	if !ok {
-		for !ok {
-			lines = lines[:len(lines)-1]
-			_, ok = parseLines(lines)
-		}
-		return nil, fmt.Errorf("line %d is not NAME=value in UTF-8, or leaves a quote open", len(lines)+1)
+	file, err := dotenv.Parse(lineEnd.ReplaceAllString(string(data), "\n"))
+	if err != nil {
+		return nil, err
 	}
 	variables := make(map[string]string)
-	for name, value := range written {
+	for name, value := range file.Values {
 		if upper := strings.ToUpper(name); setting.MatchString(upper) {
 			// The parser leaves a comment in after an empty value, or if there are two.
 			value, _, _ = strings.Cut(" "+value, " #")
@@ -76,14 +71,4 @@ func parseEnv(data []byte) (map[string]string, error) {
 		variables[name] = value
 	}
 	return variables, nil
-}
-
-func parseLines(lines []string) (map[string]string, bool) {
-	variables, err := godotenv.Unmarshal(strings.Join(lines, "\n") + "\n")
-	for name := range variables {
-		if !variableName.MatchString(name) {
-			return nil, false
-		}
-	}
-	return variables, err == nil
 }
