@@ -15,7 +15,7 @@ var tests = map[string]func(*testing.T, *user){
 	"writer": writer, "react": react, "prebuilt": prebuilt, "extract": extract, "claude": claude,
 	"memory": memory, "approval": approval, "timetravel": timetravel, "functional": functional,
 	"research": research, "batch": batch,
-	"support": support, "search": search, "team": team, "mcp": mcp,
+	"support": support, "search": search, "team": team, "mcp": mcp, "documents": documents,
 }
 
 func TestExamples(t *testing.T) {
