@@ -2,7 +2,6 @@ package threadlog
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -18,26 +17,26 @@ func Copy(ctx context.Context, saver checkpoint.Saver, from, to string) error {
 	return create(ctx, saver, to, rows)
 }
 
-// readAll returns a thread's rows, oldest first.
+// readAll returns a thread's rows, oldest first. A thread without any is not found.
 func readAll(ctx context.Context, saver checkpoint.Saver, thread string) ([]checkpoint.Row, error) {
-	var rows []checkpoint.Row
-	scan := scanner{saver: saver, thread: thread}
-	for scan.seek(newest); ; {
-		row, err := scan.next(ctx)
-		switch {
-		case errors.Is(err, errRewritten):
-			return readAll(ctx, saver, thread)
-		case err != nil:
-			return nil, fmt.Errorf("thread %q: %w", thread, err)
-		case row.Seq != 0:
+	rows, err := scanned(saver, thread, func(scan *scanner) ([]checkpoint.Row, error) {
+		var rows []checkpoint.Row
+		for row, err := range scan.rowsBelow(ctx, pastEnd) {
+			if err != nil {
+				return nil, err
+			}
 			rows = append(rows, row)
-		case len(rows) == 0:
-			return nil, fmt.Errorf("thread %q: %w", thread, checkpoint.ErrNotFound)
-		default:
-			slices.Reverse(rows)
-			return rows, nil
 		}
+		if len(rows) == 0 {
+			return nil, checkpoint.ErrNotFound
+		}
+		return rows, nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("thread %q: %w", thread, err)
 	}
+	slices.Reverse(rows)
+	return rows, nil
 }
 
 // create stores rows as a new thread, once it has seen that they load.
@@ -46,15 +45,22 @@ func create(ctx context.Context, saver checkpoint.Saver, thread string, rows []c
 		if claim.Thread().Last != 0 {
 			return nil, checkpoint.ErrExists
 		}
-		trial := checkpoint.NewMemory()
-		err := withClaim(ctx, trial, thread, func(c checkpoint.Claim) (*checkpoint.Summary, error) { return nil, c.Append(ctx, rows) })
+		summary, err := tryLoading(ctx, thread, rows)
 		if err != nil {
 			return nil, err
 		}
-		head, err := Load(ctx, trial, thread, "")
-		if err != nil {
-			return nil, err
-		}
-		return new(head.Summary()), claim.Append(ctx, rows)
+		return summary, claim.Append(ctx, rows)
 	})
+}
+
+// tryLoading loads rows as a thread in memory, and returns how that stands.
+func tryLoading(ctx context.Context, thread string, rows []checkpoint.Row) (*checkpoint.Summary, error) {
+	memory := checkpoint.NewMemory()
+	err := withClaim(ctx, memory, thread, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
+		return nil, claim.Append(ctx, rows)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return loadSummary(ctx, memory, thread)
 }

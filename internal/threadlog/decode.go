@@ -11,16 +11,20 @@ import (
 	"github.com/gyregraph/gyre/internal/codec"
 )
 
+var errCutShort = errors.New("it is cut short")
+
 // decodeRow reads and verifies a row. The record's values are parts of the row's data.
 func decodeRow(row checkpoint.Row) (*Record, error) {
 	end := max(0, len(row.Data)-crc32.Size)
+	intact := end > 0 && binary.BigEndian.Uint32(row.Data[end:]) == checksum(row.Data[:end])
+
+	// A row with a wrong checksum is read too, so that the error can name its fields.
 	d := decoder{rest: row.Data[:end]}
 	format := d.count()
 	record := d.record()
-	if d.err == nil && len(d.rest) > 0 {
-		d.err = errors.New("it goes on after its end")
+	if len(d.rest) > 0 {
+		d.fail(errors.New("it goes on after its end"))
 	}
-	intact := end > 0 && binary.BigEndian.Uint32(row.Data[end:]) == crc32.Checksum(row.Data[:end], castagnoli())
 	if err := record.verify(format, intact, d.err); err != nil {
 		return nil, damaged(row.Seq, err)
 	}
@@ -30,14 +34,26 @@ func decodeRow(row checkpoint.Row) (*Record, error) {
 	return record, nil
 }
 
-// A decoder reads what [Record.Append] wrote. After an error it reads zeros.
+// A decoder reads what an [encoder] wrote. It keeps its first error, and reads
+// zeros from then on.
 type decoder struct {
 	rest []byte
 	err  error
 }
 
+func (d *decoder) fail(err error) {
+	d.rest = nil
+	if d.err == nil {
+		d.err = err
+	}
+}
+
 func (d *decoder) record() *Record {
-	r := &Record{Seq: d.number(), Run: d.text(), Notes: list(d, (*decoder).note)}
+	r := &Record{
+		Seq:   d.number(),
+		Run:   d.text(),
+		Notes: list(d, (*decoder).note),
+	}
 	if d.flag() {
 		r.Checkpoint = d.checkpoint()
 	}
@@ -45,7 +61,7 @@ func (d *decoder) record() *Record {
 }
 
 func (d *decoder) note() Note {
-	n := Note{
+	return Note{
 		Kind:     Kind(d.text()),
 		Path:     d.texts(),
 		Order:    d.count(),
@@ -54,14 +70,20 @@ func (d *decoder) note() Note {
 		Routes:   list(d, (*decoder).route),
 		Value:    d.value(),
 		Error:    d.text(),
+		Question: d.question(),
 	}
-	if question := d.value(); question != nil {
-		n.Question = new(Question)
-		if err := codec.Unmarshal(question, n.Question); err != nil {
-			d.fail(err)
-		}
+}
+
+func (d *decoder) question() *Question {
+	data := d.value()
+	if data == nil {
+		return nil
 	}
-	return n
+	q := new(Question)
+	if err := codec.Unmarshal(data, q); err != nil {
+		d.fail(err)
+	}
+	return q
 }
 
 func (d *decoder) checkpoint() *Checkpoint {
@@ -111,14 +133,21 @@ func (d *decoder) payload() Payload {
 	return Payload{Value: d.value()}
 }
 
-func (d *decoder) write() Write { return Write{Field: d.text(), Value: d.value(), Overwrite: d.flag()} }
+func (d *decoder) write() Write {
+	return Write{Field: d.text(), Value: d.value(), Overwrite: d.flag()}
+}
 
-func (d *decoder) route() Route { return Route{Node: d.text(), Input: d.value(), Parent: d.flag()} }
+func (d *decoder) route() Route {
+	return Route{Node: d.text(), Input: d.value(), Parent: d.flag()}
+}
 
-func (d *decoder) join() Join { return Join{To: d.text(), Arrived: d.texts(), Missing: d.texts()} }
+func (d *decoder) join() Join {
+	return Join{To: d.text(), Arrived: d.texts(), Missing: d.texts()}
+}
 
 // list grows as it reads, so that a damaged count claims no memory.
-func list[T any](d *decoder, item func(*decoder) T) (items []T) {
+func list[T any](d *decoder, item func(*decoder) T) []T {
+	var items []T
 	for n := d.count(); n > 0 && d.err == nil; n-- {
 		items = append(items, item(d))
 	}
@@ -127,15 +156,15 @@ func list[T any](d *decoder, item func(*decoder) T) (items []T) {
 
 func (d *decoder) texts() []string { return list(d, (*decoder).text) }
 
-func (d *decoder) text() string { return string(d.value()) }
+func (d *decoder) text() string { return string(d.take(d.count())) }
 
 func (d *decoder) value() json.RawMessage { return d.take(d.count()) }
 
-func (d *decoder) id() (id ID) {
-	if d.flag() {
-		id = ID(d.fixed(len(id)))
+func (d *decoder) id() ID {
+	if !d.flag() {
+		return ID{}
 	}
-	return id
+	return ID(d.fixed(len(ID{})))
 }
 
 func (d *decoder) flag() bool { return d.count() != 0 }
@@ -160,7 +189,7 @@ func (d *decoder) number() int64 {
 	return n
 }
 
-// fixed returns n bytes even after an error.
+// fixed returns n bytes, which are zeros after an error.
 func (d *decoder) fixed(n int) []byte {
 	if b := d.take(n); b != nil {
 		return b
@@ -168,19 +197,16 @@ func (d *decoder) fixed(n int) []byte {
 	return make([]byte, n)
 }
 
-func (d *decoder) take(n int) (b []byte) {
+// take returns the next n bytes, or nil if n is zero or there are fewer.
+func (d *decoder) take(n int) []byte {
 	if n > len(d.rest) {
 		d.fail(errCutShort)
-	} else if n > 0 {
-		b, d.rest = d.rest[:n:n], d.rest[n:]
+		return nil
 	}
-	return b
-}
-
-var errCutShort = errors.New("it is cut short")
-
-func (d *decoder) fail(err error) {
-	if d.rest = nil; d.err == nil {
-		d.err = err
+	if n == 0 {
+		return nil
 	}
+	taken := d.rest[:n:n]
+	d.rest = d.rest[n:]
+	return taken
 }

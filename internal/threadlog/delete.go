@@ -19,29 +19,38 @@ func Delete(ctx context.Context, saver checkpoint.Saver, thread string) error {
 // Expire deletes the threads that were last updated before a moment, except
 // those that are busy or are due later, and returns how many it deleted.
 func Expire(ctx context.Context, saver checkpoint.Saver, before time.Time) (deleted int, err error) {
-	for query := (checkpoint.Query{UpdatedBefore: before, Limit: 256}); ; {
+	query := checkpoint.Query{UpdatedBefore: before, Limit: 256}
+	for {
 		threads, err := saver.List(ctx, query)
 		if err != nil || len(threads) == 0 {
 			return deleted, err
 		}
 		for _, listed := range threads {
-			query.After = listed.ID
-			err := withClaim(ctx, saver, listed.ID, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
-				// A run may have come since the listing.
-				if t := claim.Thread(); t.Last != listed.Last || !t.Updated.Before(before) || !t.Due.Before(before) {
-					return nil, nil
-				}
-				err := erase(ctx, saver, claim)
-				if err == nil {
-					deleted++
-				}
-				return nil, err
-			})
+			gone, err := expire(ctx, saver, listed, before)
+			if gone {
+				deleted++
+			}
 			if err != nil && !errors.Is(err, checkpoint.ErrBusy) {
 				return deleted, err
 			}
+			query.After = listed.ID
 		}
 	}
+}
+
+// expire deletes a listed thread, unless it is due later or a run has come since the listing.
+func expire(ctx context.Context, saver checkpoint.Saver, listed checkpoint.Thread, before time.Time) (gone bool, err error) {
+	err = withClaim(ctx, saver, listed.ID, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
+		t := claim.Thread()
+		unused := t.Last == listed.Last && t.Updated.Before(before)
+		if !unused || !t.Due.Before(before) {
+			return nil, nil
+		}
+		err := erase(ctx, saver, claim)
+		gone = err == nil
+		return nil, err
+	})
+	return gone, err
 }
 
 // erase deletes a claimed thread's rows, and what a server keeps of it in the
@@ -52,8 +61,11 @@ func erase(ctx context.Context, saver checkpoint.Saver, claim checkpoint.Claim) 
 	if err != nil {
 		return err
 	}
-	if err := claim.Rewrite(ctx, 1, 0, nil); err != nil || served == nil {
+	if err := claim.Rewrite(ctx, 1, 0, nil); err != nil {
 		return err
+	}
+	if served == nil {
+		return nil
 	}
 	return served.PurgeThread(ctx, id)
 }

@@ -1,8 +1,45 @@
 // Package threadlog defines what the rows of a thread hold, and reads and
-// maintains threads without their graph.
+// maintains threads without their graph. docs/format.md describes the bytes.
 //
-// A thread is an append-only log of records in a [checkpoint.Saver]. A record
-// holds a [Checkpoint], which says what one step changed and what runs next, or
-// notes on the step under way, or both. The checkpoints form a tree, and the
-// newest is the thread's head.
+// # Records
+//
+// A thread is an append-only log in a [checkpoint.Saver], with one [Record] to
+// a row. A record holds notes, a checkpoint, or both.
+//
+// A [Checkpoint] is a graph's position between two steps. It names its parent,
+// what the step changed, and the tasks that run next. The changes are effects
+// on the JSON of fields, taken after the reducers ran, so reading needs no user
+// code. Now and then a checkpoint has a [Base], the whole state, in their place.
+// The checkpoints form a tree, and the newest is the thread's head.
+//
+// A [Note] tells what a task of the step under way has done: it finished,
+// failed, asked or was answered. The notes since a checkpoint are its journal.
+// A subgraph's checkpoints are part of that journal, at the path of the task
+// that hosts the subgraph.
+//
+//	row  notes          checkpoint
+//	1                   A: a base; next are "fetch" and "ask"
+//	2    "fetch" done
+//	3    "ask" asked
+//	4    "ask" answered
+//	5    "ask" done     B: the parent is A; two effects; nothing is next
+//
+// # Progress
+//
+// A [Progress] is what a checkpoint and its journal add up to: a tree with the
+// thread at its root, tasks below that, and calls or a subgraph's tasks below
+// those. Only [Progress.Apply] and [Progress.Advance] change it. A run calls
+// them as it writes and a loader as it reads, so the two arrive at the same
+// tree, which is what makes a restart invisible.
+//
+// # Reading
+//
+// [Load] and [History] scan backwards until they have a base for every wanted
+// checkpoint, and then replay forwards. They take no claim. If the thread is
+// pruned or rolled back meanwhile, its epoch changes and they start again.
+//
+// # Maintenance
+//
+// [Prune], [Rollback], [Copy], [Import] and [Delete] claim the thread that they
+// change, so they fail with [checkpoint.ErrBusy] while a run holds it.
 package threadlog

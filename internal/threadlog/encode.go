@@ -2,6 +2,7 @@ package threadlog
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"hash/crc32"
 	"sync"
 
@@ -10,141 +11,191 @@ import (
 
 var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
 
+func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli()) }
+
 // Append appends the record as a row's data: the format, each member in order,
-// and a checksum of all that. Its values must be compact JSON. A [decoder]
-// mirrors each function here.
+// and a checksum of all that. Its values must be compact JSON.
 func (r *Record) Append(b []byte) ([]byte, error) {
-	start := len(b)
-	b = appendNumber(append(b, Format), r.Seq)
-	b = appendText(b, r.Run)
-	b = appendCount(b, len(r.Notes))
+	e := encoder{data: b}
+	e.count(Format)
+	e.record(r)
+	if e.err != nil {
+		return nil, e.err
+	}
+	return binary.BigEndian.AppendUint32(e.data, checksum(e.data[len(b):])), nil
+}
+
+// An encoder appends the members of a record to data. A [decoder] has a method
+// to mirror each of its own.
+type encoder struct {
+	data []byte
+	err  error
+}
+
+func (e *encoder) record(r *Record) {
+	e.number(r.Seq)
+	e.text(r.Run)
+	e.count(len(r.Notes))
 	for i := range r.Notes {
-		var err error
-		if b, err = r.Notes[i].append(b); err != nil {
-			return nil, err
-		}
+		e.note(&r.Notes[i])
 	}
-	if b = appendFlag(b, r.Checkpoint != nil); r.Checkpoint != nil {
-		b = r.Checkpoint.append(b)
+	e.flag(r.Checkpoint != nil)
+	if r.Checkpoint != nil {
+		e.checkpoint(r.Checkpoint)
 	}
-	return binary.BigEndian.AppendUint32(b, crc32.Checksum(b[start:], castagnoli())), nil
 }
 
-func (n *Note) append(b []byte) (_ []byte, err error) {
-	b = appendText(b, n.Kind)
-	b = appendTexts(b, n.Path)
-	b = appendCount(b, n.Order)
-	b = appendCount(b, n.Attempts)
-	b = appendWrites(b, n.Writes)
-	b = appendCount(b, len(n.Routes))
-	for i := range n.Routes {
-		route := &n.Routes[i]
-		b = appendText(b, route.Node)
-		b = appendText(b, route.Input)
-		b = appendFlag(b, route.Parent)
-	}
-	b = appendText(b, n.Value)
-	b = appendText(b, n.Error)
-	var question []byte
-	if n.Question != nil {
-		question, err = codec.Marshal(n.Question)
-	}
-	return appendText(b, question), err
+func (e *encoder) note(n *Note) {
+	e.text(string(n.Kind))
+	e.texts(n.Path)
+	e.count(n.Order)
+	e.count(n.Attempts)
+	e.writes(n.Writes)
+	e.routes(n.Routes)
+	e.value(n.Value)
+	e.text(n.Error)
+	e.question(n.Question)
 }
 
-func (c *Checkpoint) append(b []byte) []byte {
-	b = appendTexts(b, c.Path)
-	b = appendID(b, &c.ID)
-	b = appendID(b, &c.Parent)
-	b = appendNumber(b, int64(c.Step))
-	b = appendText(b, c.Source)
-	b = binary.BigEndian.AppendUint64(b, uint64(c.Micros))
-	if b = appendFlag(b, c.Base != nil); c.Base != nil {
-		b = c.Base.append(b)
+// question writes JSON, since questions are too rare to deserve a binary form.
+func (e *encoder) question(q *Question) {
+	if q == nil {
+		e.value(nil)
+		return
 	}
-	b = appendCount(b, len(c.Effects))
-	for i := range c.Effects {
-		effect := &c.Effects[i]
-		b = appendText(b, effect.Field)
-		b = appendText(b, effect.Op)
-		b = appendCount(b, effect.At)
-		b = appendCount(b, effect.Drop)
-		b = effect.append(b)
+	data, err := codec.Marshal(q)
+	if err != nil {
+		e.err = err
 	}
-	b = appendWrites(b, c.Edit)
-	b = appendTexts(b, c.Ran)
-	b = appendText(b, c.As)
-	b = appendCount(b, len(c.Next))
-	for i := range c.Next {
-		task := &c.Next[i]
-		b = appendText(b, task.Node)
-		b = appendText(b, task.By)
-		b = appendCount(b, task.Key)
-		b = appendID(b, &task.Origin)
-		b = task.append(b)
-	}
-	b = appendWrites(b, c.Input)
-	b = appendTexts(b, c.Held)
-	b = appendCount(b, len(c.Joins))
-	for _, join := range c.Joins {
-		b = appendTexts(appendTexts(appendText(b, join.To), join.Arrived), join.Missing)
-	}
-	return b
+	e.value(data)
 }
 
-func (s *Base) append(b []byte) []byte {
-	b = appendCount(b, len(s.Values))
-	for name, value := range s.Values {
-		b = appendText(appendText(b, name), value)
-	}
-	return appendCount(appendTexts(appendTexts(b, s.Inherit), s.Private), s.Version)
+func (e *encoder) checkpoint(c *Checkpoint) {
+	e.texts(c.Path)
+	e.id(c.ID)
+	e.id(c.Parent)
+	e.number(int64(c.Step))
+	e.text(string(c.Source))
+	e.data = binary.BigEndian.AppendUint64(e.data, uint64(c.Micros))
+	e.base(c.Base)
+	e.effects(c.Effects)
+	e.writes(c.Edit)
+	e.texts(c.Ran)
+	e.text(c.As)
+	e.tasks(c.Next)
+	e.writes(c.Input)
+	e.texts(c.Held)
+	e.joins(c.Joins)
 }
 
-func (p *Payload) append(b []byte) []byte {
-	if b = appendText(b, p.From); p.From != "" {
-		return appendCount(b, p.Index)
+func (e *encoder) base(b *Base) {
+	e.flag(b != nil)
+	if b == nil {
+		return
 	}
-	return appendText(b, p.Value)
+	e.count(len(b.Values))
+	for name, value := range b.Values {
+		e.text(name)
+		e.value(value)
+	}
+	e.texts(b.Inherit)
+	e.texts(b.Private)
+	e.count(b.Version)
 }
 
-func appendWrites(b []byte, writes []Write) []byte {
-	b = appendCount(b, len(writes))
-	for i := range writes {
-		w := &writes[i]
-		b = appendFlag(appendText(appendText(b, w.Field), w.Value), w.Overwrite)
+func (e *encoder) effects(effects []Effect) {
+	e.count(len(effects))
+	for i := range effects {
+		effect := &effects[i]
+		e.text(effect.Field)
+		e.text(string(effect.Op))
+		e.count(effect.At)
+		e.count(effect.Drop)
+		e.payload(&effect.Payload)
 	}
-	return b
 }
 
-func appendTexts(b []byte, texts []string) []byte {
-	b = appendCount(b, len(texts))
+func (e *encoder) tasks(tasks []Task) {
+	e.count(len(tasks))
+	for i := range tasks {
+		task := &tasks[i]
+		e.text(task.Node)
+		e.text(task.By)
+		e.count(task.Key)
+		e.id(task.Origin)
+		e.payload(&task.Payload)
+	}
+}
+
+// payload leaves out a value that is stored already.
+func (e *encoder) payload(p *Payload) {
+	e.text(p.From)
+	if p.From != "" {
+		e.count(p.Index)
+	} else {
+		e.value(p.Value)
+	}
+}
+
+func (e *encoder) writes(writes []Write) {
+	e.count(len(writes))
+	for _, w := range writes {
+		e.text(w.Field)
+		e.value(w.Value)
+		e.flag(w.Overwrite)
+	}
+}
+
+func (e *encoder) routes(routes []Route) {
+	e.count(len(routes))
+	for _, route := range routes {
+		e.text(route.Node)
+		e.value(route.Input)
+		e.flag(route.Parent)
+	}
+}
+
+func (e *encoder) joins(joins []Join) {
+	e.count(len(joins))
+	for _, join := range joins {
+		e.text(join.To)
+		e.texts(join.Arrived)
+		e.texts(join.Missing)
+	}
+}
+
+func (e *encoder) texts(texts []string) {
+	e.count(len(texts))
 	for _, s := range texts {
-		b = appendText(b, s)
+		e.text(s)
 	}
-	return b
 }
 
-func appendText[T ~string | ~[]byte](b []byte, s T) []byte {
-	if b = appendCount(b, len(s)); len(s) == 0 {
-		return b
-	}
-	return append(b, s...)
+func (e *encoder) text(s string) {
+	e.count(len(s))
+	e.data = append(e.data, s...)
 }
 
-func appendID(b []byte, id *ID) []byte {
-	if id.IsZero() {
-		return append(b, 0)
-	}
-	return append(append(b, 1), id[:]...)
+func (e *encoder) value(v json.RawMessage) {
+	e.count(len(v))
+	e.data = append(e.data, v...)
 }
 
-func appendFlag(b []byte, set bool) []byte {
+func (e *encoder) id(id ID) {
+	e.flag(!id.IsZero())
+	if !id.IsZero() {
+		e.data = append(e.data, id[:]...)
+	}
+}
+
+func (e *encoder) flag(set bool) {
 	if set {
-		return append(b, 1)
+		e.count(1)
+	} else {
+		e.count(0)
 	}
-	return append(b, 0)
 }
 
-func appendCount(b []byte, n int) []byte { return binary.AppendUvarint(b, uint64(n)) }
+func (e *encoder) count(n int) { e.data = binary.AppendUvarint(e.data, uint64(n)) }
 
-func appendNumber(b []byte, n int64) []byte { return binary.AppendVarint(b, n) }
+func (e *encoder) number(n int64) { e.data = binary.AppendVarint(e.data, n) }

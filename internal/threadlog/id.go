@@ -12,20 +12,38 @@ import (
 // its row, so finding it needs no index.
 type ID [16]byte
 
-const randomBits = 42
+// The first half of an id holds the time in milliseconds, the UUID's version and
+// the high bits of the row's number. The second holds the UUID's variant, the
+// low bits of the number and random bits. So a thread's ids sort in row order.
+const (
+	uuidVersion = 7 << highSeqBits
+	uuidVariant = 2 << (lowSeqBits + randomBits)
+
+	highSeqBits = 12
+	lowSeqBits  = 20
+	randomBits  = 42
+)
 
 // NewID returns an id for the checkpoint in row seq.
 func NewID(now time.Time, seq int64) ID {
+	high := lowest(highSeqBits, uint64(seq)>>lowSeqBits)
+	low := lowest(lowSeqBits, uint64(seq))
+	random := lowest(randomBits, rand.Uint64())
+
 	var id ID
-	binary.BigEndian.PutUint64(id[:8], uint64(now.UnixMilli())<<16|7<<12|uint64(seq)>>20&0xfff)
-	binary.BigEndian.PutUint64(id[8:], 2<<62|uint64(seq)&0xfffff<<randomBits|rand.Uint64()>>(64-randomBits))
+	binary.BigEndian.PutUint64(id[:8], uint64(now.UnixMilli())<<16|uuidVersion|high)
+	binary.BigEndian.PutUint64(id[8:], uuidVariant|low<<randomBits|random)
 	return id
 }
 
 // seq returns the number of the checkpoint's row.
 func (id ID) seq() int64 {
-	return int64(binary.BigEndian.Uint64(id[:8])&0xfff<<20 | binary.BigEndian.Uint64(id[8:])>>randomBits&0xfffff)
+	high := lowest(highSeqBits, binary.BigEndian.Uint64(id[:8]))
+	low := lowest(lowSeqBits, binary.BigEndian.Uint64(id[8:])>>randomBits)
+	return int64(high<<lowSeqBits | low)
 }
+
+func lowest(bits int, n uint64) uint64 { return n & (1<<bits - 1) }
 
 // IsZero reports whether the id names no checkpoint.
 func (id ID) IsZero() bool { return id == ID{} }

@@ -20,175 +20,219 @@ type Loaded struct {
 	// Replayed counts the bytes of the rows that were read.
 	Replayed int
 
-	record *Record
+	record *Record // that holds the checkpoint
 }
 
 // Load reads the checkpoint with this id, or the head if id is empty. For a
 // thread with no rows, the head's Graph is nil.
 func Load(ctx context.Context, saver checkpoint.Saver, thread, id string) (*Loaded, error) {
 	page, err := loadPage(ctx, saver, thread, id, 1)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case len(page) == 0:
+	}
+	if len(page) == 0 {
 		return &Loaded{}, nil
 	}
 	return page[0], nil
 }
 
+// Each page of a history replays the state, so pages grow to keep their number low.
+const (
+	firstHistoryPage   = 16
+	historyPageGrowth  = 8
+	largestHistoryPage = 8192
+)
+
 // History yields a thread's checkpoints on all branches, newest first, from
 // the one with this id or else the head. It reads as the loop goes on.
 func History(ctx context.Context, saver checkpoint.Saver, thread, from string) iter.Seq2[*Loaded, error] {
 	return func(yield func(*Loaded, error) bool) {
-		// Each page replays the state, so pages grow to keep their number low.
-		for from, size, seen := from, 16, 0; ; size, seen = min(8*size, 8192), 1 {
-			page, err := loadPage(ctx, saver, thread, from, size)
+		start := from
+		repeated := 0 // a later page begins with the checkpoint that ended the one before
+		for size := firstHistoryPage; ; size = min(historyPageGrowth*size, largestHistoryPage) {
+			page, err := loadPage(ctx, saver, thread, start, size)
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			for _, loaded := range page[min(seen, len(page)):] {
-				if from = loaded.Graph.Checkpoint.ID.String(); !yield(loaded, nil) {
+			for _, loaded := range page[min(repeated, len(page)):] {
+				start = loaded.Graph.Checkpoint.ID.String()
+				if !yield(loaded, nil) {
 					return
 				}
 			}
 			if len(page) < size {
 				return
 			}
+			repeated = 1
 		}
 	}
 }
 
-// loadPage returns up to count checkpoints, newest first.
+// loadPage returns up to count root checkpoints, newest first, from the one
+// with this id or else the head.
 func loadPage(ctx context.Context, saver checkpoint.Saver, thread, from string, count int) ([]*Loaded, error) {
 	var id ID
-	if from != "" && (id.UnmarshalText([]byte(from)) != nil || id.IsZero()) {
-		return nil, fmt.Errorf("checkpoint %q: %w", from, checkpoint.ErrNotFound)
-	}
-	for {
-		l := loader{scanner: scanner{saver: saver, thread: thread}, links: map[ID]*link{}}
-		switch err := l.gather(ctx, id, count); {
-		case errors.Is(err, errRewritten):
-		case err != nil:
-			return nil, err
-		default:
-			return l.fold()
+	if from != "" {
+		if err := id.UnmarshalText([]byte(from)); err != nil || id.IsZero() {
+			return nil, fmt.Errorf("checkpoint %q: %w", from, checkpoint.ErrNotFound)
 		}
 	}
+	return scanned(saver, thread, func(scan *scanner) ([]*Loaded, error) {
+		l := loader{scan: scan, links: map[ID]*link{}, wanted: count}
+		if err := l.gather(ctx, id); err != nil {
+			return nil, err
+		}
+		return l.replay()
+	})
 }
 
 // A loader scans back until it has all that the wanted checkpoints are built
-// from, then replays that forwards.
+// from, and then replays that forwards.
 type loader struct {
-	scanner
-	records []*Record // newest first
-	size    int
-	links   map[ID]*link
+	scan    *scanner
+	entries []entry // newest first
+	size    int     // of their rows
+
+	links map[ID]*link
+	// The scan ends when both of these are zero.
+	wanted  int // how many more checkpoints the caller asked for
+	missing int // how many links are parents whose rows are yet to come
 }
 
-// A link is a checkpoint that has to be replayed.
+// A link is a root checkpoint that has to be replayed.
 type link struct {
-	wanted   bool
-	inner    bool // the subgraphs in its journal matter
-	children int  // that are yet to be built from it
-	loaded   *Loaded
+	wanted bool // by the caller, and not only as an ancestor
+	// subgraphs is set if those in its journal matter. In a mere ancestor they
+	// do only if a child carries its tasks over.
+	subgraphs bool
+	children  int // that are yet to be built from it
+	loaded    *Loaded
 }
 
-func (l *loader) gather(ctx context.Context, from ID, count int) error {
-	l.seek(newest)
+// gather reads the rows that are needed, starting with the journal of the
+// checkpoint from, or of the head if from is zero.
+func (l *loader) gather(ctx context.Context, from ID) error {
+	var before int64 = pastEnd
 	if !from.IsZero() {
-		if err := l.seekJournalEnd(ctx, from); err != nil {
-			return err
-		}
-	}
-	for missing := 0; count > 0 || missing > 0; {
-		row, err := l.next(ctx)
-		switch {
-		case err != nil:
-			return err
-		case row.Seq == 0 && (missing > 0 || len(l.records) > 0 && len(l.links) == 0):
-			return damaged(l.before, errors.New("the records before it are missing"))
-		case row.Seq == 0:
-			return nil
-		}
-		record, err := decodeRow(row)
+		last, err := l.scan.journalEnd(ctx, from)
 		if err != nil {
 			return err
 		}
-		l.records, l.size = append(l.records, record), l.size+len(row.Data)
-		if !record.atRoot() || !from.IsZero() && record.Seq > from.seq() {
-			continue
+		before = last + 1
+	}
+	for e, err := range entries(l.scan.rowsBelow(ctx, before)) {
+		if err != nil {
+			return err
 		}
-		c := record.Checkpoint
-		this := l.links[c.ID]
-		if this != nil {
-			missing--
-		} else if count > 0 {
-			this = &link{}
-			l.links[c.ID] = this
-		} else {
-			continue
+		l.entries = append(l.entries, e)
+		l.size += len(e.row.Data)
+		if e.atRoot() && (from.IsZero() || e.Seq <= from.seq()) {
+			l.link(e.Checkpoint)
 		}
-		if count > 0 {
-			this.wanted, this.inner, count = true, true, count-1
+		if l.wanted == 0 && l.missing == 0 {
+			return nil
 		}
-		if c.needsParent() {
-			parent := l.links[c.Parent]
-			if parent == nil {
-				parent, missing = &link{}, missing+1
-				l.links[c.Parent] = parent
-			}
-			parent.children++
-			parent.inner = parent.inner || this.inner && c.carries()
-		}
+	}
+	onlyNotes := len(l.entries) > 0 && len(l.links) == 0
+	if l.missing > 0 || onlyNotes {
+		oldest := l.entries[len(l.entries)-1]
+		return damaged(oldest.Seq, errors.New("the records before it are missing"))
 	}
 	return nil
 }
 
-func (c *Checkpoint) needsParent() bool { return c.Base == nil || c.carries() }
+// link marks a checkpoint for replaying if it is wanted or is the parent of a
+// marked one, and then marks its own parent.
+func (l *loader) link(c *Checkpoint) {
+	this := l.links[c.ID]
+	switch {
+	case this != nil:
+		l.missing--
+	case l.wanted > 0:
+		this = &link{}
+		l.links[c.ID] = this
+	default:
+		return // it is on another branch
+	}
+	if l.wanted > 0 {
+		l.wanted--
+		this.wanted = true
+		this.subgraphs = true
+	}
+	if !c.needsParent() {
+		return
+	}
+	parent := l.links[c.Parent]
+	if parent == nil {
+		parent = &link{}
+		l.links[c.Parent] = parent
+		l.missing++
+	}
+	parent.children++
+	if this.subgraphs && c.carries() {
+		parent.subgraphs = true
+	}
+}
 
-func (l *loader) fold() ([]*Loaded, error) {
+// replay builds the linked checkpoints, and returns the wanted ones, newest first.
+func (l *loader) replay() ([]*Loaded, error) {
 	var page []*Loaded
-	var current *link // the checkpoint whose journal is being read, if it matters
-	for _, record := range slices.Backward(l.records) {
+	var current *link // the checkpoint whose journal is being read, or nil if that has no link
+	for _, e := range slices.Backward(l.entries) {
 		if current != nil {
-			for i := range record.Notes {
-				current.loaded.Apply(&record.Notes[i])
+			if err := current.addToJournal(e.Record); err != nil {
+				return nil, damaged(e.Seq, err)
 			}
 		}
-		var err error
-		if record.atRoot() {
-			if current = l.links[record.Checkpoint.ID]; current != nil {
-				current.loaded, err = l.build(record)
-				if current.wanted {
-					page = append(page, current.loaded)
-				}
-			}
-		} else if record.Checkpoint != nil && current != nil && current.inner {
-			err = current.loaded.replayInner(record)
+		if !e.atRoot() {
+			continue
 		}
-		if err != nil {
-			return nil, damaged(record.Seq, err)
+		current = l.links[e.Checkpoint.ID]
+		if current == nil {
+			continue
+		}
+		current.loaded = l.start(e.Record)
+		if err := current.loaded.replay(e.Record, nil); err != nil {
+			return nil, damaged(e.Seq, err)
+		}
+		if current.wanted {
+			page = append(page, current.loaded)
 		}
 	}
 	slices.Reverse(page)
 	return page, nil
 }
 
-// build replays a root checkpoint on top of its parent.
-func (l *loader) build(record *Record) (*Loaded, error) {
-	last := l.records[0]
-	loaded := &Loaded{Epoch: l.epoch, Last: last.Seq, LastRun: last.Run, Replayed: l.size, record: record}
-	if c := record.Checkpoint; c.needsParent() {
-		parent := l.links[c.Parent]
-		graph := *parent.loaded.Graph
-		if parent.children--; parent.wanted || parent.children > 0 {
-			graph.values = graph.values.fork()
-		}
-		loaded.Graph, loaded.Children = &graph, parent.loaded.Children
-		if parent.wanted && c.carries() {
-			loaded.Children = parent.loaded.forkChildren()
-		}
+// addToJournal enters a record's notes, and its checkpoint if that is a subgraph's.
+func (k *link) addToJournal(r *Record) error {
+	for i := range r.Notes {
+		k.loaded.Apply(&r.Notes[i])
 	}
-	return loaded, loaded.replay(record, nil)
+	if r.Checkpoint == nil || r.atRoot() || !k.subgraphs {
+		return nil
+	}
+	return k.loaded.replaySubgraph(r)
+}
+
+// start returns what a root checkpoint is replayed on: its parent's progress,
+// if it needs that. The last child of a mere ancestor takes the parent's state
+// over, and any other gets a copy.
+func (l *loader) start(r *Record) *Loaded {
+	last := l.entries[0]
+	loaded := &Loaded{Epoch: l.scan.epoch, Last: last.Seq, LastRun: last.Run, Replayed: l.size, record: r}
+	if !r.Checkpoint.needsParent() {
+		return loaded
+	}
+	parent := l.links[r.Checkpoint.Parent]
+	parent.children--
+	loaded.Graph = new(*parent.loaded.Graph)
+	if parent.wanted || parent.children > 0 {
+		loaded.Graph.values = loaded.Graph.values.fork()
+	}
+	loaded.Children = parent.loaded.Children
+	if parent.wanted && r.Checkpoint.carries() {
+		loaded.Children = parent.loaded.forkChildren()
+	}
+	return loaded
 }

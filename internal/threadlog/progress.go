@@ -1,7 +1,6 @@
 package threadlog
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"iter"
@@ -12,15 +11,19 @@ import (
 	"github.com/gyregraph/gyre/checkpoint"
 )
 
-// Progress is what the records say of one task, or at the root of the thread
-// itself. The methods that only read accept a nil Progress, which has no news.
+// Progress is what the records say of one task or, at the root, of the thread
+// itself. The methods that only read accept a nil Progress, which is that of a
+// task that no note has mentioned.
 type Progress struct {
 	// Result is set once the task is done.
 	Result *Note
 	// Failure is set if the task's latest execution failed.
-	Failure     *Note
-	Question    *Question
-	Answers     []json.RawMessage
+	Failure *Note
+	// Question is set while the task waits.
+	Question *Question
+	// Answers holds those to the task's questions so far, in order.
+	Answers []json.RawMessage
+	// Provisional holds the writes that a new turn applies if the task never ends.
 	Provisional []Write
 	// Children are the task's calls or, if it hosts a graph, that graph's
 	// current tasks.
@@ -31,58 +34,6 @@ type Progress struct {
 
 	order int // of first mention among its siblings
 }
-
-// Graph is the position of a graph within a thread.
-type Graph struct {
-	Checkpoint *Checkpoint
-	// Run is the id of the run that saved the checkpoint.
-	Run string
-	// Private and Version are as in the latest [Base].
-	Private []string
-	Version int
-	// Rejected is set if the step's finished tasks could not be applied.
-	Rejected bool
-	// Written holds the writes of a subgraph's finished steps.
-	Written []Write
-	// HadProvisional is set if anything within ever made a provisional update.
-	HadProvisional bool
-	// Decoded is for the reader's own form of the state. A graph that was
-	// advanced by its writer rather than loaded has no other.
-	Decoded any
-
-	values values
-}
-
-// Values returns the JSON of each field as loaded.
-func (g *Graph) Values() map[string]json.RawMessage {
-	joined := make(map[string]json.RawMessage, len(g.values))
-	for name, v := range g.values {
-		joined[name] = v.join()
-	}
-	return joined
-}
-
-// Since compares the state with a newer one from [History].
-// It returns the JSON of the fields that differ, but for the lists that only
-// grew, of which it returns the length. It fails if the fields are not the same.
-func (g *Graph) Since(newer *Graph) (changed map[string]json.RawMessage, lengths map[string]int, ok bool) {
-	identical := func(a, b json.RawMessage) bool { return bytes.Equal(a, b) } // quick for shared bytes
-	changed, lengths = map[string]json.RawMessage{}, map[string]int{}
-	for name, v := range g.values {
-		switch later, ok := newer.values[name]; {
-		case !ok:
-			return nil, nil, false
-		case len(v.items) > 0 && len(v.items) <= len(later.items) && slices.EqualFunc(v.items, later.items[:len(v.items)], identical):
-			lengths[name] = len(v.items)
-		case v.whole == nil || !identical(v.whole, later.whole):
-			changed[name] = v.join()
-		}
-	}
-	return changed, lengths, len(g.values) == len(newer.values)
-}
-
-// SetDecoded replaces the loaded values with the reader's form of them.
-func (g *Graph) SetDecoded(decoded any) { g.Decoded, g.values, g.Written = decoded, nil, nil }
 
 // Find returns the progress at a path below p, or nil.
 func (p *Progress) Find(path ...string) *Progress {
@@ -116,26 +67,27 @@ func (p *Progress) Apply(n *Note) {
 	task := p.Ensure(n.Path...)
 	switch n.Kind {
 	case Done:
-		task.Result, task.Failure, task.Question, task.Provisional = n, nil, nil, nil
+		task.Result = n
+		task.Failure = nil
+		task.Question = nil
+		task.Provisional = nil
 	case Failed:
-		task.Result, task.Failure = nil, n
+		task.Result = nil
+		task.Failure = n
 	case Asked:
-		if n.Question != nil {
-			task.Answers = task.Answers[:max(0, min(n.Question.Index, len(task.Answers)))]
-		}
-		task.Question, task.Failure = n.Question, nil
+		task.ask(n.Question)
 	case Answered:
-		task.Question, task.Answers = nil, append(task.Answers, n.Value)
+		task.Question = nil
+		task.Answers = append(task.Answers, n.Value)
 	case Withdrawn:
 		task.Question = nil
 	case Provisional:
 		task.Provisional = append(task.Provisional, n.Writes...)
 	case Restarted:
-		task.Provisional, task.Failure = nil, nil
-		if len(n.Path) > 0 { // the step gets another chance
-			if g := p.Find(n.Path[:len(n.Path)-1]...).Graph; g != nil {
-				g.Rejected = false
-			}
+		task.Provisional = nil
+		task.Failure = nil
+		if g := p.schedulerOf(n.Path); g != nil {
+			g.Rejected = false // the step gets another chance
 		}
 	case Rejected:
 		if task.Graph != nil {
@@ -143,11 +95,35 @@ func (p *Progress) Apply(n *Note) {
 		}
 	}
 	// The writes of anything but a graph's own task are provisional too.
-	if len(n.Path) > 0 && len(n.Writes) > 0 && (n.Kind == Provisional || p.Find(n.Path[:len(n.Path)-1]...).Graph == nil) {
-		for depth := range n.Path {
-			if g := p.Find(n.Path[:depth]...).Graph; g != nil {
-				g.HadProvisional = true
-			}
+	if len(n.Writes) > 0 && (n.Kind == Provisional || p.schedulerOf(n.Path) == nil) {
+		p.markProvisional(n.Path)
+	}
+}
+
+// ask sets the task's question. One that is asked again voids the answers from its own on.
+func (p *Progress) ask(q *Question) {
+	if q != nil {
+		kept := max(0, min(q.Index, len(p.Answers)))
+		p.Answers = p.Answers[:kept]
+	}
+	p.Question = q
+	p.Failure = nil
+}
+
+// schedulerOf returns the graph in whose step the task at path runs, or nil if
+// the task is a call.
+func (p *Progress) schedulerOf(path []string) *Graph {
+	if len(path) == 0 {
+		return nil
+	}
+	return p.Find(path[:len(path)-1]...).Graph
+}
+
+// markProvisional tells the graphs around the task at path that it made a provisional update.
+func (p *Progress) markProvisional(path []string) {
+	for depth := range path {
+		if g := p.Find(path[:depth]...).Graph; g != nil {
+			g.HadProvisional = true
 		}
 	}
 }
@@ -158,16 +134,22 @@ func (p *Progress) Advance(c *Checkpoint, run string) {
 	if p.Graph == nil || c.Parent.IsZero() {
 		p.Graph = &Graph{}
 	}
-	g, earlier := p.Graph, p.Children
-	g.Checkpoint, g.Run, g.Rejected, p.Children = c, run, false, nil
+	g := p.Graph
+	g.Checkpoint = c
+	g.Run = run
+	g.Rejected = false
 	if c.Base != nil {
-		g.Private, g.Version = c.Base.Private, c.Base.Version
+		g.Private = c.Base.Private
+		g.Version = c.Base.Version
 	}
-	if len(earlier) == 0 {
-		return
-	}
+
+	earlier := p.Children
+	p.Children = nil
 	for i := range c.Next {
-		if task := earlier[c.Key(i)]; task != nil && !c.Next[i].Origin.IsZero() {
+		if c.Next[i].Origin.IsZero() {
+			continue
+		}
+		if task := earlier[c.Key(i)]; task != nil {
 			*p.Ensure(c.Key(i)) = *task
 		}
 	}
@@ -184,6 +166,7 @@ func (p *Progress) Keys() []string {
 	})
 }
 
+// rank is the sort key of [Progress.Keys].
 func (p *Progress) rank() int {
 	if p.Result != nil && p.Result.Order > 0 {
 		return math.MinInt32 + p.Result.Order
@@ -207,6 +190,7 @@ func (p *Progress) Pending() iter.Seq2[[]string, *Question] {
 	}
 }
 
+// A pending is a question that waits, and the path of its task.
 type pending struct {
 	*Question
 	path []string
@@ -237,9 +221,30 @@ func (p *Progress) Summary() checkpoint.Summary {
 		}
 	}
 	for _, q := range p.Pending() {
-		if !q.Deadline.IsZero() && (summary.Due.IsZero() || q.Deadline.Before(summary.Due)) {
+		if q.Deadline.IsZero() {
+			continue
+		}
+		if summary.Due.IsZero() || q.Deadline.Before(summary.Due) {
 			summary.Due = q.Deadline
 		}
 	}
 	return summary
+}
+
+// forkChildren returns a copy of the children that later records may change.
+func (p *Progress) forkChildren() map[string]*Progress {
+	children := make(map[string]*Progress, len(p.Children))
+	for key, original := range p.Children {
+		child := *original
+		child.Answers = slices.Clone(child.Answers)
+		child.Provisional = slices.Clip(child.Provisional)
+		child.Children = original.forkChildren()
+		if child.Graph != nil {
+			child.Graph = new(*child.Graph)
+			child.Graph.values = child.Graph.values.fork()
+			child.Graph.Written = slices.Clip(child.Graph.Written)
+		}
+		children[key] = &child
+	}
+	return children
 }

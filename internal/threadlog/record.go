@@ -21,6 +21,9 @@ type Record struct {
 	Checkpoint *Checkpoint `json:"checkpoint,omitzero"`
 }
 
+// atRoot reports whether the record holds a checkpoint of the root graph.
+func (r *Record) atRoot() bool { return r.Checkpoint != nil && len(r.Checkpoint.Path) == 0 }
+
 // A Checkpoint is a graph's position between two steps.
 type Checkpoint struct {
 	// Path is the address of the task that hosts the graph; the root has none.
@@ -43,7 +46,8 @@ type Checkpoint struct {
 
 	Next []Task `json:"next,omitempty"`
 	// Input holds the writes of the start task, when that is next.
-	Input []Write  `json:"input,omitempty"`
+	Input []Write `json:"input,omitempty"`
+	// Held names the deferred nodes that wait for all other work to end.
 	Held  []string `json:"held,omitempty"`
 	Joins []Join   `json:"joins,omitempty"`
 }
@@ -58,6 +62,9 @@ func (c *Checkpoint) Key(i int) string {
 	}
 	return strconv.Itoa(i)
 }
+
+// needsParent reports whether the checkpoint can only be loaded on top of its parent.
+func (c *Checkpoint) needsParent() bool { return c.Base == nil || c.carries() }
 
 // carries reports whether some tasks go on from an earlier checkpoint.
 func (c *Checkpoint) carries() bool {
@@ -106,7 +113,8 @@ type Payload struct {
 	Value json.RawMessage `json:"value,omitzero"`
 	// From is the key of a task of the parent checkpoint, FromInput or FromEdit.
 	From string `json:"from,omitzero"`
-	// Index counts within its writes for an effect, its routes for a task.
+	// Index is a position in that source: among its writes for an effect, and
+	// among its routes for a task.
 	Index int `json:"index,omitzero"`
 }
 

@@ -58,6 +58,15 @@ func fill(v reflect.Value) {
 	}
 }
 
+func importRow(line []byte) (checkpoint.Row, error) {
+	record, err := parseLine(line)
+	if err != nil {
+		return checkpoint.Row{}, err
+	}
+	data, err := record.Append(nil)
+	return checkpoint.Row{Seq: record.Seq, Data: data}, err
+}
+
 func TestEveryFieldRoundTrips(t *testing.T) {
 	var record Record
 	fill(reflect.ValueOf(&record).Elem())

@@ -3,7 +3,6 @@ package threadlog
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/gyregraph/gyre/checkpoint"
 )
@@ -12,39 +11,64 @@ import (
 // first checkpoint may inherit fields from the enclosing graph.
 func (p *Progress) replay(r *Record, enclosing *Graph) error {
 	c := r.Checkpoint
-	if c.Base == nil && (p.Graph == nil || p.Graph.Checkpoint.ID != c.Parent) {
+	atParent := p.Graph != nil && p.Graph.Checkpoint.ID == c.Parent
+	if c.Base == nil && !atParent {
 		return errors.New("its parent is missing")
 	}
 	if err := p.resolve(c); err != nil {
 		return err
 	}
-	if g := p.Graph; g != nil && len(c.Path) > 0 && c.Source == checkpoint.SourceLoop {
-		for i := range g.Checkpoint.Next {
-			if task := p.Find(g.Checkpoint.Key(i)); task != nil && task.Result != nil {
-				g.Written = append(g.Written, task.Result.Writes...)
-			}
-		}
+	if p.Graph != nil && !r.atRoot() && c.Source == checkpoint.SourceLoop {
+		p.collectWrites()
 	}
 	p.Advance(c, r.Run)
 
-	g := p.Graph
 	if c.Base != nil {
-		g.values = make(values, len(c.Base.Values))
-		for name, data := range c.Base.Values {
-			g.values[name] = value{whole: data}
-		}
-		for _, name := range c.Base.Inherit {
-			if enclosing == nil {
-				return errors.New("it inherits from no graph")
-			}
-			if _, stored := enclosing.values[name]; stored {
-				g.values[name] = enclosing.values.lend(name)
-			}
+		if err := p.Graph.restart(c.Base, enclosing); err != nil {
+			return err
 		}
 	}
 	for i := range c.Effects {
-		if err := g.values.apply(&c.Effects[i]); err != nil {
+		if err := p.Graph.values.apply(&c.Effects[i]); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// replaySubgraph replays a subgraph's checkpoint in the journal whose root is p.
+func (p *Progress) replaySubgraph(r *Record) error {
+	path := r.Checkpoint.Path
+	host := p.Ensure(path...)
+	var enclosing *Graph
+	for depth := len(path) - 1; depth >= 0 && enclosing == nil; depth-- {
+		enclosing = p.Find(path[:depth]...).Graph
+	}
+	return host.replay(r, enclosing)
+}
+
+// collectWrites adds the writes of a subgraph's step to those that it will hand its parent.
+func (p *Progress) collectWrites() {
+	g := p.Graph
+	for i := range g.Checkpoint.Next {
+		if task := p.Find(g.Checkpoint.Key(i)); task != nil && task.Result != nil {
+			g.Written = append(g.Written, task.Result.Writes...)
+		}
+	}
+}
+
+// restart replaces the graph's state with a base.
+func (g *Graph) restart(base *Base, enclosing *Graph) error {
+	if len(base.Inherit) > 0 && enclosing == nil {
+		return errors.New("it inherits from no graph")
+	}
+	g.values = make(values, len(base.Values))
+	for name, data := range base.Values {
+		g.values[name] = value{whole: data}
+	}
+	for _, name := range base.Inherit {
+		if _, stored := enclosing.values[name]; stored {
+			g.values[name] = enclosing.values.lend(name)
 		}
 	}
 	return nil
@@ -53,12 +77,15 @@ func (p *Progress) replay(r *Record, enclosing *Graph) error {
 // resolve fills in the payloads that c refers to. p is still at c's parent.
 func (p *Progress) resolve(c *Checkpoint) error {
 	for i := range c.Effects {
-		e := &c.Effects[i]
-		if writes := p.stored(c, e.From).Writes; e.From != "" && uint(e.Index) < uint(len(writes)) {
-			e.Payload = Payload{Value: writes[e.Index].Value}
+		effect := &c.Effects[i]
+		if effect.From != "" {
+			writes := p.source(c, effect.From).Writes
+			if hasIndex(writes, effect.Index) {
+				effect.Payload = Payload{Value: writes[effect.Index].Value}
+			}
 		}
-		if e.Value == nil {
-			return fmt.Errorf("field %q: its value is missing", e.Field)
+		if effect.Value == nil {
+			return fmt.Errorf("field %q: its value is missing", effect.Field)
 		}
 	}
 	for i := range c.Next {
@@ -66,8 +93,8 @@ func (p *Progress) resolve(c *Checkpoint) error {
 		if task.From == "" {
 			continue
 		}
-		routes := p.stored(c, task.From).Routes
-		if uint(task.Index) >= uint(len(routes)) {
+		routes := p.source(c, task.From).Routes
+		if !hasIndex(routes, task.Index) {
 			return fmt.Errorf("the input of a task of node %q is missing", task.Node)
 		}
 		task.Payload = Payload{Value: routes[task.Index].Input}
@@ -75,40 +102,18 @@ func (p *Progress) resolve(c *Checkpoint) error {
 	return nil
 }
 
-func (p *Progress) stored(c *Checkpoint, from string) Note {
-	switch task := p.Find(from); {
-	case from == FromEdit:
+func hasIndex[T any](list []T, i int) bool { return 0 <= i && i < len(list) }
+
+// source returns the writes and routes that [Payload.From] names, or none.
+func (p *Progress) source(c *Checkpoint, from string) Note {
+	if from == FromEdit {
 		return Note{Writes: c.Edit}
-	case from == FromInput && p.Graph != nil:
+	}
+	if from == FromInput && p.Graph != nil {
 		return Note{Writes: p.Graph.Checkpoint.Input}
-	case task != nil && task.Result != nil:
+	}
+	if task := p.Find(from); task != nil && task.Result != nil {
 		return *task.Result
 	}
 	return Note{}
-}
-
-// forkChildren returns a copy of the children that later records may change.
-func (p *Progress) forkChildren() map[string]*Progress {
-	children := make(map[string]*Progress, len(p.Children))
-	for key, original := range p.Children {
-		child := *original
-		child.Answers, child.Provisional, child.Children = slices.Clone(child.Answers), slices.Clip(child.Provisional), original.forkChildren()
-		if child.Graph != nil {
-			child.Graph = new(*child.Graph)
-			child.Graph.values, child.Graph.Written = child.Graph.values.fork(), slices.Clip(child.Graph.Written)
-		}
-		children[key] = &child
-	}
-	return children
-}
-
-// replayInner replays a subgraph's checkpoint in the journal whose root is p.
-func (p *Progress) replayInner(r *Record) error {
-	path := r.Checkpoint.Path
-	host := p.Ensure(path...)
-	var enclosing *Graph
-	for depth := len(path) - 1; depth >= 0 && enclosing == nil; depth-- {
-		enclosing = p.Find(path[:depth]...).Graph
-	}
-	return host.replay(r, enclosing)
 }

@@ -1,6 +1,7 @@
 package threadlog
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -14,16 +15,18 @@ import (
 // values is a state as JSON, to which effects apply without any user code.
 type values map[string]value
 
-// A value is whole, or split into its items or members once an effect needed that.
+// A value is the JSON of a field. It stays whole until an effect needs its
+// items or members, and is in exactly one of the three forms.
 type value struct {
 	whole   json.RawMessage
 	items   []json.RawMessage
 	members map[string]json.RawMessage
-	shared  bool // with another state
+	// shared is set if another state has the same items or members. They are
+	// then copied before they change, though items may still be appended.
+	shared bool
 }
 
-// fork returns a copy that may be changed. It takes over the spare capacity of
-// the lists, so that a long line of appends copies nothing.
+// fork returns a copy that may be changed.
 func (v values) fork() values {
 	forked := make(values, len(v))
 	for name := range v {
@@ -32,6 +35,8 @@ func (v values) fork() values {
 	return forked
 }
 
+// lend returns a field for use in another state. The borrower takes over the
+// spare capacity of a list, so that a long line of appends copies nothing.
 func (v values) lend(name string) value {
 	lent := v[name]
 	lent.shared = true
@@ -50,7 +55,7 @@ func (v values) apply(e *Effect) error {
 	case OpSplice:
 		err = field.splice(e)
 	case OpPut, OpDelete:
-		err = field.put(e)
+		err = field.changeMembers(e)
 	default:
 		err = fmt.Errorf("the effect %q is unknown", e.Op)
 	}
@@ -62,35 +67,31 @@ func (v values) apply(e *Effect) error {
 }
 
 func (v *value) splice(e *Effect) error {
+	list := value{items: v.items, shared: v.shared}
 	if v.whole != nil {
-		if err := codec.Unmarshal(v.whole, &v.items); err != nil {
+		if err := codec.Unmarshal(v.whole, &list.items); err != nil {
 			return err
 		}
 	}
-	var items []json.RawMessage
-	if err := codec.Unmarshal(e.Value, &items); err != nil {
+	var inserted []json.RawMessage
+	if err := codec.Unmarshal(e.Value, &inserted); err != nil {
 		return err
 	}
-	if e.At < 0 || e.Drop < 0 || e.At > len(v.items) || e.Drop > len(v.items)-e.At {
-		return fmt.Errorf("a splice of %d at %d does not fit its %d items", e.Drop, e.At, len(v.items))
+	length := len(list.items)
+	if e.At < 0 || e.Drop < 0 || e.At > length || e.Drop > length-e.At {
+		return fmt.Errorf("a splice of %d at %d does not fit its %d items", e.Drop, e.At, length)
 	}
-	if v.shared && e.At < len(v.items) {
-		v.items, v.shared = slices.Clone(v.items), false
+	if list.shared && e.At < length {
+		list = value{items: slices.Clone(list.items)}
 	}
-	v.items, v.whole, v.members = slices.Replace(v.items, e.At, e.At+e.Drop, items...), nil, nil
+	list.items = slices.Replace(list.items, e.At, e.At+e.Drop, inserted...)
+	*v = list
 	return nil
 }
 
-func (v *value) put(e *Effect) error {
-	if v.shared || v.members == nil {
-		own := make(map[string]json.RawMessage, len(v.members))
-		maps.Copy(own, v.members)
-		if v.whole != nil && string(v.whole) != "null" {
-			if err := codec.Unmarshal(v.whole, &own); err != nil {
-				return err
-			}
-		}
-		*v = value{members: own}
+func (v *value) changeMembers(e *Effect) error {
+	if err := v.ownMembers(); err != nil {
+		return err
 	}
 	var members map[string]json.RawMessage
 	if err := codec.Unmarshal(e.Value, &members); err != nil {
@@ -106,24 +107,67 @@ func (v *value) put(e *Effect) error {
 	return nil
 }
 
-func (v value) join() json.RawMessage {
-	if v.whole != nil {
-		return v.whole
+// ownMembers splits the value into members that no other state has.
+func (v *value) ownMembers() error {
+	if v.members != nil && !v.shared {
+		return nil
 	}
-	size := 2
-	for _, item := range v.items {
-		size += len(item) + 1
-	}
-	b, closing := append(make([]byte, 0, size), '['), byte(']')
-	for _, item := range v.items {
-		b = append(append(b, item...), ',')
-	}
-	if v.members != nil {
-		b[0], closing = '{', '}'
-		for _, name := range slices.Sorted(maps.Keys(v.members)) {
-			b, _ = jsontext.AppendQuote(b, name) // it was decoded, so it is valid
-			b = append(append(append(b, ':'), v.members[name]...), ',')
+	members := make(map[string]json.RawMessage, len(v.members))
+	maps.Copy(members, v.members)
+	if v.whole != nil && string(v.whole) != "null" {
+		if err := codec.Unmarshal(v.whole, &members); err != nil {
+			return err
 		}
 	}
-	return append(b[:max(1, len(b)-1)], closing)
+	*v = value{members: members}
+	return nil
+}
+
+// isStartOf reports whether v has items, and a later list begins with them.
+func (v value) isStartOf(later value) bool {
+	n := len(v.items)
+	return 0 < n && n <= len(later.items) && slices.EqualFunc(v.items, later.items[:n], sameJSON)
+}
+
+// sameJSON is quick for two values that share their bytes, as those of a history do.
+func sameJSON(a, b json.RawMessage) bool { return bytes.Equal(a, b) }
+
+// join returns the value whole.
+func (v value) join() json.RawMessage {
+	switch {
+	case v.whole != nil:
+		return v.whole
+	case v.members != nil:
+		return joinMembers(v.members)
+	default:
+		return joinItems(v.items)
+	}
+}
+
+func joinItems(items []json.RawMessage) json.RawMessage {
+	size := len("[]")
+	for _, item := range items {
+		size += len(item) + len(",")
+	}
+	b := append(make([]byte, 0, size), '[')
+	for i, item := range items {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = append(b, item...)
+	}
+	return append(b, ']')
+}
+
+func joinMembers(members map[string]json.RawMessage) json.RawMessage {
+	b := []byte{'{'}
+	for i, name := range slices.Sorted(maps.Keys(members)) {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b, _ = jsontext.AppendQuote(b, name) // it was decoded, so it is valid
+		b = append(b, ':')
+		b = append(b, members[name]...)
+	}
+	return append(b, '}')
 }

@@ -15,12 +15,13 @@ func damaged(seq int64, cause error) error {
 
 // verify says what is wrong with a record that was read from a row or an
 // export, given its format, whether its checksum fits, and the reading's error.
-func (r *Record) verify(format int, intact bool, err error) error {
-	switch c := r.Checkpoint; {
+func (r *Record) verify(format int, intact bool, readErr error) error {
+	c := r.Checkpoint
+	switch {
 	case format > Format:
 		return fmt.Errorf("it has format %d, and this version of Gyre reads up to %d", format, Format)
-	case err != nil:
-		return fmt.Errorf("%w%s", err, r.holding())
+	case readErr != nil:
+		return fmt.Errorf("%w%s", readErr, r.holding())
 	case !intact:
 		return fmt.Errorf("its checksum is wrong%s", r.holding())
 	case c != nil && (c.ID.seq() != r.Seq || c.Parent.seq() >= r.Seq):

@@ -1,0 +1,63 @@
+package threadlog
+
+import "encoding/json"
+
+// Graph is the position of a graph within a thread.
+type Graph struct {
+	Checkpoint *Checkpoint
+	// Run is the id of the run that saved the checkpoint.
+	Run string
+	// Private and Version are as in the latest [Base].
+	Private []string
+	Version int
+	// Rejected is set if the step's finished tasks could not be applied.
+	Rejected bool
+	// Written holds the writes of a subgraph's finished steps.
+	Written []Write
+	// HadProvisional is set if anything within ever made a provisional update.
+	HadProvisional bool
+	// Decoded is for the reader's own form of the state. A graph that was
+	// advanced by its writer rather than loaded has no other.
+	Decoded any
+
+	values values
+}
+
+// Values returns the JSON of each field as loaded.
+func (g *Graph) Values() map[string]json.RawMessage {
+	joined := make(map[string]json.RawMessage, len(g.values))
+	for name, v := range g.values {
+		joined[name] = v.join()
+	}
+	return joined
+}
+
+// Since compares the state with a newer one from [History]. It returns the JSON
+// of the fields that differ, but for the lists that only grew, of which it
+// returns the length. It fails if the two do not have the same fields.
+func (g *Graph) Since(newer *Graph) (changed map[string]json.RawMessage, lengths map[string]int, ok bool) {
+	if len(g.values) != len(newer.values) {
+		return nil, nil, false
+	}
+	changed = map[string]json.RawMessage{}
+	lengths = map[string]int{}
+	for name, v := range g.values {
+		later, ok := newer.values[name]
+		switch {
+		case !ok:
+			return nil, nil, false
+		case v.isStartOf(later):
+			lengths[name] = len(v.items)
+		case v.whole == nil || !sameJSON(v.whole, later.whole):
+			changed[name] = v.join()
+		}
+	}
+	return changed, lengths, true
+}
+
+// SetDecoded replaces the loaded values and writes with the reader's form of them.
+func (g *Graph) SetDecoded(decoded any) {
+	g.Decoded = decoded
+	g.values = nil
+	g.Written = nil
+}
