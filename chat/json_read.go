@@ -97,7 +97,16 @@ func (r *messageReader) member(dec *jsontext.Decoder, name []byte) error {
 	case "response_metadata":
 		var in responseJSON
 		err := json.UnmarshalDecode(dec, &in)
-		m.Response = &Response{in.Provider, in.Model, in.Finish, in.RawFinish, in.Refusal, Usage{}, []byte(in.Extra)}
+		m.Response = &Response{
+			ID:        in.ID,
+			Provider:  in.Provider,
+			Origin:    in.Origin,
+			Model:     in.Model,
+			Finish:    in.Finish,
+			RawFinish: in.RawFinish,
+			Refusal:   in.Refusal,
+			Extra:     []byte(in.Extra),
+		}
 		return err
 	}
 	return keep(dec, name, &m.Extra)

@@ -113,7 +113,9 @@ func (w *objectWriter) calls(calls []ToolCall) {
 }
 
 type responseJSON struct {
+	ID        string         `json:"response_id,omitzero"`
 	Provider  string         `json:"provider,omitzero"`
+	Origin    string         `json:"provider_origin,omitzero"`
 	Model     string         `json:"model_name,omitzero"`
 	Finish    Finish         `json:"finish_reason,omitzero"`
 	RawFinish string         `json:"raw_finish_reason,omitzero"`
@@ -122,7 +124,16 @@ type responseJSON struct {
 }
 
 func (w *objectWriter) response(r *Response) {
-	w.value("response_metadata", &responseJSON{r.Provider, r.Model, r.Finish, r.RawFinish, r.Refusal, jsontext.Value(r.Extra)})
+	w.value("response_metadata", &responseJSON{
+		ID:        r.ID,
+		Provider:  r.Provider,
+		Origin:    r.Origin,
+		Model:     r.Model,
+		Finish:    r.Finish,
+		RawFinish: r.RawFinish,
+		Refusal:   r.Refusal,
+		Extra:     jsontext.Value(r.Extra),
+	})
 	if r.Usage != (Usage{}) {
 		w.value("usage_metadata", r.Usage.json())
 	}

@@ -24,6 +24,7 @@ type Describer interface {
 type Info struct {
 	Provider string
 	Model    string
+	Address  string // the server's host and port
 
 	Schemas          bool // it honours Request.Schema
 	SchemasWithTools bool // and can call tools in such a request

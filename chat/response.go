@@ -4,7 +4,13 @@ import "encoding/json"
 
 // A Response is what a provider says about a reply, apart from its content.
 type Response struct {
-	Provider  string // whose opaque data the reply holds
+	ID string // the provider's own
+
+	// Provider and Origin say whose opaque data the reply holds. Origin tells
+	// apart the servers that speak one API, and is empty for the provider's own.
+	Provider string
+	Origin   string
+
 	Model     string
 	Finish    Finish
 	RawFinish string // the provider's own word for Finish
