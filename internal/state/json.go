@@ -3,7 +3,6 @@ package state
 import (
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/gyregraph/gyre/internal/codec"
@@ -20,19 +19,20 @@ func (w *Write) Encode() error {
 	if err != nil {
 		return fmt.Errorf("field %s cannot be saved: %w", f.GoName, err)
 	}
-	if w.JSON = data; !f.codec.Exact {
-		w.Value = f.tight(Ptr{stored.Addr().UnsafePointer()})
+	w.JSON = data
+	if !f.codec.Exact {
+		w.Value = f.clipNested(addressOf(stored))
 	}
 	return nil
 }
 
 // Decode reads a stored value of the field's type.
 func (f *Field) Decode(data []byte) (Ptr, error) {
-	value := reflect.New(f.Type)
-	if err := codec.Unmarshal(data, value.Interface()); err != nil {
+	value := newValue(f.Type)
+	if err := codec.Unmarshal(data, value.Addr().Interface()); err != nil {
 		return Ptr{}, fmt.Errorf("field %q: %w", f.Name, err)
 	}
-	return f.tight(Ptr{value.UnsafePointer()}), nil
+	return f.clipNested(addressOf(value)), nil
 }
 
 // Encode returns the JSON of each saved field of a state, but for those named.
@@ -56,7 +56,8 @@ func (s *Schema) Encode(state Ptr, except ...string) (map[string]json.RawMessage
 func (s *Schema) Decode(state Ptr, values map[string]json.RawMessage) (unknown map[string]json.RawMessage, err error) {
 	for name, data := range values {
 		f := s.byName[name]
-		if f == nil || name != f.Name && values[f.Name] != nil {
+		superseded := f != nil && name != f.Name && values[f.Name] != nil
+		if f == nil || superseded {
 			if unknown == nil {
 				unknown = map[string]json.RawMessage{}
 			}

@@ -22,6 +22,7 @@ type Keyed interface {
 	allNew(list, items Ptr, index *map[string]int) bool
 	// rebuild applies the items to a copy of the list.
 	rebuild(list, items Ptr) error
+	// clearKeys empties the keys in place.
 	clearKeys(items Ptr)
 }
 
@@ -37,23 +38,30 @@ type Keys[E any] struct {
 func KeyedBy[E any](keys Keys[E]) Keyed { return &keys }
 
 func (k *Keys[E]) prepare(p Ptr, overwrite bool) (Ptr, error) {
-	items, copied := *As[[]E](p), false
+	items := *As[[]E](p)
+	needKeys := false
 	for i := range items {
-		missing := *k.Key(&items[i]) == ""
-		switch removes := k.Removes(&items[i]); {
+		keyless := *k.Key(&items[i]) == ""
+		removes := k.Removes(&items[i])
+		switch {
 		case removes && overwrite:
 			return p, errors.New("an overwrite cannot hold a removal")
-		case removes && missing:
+		case removes && keyless:
 			return p, errors.New("a removal needs an id")
-		case missing:
-			if !copied {
-				clone := slices.Clone(items)
-				items, p, copied = clone, Of(&clone), true
-			}
-			*k.Key(&items[i]) = uid.New()
+		case keyless:
+			needKeys = true
 		}
 	}
-	return p, nil
+	if !needKeys {
+		return p, nil
+	}
+	keyed := slices.Clone(items)
+	for i := range keyed {
+		if key := k.Key(&keyed[i]); *key == "" {
+			*key = uid.New()
+		}
+	}
+	return Of(&keyed), nil
 }
 
 // Keyless returns a copy of a value of the field's type in which the items of a
@@ -73,7 +81,8 @@ func (k *Keys[E]) clearKeys(p Ptr) {
 	}
 }
 
-// Up to this length a search is quicker than keeping an index.
+// shortList is the length up to which it does not pay to remember anything of a
+// list, be it an index of its keys or its JSON.
 const shortList = 32
 
 func (k *Keys[E]) allNew(listAt, itemsAt Ptr, index *map[string]int) bool {
@@ -83,16 +92,16 @@ func (k *Keys[E]) allNew(listAt, itemsAt Ptr, index *map[string]int) bool {
 	}
 	for i := range items {
 		key := *k.Key(&items[i])
-		_, known := (*index)[key]
+		var known bool
 		if *index == nil {
 			known = k.contains(list, key) || k.contains(items[:i], key)
+		} else {
+			_, known = (*index)[key]
+			(*index)[key] = len(list) + i
 		}
 		if known || k.Removes(&items[i]) {
-			*index = nil
+			*index = nil // the list will be rebuilt
 			return false
-		}
-		if *index != nil {
-			(*index)[key] = len(list) + i
 		}
 	}
 	return true
@@ -119,7 +128,8 @@ func (k *Keys[E]) rebuild(listAt, itemsAt Ptr) error {
 	old, items := *As[[]E](listAt), *As[[]E](itemsAt)
 	for i := len(items) - 1; i >= 0; i-- {
 		if k.Removes(&items[i]) && *k.Key(&items[i]) == All {
-			old, items = nil, items[i+1:]
+			old = nil
+			items = items[i+1:]
 			break
 		}
 	}
@@ -129,11 +139,13 @@ func (k *Keys[E]) rebuild(listAt, itemsAt Ptr) error {
 	// with the same key comes back where it was.
 	for i := range items {
 		key := *k.Key(&items[i])
-		if at, known := index[key]; known {
+		at, known := index[key]
+		switch {
+		case known:
 			list[at] = items[i]
-		} else if k.Removes(&items[i]) {
+		case k.Removes(&items[i]):
 			return fmt.Errorf("there is no item with the id %q to remove", key)
-		} else {
+		default:
 			index[key] = len(list)
 			list = append(list, items[i])
 		}

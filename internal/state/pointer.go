@@ -1,5 +1,3 @@
-// Package state turns a user's struct into a table of fields and reducers, and
-// applies writes to values of it. It is the only package that uses unsafe.
 package state
 
 import (
@@ -31,20 +29,36 @@ func (p Ptr) add(offset uintptr) Ptr { return Ptr{unsafe.Add(p.p, offset)} }
 
 func (p Ptr) bytes(size uintptr) []byte { return unsafe.Slice((*byte)(p.p), size) }
 
+// value returns what p points at as a settable value of type t.
 func (p Ptr) value(t reflect.Type) reflect.Value { return reflect.NewAt(t, p.p).Elem() }
+
+// target returns the first word at p: where a pointer, a map or a slice leads.
+func (p Ptr) target() Ptr { return *As[Ptr](p) }
+
+// addressOf returns the address of an addressable value.
+func addressOf(v reflect.Value) Ptr { return Ptr{v.Addr().UnsafePointer()} }
+
+// newValue returns an addressable zero value.
+func newValue(t reflect.Type) reflect.Value { return reflect.New(t).Elem() }
 
 // box copies v to where it has an address.
 func box(v reflect.Value) Ptr {
-	p := reflect.New(v.Type())
-	p.Elem().Set(v)
-	return Ptr{p.UnsafePointer()}
+	boxed := newValue(v.Type())
+	boxed.Set(v)
+	return addressOf(boxed)
 }
 
-// slice is the layout of every slice type.
+// A slice is the header of a slice of any type.
 type slice struct {
 	data     Ptr
 	len, cap int
 }
+
+// at returns the address of the i-th item, which has the given layout.
+func (s *slice) at(i int, item *layout) Ptr { return s.data.add(uintptr(i) * item.size) }
+
+// bytes returns the memory of the items.
+func (s *slice) bytes(item *layout) []byte { return s.data.bytes(uintptr(s.len) * item.size) }
 
 // A Type allocates and copies values of one state type at compiled speed.
 type Type interface {
@@ -59,11 +73,5 @@ func TypeFor[S any]() Type { return typeFor[S]{} }
 type typeFor[S any] struct{}
 
 func (typeFor[S]) reflected() reflect.Type { return reflect.TypeFor[S]() }
+func (typeFor[S]) alloc(n int) Ptr         { return Of(unsafe.SliceData(make([]S, n))) }
 func (typeFor[S]) assign(dst, src Ptr)     { *As[S](dst) = *As[S](src) }
-
-func (typeFor[S]) alloc(n int) Ptr {
-	if n == 1 {
-		return Of(new(S))
-	}
-	return Of(unsafe.SliceData(make([]S, n)))
-}

@@ -3,68 +3,100 @@ package state
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 )
 
+// A Reducer says how writes to a field combine.
+type Reducer uint8
+
+// The reducers.
+const (
+	Last   Reducer = iota // a write replaces the value, and a step may have only one
+	Append                // a write's items are appended
+	Add                   // a write is added to the number
+	Merge                 // a write's entries are put into the map
+	ByKey                 // see [Keyed]
+	Custom                // a function or method of the user's
+)
+
+// A reduceFunc folds delta into value.
+type reduceFunc func(value, delta Ptr) error
+
+var builtIns = map[string]Reducer{"append": Append, "add": Add, "merge": Merge}
+
+// useBuiltIn gives the field the reducer that its tag names.
 func (f *Field) useBuiltIn(name string) error {
-	if f.Reducer != Last && (name == "append" || name == "add" || name == "merge") {
-		return fmt.Errorf("it already has a reducer, so it cannot be tagged %q", name)
-	}
+	reducer, known := builtIns[name]
 	kind := f.Type.Kind()
-	switch name {
-	case "append":
-		if f.Reducer = Append; kind != reflect.Slice {
-			return fmt.Errorf("append needs a slice, not %v", f.Type)
-		}
-	case "add":
-		if f.Reducer, f.add = Add, adders[kind]; f.add == nil {
-			return fmt.Errorf("add needs a number, not %v", f.Type)
-		}
-	case "merge":
-		if f.Reducer = Merge; kind != reflect.Map {
-			return fmt.Errorf("merge needs a map, not %v", f.Type)
-		}
-	default:
+	switch {
+	case !known:
 		return fmt.Errorf("the gyre tag %q is none of append, add, merge, private and was=NAME", name)
+	case f.Reducer != Last:
+		return fmt.Errorf("it already has a reducer, so it cannot be tagged %q", name)
+	case reducer == Append && kind != reflect.Slice:
+		return fmt.Errorf("append needs a slice, not %v", f.Type)
+	case reducer == Add && adders[kind] == nil:
+		return fmt.Errorf("add needs a number, not %v", f.Type)
+	case reducer == Merge && kind != reflect.Map:
+		return fmt.Errorf("merge needs a map, not %v", f.Type)
+	}
+	f.Reducer = reducer
+	if reducer == Add {
+		f.add = adders[kind]
 	}
 	return nil
 }
 
-// findReducerMethod looks for a reducer that comes with the field's type.
-func (f *Field) findReducerMethod() error {
-	if list, ok := reflect.New(f.Type).Interface().(interface{ KeyedList() Keyed }); ok && f.Type.Kind() == reflect.Slice {
-		f.Reducer, f.keyed = ByKey, list.KeyedList()
+// useMethod gives the field the reducer that comes with its type, if any.
+func (f *Field) useMethod() error {
+	list, isKeyed := reflect.New(f.Type).Interface().(interface{ KeyedList() Keyed })
+	if isKeyed && f.IsList() {
+		f.Reducer = ByKey
+		f.keyed = list.KeyedList()
 		return nil
 	}
 	for _, receiver := range []reflect.Type{f.Type, reflect.PointerTo(f.Type)} {
 		method, ok := receiver.MethodByName("Reduce")
-		want := reflect.FuncOf([]reflect.Type{receiver, f.Type}, []reflect.Type{f.Type, reflect.TypeFor[error]()}, false)
 		if !ok || method.Type.NumIn() != 2 || method.Type.In(1) != f.Type {
 			continue
 		}
-		if method.Type != want {
+		results := []reflect.Type{f.Type, reflect.TypeFor[error]()}
+		if method.Type != reflect.FuncOf([]reflect.Type{receiver, f.Type}, results, false) {
 			return fmt.Errorf("the Reduce method of %v must return (%[1]v, error)", f.Type)
 		}
-		f.Reducer, f.custom = Custom, func(value, delta Ptr) error {
-			self := value.value(f.Type)
-			if receiver != f.Type {
-				self = self.Addr()
-			}
-			out := method.Func.Call([]reflect.Value{self, delta.value(f.Type)})
-			value.value(f.Type).Set(out[0])
-			err, _ := out[1].Interface().(error)
-			return err
-		}
-		break
+		f.Reducer = Custom
+		f.custom = reduceByMethod(f.Type, method)
+		return nil
 	}
 	return nil
 }
 
-var adders = map[reflect.Kind]func(sum, delta Ptr) error{
-	reflect.Int: add[int], reflect.Int8: add[int8], reflect.Int16: add[int16], reflect.Int32: add[int32], reflect.Int64: add[int64],
-	reflect.Uint: add[uint], reflect.Uint8: add[uint8], reflect.Uint16: add[uint16], reflect.Uint32: add[uint32], reflect.Uint64: add[uint64],
-	reflect.Float32: add[float32], reflect.Float64: add[float64],
+func reduceByMethod(t reflect.Type, method reflect.Method) reduceFunc {
+	return func(value, delta Ptr) error {
+		receiver := value.value(t)
+		if method.Type.In(0) != t {
+			receiver = receiver.Addr()
+		}
+		results := method.Func.Call([]reflect.Value{receiver, delta.value(t)})
+		value.value(t).Set(results[0])
+		err, _ := results[1].Interface().(error)
+		return err
+	}
+}
+
+var adders = map[reflect.Kind]reduceFunc{
+	reflect.Int:     add[int],
+	reflect.Int8:    add[int8],
+	reflect.Int16:   add[int16],
+	reflect.Int32:   add[int32],
+	reflect.Int64:   add[int64],
+	reflect.Uint:    add[uint],
+	reflect.Uint8:   add[uint8],
+	reflect.Uint16:  add[uint16],
+	reflect.Uint32:  add[uint32],
+	reflect.Uint64:  add[uint64],
+	reflect.Float32: add[float32],
+	reflect.Float64: add[float64],
 }
 
 type number interface {
@@ -80,41 +112,4 @@ func add[N number](sum, delta Ptr) error {
 	}
 	*As[N](sum) = a + b
 	return nil
-}
-
-// merge puts delta's entries into the map at dst, copying it first unless owned.
-func merge(f *Field, dst, delta Ptr, owned bool) {
-	if !owned {
-		cloneMap(f.Type, dst)
-	}
-	putAll(dst.value(f.Type), delta.value(f.Type))
-}
-
-// cloneMap replaces the map at p with a shallow copy, which is never nil.
-func cloneMap(t reflect.Type, p Ptr) {
-	// The runtime copies a map ten times as fast as reflection does, but only
-	// one whose type the compiler knows.
-	if cloneAs[string](t, p) || cloneAs[int](t, p) || cloneAs[float64](t, p) || cloneAs[bool](t, p) || cloneAs[any](t, p) {
-		return
-	}
-	fresh := reflect.MakeMapWithSize(t, p.value(t).Len())
-	putAll(fresh, p.value(t))
-	p.value(t).Set(fresh)
-}
-
-func cloneAs[V any](t reflect.Type, p Ptr) bool {
-	if t.Key() != reflect.TypeFor[string]() || t.Elem() != reflect.TypeFor[V]() || As[Ptr](p).IsNil() {
-		return false
-	}
-	*As[map[string]V](p) = maps.Clone(*As[map[string]V](p))
-	return true
-}
-
-func putAll(dst, src reflect.Value) {
-	key, value := reflect.New(src.Type().Key()).Elem(), reflect.New(src.Type().Elem()).Elem()
-	for it := src.MapRange(); it.Next(); {
-		key.SetIterKey(it)
-		value.SetIterValue(it)
-		dst.SetMapIndex(key, value)
-	}
 }

@@ -1,19 +1,17 @@
 package state
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
+	"sort"
 	"sync"
 
 	"github.com/gyregraph/gyre/internal/codec"
 )
 
 // A Schema is the table of a state type's fields. It does not change once it
-// is in use.
+// is in use. Its methods take states of its type.
 type Schema struct {
 	Type   reflect.Type
 	Fields []*Field // by offset
@@ -22,45 +20,8 @@ type Schema struct {
 	size     uintptr
 	byName   map[string]*Field // former names too
 	defaults []func(Ptr)
-	public   func() []publicField
+	public   func() []publicField // lazy, as only callers who speak JSON need it
 }
-
-// A Field is one top-level field of a state, those of embedded structs included.
-type Field struct {
-	Name    string // in JSON; for an unsaved field "-" and its Go name
-	GoName  string
-	Former  []string
-	Type    reflect.Type
-	Reducer Reducer
-	Private bool
-	Unsaved bool
-	// Internal is set for an unexported field, which neither comes in with the
-	// input nor goes out with the result.
-	Internal bool
-
-	index  int
-	offset uintptr
-	tag    reflect.StructTag
-	shape  *shape
-	nests  bool
-	codec  *codec.Type
-	add    func(sum, delta Ptr) error
-	keyed  Keyed
-	custom func(value, delta Ptr) error
-}
-
-// A Reducer says how writes to a field combine.
-type Reducer uint8
-
-// The reducers.
-const (
-	Last Reducer = iota
-	Append
-	Add
-	Merge
-	ByKey
-	Custom
-)
 
 // NewSchema inspects a state type. It returns every fault that it finds, and a
 // schema of the sound fields so that the caller can go on looking for others.
@@ -74,43 +35,30 @@ func NewSchema(typ Type) (*Schema, []error) {
 	return s, s.addFields(t, 0)
 }
 
-func (s *Schema) addFields(t reflect.Type, base uintptr) (faults []error) {
+// addFields adds those of a struct at an offset in the state.
+func (s *Schema) addFields(t reflect.Type, offset uintptr) (faults []error) {
 	for sf := range t.Fields() {
-		if sf.Anonymous && sf.Type.Kind() == reflect.Struct && sf.Tag.Get("json") == "" && sf.Tag.Get("gyre") == "" {
-			faults = append(faults, s.addFields(sf.Type, base+sf.Offset)...)
-		} else if err := s.addField(sf, base); err != nil {
-			faults = append(faults, fmt.Errorf("state field %s: %w", sf.Name, err))
+		untagged := sf.Tag.Get("json") == "" && sf.Tag.Get("gyre") == ""
+		switch {
+		case sf.Name == "_":
+		case sf.Anonymous && sf.Type.Kind() == reflect.Struct && untagged:
+			faults = append(faults, s.addFields(sf.Type, offset+sf.Offset)...)
+		default:
+			if err := s.addField(sf, offset+sf.Offset); err != nil {
+				faults = append(faults, fmt.Errorf("state field %s: %w", sf.Name, err))
+			}
 		}
 	}
 	return faults
 }
 
-func (s *Schema) addField(sf reflect.StructField, base uintptr) error {
-	name, _, _ := strings.Cut(sf.Tag.Get("json"), ",")
-	f := &Field{
-		Name: cmp.Or(name, sf.Name), GoName: sf.Name, Type: sf.Type, Unsaved: sf.Tag.Get("json") == "-",
-		index: len(s.Fields), offset: base + sf.Offset, tag: sf.Tag,
-	}
-	switch {
-	case sf.Name == "_":
-		return nil
-	case sf.Anonymous && sf.Type.Kind() == reflect.Pointer:
-		return errors.New("embed the struct itself, not a pointer to it")
-	case sf.Type.Size() == 0:
-		return errors.New("it has size zero, so it has no address of its own")
-	case f.Unsaved:
-		f.Name, f.Internal = "-"+sf.Name, !sf.IsExported()
-	case !sf.IsExported():
-		return errors.New("it is unexported and could not be saved: export it, or tag it `json:\"-\"`")
-	}
-	f.shape, f.codec = shapeOf(f.Type), codec.TypeOf(f.Type)
-	f.nests = !f.Unsaved && f.shape.nests() && f.shape.storable()
-	if err := errors.Join(f.findReducerMethod(), f.readTag(sf.Tag.Get("gyre"))); err != nil {
+func (s *Schema) addField(sf reflect.StructField, offset uintptr) error {
+	f, err := inspectField(sf)
+	if err != nil {
 		return err
 	}
-	if inner := privateWithin(f.Type, map[reflect.Type]bool{}); inner != "" && !f.Hidden() {
-		return fmt.Errorf("%s within it is tagged private, but only a whole field of the state can be", inner)
-	}
+	f.index = len(s.Fields)
+	f.offset = offset
 	for _, name := range append([]string{f.Name}, f.Former...) {
 		if other := s.byName[name]; other != nil {
 			return fmt.Errorf("%s has the JSON name %q too", other.GoName, name)
@@ -119,44 +67,6 @@ func (s *Schema) addField(sf reflect.StructField, base uintptr) error {
 	}
 	s.Fields = append(s.Fields, f)
 	return nil
-}
-
-func (f *Field) readTag(tag string) error {
-	for word := range strings.SplitSeq(tag, ",") {
-		word = strings.TrimSpace(word)
-		if former, ok := strings.CutPrefix(word, "was="); ok && former != "" {
-			f.Former = append(f.Former, former)
-		} else if word == "private" {
-			f.Private = true
-		} else if word != "" {
-			if err := f.useBuiltIn(word); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// privateWithin names a nested field whose tag would wrongly suggest that it is hidden.
-func privateWithin(t reflect.Type, visited map[reflect.Type]bool) string {
-	if visited[t] {
-		return ""
-	}
-	visited[t] = true
-	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		return privateWithin(t.Elem(), visited)
-	case reflect.Struct:
-		for field := range t.Fields() {
-			if slices.Contains(strings.Split(strings.ReplaceAll(field.Tag.Get("gyre"), " ", ""), ","), "private") {
-				return t.String() + "." + field.Name
-			}
-			if inner := privateWithin(field.Type, visited); inner != "" {
-				return inner
-			}
-		}
-	}
-	return ""
 }
 
 // SetReducer gives a custom reducer to the field whose address pick returns.
@@ -170,7 +80,8 @@ func (s *Schema) SetReducer(pick func(state Ptr) Ptr, t reflect.Type, reduce fun
 	if f.Reducer != Last {
 		return fmt.Errorf("state field %s: it already has a reducer", f.GoName)
 	}
-	f.Reducer, f.custom = Custom, reduce
+	f.Reducer = Custom
+	f.custom = reduce
 	return nil
 }
 
@@ -180,7 +91,10 @@ func (s *Schema) AddDefaults(fill func(state Ptr)) { s.defaults = append(s.defau
 // Storable returns a fault for each saved field that JSON cannot hold exactly.
 func (s *Schema) Storable() (faults []error) {
 	for _, f := range s.Fields {
-		if err := codec.Storable(f.Type); err != nil && !f.Unsaved {
+		if f.Unsaved {
+			continue
+		}
+		if err := codec.Storable(f.Type); err != nil {
 			faults = append(faults, fmt.Errorf("state field %s cannot be saved: %w", f.GoName, err))
 		}
 	}
@@ -192,22 +106,18 @@ func (s *Schema) Named(name string) *Field { return s.byName[name] }
 
 // FieldAt returns the field of type t whose address in view is at.
 func (s *Schema) FieldAt(view, at Ptr, t reflect.Type) (*Field, error) {
-	offset := uintptr(at.p) - uintptr(view.p)
+	offset := uintptr(at.p) - uintptr(view.p) // an address below the view wraps around
 	if offset >= s.size {
-		return nil, fmt.Errorf("the address of a %v is not that of a field of this task's state: pass &s.Field, with the s that the task was given", t)
+		return nil, fmt.Errorf("the address of a %v is not that of a field of this task's state: "+
+			"pass &s.Field, with the s that the task was given", t)
 	}
-	low, high := 0, len(s.Fields)
-	for high-low > 1 {
-		if mid := (low + high) / 2; s.Fields[mid].offset <= offset {
-			low = mid
-		} else {
-			high = mid
-		}
+	next := sort.Search(len(s.Fields), func(i int) bool { return s.Fields[i].offset > offset })
+	f := s.Fields[max(0, next-1)]
+	if f.offset != offset || f.Type != t {
+		return nil, fmt.Errorf("the address of a %v at field %s is not that of the field itself: "+
+			"write the whole field", t, f.GoName)
 	}
-	if f := s.Fields[low]; f.offset == offset && f.Type == t {
-		return f, nil
-	}
-	return nil, fmt.Errorf("the address of a %v at field %s is not that of the field itself: write the whole field", t, s.Fields[low].GoName)
+	return f, nil
 }
 
 // Alloc returns the first of n adjacent zero states.
@@ -221,14 +131,14 @@ func (s *Schema) Assign(dst, src Ptr) { s.typ.assign(dst, src) }
 
 // Init gives a zero state its defaults.
 func (s *Schema) Init(state Ptr) {
-	for _, fill := range s.defaults {
-		fill(state)
-	}
 	if len(s.defaults) == 0 {
 		return
 	}
+	for _, fill := range s.defaults {
+		fill(state)
+	}
 	for _, f := range s.Fields {
-		// As if written: without spare capacity, and with ids.
+		// A default is as if written: without spare capacity, and with keys.
 		if value, err := f.Prepare(f.In(state), true); err == nil {
 			f.Set(f.In(state), value)
 		}
@@ -239,7 +149,7 @@ func (s *Schema) Init(state Ptr) {
 // one always copies.
 func (s *Schema) Clip(state Ptr) {
 	for _, f := range s.Fields {
-		f.Set(f.In(state), f.tight(f.In(state)))
+		f.Set(f.In(state), f.clipNested(f.In(state)))
 	}
 }
 
@@ -257,49 +167,37 @@ func (s *Schema) ResetUnsaved(state Ptr) {
 	}
 }
 
-// NewField returns a field that stands alone, for values outside any state.
-func NewField(name string, t reflect.Type) *Field {
-	return &Field{Name: name, GoName: name, Type: t, shape: shapeOf(t), codec: codec.TypeOf(t)}
-}
-
-// In returns the field's address in a state.
-func (f *Field) In(state Ptr) Ptr { return state.add(f.offset) }
-
-// Hidden reports whether the field stays out of streams and of JSON for callers.
-func (f *Field) Hidden() bool { return f.Private || f.Unsaved }
-
-// IsZero reports whether value, of the field's type, is the zero value.
-func (f *Field) IsZero(value Ptr) bool {
-	return !slices.ContainsFunc(value.bytes(f.shape.size), func(b byte) bool { return b != 0 }) ||
-		value.value(f.Type).IsZero()
-}
-
-// Set copies a value of the field's type, shallowly and without spare capacity.
-func (f *Field) Set(dst, src Ptr) {
-	if !f.shape.pointers {
-		copy(dst.bytes(f.shape.size), src.bytes(f.shape.size))
-		return
+// ClearInternal zeroes the unexported fields of a state.
+func (s *Schema) ClearInternal(state Ptr) {
+	for _, f := range s.Fields {
+		if f.Internal {
+			f.In(state).value(f.Type).SetZero()
+		}
 	}
-	dst.value(f.Type).Set(src.value(f.Type))
-	f.shape.clip(dst)
 }
 
-// Truncate shortens the list at value to n items, if it has that many.
-func (f *Field) Truncate(value Ptr, n int) bool {
-	list := As[slice](value)
-	if !f.IsList() || !f.codec.Container || n > list.len {
-		return false
+// Clone returns a copy of a state that shares only its unsaved fields with it.
+// With hide, the private and unsaved fields are left zero.
+func (s *Schema) Clone(state Ptr, hide bool) Ptr {
+	clone := s.Alloc(1)
+	s.Assign(clone, state)
+	for _, f := range s.Fields {
+		if hide && f.Hidden() {
+			f.In(clone).value(f.Type).SetZero()
+		}
 	}
-	list.len, list.cap = n, n
-	return true
-}
-
-// Copy returns a deep copy of a value of the field's type.
-func (f *Field) Copy(value Ptr) Ptr {
-	clone := box(value.value(f.Type))
-	f.shape.detach(clone)
+	s.detach(clone)
 	return clone
 }
 
-// Interface returns a deep copy of a value of the field's type.
-func (f *Field) Interface(value Ptr) any { return f.Copy(value).value(f.Type).Interface() }
+// Interface returns a deep copy of a state without its hidden fields.
+func (s *Schema) Interface(state Ptr) any { return s.Clone(state, true).value(s.Type).Interface() }
+
+// detach turns the saved fields of a shallow copy into deep copies.
+func (s *Schema) detach(state Ptr) {
+	for _, f := range s.Fields {
+		if !f.Unsaved {
+			f.layout.detach(f.In(state))
+		}
+	}
+}

@@ -3,7 +3,7 @@ package state
 import (
 	"errors"
 	"fmt"
-	"reflect"
+	"slices"
 )
 
 // Errors of [Store.Stage].
@@ -11,35 +11,6 @@ var (
 	ErrConflict = errors.New("conflicting writes in one step")
 	ErrReducer  = errors.New("the reducer failed")
 )
-
-// A Write is one task's change to one field, before any reducer has run.
-type Write struct {
-	Field     *Field
-	Value     Ptr
-	JSON      []byte // once the write has been through [Write.Encode]
-	Task      int32  // tells the writers of a step apart
-	Index     int32  // among its task's saved writes
-	Overwrite bool
-}
-
-// Prepare returns a value as it is to be written, and does not change it.
-func (f *Field) Prepare(value Ptr, overwrite bool) (Ptr, error) {
-	if !f.nests && f.keyed == nil {
-		return value, nil
-	}
-	return f.prepare(value, overwrite)
-}
-
-func (f *Field) prepare(value Ptr, overwrite bool) (Ptr, error) {
-	if value = f.tight(value); f.keyed == nil {
-		return value, nil
-	}
-	value, err := f.keyed.prepare(value, overwrite)
-	if err != nil {
-		err = fmt.Errorf("field %s: %w", f.GoName, err)
-	}
-	return value, err
-}
 
 // A Store holds a run's state, and the one that it will have if the staged
 // writes are committed. User code sees only copies of the two.
@@ -49,46 +20,53 @@ type Store struct {
 	// Culprit is the index of the write that made Stage fail or panic.
 	Culprit int
 
-	fields []fieldState
-	stage  uint64
+	slots []slot // by field
+	stage uint64 // counts the calls of Stage
 }
 
-// fieldState is what a Store knows of one field.
-type fieldState struct {
-	tail *tail
-	mark
+// A slot is what a Store knows of one field.
+type slot struct {
+	backing *backing // of a list that has been appended to
+	staging
 }
 
-// A mark is the part of a field's state that lasts for one stage.
-type mark struct {
-	stage    uint64
-	absolute int32 // 1 + the index of the write that replaces the value
-	last     int32 // the index of the field's last write
-	owned    bool  // the staged value shares nothing with views
-	compare  bool  // only comparing the values tells what changed
+// staging is what one call of Stage knows of a field that is written.
+type staging struct {
+	stage       uint64 // of that call, so that unwritten fields need no resetting
+	replacement int32  // the index of the write that replaces the value, or -1
+	last        int32  // the index of the field's last write
+	owned       bool   // the staged value shares nothing with views
+	needsDiff   bool   // only comparing the values tells what changed
 }
 
 // Init makes the store hold the defaults.
 func (s *Store) Init(schema *Schema) {
-	s.Schema, s.Current = schema, schema.Alloc(2)
+	s.Schema = schema
+	s.Current = schema.Alloc(2)
 	s.Staged = schema.Nth(s.Current, 1)
-	s.fields = make([]fieldState, len(schema.Fields))
+	s.slots = make([]slot, len(schema.Fields))
 	schema.Init(s.Current)
 }
 
 // Preview returns base with the writes applied. It changes no state, and is
 // safe to call concurrently.
 func (s *Store) Preview(base Ptr, writes []Write) (Ptr, error) {
-	scratch := Store{Schema: s.Schema, Current: base, Staged: s.Schema.Alloc(1), fields: make([]fieldState, len(s.Schema.Fields))}
-	for i := range s.fields {
-		scratch.fields[i].tail = s.fields[i].tail
+	preview := Store{
+		Schema:  s.Schema,
+		Current: base,
+		Staged:  s.Schema.Alloc(1),
+		slots:   make([]slot, len(s.Schema.Fields)),
 	}
-	return scratch.Staged, scratch.Stage(writes, nil)
+	for i := range s.slots {
+		preview.slots[i].backing = s.slots[i].backing
+	}
+	err := preview.Stage(writes, nil)
+	return preview.Staged, err
 }
 
 // Borrow lets a list that was taken from another store grow where it is.
 func (s *Store) Borrow(f *Field, from *Store, source *Field) {
-	s.fields[f.index].tail = from.fields[source.index].tail
+	s.slots[f.index].backing = from.slots[source.index].backing
 }
 
 // Commit makes the staged state the current one.
@@ -100,26 +78,42 @@ func (s *Store) Commit() { s.Current, s.Staged = s.Staged, s.Current }
 func (s *Store) Stage(writes []Write, changes *[]Change) error {
 	s.stage++
 	s.Schema.Assign(s.Staged, s.Current)
-	for i := range writes {
-		w := &writes[i]
-		m := &s.fields[w.Field.index].mark
-		if m.stage != s.stage {
-			*m = mark{stage: s.stage}
-		}
-		m.last = int32(i)
-		if !w.Overwrite && w.Field.Reducer != Last {
-			continue
-		}
-		if s.Culprit = i; m.absolute != 0 {
-			return conflict(w.Field)
-		}
-		m.absolute = int32(i + 1)
+	if err := s.survey(writes); err != nil {
+		return err
 	}
 	for i := range writes {
 		s.Culprit = i
-		if err := s.apply(writes, i, changes); err != nil {
+		e, err := s.apply(writes, i)
+		if err != nil {
 			return err
 		}
+		if changes == nil || writes[i].Field.Unsaved {
+			continue
+		}
+		if err := s.report(writes, i, e, changes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// survey finds the last write to each field, and the only one that may replace it.
+func (s *Store) survey(writes []Write) error {
+	for i := range writes {
+		w := &writes[i]
+		field := &s.slots[w.Field.index]
+		if field.stage != s.stage {
+			field.staging = staging{stage: s.stage, replacement: -1}
+		}
+		field.last = int32(i)
+		if !w.replaces() {
+			continue
+		}
+		if field.replacement >= 0 {
+			s.Culprit = i
+			return conflict(w.Field)
+		}
+		field.replacement = int32(i)
 	}
 	return nil
 }
@@ -131,79 +125,109 @@ func conflict(f *Field) error {
 	return fmt.Errorf("%w: field %s was set twice; give it a reducer, or let one node write it", ErrConflict, f.GoName)
 }
 
-func (s *Store) apply(writes []Write, i int, changes *[]Change) error {
-	w := &writes[i]
-	f, m := w.Field, &s.fields[w.Field.index]
-	dst := f.In(s.Staged)
-	op, at := none, 0
-	switch absolute := int(m.absolute) - 1; {
-	case i == absolute:
-		f.Set(dst, w.Value)
-		op = Set
-	case absolute >= 0 && (i < absolute || w.Task != writes[absolute].Task):
-		// An overwrite outranks all but its own task's later writes.
-	default:
-		var err error
-		if op, at, err = m.reduce(w, dst); err != nil {
-			return fmt.Errorf("field %s: %w: %w", f.GoName, ErrReducer, err)
-		}
-	}
-	switch {
-	case changes == nil || f.Unsaved:
-	case m.compare && i == int(m.last):
-		return s.compare(f, writes, changes)
-	case !m.compare && op != none:
-		*changes = append(*changes, Change{Field: f, Op: op, At: at, Value: w.JSON, Write: i})
-	}
-	return nil
+// An edit is how a write changed its field, if its own value describes that.
+type edit struct {
+	op Op
+	at int // of a Splice
 }
 
-// reduce folds a write into the value at dst, and either says what changed or
-// marks the field for comparing.
-func (m *fieldState) reduce(w *Write, dst Ptr) (op Op, at int, err error) {
-	f := w.Field
+// apply stages the i-th write.
+func (s *Store) apply(writes []Write, i int) (edit, error) {
+	w := &writes[i]
+	field := &s.slots[w.Field.index]
+	dst := w.Field.In(s.Staged)
+
+	replacement := int(field.replacement)
+	if i == replacement {
+		w.Field.Set(dst, w.Value)
+		return edit{op: Set}, nil
+	}
+	// An overwrite outranks all but its own task's later writes.
+	if replacement >= 0 && (i < replacement || w.Task != writes[replacement].Task) {
+		return edit{}, nil
+	}
+	e, err := field.reduce(w.Field, dst, w.Value)
+	if err != nil {
+		return edit{}, fmt.Errorf("field %s: %w: %w", w.Field.GoName, ErrReducer, err)
+	}
+	return e, nil
+}
+
+// report appends what the i-th write changed. A field that needs a diff gets
+// one after its last write, in place of all that was reported of it before.
+func (s *Store) report(writes []Write, i int, e edit, changes *[]Change) error {
+	f := writes[i].Field
+	field := &s.slots[f.index]
+	if !field.needsDiff {
+		if e.op != none {
+			*changes = append(*changes, Change{Field: f, Op: e.op, At: e.at, Value: writes[i].JSON, Write: i})
+		}
+		return nil
+	}
+	if i != int(field.last) {
+		return nil
+	}
+	*changes = slices.DeleteFunc(*changes, func(c Change) bool { return c.Field == f })
+	d := differ{field: f, writes: writes, changes: changes}
+	return d.diff(f.In(s.Current), f.In(s.Staged))
+}
+
+// reduce folds delta into the value at dst. It either says what changed or sets needsDiff.
+func (s *slot) reduce(f *Field, dst, delta Ptr) (edit, error) {
 	switch f.Reducer {
 	case Add:
-		m.compare = true
-		return none, 0, f.add(dst, w.Value)
+		s.needsDiff = true
+		return edit{}, f.add(dst, delta)
 	case Merge:
-		if w.Value.value(f.Type).Len() == 0 {
-			return none, 0, nil
-		}
-		merge(f, dst, w.Value, m.owned)
-		m.owned, m.compare = true, m.compare || !f.codec.Container
-		return Put, 0, nil
+		return s.merge(f, dst, delta), nil
 	case Custom:
-		if !m.owned {
-			f.shape.detach(dst)
-		}
-		m.owned, m.compare = true, true
-		err = f.custom(dst, f.Copy(w.Value))
-		f.Set(dst, f.tight(dst))
-		return none, 0, err
+		return edit{}, s.callReducer(f, dst, delta)
+	default:
+		return s.append(f, As[slice](dst), As[slice](delta))
 	}
-	if As[slice](w.Value).len == 0 {
-		return none, 0, nil
-	}
-	at, appended := As[slice](dst).len, false
-	if m.tail, appended = m.tail.appendTo(f, dst, w.Value); !appended {
-		m.compare = true
-		return none, 0, f.keyed.rebuild(dst, w.Value)
-	}
-	m.compare = m.compare || !f.codec.Container
-	return Splice, at, nil
 }
 
-// WritesOf returns a write for each field of a state that is not zero. They
-// have yet to go through [Field.Prepare].
-func (s *Schema) WritesOf(state Ptr) (writes []Write) {
-	for _, f := range s.Fields {
-		if !f.Internal && !f.IsZero(f.In(state)) {
-			writes = append(writes, Write{Field: f, Value: f.In(state)})
-		}
+func (s *slot) merge(f *Field, dst, delta Ptr) edit {
+	entries := delta.value(f.Type)
+	if entries.Len() == 0 {
+		return edit{}
 	}
-	return writes
+	if !s.owned {
+		cloneMap(f.Type, dst)
+		s.owned = true
+	}
+	putAll(dst.value(f.Type), entries)
+	if !f.codec.Container {
+		s.needsDiff = true
+	}
+	return edit{op: Put}
 }
 
-// IsList reports whether the field is a slice.
-func (f *Field) IsList() bool { return f.Type.Kind() == reflect.Slice }
+// callReducer hands a custom reducer copies, which it may change or keep.
+func (s *slot) callReducer(f *Field, dst, delta Ptr) error {
+	if !s.owned {
+		f.layout.detach(dst)
+		s.owned = true
+	}
+	s.needsDiff = true
+	err := f.custom(dst, f.Copy(delta))
+	f.Set(dst, f.clipNested(dst))
+	return err
+}
+
+func (s *slot) append(f *Field, list, items *slice) (edit, error) {
+	if items.len == 0 {
+		return edit{}, nil
+	}
+	at := list.len
+	grown, appended := s.backing.appendTo(f, list, items)
+	s.backing = grown
+	if !appended {
+		s.needsDiff = true
+		return edit{}, f.keyed.rebuild(Of(list), Of(items))
+	}
+	if !f.codec.Container {
+		s.needsDiff = true
+	}
+	return edit{op: Splice, at: at}, nil
+}
