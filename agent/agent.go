@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -22,6 +23,11 @@ type Config struct {
 	Model  chat.Model
 	System string // instructions, sent with every request and never stored
 	Tools  tool.Set
+
+	// MoreTools gives tools that change while the agent runs, as an MCP server's
+	// may. It is called before each model call and each round of tools. One with
+	// the name of a tool that the agent already has is left out.
+	MoreTools func(context.Context) (tool.Set, error)
 
 	// MaxTokens and Temperature go into every [chat.Request].
 	MaxTokens   int
@@ -46,20 +52,22 @@ type Config struct {
 // ends the loop. S is [State] or a struct that embeds it.
 func New[S any, P StatePointer[S]](config Config, options ...gyre.CompileOption) (*gyre.Graph[S], error) {
 	const modelNode, toolsNode = "agent", "tools"
-	a, err := assemble[S, P](config)
+	l, err := newLoop[S, P](config)
 	if err != nil {
 		return nil, fmt.Errorf("agent: %w", err)
 	}
 	b := gyre.New[S]().AddEdge(gyre.Start, modelNode)
-	a.wire(b, modelNode, toolsNode, gyre.End, nil)
+	l.wire(b, modelNode, toolsNode, gyre.End, nil)
 	return compile(b, cmp.Or(config.Name, "agent"), options)
 }
 
 // compile lifts the step limit, since every loop passes a limit on model calls.
 func compile[S any](b *gyre.Builder[S], name string, options []gyre.CompileOption) (*gyre.Graph[S], error) {
-	return b.Compile(append([]gyre.CompileOption{gyre.WithName(name), gyre.StepLimit(math.MaxInt32)}, options...)...)
+	defaults := []gyre.CompileOption{gyre.WithName(name), gyre.StepLimit(math.MaxInt32)}
+	return b.Compile(append(defaults, options...)...)
 }
 
+// check returns all that is wrong with the configuration.
 func (c Config) check(state any, tools tool.Set) error {
 	if err := tools.Check(state); err != nil {
 		return err
@@ -74,5 +82,6 @@ func (c Config) check(state any, tools tool.Set) error {
 	if c.Answer != nil {
 		faults = append(faults, c.Answer.check(state, tools))
 	}
-	return errors.Join(append(faults, checkMiddleware(c.Middleware, state, tools))...)
+	faults = append(faults, checkMiddleware(c.Middleware, state, tools))
+	return errors.Join(faults...)
 }

@@ -47,21 +47,22 @@ func AnswerIn[S, T any](field func(*S) *T) *Answer {
 	}
 }
 
+// askFor asks until the model calls a tool or gives an answer that fits.
 func askFor[T any](ctx context.Context, call ModelCall, next ModelFunc, format *chat.Format[T], field *T) (Reply, error) {
 	call.Request = format.Ask(call.Model, call.Request)
-	var wasted chat.Usage
+	var used chat.Usage // by all the tries, since only the last enters the conversation
 	for try := 1; ; try++ {
 		reply, err := next(ctx, call)
 		m := &reply.Message
-		usage := m.Usage().Add(wasted)
+		used = used.Add(m.Usage())
 		if m.Response != nil {
 			m.Response = new(*m.Response)
-			m.Response.Usage = usage
+			m.Response.Usage = used
 		}
 		if err != nil {
 			return reply, err
 		}
-		if slices.ContainsFunc(m.ToolCalls, func(c chat.ToolCall) bool { return c.Name != chat.AnswerTool }) {
+		if callsTools(m) {
 			// A tool may end the turn, and an earlier turn's answer would pass for this one's.
 			if !reflect.ValueOf(field).Elem().IsZero() {
 				reply.Update = gyre.Set(field, *new(T))
@@ -70,14 +71,18 @@ func askFor[T any](ctx context.Context, call ModelCall, next ModelFunc, format *
 		}
 		value, err := format.Read(*m)
 		if err == nil {
-			return Reply{asText(*m), gyre.Set(field, value)}, nil
+			return Reply{Message: asText(*m), Update: gyre.Set(field, value)}, nil
 		}
 		if try == answerTries {
 			return Reply{}, err
 		}
-		wasted = usage
 		call.Request.Messages = slices.Concat(call.Request.Messages, chat.Messages{*m}, format.Feedback(*m, err))
 	}
+}
+
+// callsTools reports whether m calls any tool but the one for the answer.
+func callsTools(m *chat.Message) bool {
+	return slices.ContainsFunc(m.ToolCalls, func(c chat.ToolCall) bool { return c.Name != chat.AnswerTool })
 }
 
 // asText turns a call of the answer tool into text, which needs no result.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/tool"
 )
 
 // Generate is [chat.Generate] for a node that will append the reply to the
@@ -15,9 +16,19 @@ import (
 func Generate(ctx context.Context, messages *chat.Messages, model chat.Model, req chat.Request) (chat.Message, error) {
 	reply, err := chat.Generate(ctx, model, req)
 	if err != nil {
-		err = keepShown(ctx, messages, &reply, err)
+		return reply, keepShown(ctx, messages, &reply, stopOnOutage(err))
 	}
-	return reply, err
+	return reply, nil
+}
+
+// stopOnOutage marks a model's failure that continuing the thread can get past.
+// It then stops the run even if the agent was called by a tool, so the rounds
+// that the agent has finished are kept.
+func stopOnOutage(err error) error {
+	if chat.Retryable(err) || errors.Is(err, chat.ErrKey) || errors.Is(err, chat.ErrQuota) {
+		return tool.Fatal(err)
+	}
+	return err
 }
 
 // keepShown journals what a reader saw of a reply that failed with err.
@@ -38,12 +49,6 @@ func keepShown(ctx context.Context, messages *chat.Messages, reply *chat.Message
 	return err
 }
 
-// callModel is the end of every chain of model middleware.
-func callModel(ctx context.Context, call ModelCall) (Reply, error) {
-	message, err := chat.Generate(ctx, call.Model, call.Request)
-	return Reply{Message: message}, err
-}
-
 // journalReply records a reply before middleware sees it, since that may pause
 // or crash.
 func journalReply(ctx context.Context, call ModelCall, next ModelFunc) (Reply, error) {
@@ -51,8 +56,8 @@ func journalReply(ctx context.Context, call ModelCall, next ModelFunc) (Reply, e
 		reply, err := next(ctx, call)
 		return reply.Message, reply.Update, err
 	})
-	if call.latest != nil && !call.Request.Quiet {
-		*call.latest = message
+	if call.streamed != nil && !call.Request.Quiet {
+		*call.streamed = message
 	}
-	return Reply{message, update}, err
+	return Reply{Message: message, Update: update}, err
 }

@@ -14,7 +14,7 @@ import (
 const handoffPrefix = "transfer_to_"
 
 // handoffs gives an agent a tool for each peer, and lets it use one at a time.
-func handoffs[S any, P StatePointer[S]](peers []Config, activate func(*S, string) gyre.Update) Middleware {
+func handoffs[S any](peers []Config, activate func(*S, string) gyre.Update) Middleware {
 	var tools tool.Set
 	for _, peer := range peers {
 		description := strings.TrimSpace("Hands the conversation to " + peer.Name + ". " + peer.Description)
@@ -28,11 +28,9 @@ func handoffs[S any, P StatePointer[S]](peers []Config, activate func(*S, string
 	return Middleware{
 		Tools: tools,
 		Tool: func(ctx context.Context, call ToolCall, next ToolFunc) (tool.Result, error) {
-			if isHandoff(call.ToolCall) {
-				calls := P(call.State.(*S)).agentState().PendingCalls()
-				if first := calls[slices.IndexFunc(calls, isHandoff)]; first.ID != call.ID {
-					return tool.Result{}, fmt.Errorf("one handoff at a time: %s came first", first.Name)
-				}
+			first := slices.IndexFunc(call.Round, isHandoff)
+			if isHandoff(call.ToolCall) && first >= 0 && call.Round[first].ID != call.ID {
+				return tool.Result{}, fmt.Errorf("one handoff at a time: %s came first", call.Round[first].Name)
 			}
 			return next(ctx, call)
 		},
@@ -41,14 +39,17 @@ func handoffs[S any, P StatePointer[S]](peers []Config, activate func(*S, string
 
 // lastSpeaker returns the name on the latest reply.
 func (s *State) lastSpeaker() string {
-	return s.Messages[:len(s.Messages)-len(s.sinceReply())].Last().Name
+	if reply := s.latestReply(); reply != nil {
+		return reply.Name
+	}
+	return ""
 }
 
 // handedTo returns the peer that the latest round handed over to, if any.
 func (s *State) handedTo(peers []string) string {
-	results := s.sinceReply()
-	for i := range results {
-		if name, ok := strings.CutPrefix(results[i].Name, handoffPrefix); ok && !results[i].IsError && slices.Contains(peers, name) {
+	for _, m := range s.sinceReply() {
+		name, isHandoff := strings.CutPrefix(m.Name, handoffPrefix)
+		if isHandoff && m.Role == chat.RoleTool && !m.IsError && slices.Contains(peers, name) {
 			return name
 		}
 	}

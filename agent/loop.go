@@ -12,83 +12,107 @@ import (
 
 // A loop is one agent's pair of nodes.
 type loop[S any, P StatePointer[S]] struct {
-	model   chat.Model
-	request chat.Request
-	call    ModelFunc
-	wrapped bool // by middleware
-	limit   int
-	toolbox *toolbox
-	speaker string // the Name on its replies, in a team
+	model         chat.Model
+	request       chat.Request // what all requests have in common
+	callModel     ModelFunc    // with the middleware around it
+	wrapped       bool         // some middleware wraps model calls
+	maxModelCalls int
+	toolbox       *toolbox
+	speaker       string // the Name on its replies, in a team
 }
 
-func assemble[S any, P StatePointer[S]](config Config) (*loop[S, P], error) {
+func newLoop[S any, P StatePointer[S]](config Config) (*loop[S, P], error) {
 	tools := slices.Clone(config.Tools)
 	for _, m := range config.Middleware {
 		tools = append(tools, m.Tools...)
 	}
-	modelHooks, toolHooks := hooksOf(config.Middleware)
 	if err := config.check(new(S), tools); err != nil {
 		return nil, err
 	}
+	hooks := hooksOf(config.Middleware, Middleware{Model: makeRoom})
 	l := &loop[S, P]{
-		model:   config.Model,
-		request: chat.Request{System: config.System, Tools: slices.Clip(tools.Specs()), MaxTokens: config.MaxTokens, Temperature: config.Temperature},
-		wrapped: len(modelHooks) > 0,
-		limit:   cmp.Or(config.MaxModelCalls, defaultMaxModelCalls),
-		toolbox: newToolbox(tools, toolHooks),
+		model: config.Model,
+		request: chat.Request{
+			System:      config.System,
+			Tools:       slices.Clip(tools.Specs()),
+			MaxTokens:   config.MaxTokens,
+			Temperature: config.Temperature,
+		},
+		wrapped:       slices.ContainsFunc(config.Middleware, func(m Middleware) bool { return m.Model != nil }),
+		maxModelCalls: cmp.Or(config.MaxModelCalls, defaultMaxModelCalls),
+		toolbox:       newToolbox(tools, hooks),
 	}
+	l.toolbox.more = config.MoreTools
+	l.toolbox.builtIn = append(l.toolbox.builtIn, readResult())
 	if l.wrapped {
-		modelHooks = append(modelHooks, journalReply)
+		hooks.model = append(hooks.model, journalReply)
 	}
 	if config.Answer != nil {
-		modelHooks = append(modelHooks, config.Answer.ask)
-		l.toolbox.tools[chat.AnswerTool] = earlyAnswer
+		hooks.model = append(hooks.model, config.Answer.ask)
+		l.toolbox.builtIn = append(l.toolbox.builtIn, earlyAnswer)
 	}
-	l.call = wrap(ModelFunc(callModel), modelHooks)
+	l.callModel = wrap(ModelFunc(callModel), hooks.model)
 	return l, nil
 }
 
 // wire adds the loop to a graph. It leaves for done, or for one of the peers.
 func (l *loop[S, P]) wire(b *gyre.Builder[S], modelNode, toolsNode, done string, peers []string) {
-	b.AddNode(modelNode, l.ask).AddNode(toolsNode, toolNode[S, P](l.toolbox))
-	b.AddConditionalEdges(modelNode, func(s *S) string {
+	afterModel := func(s *S) string {
 		if P(s).agentState().answered() {
 			return done
 		}
 		return toolsNode
-	}, toolsNode, done)
-	b.AddConditionalEdges(toolsNode, func(s *S) string {
+	}
+	afterTools := func(s *S) string {
 		state := P(s).agentState()
 		if state.LoopEnded() {
 			return done
 		}
 		return cmp.Or(state.handedTo(peers), modelNode)
-	}, append([]string{modelNode, done}, peers...)...)
+	}
+	b.AddNode(modelNode, l.ask)
+	b.AddNode(toolsNode, toolNode[S, P](l.toolbox))
+	b.AddConditionalEdges(modelNode, afterModel, toolsNode, done)
+	b.AddConditionalEdges(toolsNode, afterTools, append([]string{modelNode, done}, peers...)...)
 }
 
 // ask is the model's node.
 func (l *loop[S, P]) ask(ctx context.Context, view *S) (gyre.Update, error) {
 	s := P(view).agentState()
-	if s.modelCalls >= l.limit {
-		return nil, fmt.Errorf("%w (%d)", ErrModelCalls, l.limit)
+	if s.modelCalls >= l.maxModelCalls {
+		return nil, fmt.Errorf("%w (%d)", ErrModelCalls, l.maxModelCalls)
+	}
+	more, err := l.toolbox.moreTools(ctx, view)
+	if err != nil {
+		return nil, err
 	}
 	call := ModelCall{Model: l.model, Request: l.request, State: view}
 	call.Request.Messages = s.Messages
+	call.Request.Tools = append(call.Request.Tools, more.Specs()...)
 	call.First = s.modelCalls == 0 || l.speaker != "" && l.speaker != s.lastSpeaker()
+	if s.room > 0 && !call.First {
+		call.room = new(s.room)
+	}
 	if l.wrapped {
-		call.latest = new(chat.Message)
+		call.streamed = new(chat.Message)
 	}
-	reply, err := l.call(ctx, call)
+
+	reply, err := l.callModel(ctx, call)
 	if err != nil {
-		shown := cmp.Or(call.latest, new(reply.Message))
-		if shown.Partial || ctx.Err() != nil { // a whole reply that middleware held back stays out
-			err = keepShown(ctx, &s.Messages, shown, err)
+		shown := reply.Message
+		if l.wrapped {
+			shown = *call.streamed
 		}
-		return nil, err
+		err = stopOnOutage(err)
+		if !shown.Partial && ctx.Err() == nil {
+			return nil, err // a whole reply that middleware held back stays out
+		}
+		return nil, keepShown(ctx, &s.Messages, &shown, err)
 	}
-	if reply.Message.Role != chat.RoleAssistant {
-		return nil, fmt.Errorf("middleware gave a reply with the role %q, not an assistant's", reply.Message.Role)
+	message := reply.Message
+	if message.Role != chat.RoleAssistant {
+		return nil, fmt.Errorf("middleware gave a reply with the role %q, not an assistant's", message.Role)
 	}
-	reply.Message.Name = cmp.Or(l.speaker, reply.Message.Name)
-	return gyre.Updates{reply.Update, gyre.Append(&s.Messages, reply.Message), gyre.Set(&s.modelCalls, s.modelCalls+1)}, nil
+	message.Name = cmp.Or(l.speaker, message.Name)
+	return gyre.Updates{reply.Update, gyre.Append(&s.Messages, message), gyre.Set(&s.modelCalls, s.modelCalls+1)}, nil
 }

@@ -23,8 +23,14 @@ type Middleware struct {
 
 	// Tool wraps each call of a known tool. Calls run in parallel. Its error
 	// goes to the model, unless [tool.StopsRun] says otherwise, and takes the
-	// place of all in the result but its Update.
+	// place of all in the result but its Update. The result is not yet cut to
+	// the tool's [tool.MaxText].
 	Tool func(ctx context.Context, call ToolCall, next ToolFunc) (tool.Result, error)
+
+	// Round wraps all the tool calls of one reply, to share something among them
+	// through the context. It returns the update of next, to which it may add.
+	// Its error fails the run.
+	Round func(ctx context.Context, round Round, next RoundFunc) (gyre.Update, error)
 
 	// Outermost puts the hooks around those of middleware that doesn't have it
 	// set, wherever it is listed, for a filter or a limit that none may get around.
@@ -44,6 +50,9 @@ type ModelFunc func(context.Context, ModelCall) (Reply, error)
 // A ToolFunc makes a tool call.
 type ToolFunc func(context.Context, ToolCall) (tool.Result, error)
 
+// A RoundFunc makes the tool calls of a round, and returns the update that holds their results.
+type RoundFunc func(context.Context) (gyre.Update, error)
+
 // A ModelCall is a request on its way to a model.
 type ModelCall struct {
 	Model chat.Model
@@ -59,7 +68,13 @@ type ModelCall struct {
 	// continued, or since a teammate had the conversation.
 	First bool
 
-	latest *chat.Message // where to note what the model streamed
+	// Overflowed marks the second try of a call that failed with
+	// [chat.ErrContextLength]. Whatever is still too long after all middleware is
+	// then cut to fit.
+	Overflowed bool
+
+	streamed *chat.Message // where to note the reply as the model streamed it, if middleware may change it
+	room     *int          // the tokens to which messages are cut; nil while they must be sent whole
 }
 
 // A Reply is what a model call gave.
@@ -79,22 +94,57 @@ type ToolCall struct {
 	// State points to this call's view of the graph's state. See [Embedded].
 	State any
 
+	// Round holds this call and those that the model made with it, in order,
+	// without any that had a result when the round began.
+	Round []chat.ToolCall
+
 	run *toolRun
 }
 
-// hooksOf returns the hooks in order, the outermost first.
-func hooksOf(middleware []Middleware) (model []modelHook, tools []toolHook) {
-	for _, outermost := range []bool{true, false} {
-		for _, m := range middleware {
-			if m.Outermost == outermost && m.Model != nil {
-				model = append(model, m.Model)
-			}
-			if m.Outermost == outermost && m.Tool != nil {
-				tools = append(tools, m.Tool)
-			}
+// A Round is the tool calls of one reply, on their way to the tools.
+type Round struct {
+	Calls []chat.ToolCall
+
+	// State points to the node's view of the graph's state. See [Embedded].
+	State any
+}
+
+type (
+	modelHook = func(context.Context, ModelCall, ModelFunc) (Reply, error)
+	toolHook  = func(context.Context, ToolCall, ToolFunc) (tool.Result, error)
+	roundHook = func(context.Context, Round, RoundFunc) (gyre.Update, error)
+)
+
+// hooks holds the hooks of some middleware, the outermost first.
+type hooks struct {
+	model []modelHook
+	tool  []toolHook
+	round []roundHook
+}
+
+// hooksOf puts the hooks in order. Those of builtIn come between the Outermost and the rest.
+func hooksOf(middleware []Middleware, builtIn ...Middleware) hooks {
+	var outer, inner []Middleware
+	for _, m := range middleware {
+		if m.Outermost {
+			outer = append(outer, m)
+		} else {
+			inner = append(inner, m)
 		}
 	}
-	return model, tools
+	var h hooks
+	for _, m := range slices.Concat(outer, builtIn, inner) {
+		if m.Model != nil {
+			h.model = append(h.model, m.Model)
+		}
+		if m.Tool != nil {
+			h.tool = append(h.tool, m.Tool)
+		}
+		if m.Round != nil {
+			h.round = append(h.round, m.Round)
+		}
+	}
+	return h
 }
 
 // checkMiddleware returns what each one's Check finds.
@@ -109,15 +159,12 @@ func checkMiddleware(middleware []Middleware, state any, tools tool.Set) error {
 }
 
 // wrap puts the hooks around call, the first one outermost.
-func wrap[Call, Out any, Func ~func(context.Context, Call) (Out, error)](call Func, hooks []func(context.Context, Call, Func) (Out, error)) Func {
+func wrap[Call, Out any, Func ~func(context.Context, Call) (Out, error)](
+	call Func, hooks []func(context.Context, Call, Func) (Out, error),
+) Func {
 	for _, hook := range slices.Backward(hooks) {
 		next := call
 		call = func(ctx context.Context, c Call) (Out, error) { return hook(ctx, c, next) }
 	}
 	return call
 }
-
-type (
-	modelHook = func(context.Context, ModelCall, ModelFunc) (Reply, error)
-	toolHook  = func(context.Context, ToolCall, ToolFunc) (tool.Result, error)
-)

@@ -1,10 +1,6 @@
-// Package agent builds agents: graphs in which a model calls tools until it has
-// an answer. [New] makes a whole one, and [Swarm] and [Supervisor] make teams.
-// [Generate] and [ToolNode] are the parts for a graph of your own.
 package agent
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/gyregraph/gyre"
@@ -16,8 +12,9 @@ import (
 type State struct {
 	Messages chat.Messages `json:"messages"`
 
-	// Being unsaved, the count starts again when a thread is continued.
+	// These are not saved, so they start again when a thread is continued.
 	modelCalls int `json:"-"`
+	room       int `json:"-"` // the tokens of messages that the model takes; zero until it has refused some
 }
 
 func (s *State) agentState() *State { return s }
@@ -52,33 +49,31 @@ func Say[S any, P StatePointer[S]](text string, attachments ...chat.Block) func(
 // PendingCalls returns the calls of the latest reply that have no result yet.
 // There are none if that reply is partial or someone has spoken since.
 func (s *State) PendingCalls() []chat.ToolCall {
-	since := s.sinceReply()
-	at := len(s.Messages) - len(since) - 1
-	if at < 0 || s.Messages[at].Partial {
+	if s.spokenTo() {
 		return nil
 	}
-	calls := s.Messages[at].ToolCalls
-	if len(since) == 0 {
-		return calls
-	}
-	return slices.DeleteFunc(slices.Clone(calls), func(call chat.ToolCall) bool {
-		return slices.ContainsFunc(since, func(m chat.Message) bool { return m.Role == chat.RoleUser || m.ToolCallID == call.ID })
-	})
+	return s.openCalls()
 }
 
-// endsLoop marks the message of a result with EndLoop. It is kept in the
-// message so that routers see it, after a restart too.
-const endsLoop = `"ends_loop":true`
-
-// LoopEnded reports whether a tool in the latest round asked to end the loop.
+// LoopEnded reports whether a tool in the latest round asked to end the loop,
+// and nobody has said anything since that the model should read.
 func (s *State) LoopEnded() bool {
-	results := s.sinceReply()
-	for i := range results {
-		if bytes.Contains(results[i].Extra, []byte(endsLoop)) {
-			return true
+	since := s.sinceReply()
+	for i := range since {
+		if marksOf(&since[i]).EndsLoop {
+			return !s.spokenTo()
 		}
 	}
 	return false
+}
+
+// latestReply returns the model's latest message, or nil.
+func (s *State) latestReply() *chat.Message {
+	at := len(s.Messages) - len(s.sinceReply()) - 1
+	if at < 0 {
+		return nil
+	}
+	return &s.Messages[at]
 }
 
 // sinceReply returns the messages after the model's latest.
@@ -90,8 +85,33 @@ func (s *State) sinceReply() chat.Messages {
 	return s.Messages[start:]
 }
 
+// spokenTo reports whether a person has spoken since the model's latest reply.
+func (s *State) spokenTo() bool {
+	return slices.ContainsFunc(s.sinceReply(), func(m chat.Message) bool { return m.Role == chat.RoleUser })
+}
+
+// openCalls returns the calls of the latest reply that have no result, whoever
+// has spoken since. A placeholder is no result.
+func (s *State) openCalls() []chat.ToolCall {
+	reply := s.latestReply()
+	if reply == nil || reply.Partial {
+		return nil
+	}
+	since := s.sinceReply()
+	if len(since) == 0 {
+		return reply.ToolCalls
+	}
+	answered := map[string]bool{}
+	for i := range since {
+		if m := &since[i]; m.Role == chat.RoleTool && !isPlaceholder(m) {
+			answered[m.ToolCallID] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(reply.ToolCalls), func(call chat.ToolCall) bool { return answered[call.ID] })
+}
+
 // answered reports whether the conversation ends with the model's answer.
 func (s *State) answered() bool {
-	n := len(s.Messages)
-	return n > 0 && s.Messages[n-1].Role == chat.RoleAssistant && len(s.Messages[n-1].ToolCalls) == 0
+	reply := s.latestReply()
+	return reply != nil && len(reply.ToolCalls) == 0 && len(s.sinceReply()) == 0
 }

@@ -13,14 +13,18 @@ import (
 
 // AsTool makes a tool of an agent. Each call starts a conversation of its own
 // with the task that the model wrote, and returns the last message. The agent
-// streams, pauses and resumes through the run that called it.
+// streams, pauses and resumes through the run that called it. If its model is
+// unavailable the run stops, and continuing the thread keeps the agent's rounds.
 func AsTool[S any, P StatePointer[S]](name, description string, agent *gyre.Graph[S], options ...tool.Option) *tool.Tool {
 	type brief struct {
 		Task string `json:"task" jsonschema:"What to do, with all that is needed to do it. This conversation is not passed on."`
 	}
 	return tool.New(name, description, func(ctx context.Context, b brief) (string, error) {
 		out, err := agent.Invoke(ctx, Ask[S, P](b.Task))
-		return P(&out).agentState().Messages.Last().Text(), err
+		if err != nil {
+			return "", stopOnOutage(err)
+		}
+		return P(&out).agentState().Messages.Last().Text(), nil
 	}, options...)
 }
 
@@ -59,7 +63,10 @@ func Swarm[S any, P SwarmPointer[S]](agents []Config, options ...gyre.CompileOpt
 	}
 	names := namesOf(agents)
 	b.AddConditionalEdges(gyre.Start, func(s *S) string {
-		return names[max(slices.Index(names, P(s).swarmState().Active), 0)]
+		if active := P(s).swarmState().Active; slices.Contains(names, active) {
+			return active
+		}
+		return names[0]
 	}, names...)
 	return compile(b, "swarm", options)
 }
@@ -94,14 +101,16 @@ func takeBack(ctx context.Context, call ModelCall, next ModelFunc) (Reply, error
 
 // join adds an agent to a team's graph. Agents are not subgraphs, so that a
 // result is in the thread's conversation as soon as its tool has finished.
-func join[S any, P StatePointer[S]](b *gyre.Builder[S], member Config, peers []Config, done string, activate func(*S, string) gyre.Update) error {
+func join[S any, P StatePointer[S]](
+	b *gyre.Builder[S], member Config, peers []Config, done string, activate func(*S, string) gyre.Update,
+) error {
 	if member.Name == "" {
 		return errors.New("agent: every agent in a team needs a Name")
 	}
 	if len(peers) > 0 {
-		member.Middleware = append([]Middleware{handoffs[S, P](peers, activate)}, member.Middleware...)
+		member.Middleware = append([]Middleware{handoffs(peers, activate)}, member.Middleware...)
 	}
-	l, err := assemble[S, P](member)
+	l, err := newLoop[S, P](member)
 	if err != nil {
 		return fmt.Errorf("agent %q: %w", member.Name, err)
 	}

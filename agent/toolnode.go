@@ -6,14 +6,14 @@ import (
 	"slices"
 
 	"github.com/gyregraph/gyre"
-	"github.com/gyregraph/gyre/agent/internal/round"
-	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/tool"
 )
 
-// ToolNode returns a node that runs the state's [State.PendingCalls] in
-// parallel and appends their results in the order of the calls. A call that
-// fails, has bad arguments or names no tool gets a result that says so.
+// ToolNode returns a node that runs those calls of the latest reply that have no
+// result, and appends their results in the order of the calls. They run in
+// parallel, but for those of tools that are [tool.Ordered]. A call that fails,
+// has bad arguments or names no tool gets a result that says so. A message that
+// has arrived since the reply is moved behind the results.
 //
 // Each call is a task: it may pause, and once it has finished it is neither
 // repeated nor lost, whatever becomes of the others.
@@ -21,77 +21,86 @@ import (
 // The middleware must do nothing but wrap tool calls, as approval does. It and
 // the tools are checked as by [New].
 func ToolNode[S any, P StatePointer[S]](tools tool.Set, middleware ...Middleware) (gyre.NodeFunc[S], error) {
-	err := tools.Check(new(S))
-	if err == nil {
-		err = checkMiddleware(middleware, new(S), tools)
+	for i, m := range middleware {
+		if m.Model != nil || len(m.Tools) > 0 {
+			return nil, fmt.Errorf("agent: middleware %d wraps model calls or adds tools, so it needs a whole agent: use agent.New", i)
+		}
 	}
-	if i := slices.IndexFunc(middleware, func(m Middleware) bool { return m.Model != nil || len(m.Tools) > 0 }); i >= 0 {
-		err = fmt.Errorf("middleware %d wraps model calls or adds tools, so it needs a whole agent: use agent.New", i)
-	}
-	if err != nil {
+	if err := tools.Check(new(S)); err != nil {
 		return nil, fmt.Errorf("agent: %w", err)
 	}
-	_, hooks := hooksOf(middleware)
-	return toolNode[S, P](newToolbox(tools, hooks)), nil
+	if err := checkMiddleware(middleware, new(S), tools); err != nil {
+		return nil, fmt.Errorf("agent: %w", err)
+	}
+	return toolNode[S, P](newToolbox(tools, hooksOf(middleware))), nil
 }
 
 func toolNode[S any, P StatePointer[S]](box *toolbox) gyre.NodeFunc[S] {
-	return func(ctx context.Context, s *S) (gyre.Update, error) {
-		calls := P(s).agentState().PendingCalls()
-		subtasks := make([]gyre.Subtask[S], len(calls))
-		for i := range calls {
-			call := &calls[i]
-			subtasks[i] = gyre.Subtask[S]{Name: call.Name, Key: call.ID, Run: func(ctx context.Context, view *S) (gyre.Update, error) {
-				return box.answer(ctx, call, view, P(view).agentState())
-			}}
+	return func(ctx context.Context, view *S) (gyre.Update, error) {
+		s := P(view).agentState()
+		more, err := box.moreTools(ctx, view)
+		if err != nil {
+			return nil, err
 		}
-		if box.wrapped {
-			ctx = round.Begin(ctx)
+		r := &round{box: box, more: more, calls: s.openCalls()}
+		if len(box.roundHooks) == 0 {
+			return runRound[S, P](ctx, r, s)
 		}
-		return gyre.Split(ctx, subtasks...)
+		run := RoundFunc(func(ctx context.Context) (gyre.Update, error) { return runRound[S, P](ctx, r, s) })
+		for _, hook := range slices.Backward(box.roundHooks) {
+			next := run
+			run = func(ctx context.Context) (gyre.Update, error) {
+				return hook(ctx, Round{Calls: r.calls, State: view}, next)
+			}
+		}
+		return run(ctx)
 	}
 }
 
 // A toolbox holds an agent's tools and the middleware around them.
 type toolbox struct {
-	tools   map[string]*tool.Tool
-	all     tool.Set
-	call    ToolFunc
-	wrapped bool // by middleware
+	tools  tool.Set
+	byName map[string]*tool.Tool
+	more   func(context.Context) (tool.Set, error) // Config.MoreTools
+
+	// builtIn are the agent's own tools, which it offers when they are needed.
+	// They have no effects, and middleware does not see them.
+	builtIn tool.Set
+
+	callTool   ToolFunc // with the middleware around it
+	wrapped    bool     // some middleware wraps tool calls
+	roundHooks []roundHook
 }
 
-func newToolbox(tools tool.Set, hooks []toolHook) *toolbox {
-	box := &toolbox{tools: map[string]*tool.Tool{}, all: slices.Clone(tools), call: callTool, wrapped: len(hooks) > 0}
+func newToolbox(tools tool.Set, h hooks) *toolbox {
+	box := &toolbox{
+		tools:      slices.Clone(tools),
+		byName:     map[string]*tool.Tool{},
+		wrapped:    len(h.tool) > 0,
+		roundHooks: h.round,
+	}
 	for _, t := range tools {
-		box.tools[t.Name()] = t
+		box.byName[t.Name()] = t
 	}
+	chain := append(slices.Clip(h.tool), awaitApproval)
 	if box.wrapped {
-		box.call = wrap(box.call, append(slices.Clip(hooks), journalResult))
+		chain = append(chain, journalResult)
 	}
+	box.callTool = wrap(ToolFunc(callTool), chain)
 	return box
 }
 
-// answer makes one call and returns the update that holds its result.
-func (b *toolbox) answer(ctx context.Context, call *chat.ToolCall, view any, s *State) (gyre.Update, error) {
-	run := &toolRun{call: call, state: s, emit: gyre.Emitter(ctx, gyre.ToolEvents)}
-	t := b.tools[call.Name]
-	if observe := gyre.Observed(ctx); observe != nil {
-		op := &ToolOp{Call: *call}
-		if t != nil {
-			op.Description = t.Spec().Description
-		}
-		var end func(error)
-		ctx, end = observe(ctx, op)
-		run.err = errAbandoned
-		defer func() {
-			op.Result = run.message[0]
-			end(run.err)
-		}()
+// moreTools returns the tools that the agent has at present besides its own.
+func (b *toolbox) moreTools(ctx context.Context, state any) (tool.Set, error) {
+	if b.more == nil {
+		return nil, nil
 	}
-	if t == nil {
-		_, err := b.all.Find(call.Name)
-		return run.finish(ctx, tool.Result{}, err)
+	more, err := b.more(ctx)
+	if err == nil {
+		err = more.Check(state)
 	}
-	result, err := b.call(ctx, ToolCall{ToolCall: *call, Tool: t, State: view, run: run})
-	return run.finish(ctx, result, err)
+	if err != nil {
+		return nil, fmt.Errorf("MoreTools: %w", err)
+	}
+	return slices.DeleteFunc(slices.Clone(more), func(t *tool.Tool) bool { return b.byName[t.Name()] != nil }), nil
 }

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
@@ -15,87 +16,213 @@ var errAbandoned = errors.New("the tool panicked")
 
 // A toolRun follows one call from the model's request to its result.
 type toolRun struct {
-	call    *chat.ToolCall
-	state   *State
+	round *round
+	call  *chat.ToolCall
+	later []chat.ToolCall // the calls that wait until this one has finished
+	view  any             // the call's view of the graph's state
+	state *State          // within view
+
+	id      string    // of the result's message
+	maxText int       // of the tool that was called
+	record  *record   // nil for a call that nothing can hold back
+	permit  *approved // once the tool's approval was asked for
+
 	emit    func(any)      // for tool events; nil if nobody listens
-	started *chat.ToolCall // as announced, once it was
-	id      string
-	message [1]chat.Message // an array, so that appending it allocates nothing
-	err     error
+	started *chat.ToolCall // as ToolStart announced it, once it has
+	op      *ToolOp        // nil without an observer
+	failure error          // for the observer
 }
 
-// callTool is the end of every chain of tool middleware.
-func callTool(ctx context.Context, call ToolCall) (tool.Result, error) {
-	if run := call.run; run != nil && run.emit != nil {
-		run.start(call.ToolCall)
-		ctx = tool.OnProgress(ctx, func(value any) { run.emit(ToolProgress{*run.started, value}) })
+// do makes the call and returns the update that holds its result.
+func (r *toolRun) do(ctx context.Context) (gyre.Update, error) {
+	r.emit = gyre.Emitter(ctx, gyre.ToolEvents)
+	t, builtIn := r.round.find(r.call.Name)
+	if observe := gyre.Observed(ctx); observe != nil {
+		r.op = &ToolOp{Call: *r.call}
+		if t != nil {
+			r.op.Description = t.Spec().Description
+		}
+		var end func(error)
+		ctx, end = observe(ctx, r.op)
+		r.failure = errAbandoned
+		defer func() { end(r.failure) }()
 	}
-	return call.Tool.Call(ctx, call.State, call.Args)
+	result, err := r.dispatch(ctx, t, builtIn)
+	r.failure = err
+	if err != nil && (ctx.Err() != nil || tool.StopsRun(err)) {
+		return nil, r.stop(err)
+	}
+	if err != nil {
+		result = tool.Result{Text: tool.Failure(err.Error()).Text, IsError: true, Update: result.Update}
+	}
+	return r.finish(ctx, result), nil
+}
+
+// dispatch sends the call to its tool, which is nil if there is none.
+func (r *toolRun) dispatch(ctx context.Context, t *tool.Tool, builtIn bool) (tool.Result, error) {
+	if err := r.open(ctx, t); err != nil {
+		return tool.Result{}, tool.Fatal(err)
+	}
+	if t == nil {
+		_, err := slices.Concat(r.round.box.tools, r.round.more).Find(r.call.Name)
+		return tool.Result{}, err
+	}
+	call := ToolCall{ToolCall: *r.call, Tool: t, State: r.view, Round: r.round.calls, run: r}
+	if builtIn {
+		return callTool(ctx, call)
+	}
+	r.maxText = t.MaxText()
+	return r.round.box.callTool(ctx, call)
+}
+
+// open chooses the ID of the result, and opens the call's record if it needs one.
+func (r *toolRun) open(ctx context.Context, t *tool.Tool) (err error) {
+	earlier := r.state.placeholderFor(*r.call)
+	mayWait := r.round.box.wrapped || t != nil && (t.Ordered() || t.MayNeedApproval(ctx))
+	if earlier == nil && !mayWait && len(r.later) == 0 {
+		r.id = uid.New()
+		return nil
+	}
+	r.id = placeholderID(r.state.latestReply(), *r.call)
+	if earlier != nil {
+		r.id = earlier.ID
+	}
+	r.record, err = openRecord(ctx, r.state, *r.call, r.later)
+	return err
+}
+
+// stop ends a call without a result, because the run pauses or fails.
+func (r *toolRun) stop(err error) error {
+	if r.started != nil && !gyre.IsPause(err) {
+		r.emit(ToolEnd{Call: *r.started, Err: err})
+	}
+	if r.record == nil {
+		return err
+	}
+	if lost := r.record.stop(); lost != nil {
+		return lost
+	}
+	return err
+}
+
+// finish turns the result into an update, and tells those who listen.
+func (r *toolRun) finish(ctx context.Context, result tool.Result) gyre.Update {
+	message := r.messageOf(result, r.round.pages())
+	if r.failure == nil && result.IsError {
+		r.failure = errors.New(message.Text())
+	}
+	if r.op != nil {
+		r.op.Result = message
+	}
+	if r.emit != nil {
+		r.announce(*r.call)
+		r.emit(ToolEnd{Call: *r.started, Result: message, Err: r.failure})
+	}
+	if emit := gyre.Emitter(ctx, gyre.TokenEvents); emit != nil {
+		emit(message)
+	}
+	update := gyre.Append(&r.state.Messages, message)
+	if result.Update == nil {
+		return update
+	}
+	return gyre.Updates{update, result.Update}
+}
+
+// announce sends the call's ToolStart, unless an earlier attempt has.
+func (r *toolRun) announce(call chat.ToolCall) {
+	if r.started == nil {
+		r.started = &call
+		r.emit(ToolStart{Call: call})
+	}
+}
+
+// messageOf returns the result as the model will read it. With keep, the
+// message also holds the whole of a text that had to be cut.
+func (r *toolRun) messageOf(result tool.Result, keep bool) chat.Message {
+	marks := marks{EndsLoop: result.EndLoop}
+	if keep {
+		marks.Artifact = keepWhole(&result, r.id, r.maxText)
+	} else {
+		result.Cut(r.maxText)
+	}
+	m := result.Message(*r.call)
+	m.ID = r.id
+	marks.putOn(&m)
+	return m
+}
+
+// An approved holds the permit for a call, so that a retry does not ask again.
+type approved struct {
+	tool   *tool.Tool
+	args   string
+	permit tool.Permit
+}
+
+// awaitApproval is the hook for the approval that the tool itself, or an agent
+// further out, demands. It is inside all middleware, so nobody is asked about a
+// call that middleware refuses, and the person sees the arguments that will be used.
+func awaitApproval(ctx context.Context, call ToolCall, next ToolFunc) (tool.Result, error) {
+	run := call.run
+	if run == nil { // middleware made up a call of its own
+		run = new(toolRun)
+	} else if run.record == nil {
+		return next(ctx, call)
+	}
+	if run.permit == nil || run.permit.tool != call.Tool || run.permit.args != call.Args {
+		permit, err := call.Tool.Approve(ctx, call.State, call.ToolCall)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		run.permit = &approved{tool: call.Tool, args: call.Args, permit: permit}
+	}
+	return run.permit.permit.Run(func(t *tool.Tool, args string) (tool.Result, error) {
+		approved := call
+		approved.Tool = t
+		approved.Args = args
+		return next(ctx, approved)
+	})
 }
 
 // journalResult records what a tool gave before middleware sees it, since that
 // may pause or crash: for continuing the thread, and for a new turn instead.
 func journalResult(ctx context.Context, call ToolCall, next ToolFunc) (tool.Result, error) {
 	var failure error
-	result, update, err := gyre.Once(ctx, "result", func(ctx context.Context) (result tool.Result, _ gyre.Update, _ error) {
+	result, update, err := gyre.Once(ctx, "result", func(ctx context.Context) (tool.Result, gyre.Update, error) {
+		var result tool.Result
 		result, failure = next(ctx, call)
 		return result, result.Update, failure
 	})
 	result.Update = update
+	if failure != nil {
+		return result, err
+	}
 	if run := call.run; err == nil && run != nil {
-		err = gyre.Provisional(ctx, gyre.Append(&run.state.Messages, run.messageOf(&result)))
+		run.record.began = true
+		err = gyre.Provisional(ctx, gyre.Append(&run.state.Messages, run.messageOf(result, false)))
 	}
-	if failure == nil {
-		err = tool.Fatal(err) // not the tool's, so none of the model's business
-	}
-	return result, err
+	// An error here is not the tool's, and so none of the model's business.
+	return result, tool.Fatal(err)
 }
 
-func (r *toolRun) start(call chat.ToolCall) {
-	if r.started == nil {
-		r.started = &call
-		r.emit(ToolStart{call})
+// callTool is the end of every chain of tool middleware.
+func callTool(ctx context.Context, call ToolCall) (tool.Result, error) {
+	run := call.run
+	if run == nil {
+		return call.Tool.Call(ctx, call.State, call.Args)
 	}
-}
-
-// finish turns the outcome into an update, and tells those who listen.
-func (r *toolRun) finish(ctx context.Context, result tool.Result, err error) (gyre.Update, error) {
-	r.err = err
-	switch {
-	case err != nil && (ctx.Err() != nil || tool.StopsRun(err)):
-		if r.started != nil && !gyre.IsPause(err) {
-			r.emit(ToolEnd{Call: *r.started, Err: err})
+	if run.record != nil {
+		if err := run.record.begin(); err != nil {
+			return tool.Result{}, tool.Fatal(err)
 		}
-		return nil, err
-	case err != nil:
-		result = tool.Result{Text: tool.Failure(err.Error()).Text, IsError: true, Update: result.Update}
 	}
-	r.message[0] = r.messageOf(&result)
-	if err == nil && result.IsError {
-		r.err = errors.New(r.message[0].Text())
+	if run.emit != nil {
+		run.announce(call.ToolCall)
+		ctx = tool.OnProgress(ctx, func(value any) { run.emit(ToolProgress{Call: *run.started, Value: value}) })
 	}
-	if r.emit != nil {
-		r.start(*r.call)
-		r.emit(ToolEnd{Call: *r.started, Result: r.message[0], Err: r.err})
+	run.maxText = call.Tool.MaxText()
+	if run.maxText <= 0 {
+		return call.Tool.Call(ctx, call.State, call.Args)
 	}
-	if emit := gyre.Emitter(ctx, gyre.TokenEvents); emit != nil {
-		emit(r.message[0])
-	}
-	update := gyre.Append(&r.state.Messages, r.message[:]...)
-	if result.Update != nil {
-		return gyre.Updates{update, result.Update}, nil
-	}
-	return update, nil
-}
-
-func (r *toolRun) messageOf(result *tool.Result) chat.Message {
-	if r.id == "" {
-		r.id = uid.New()
-	}
-	m := result.Message(*r.call)
-	m.ID = r.id
-	if result.EndLoop {
-		m.Extra = []byte("{" + endsLoop + "}")
-	}
-	return m
+	// Middleware gets the whole result, which is cut when it becomes a message.
+	return call.Tool.With(tool.MaxText(max(run.maxText, maxKeptBytes))).Call(ctx, call.State, call.Args)
 }

@@ -43,7 +43,7 @@ func (r *Result) Message(call chat.ToolCall) chat.Message {
 // words of [chat.ToolCall.Failure].
 func Failure(reason string) Result {
 	result := Result{Text: chat.ToolCall{}.Failure(reason).Text(), IsError: true}
-	result.fit(defaultMaxText)
+	result.Cut(defaultMaxText)
 	return result
 }
 
@@ -65,8 +65,9 @@ func resultOf[Out any](out Out) (Result, error) {
 	return Result{Text: string(data)}, nil
 }
 
-// fit makes the result valid text of at most limit bytes, plus a notice.
-func (r *Result) fit(limit int) {
+// Cut makes the result valid text of at most limit bytes, plus a notice if it
+// was longer. With a limit of zero or below it may have any length.
+func (r *Result) Cut(limit int) {
 	size := 0
 	take := func(text string) string {
 		text = strings.ToValidUTF8(text, "\uFFFD")

@@ -47,7 +47,7 @@ func (s Set) Run(ctx context.Context, call chat.ToolCall) (chat.Message, error) 
 	var result Result
 	t, err := s.Find(call.Name)
 	if err == nil {
-		result, err = t.Call(ctx, nil, call.Args)
+		result, err = t.callApproved(ctx, nil, call)
 	}
 	if err != nil {
 		if ctx.Err() != nil || StopsRun(err) {

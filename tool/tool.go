@@ -26,6 +26,9 @@ type Tool struct {
 	checkState func(state any) error // nil if the tool reads none
 	timeout    time.Duration
 	maxText    int
+	ordered    bool
+	approval   approvalPolicy
+	decode     any // the func([]byte) (Args, error) that reads its arguments
 	hints      Hints
 }
 
@@ -108,6 +111,7 @@ func build[Args any](spec chat.ToolSpec, decode func([]byte) (Args, error), fn f
 	return &Tool{
 		spec:    spec,
 		maxText: defaultMaxText,
+		decode:  decode,
 		checkArgs: func(data []byte) error {
 			_, err := read(data)
 			return err
@@ -133,7 +137,11 @@ func (t *Tool) CheckArgs(args string) error { return t.checkArgs(argBytes(args))
 
 // Call runs the tool with arguments in JSON. The state is a pointer to the
 // graph's state, and may be nil unless the tool was made by [WithState].
+// A tool with an [Approval] asks for it first.
 func (t *Tool) Call(ctx context.Context, state any, args string) (Result, error) {
+	if len(t.approval.rules) > 0 {
+		return t.callApproved(ctx, state, chat.ToolCall{Args: args})
+	}
 	limited := ctx
 	if t.timeout > 0 {
 		var cancel context.CancelFunc
@@ -142,7 +150,7 @@ func (t *Tool) Call(ctx context.Context, state any, args string) (Result, error)
 	}
 	result, err := t.run(limited, state, argBytes(args))
 	if err == nil {
-		result.fit(t.maxText)
+		result.Cut(t.maxText)
 		return result, nil
 	}
 	if limited.Err() != nil && ctx.Err() == nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
+	"github.com/gyregraph/gyre/agent/internal/window"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/tool"
 )
@@ -85,22 +86,27 @@ func pick(ctx context.Context, picker chat.Model, limit int, tools []chat.ToolSp
 	if err != nil {
 		return nil, err
 	}
-	menu := make([]string, 1, 1+4*len(tools))
-	menu[0] = fmt.Sprintf("Name up to %d of these tools that the assistant in the conversation needs next, the most useful first.\n", limit)
+	var menu strings.Builder
+	fmt.Fprintf(&menu, "Name up to %d of these tools that the assistant in the conversation needs next, the most useful first.\n", limit)
 	for _, t := range tools {
-		menu = append(menu, "\n", t.Name, ": ", t.Description)
+		fmt.Fprintf(&menu, "\n%s: %s", t.Name, t.Description)
 	}
+	recent := window.Trim(messages, recentTokens)
 	answer, err := format.Extract(ctx, picker, chat.Request{
-		System:   strings.Join(menu, ""),
-		Messages: chat.Messages{chat.User(transcript(trim(messages, recentTokens)))},
+		System:   menu.String(),
+		Messages: chat.Messages{chat.User(transcript(recent, 2*recentTokens))},
 		Quiet:    true,
 	})
+	if err != nil {
+		return nil, err
+	}
 	picked := slices.DeleteFunc(answer.Tools, func(name string) bool {
 		return !slices.ContainsFunc(tools, func(t chat.ToolSpec) bool { return t.Name == name })
 	})
-	return picked[:min(len(picked), limit)], err
+	return picked[:min(len(picked), limit)], nil
 }
 
+// only returns the tools whose names keep accepts.
 func only(tools []chat.ToolSpec, keep func(name string) bool) []chat.ToolSpec {
 	return slices.DeleteFunc(slices.Clone(tools), func(t chat.ToolSpec) bool { return !keep(t.Name) })
 }

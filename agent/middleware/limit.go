@@ -3,11 +3,12 @@ package middleware
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
-	"github.com/gyregraph/gyre/agent/internal/round"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/tool"
 )
@@ -15,117 +16,115 @@ import (
 // ErrLimit means that an agent has spent what [Limit] allows.
 var ErrLimit = errors.New("limit reached")
 
-// Counts measure an agent's work.
-type Counts struct {
-	ModelCalls int `json:"model_calls"`
-	ToolCalls  int `json:"tool_calls"`
-	Tokens     int `json:"tokens"`
-}
-
-func (c Counts) plus(d Counts) Counts {
-	return Counts{c.ModelCalls + d.ModelCalls, c.ToolCalls + d.ToolCalls, c.Tokens + d.Tokens}
-}
-
 // Limits configures [Limit]. A count of zero is no limit.
 type Limits struct {
 	Turn   Counts // from a person's message to the answer, across pauses and restarts
 	Thread Counts
+
+	// Prices turn tokens into a Cost. Under a limit on that, a call of a model
+	// without a price fails.
+	Prices chat.Prices
 }
 
-// Spending must be embedded in the state of an agent that uses [Limit].
-type Spending struct {
-	Spent Spent `json:"spent" gyre:"private"`
-}
-
-// Spent is what an agent has used.
-type Spent struct {
-	Turn    Counts   `json:"turn"`
-	Thread  Counts   `json:"thread"`
-	TurnID  string   `json:"turn_id,omitempty"` // the ID of the message that began the turn
-	Refused []string `json:"refused,omitempty"` // the IDs of the turn's latest tool calls that were over a limit
-}
-
-// Reduce adds more, after starting the turn's counts again if it has another TurnID.
-func (s Spent) Reduce(more Spent) (Spent, error) { return s.plus(more), nil }
-
-func (s Spent) plus(more Spent) Spent {
-	if more.TurnID != "" && more.TurnID != s.TurnID {
-		s = Spent{Thread: s.Thread, TurnID: more.TurnID}
-	}
-	if len(more.Refused) > 0 {
-		s.Refused = more.Refused
-	}
-	s.Turn, s.Thread = s.Turn.plus(more.Turn), s.Thread.plus(more.Thread)
-	return s
-}
-
-// Limit bounds an agent's work. Once the model calls or the tokens are spent,
-// [chat.Generate] fails with [ErrLimit] instead of calling a model, so calls
-// under way may overshoot the tokens. A tool call over the limit does not run,
-// and the model is told to answer without it.
+// Limit counts an agent's work and bounds it. Once the model calls, the tokens
+// or the money are spent, [chat.Generate] fails with [ErrLimit] instead of
+// calling a model, so calls under way may overshoot the last two. A tool call
+// over the limit does not run, and the model is told to answer without it.
 //
 // Every model call made on the agent's behalf counts: its own, those of other
 // middleware, and those of its tools, agents included. One that fails before its
 // reply begins is free. Tokens are the provider's count, or else an estimate.
-// The state must embed [Spending].
+// The state must embed [Spending], and may embed [UsageReport].
 func Limit(limits Limits) agent.Middleware {
+	limits.Prices = maps.Clone(limits.Prices)
 	return agent.Middleware{
 		Model:     limits.wrapModel,
-		Tool:      limits.wrapTool,
+		Round:     limits.wrapRound,
+		Tool:      refuseOverLimit,
 		Outermost: true,
-		Check: func(state any, tools tool.Set) error {
-			r, t := limits.Turn, limits.Thread
-			if min(r.ModelCalls, r.ToolCalls, r.Tokens, t.ModelCalls, t.ToolCalls, t.Tokens) < 0 {
-				return errors.New("a limit is negative")
-			}
-			return embeds[Spending](state, tools)
-		},
+		Check:     limits.check,
 	}
 }
+
+func (l Limits) check(state any, tools tool.Set) error {
+	for _, c := range []Counts{l.Turn, l.Thread} {
+		if min(c.ModelCalls, c.ToolCalls, c.Tokens) < 0 || !(c.Cost >= 0) {
+			return errors.New("a limit is negative")
+		}
+	}
+	for model, p := range l.Prices {
+		if !(min(p.Input, p.Output, p.CacheRead, p.CacheWrite) >= 0) {
+			return fmt.Errorf("the price of %q is negative", model)
+		}
+	}
+	if l.boundsCost() && len(l.Prices) == 0 {
+		return errors.New("a limit on Cost needs Prices")
+	}
+	return embeds[Spending](state, tools)
+}
+
+func (l Limits) boundsCost() bool { return l.Turn.Cost > 0 || l.Thread.Cost > 0 }
 
 func (l Limits) wrapModel(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
 	s, err := agent.Embedded[Spending](call.State)
 	if err != nil {
 		return agent.Reply{}, err
 	}
-	before := s.Spent
-	if call.First {
-		before = before.plus(Spent{TurnID: turnID(call.Request.Messages)})
-	}
-	b := newBudget(l, before)
-	t, ctx, err := openTab(ctx, b, &s.Spent)
+	ctx, m, err := l.openMeter(ctx, "spent", call.State, turnOf(call, s.Spent))
 	if err != nil {
 		return agent.Reply{}, err
 	}
-	b.charge(t.counts)
 	reply, err := next(ctx, call)
-	counts := t.close()
+	spent, charges := m.close()
 	if err != nil {
 		return reply, err
 	}
 
 	// Deciding here gives parallel calls their places in the model's order.
 	calls := reply.Message.ToolCalls
-	counts.ToolCalls = b.toolCallsLeft(len(calls))
-	spent := t.entry(counts)
-	for _, c := range calls[counts.ToolCalls:] {
-		spent.Refused = append(spent.Refused, c.ID)
+	allowed := Counts{ToolCalls: l.toolCallsLeft(spent, len(calls))}
+	tools := Spent{Turn: allowed, Thread: allowed}
+	for _, c := range calls[allowed.ToolCalls:] {
+		tools.Refused = append(tools.Refused, c.ID)
 	}
-	reply.Update = gyre.Updates{reply.Update, gyre.Add(&s.Spent, spent)}
+	reply.Update = gyre.Updates{reply.Update, charges, gyre.Add(&s.Spent, tools)}
 	return reply, nil
 }
 
-// turnID returns the ID of a person's latest message, unless a summary has taken it.
-func turnID(messages chat.Messages) string {
-	for i := len(messages) - 1; i >= 0 && !isSummary(&messages[i]); i-- {
-		if messages[i].Role == chat.RoleUser {
-			return messages[i].ID
+// turnOf returns the IDs of the turn that a call belongs to. A person's message
+// begins a turn if a run starts with it, and otherwise steers the one that runs.
+func turnOf(call agent.ModelCall, spent Spent) Spent {
+	turn := Spent{TurnID: spent.TurnID}
+	for _, m := range slices.Backward(call.Request.Messages) {
+		switch {
+		case isSummary(&m), m.Role == chat.RoleAssistant && !call.First:
+			return turn
+		case m.Role != chat.RoleUser:
+			continue
+		case call.First && m.ID != spent.SteeredBy:
+			turn.TurnID = m.ID
+		default:
+			turn.SteeredBy = m.ID
 		}
+		return turn
 	}
-	return ""
+	return turn
 }
 
-func (l Limits) wrapTool(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (tool.Result, error) {
+func (l Limits) wrapRound(ctx context.Context, round agent.Round, next agent.RoundFunc) (gyre.Update, error) {
+	ctx, m, err := l.openMeter(ctx, "round", round.State, Spent{})
+	if err != nil {
+		return nil, err
+	}
+	results, err := next(ctx)
+	_, charges := m.close()
+	if err != nil {
+		return nil, err
+	}
+	return gyre.Updates{results, charges}, nil
+}
+
+func refuseOverLimit(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (tool.Result, error) {
 	s, err := agent.Embedded[Spending](call.State)
 	if err != nil {
 		return tool.Result{}, tool.Fatal(err)
@@ -133,17 +132,29 @@ func (l Limits) wrapTool(ctx context.Context, call agent.ToolCall, next agent.To
 	if slices.Contains(s.Spent.Refused, call.ID) {
 		return tool.Failure("the limit on tool calls is reached, so this one did not run. Answer with what you have"), nil
 	}
-	b, err := round.Shared(ctx, func(node context.Context) (*budget, error) { return roundBudget(node, l, s.Spent) })
-	if err != nil {
-		return tool.Result{}, tool.Fatal(err)
+	return next(ctx, call)
+}
+
+// toolCallsLeft returns how many of n tool calls may run.
+func (l Limits) toolCallsLeft(spent Spent, n int) int {
+	if l.Turn.ToolCalls > 0 {
+		n = min(n, l.Turn.ToolCalls-spent.Turn.ToolCalls)
 	}
-	t, ctx, err := openTab(ctx, b, &s.Spent)
-	if err != nil {
-		return tool.Result{}, tool.Fatal(err)
+	if l.Thread.ToolCalls > 0 {
+		n = min(n, l.Thread.ToolCalls-spent.Thread.ToolCalls)
 	}
-	result, err := next(ctx, call)
-	if counts := t.close(); counts != (Counts{}) {
-		result.Update = gyre.Updates{result.Update, gyre.Add(&s.Spent, t.entry(counts))}
+	return max(n, 0)
+}
+
+// exhausted returns an [ErrLimit] if what a turn or a thread has spent allows no more model calls.
+func exhausted(scope string, spent, limit Counts) error {
+	switch {
+	case limit.ModelCalls > 0 && spent.ModelCalls >= limit.ModelCalls:
+		return fmt.Errorf("%w: this %s has made its %d model calls", ErrLimit, scope, limit.ModelCalls)
+	case limit.Tokens > 0 && spent.Tokens >= limit.Tokens:
+		return fmt.Errorf("%w: this %s has used %d of its %d tokens", ErrLimit, scope, spent.Tokens, limit.Tokens)
+	case limit.Cost > 0 && spent.Cost >= limit.Cost:
+		return fmt.Errorf("%w: this %s has cost %.4f, and may cost %g", ErrLimit, scope, spent.Cost, limit.Cost)
 	}
-	return result, err
+	return nil
 }

@@ -32,18 +32,16 @@ func Redact(detectors ...Detector) agent.Middleware {
 type redactor []Detector
 
 func (r redactor) wrapModel(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
-	messages := call.Request.Messages
-	var changed chat.Messages
-	for i := firstUnread(call); i < len(messages); i++ {
-		m := messages[i]
-		if m.Role == chat.RoleSystem {
+	var changed chat.Messages // to be replaced in the state
+	copied := false
+	for i := firstUnread(call); i < len(call.Request.Messages); i++ {
+		m := call.Request.Messages[i]
+		if !r.redactMessage(&m) {
 			continue
 		}
-		if inText, inCalls := r.redact(&m.Plain, &m.Blocks), r.redactCalls(&m.ToolCalls); !inText && !inCalls {
-			continue
-		}
-		if &call.Request.Messages[0] == &messages[0] {
-			call.Request.Messages = slices.Clone(messages)
+		if !copied {
+			call.Request.Messages = slices.Clone(call.Request.Messages)
+			copied = true
 		}
 		call.Request.Messages[i] = m
 		if m.ID != "" {
@@ -82,23 +80,33 @@ func (r redactor) wrapTool(ctx context.Context, call agent.ToolCall, next agent.
 		}
 		return result, reword.Error(r.text(err.Error()), err)
 	}
-	r.redact(&result.Text, &result.Blocks)
+	r.redactContent(&result.Text, &result.Blocks)
 	return result, nil
 }
 
-// redact reports whether it found anything. It leaves the blocks' array alone.
-func (r redactor) redact(text *string, blocks *[]chat.Block) bool {
-	found := false
-	if clean := r.text(*text); clean != *text {
-		*text, found = clean, true
+// redactMessage reports whether it found anything. Like the functions that it
+// calls, it replaces the slices that it has to change, since they are shared.
+func (r redactor) redactMessage(m *chat.Message) bool {
+	if m.Role == chat.RoleSystem {
+		return false
 	}
+	inContent := r.redactContent(&m.Plain, &m.Blocks)
+	inCalls := r.redactCalls(&m.ToolCalls)
+	return inContent || inCalls
+}
+
+func (r redactor) redactContent(text *string, blocks *[]chat.Block) bool {
+	clean := r.text(*text)
+	found := clean != *text
+	*text = clean
 	for i, b := range *blocks {
 		if b.Type != chat.BlockText {
 			continue
 		}
 		if clean := r.text(b.Text); clean != b.Text {
-			*blocks, found = slices.Clone(*blocks), true
+			*blocks = slices.Clone(*blocks)
 			(*blocks)[i].Text = clean
+			found = true
 		}
 	}
 	return found
@@ -107,25 +115,30 @@ func (r redactor) redact(text *string, blocks *[]chat.Block) bool {
 // jsonScalar matches the strings and numbers of JSON.
 var jsonScalar = regexp.MustCompile(`"(?:\\.|[^"\\])*"|-?\d[\d.eE+-]*`)
 
-// redactCalls is redact for arguments, which have to stay JSON.
+// redactCalls goes value by value, since arguments have to stay JSON.
 func (r redactor) redactCalls(calls *[]chat.ToolCall) bool {
 	found := false
 	for i, call := range *calls {
 		if r.text(call.Args) == call.Args {
 			continue
 		}
-		*calls, found = slices.Clone(*calls), true
-		(*calls)[i].Args = jsonScalar.ReplaceAllStringFunc(call.Args, func(scalar string) string {
-			text := scalar
-			_ = codec.Unmarshal([]byte(scalar), &text) // a number stays as it is spelled
-			if clean := r.text(text); clean != text {
-				quoted, _ := codec.Marshal(clean)
-				return string(quoted)
-			}
-			return scalar
-		})
+		*calls = slices.Clone(*calls)
+		(*calls)[i].Args = jsonScalar.ReplaceAllStringFunc(call.Args, r.scalar)
+		found = true
 	}
 	return found
+}
+
+// scalar redacts a JSON string or number. A number that is found becomes a string.
+func (r redactor) scalar(scalar string) string {
+	text := scalar
+	_ = codec.Unmarshal([]byte(scalar), &text) // a number stays as it is spelled
+	clean := r.text(text)
+	if clean == text {
+		return scalar
+	}
+	quoted, _ := codec.Marshal(clean)
+	return string(quoted)
 }
 
 func (r redactor) text(text string) string {

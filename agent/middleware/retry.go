@@ -25,17 +25,23 @@ func RetryTools(policy gyre.RetryPolicy, tools ...string) agent.Middleware {
 	retried := selection(slices.Clone(tools))
 	return agent.Middleware{
 		Check: retried.check,
-		Tool: func(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (result tool.Result, err error) {
+		Tool: func(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (tool.Result, error) {
 			if !retried.has(call.Name) {
 				return next(ctx, call)
 			}
-			err = retry(ctx, policy, func() (bool, error) {
+			var result tool.Result
+			err := retry(ctx, policy, func() (again bool, err error) {
 				result, err = next(ctx, call)
-				return err != nil && !errors.Is(err, tool.ErrArguments) && !errors.Is(err, ErrLimit) && !tool.StopsRun(err), err
+				return err != nil && !isFinal(err), err
 			})
 			return result, err
 		},
 	}
+}
+
+// isFinal reports whether another attempt cannot mend a tool's error.
+func isFinal(err error) bool {
+	return errors.Is(err, tool.ErrArguments) || errors.Is(err, ErrLimit) || tool.StopsRun(err)
 }
 
 // RetryModel calls the model again after a failure that is [chat.Retryable], or
@@ -46,13 +52,15 @@ func RetryModel(policy gyre.RetryPolicy) agent.Middleware {
 		policy.If = chat.Retryable
 	}
 	return agent.Middleware{
-		Model: func(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (reply agent.Reply, err error) {
+		Model: func(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
+			var reply agent.Reply
 			var notBefore time.Time
-			err = retry(ctx, policy, func() (bool, error) {
+			err := retry(ctx, policy, func() (again bool, err error) {
 				if err := waitUntil(ctx, notBefore); err != nil {
 					return false, err
 				}
-				if reply, err = next(ctx, call); err == nil {
+				reply, err = next(ctx, call)
+				if err == nil {
 					return false, nil
 				}
 				wait := retryAfter(err)
@@ -73,8 +81,11 @@ func Fallback(models ...chat.Model) agent.Middleware {
 		Model: func(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
 			reply, err := next(ctx, call)
 			faults := err
-			for i := 0; err != nil && i < len(models) && repeatable(ctx, reply, err); i++ {
-				call.Model = models[i]
+			for _, model := range models {
+				if err == nil || !repeatable(ctx, reply, err) {
+					break
+				}
+				call.Model = model
 				reply, err = next(ctx, call)
 				faults = errors.Join(faults, err)
 			}

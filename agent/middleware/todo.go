@@ -88,16 +88,8 @@ func showsTodos(messages chat.Messages) bool {
 
 // writeOneList lets only the last list of a round through: two would conflict.
 func writeOneList(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (tool.Result, error) {
-	if !isTodoCall(call.ToolCall) {
-		return next(ctx, call)
-	}
-	s, err := agent.Embedded[agent.State](call.State)
-	if err != nil {
-		return tool.Result{}, tool.Fatal(err)
-	}
-	calls := s.PendingCalls()
-	at := slices.IndexFunc(calls, func(c chat.ToolCall) bool { return c.ID == call.ID })
-	if slices.ContainsFunc(calls[at+1:], isTodoCall) {
+	at := slices.IndexFunc(call.Round, func(c chat.ToolCall) bool { return c.ID == call.ID })
+	if isTodoCall(call.ToolCall) && slices.ContainsFunc(call.Round[at+1:], isTodoCall) {
 		return tool.Failure("a later call replaced this list"), nil
 	}
 	return next(ctx, call)

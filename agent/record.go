@@ -1,0 +1,65 @@
+package agent
+
+import (
+	"context"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/chat"
+)
+
+// A record keeps track of whether a call has reached its tool, so that the model
+// is told the truth if a new turn drops the call. It costs a write, so only calls
+// that may have to wait have one. The rest begin at once, and without a result
+// they read as interrupted anyway.
+//
+// The rule is that the thread says a call began before it does, and says that it
+// did not run only if it never began. While the call is unfinished, its record
+// also speaks for the later calls that it holds back.
+type record struct {
+	ctx     context.Context // of the call's task
+	state   *State
+	call    chat.ToolCall
+	later   []chat.ToolCall
+	journal *gyre.Journal[struct{}] // has an entry once the call has begun
+	began   bool
+}
+
+func openRecord(ctx context.Context, s *State, call chat.ToolCall, later []chat.ToolCall) (*record, error) {
+	journal, entries, err := gyre.OpenJournal[struct{}](ctx, "began")
+	if err != nil {
+		return nil, err
+	}
+	return &record{ctx: ctx, state: s, call: call, later: later, journal: journal, began: len(entries) > 0}, nil
+}
+
+// begin must succeed before the tool is called.
+func (r *record) begin() error {
+	if r.began {
+		return nil
+	}
+	r.began = true
+	own := placeholder(r.state.latestReply(), r.call, interrupted)
+	messages := append(chat.Messages{own}, r.notRun(r.later...)...)
+	return r.journal.Add(struct{}{}, gyre.Append(&r.state.Messages, messages...))
+}
+
+// stop is called when the call pauses or fails the run.
+func (r *record) stop() error {
+	if r.began {
+		return nil
+	}
+	messages := append(r.notRun(r.call), r.notRun(r.later...)...)
+	return gyre.Provisional(r.ctx, gyre.Append(&r.state.Messages, messages...))
+}
+
+// notRun returns placeholders for the calls that have none. One that is there
+// already may be of an earlier attempt that did begin.
+func (r *record) notRun(calls ...chat.ToolCall) chat.Messages {
+	var messages chat.Messages
+	for _, call := range calls {
+		if r.state.placeholderFor(call) == nil {
+			messages = append(messages, placeholder(r.state.latestReply(), call, notRun))
+		}
+	}
+	return messages
+}
