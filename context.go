@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/engine"
 )
 
 type (
@@ -32,7 +33,11 @@ func Setting[T any](ctx context.Context, name string) (T, bool) {
 	if ok || !found || value == nil {
 		return setting, ok
 	}
-	if data, err := codec.Marshal(value); err != nil || codec.Unmarshal(data, &setting) != nil {
+	data, err := codec.Marshal(value)
+	if err == nil {
+		err = codec.Unmarshal(data, &setting)
+	}
+	if err != nil {
 		return *new(T), false
 	}
 	return setting, true
@@ -41,7 +46,7 @@ func Setting[T any](ctx context.Context, name string) (T, bool) {
 // Detach returns a context for work that outlives the running node. It keeps
 // the settings and the identity, but is never cancelled and is no part of the run.
 func Detach(ctx context.Context) context.Context {
-	return context.WithValue(context.WithoutCancel(ctx), taskKey{}, (*task)(nil))
+	return engine.WithoutTask(context.WithoutCancel(ctx))
 }
 
 // WithIdentity says on whose behalf the runs that start from ctx act. The server
@@ -54,4 +59,14 @@ func WithIdentity(ctx context.Context, identity string) context.Context {
 func Identity(ctx context.Context) string {
 	identity, _ := ctx.Value(identityKey{}).(string)
 	return identity
+}
+
+// TaskID returns the id of the running node, task or tool call, a UUID. It is
+// the same when that is retried, or run again after a pause or a crash, so it
+// serves as an idempotency key. Outside a run it is empty.
+func TaskID(ctx context.Context) string {
+	if t := engine.TaskOf(ctx); t != nil {
+		return t.ID()
+	}
+	return ""
 }

@@ -7,10 +7,26 @@
 // parallel, and then their updates are applied together, through each field's
 // reducer. A node's context may be cancelled once it has returned.
 //
-// Start with [New], which builds a [Graph]. With a saver, a [Thread] keeps the
-// state between calls, stores each step, and can pause for a person with
-// [Interrupt]. [NewEntrypoint] and [NewTask] offer the same with plain
-// functions.
+// With a saver, a graph has threads. A [Thread] is one conversation or job,
+// whose state lasts between calls. Each step on it is stored before the next
+// begins, as a checkpoint. So a run can pause for a person, fail or be killed,
+// and any process can continue it without repeating finished work.
+//
+// # Finding your way
+//
+//   - Build a graph with [New] and the methods of [Builder]. Nodes take a
+//     [NodeOption], such as [Retry], [Timeout], [Cache], [OnError] or [Defer].
+//   - A node writes with [Set], [Add], [Append] and [Overwrite], and routes with
+//     [Goto], [Send], [GotoParent] or a [Worker]. [Updates] combines them.
+//   - Run it with [Graph.Invoke], or read its events with [Graph.Stream]. Both take
+//     a [RunOption], such as [StepLimit] or [Events].
+//   - Keep state with [WithSaver] and [Graph.Thread]. Read it with [Thread.State]
+//     and [Thread.History], and change it with [Thread.Edit] and [Thread.At].
+//   - Pause with [Interrupt], [Sleep] or [BreakBefore], and go on with [Answer].
+//   - Write the same with plain functions: [NewEntrypoint] and [NewTask].
+//   - From inside a node, use [Emit], [Setting], [Identity] and [TaskID].
+//     Middleware also has [Split], [Once], [Provisional] and [OpenJournal].
+//   - Draw a graph from its [Topology], and trace it with an [Observer].
 //
 // # State
 //

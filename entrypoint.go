@@ -3,11 +3,11 @@ package gyre
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"iter"
 	"reflect"
 
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/state"
 )
 
@@ -15,8 +15,6 @@ import (
 // have threads, pause, stream and be served. After a pause or a crash it runs
 // again from its beginning, so put what must not be repeated in a [Task].
 type Entrypoint[I, O any] struct{ graph *Graph[O] }
-
-var errFlowInput = errors.New("an entrypoint has no state to update: give its thread what Entrypoint.Input returns")
 
 // flow is the state of an entrypoint.
 type flow[I, O any] struct {
@@ -37,12 +35,13 @@ func NewEntrypoint[I, O any](name string, fn func(ctx context.Context, input I) 
 		}
 		return Updates{Set(&s.Output, &output), Add(&s.Kept, kept.changes())}, nil
 	})
-	b.entrypoint, b.faces = true, flowFaces[I, O]
-	prog, err := compile(b.blueprint, append([]CompileOption{WithName(name)}, options...))
+	b.declaration.entrypoint = true
+	b.declaration.presenters = flowPresenters[I, O]
+	c, err := compile(b.declaration, append([]CompileOption{WithName(name)}, options...))
 	if err != nil {
 		return nil, err
 	}
-	return &Entrypoint[I, O]{newGraph[O](prog, false)}, nil
+	return &Entrypoint[I, O]{newGraph[O](c, asTyped)}, nil
 }
 
 func orZero[T any](p *T) (value T) {
@@ -60,18 +59,26 @@ func flowWrites[I, O any](schema *state.Schema, input I) []state.Write {
 	}
 }
 
-func flowFaces[I, O any](schema *state.Schema) faces {
-	typed := &face[O]{show: func(s sight, how exposure) (O, error) {
-		output := orZero(state.As[flow[I, O]](s.Ptr).Output)
-		if how != handedOver {
-			output = state.Clone(output)
-		}
-		return output, nil
-	}}
-	asJSON := &face[json.RawMessage]{
-		json: true,
-		show: func(s sight, _ exposure) (json.RawMessage, error) {
-			return codec.Marshal(state.As[flow[I, O]](s.Ptr).Output)
+// flowPresenters show an entrypoint's output as its state, and its input as that of its node.
+func flowPresenters[I, O any](schema *state.Schema) presenters {
+	flowOf := func(s engine.StateRef) *flow[I, O] { return state.As[flow[I, O]](s.Ptr) }
+	typed := &presenter[O]{
+		form: asTyped,
+		show: func(s engine.StateRef, mode copyMode) (O, error) {
+			output := orZero(flowOf(s).Output)
+			if mode != handedOver {
+				output = state.Clone(output)
+			}
+			return output, nil
+		},
+		showInput: func(s engine.StateRef) (any, error) { return state.Clone(orZero(flowOf(s).Input)), nil },
+	}
+	encoded := &presenter[json.RawMessage]{
+		form: asJSON,
+		show: func(s engine.StateRef, _ copyMode) (json.RawMessage, error) { return codec.Marshal(flowOf(s).Output) },
+		showInput: func(s engine.StateRef) (any, error) {
+			data, err := codec.Marshal(flowOf(s).Input)
+			return json.RawMessage(data), err
 		},
 		writes: func(data json.RawMessage) ([]state.Write, error) {
 			var input I
@@ -83,12 +90,12 @@ func flowFaces[I, O any](schema *state.Schema) faces {
 			return flowWrites[I, O](schema, input), nil
 		},
 	}
-	typed.input = func(s sight) (any, error) { return state.Clone(orZero(state.As[flow[I, O]](s.Ptr).Input)), nil }
-	asJSON.input = func(s sight) (any, error) {
-		data, err := codec.Marshal(state.As[flow[I, O]](s.Ptr).Input)
-		return json.RawMessage(data), err
+	return presenters{
+		typed:        typed,
+		json:         encoded,
+		inputSchema:  state.NewField("", reflect.TypeFor[I]()).JSONSchema,
+		outputSchema: state.NewField("", reflect.TypeFor[O]()).JSONSchema,
 	}
-	return faces{typed, asJSON, state.NewField("", reflect.TypeFor[I]()).JSONSchema, state.NewField("", reflect.TypeFor[O]()).JSONSchema}
 }
 
 // Name returns the entrypoint's name.
@@ -100,12 +107,12 @@ func (e *Entrypoint[I, O]) JSON() *Graph[json.RawMessage] { return e.graph.JSON(
 
 // Invoke calls the function without a thread. See [Graph.Invoke].
 func (e *Entrypoint[I, O]) Invoke(ctx context.Context, input I, options ...RunOption) (O, error) {
-	return e.graph.invoke(ctx, flowWrites[I, O](e.graph.prog.state, input), options)
+	return e.graph.invoke(ctx, e.writes(input), options)
 }
 
 // Stream calls the function without a thread. See [Graph.Stream].
 func (e *Entrypoint[I, O]) Stream(ctx context.Context, input I, options ...RunOption) iter.Seq2[Event, error] {
-	return e.graph.stream(ctx, func() ([]state.Write, error) { return flowWrites[I, O](e.graph.prog.state, input), nil }, options)
+	return e.graph.stream(ctx, func() ([]state.Write, error) { return e.writes(input), nil }, options)
 }
 
 // Thread returns a thread whose state is the output of the latest turn. Give it
@@ -114,6 +121,9 @@ func (e *Entrypoint[I, O]) Thread(id string) *Thread[O] { return e.graph.Thread(
 
 // Input returns the input for a turn on one of the entrypoint's threads.
 func (e *Entrypoint[I, O]) Input(input I) func(*O) Update {
-	schema := e.graph.prog.state
-	return func(*O) Update { return presetWrites(schema, flowWrites[I, O](schema, input)) }
+	return func(*O) Update { return &preset{e.graph.compiled.program.Schema(), e.writes(input)} }
+}
+
+func (e *Entrypoint[I, O]) writes(input I) []state.Write {
+	return flowWrites[I, O](e.graph.compiled.program.Schema(), input)
 }

@@ -2,6 +2,8 @@ package gyre
 
 import (
 	"strings"
+
+	"github.com/gyregraph/gyre/internal/engine"
 )
 
 // An Event is one item of a stream. Private and unsaved fields are in none.
@@ -28,6 +30,19 @@ func (p Path) String() string {
 	return strings.Join(names, "/")
 }
 
+// pathOf returns the path to a task, which may be nil.
+func pathOf(t *engine.Task) Path {
+	hops := t.Path()
+	if len(hops) == 0 {
+		return nil
+	}
+	path := make(Path, len(hops))
+	for i, hop := range hops {
+		path[i] = Hop{Name: hop.Name, ID: hop.ID, Step: hop.Step, Kind: HopKind(hop.Kind)}
+	}
+	return path
+}
+
 // A Hop is one task in a [Path].
 type Hop struct {
 	Name string
@@ -43,9 +58,9 @@ type HopKind uint8
 
 // The kinds of hop.
 const (
-	NodeHop  HopKind = iota // a node, which may be a subgraph
-	TaskHop                 // a call of a task, a subtask or a tool
-	GraphHop                // a graph invoked with a task's context
+	NodeHop  = HopKind(engine.NodeKind)  // a node, which may be a subgraph
+	TaskHop  = HopKind(engine.CallKind)  // a call of a task, a subtask or a tool
+	GraphHop = HopKind(engine.GraphKind) // a graph invoked with a task's context
 )
 
 // A Mode is a set of kinds of event. Nothing is built for the others.
@@ -53,17 +68,17 @@ type Mode uint16
 
 // The kinds of event, and the types of their data.
 const (
-	UpdateEvents     Mode = 1 << iota // [NodeUpdate]
-	ValueEvents                       // [Values]
-	CheckpointEvents                  // [Snapshot], on a thread
-	TaskEvents                        // [TaskStart] and [TaskEnd]
-	TokenEvents                       // chat.Delta and its like, and each whole reply or tool result as a chat.Message
-	ToolEvents                        // the progress of an agent's tool calls
-	CustomEvents                      // whatever was passed to [Emit]
-	ResultEvents                      // [Result]
+	UpdateEvents     = Mode(engine.UpdateEvents)     // [NodeUpdate]
+	ValueEvents      = Mode(engine.ValueEvents)      // [Values]
+	CheckpointEvents = Mode(engine.CheckpointEvents) // [Snapshot], on a thread
+	TaskEvents       = Mode(engine.TaskEvents)       // [TaskStart] and [TaskEnd]
+	TokenEvents      = Mode(engine.TokenEvents)      // chat.Delta and its like, and each whole reply or tool result as a chat.Message
+	ToolEvents       = Mode(engine.ToolEvents)       // the progress of an agent's tool calls
+	CustomEvents     = Mode(engine.CustomEvents)     // whatever was passed to [Emit]
+	ResultEvents     = Mode(engine.ResultEvents)     // [Result]
 	// SubgraphEvents adds the updates, values, checkpoints and tasks of
 	// subgraphs. Their tokens, tool and custom events always come.
-	SubgraphEvents
+	SubgraphEvents = Mode(engine.SubgraphEvents)
 
 	// DefaultEvents is what a stream has without the option [Events].
 	DefaultEvents = UpdateEvents | TokenEvents | ToolEvents | CustomEvents | ResultEvents

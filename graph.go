@@ -3,7 +3,6 @@ package gyre
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -11,13 +10,14 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/state"
 )
 
 // A Graph is a compiled graph with state S. It is safe for concurrent use.
 type Graph[S any] struct {
-	prog *program
-	face *face[S]
+	compiled  *compiled
+	presenter *presenter[S]
 }
 
 // Hostable is a [Graph] or an [Entrypoint] of any type, as the server, the
@@ -27,35 +27,37 @@ type Hostable interface {
 	JSON() *Graph[json.RawMessage]
 }
 
-func newGraph[S any](prog *program, json bool) *Graph[S] {
-	return &Graph[S]{prog, prog.faces.pick(json).(*face[S])}
+func newGraph[S any](c *compiled, form form) *Graph[S] {
+	return &Graph[S]{c, c.presenters.pick(form).(*presenter[S])}
 }
 
 // Name returns the name given with [WithName], or "graph".
-func (g *Graph[S]) Name() string { return g.prog.name }
+func (g *Graph[S]) Name() string { return g.compiled.blueprint.Name }
 
 // Saver returns the saver given with [WithSaver], or nil.
-func (g *Graph[S]) Saver() checkpoint.Saver { return g.prog.saver }
+func (g *Graph[S]) Saver() checkpoint.Saver { return g.compiled.blueprint.Saver }
 
 // With compiles the graph again with more options, such as a saver.
 func (g *Graph[S]) With(options ...CompileOption) (*Graph[S], error) {
-	prog, err := compile(g.prog.blueprint, slices.Concat(g.prog.options, options))
+	c, err := compile(g.compiled.declaration, slices.Concat(g.compiled.options, options))
 	if err != nil {
 		return nil, err
 	}
-	return newGraph[S](prog, g.face.json), nil
+	return newGraph[S](c, g.presenter.form), nil
 }
 
 // JSON returns the same graph with JSON in place of each state, those of
 // subgraphs included. Through it, private fields can be neither read nor
 // written, and input is checked field by field.
-func (g *Graph[S]) JSON() *Graph[json.RawMessage] { return newGraph[json.RawMessage](g.prog, true) }
+func (g *Graph[S]) JSON() *Graph[json.RawMessage] {
+	return newGraph[json.RawMessage](g.compiled, asJSON)
+}
 
 // Schema describes the JSON of the state, without its private fields.
-func (g *Graph[S]) Schema() *jsonschema.Schema { return g.prog.faces.output() }
+func (g *Graph[S]) Schema() *jsonschema.Schema { return g.compiled.presenters.outputSchema() }
 
 // InputSchema describes the JSON of the input.
-func (g *Graph[S]) InputSchema() *jsonschema.Schema { return g.prog.faces.input() }
+func (g *Graph[S]) InputSchema() *jsonschema.Schema { return g.compiled.presenters.inputSchema() }
 
 // Input returns input for a [Thread] that writes values as [Graph.Invoke] would.
 // The error wraps [ErrInput].
@@ -64,34 +66,15 @@ func (g *Graph[S]) Input(values S) (func(*S) Update, error) {
 	if err != nil {
 		return nil, err
 	}
-	return func(*S) Update { return presetWrites(g.prog.state, writes) }, nil
+	return func(*S) Update { return &preset{g.compiled.program.Schema(), writes} }, nil
 }
 
 func (g *Graph[S]) writes(values S) ([]state.Write, error) {
-	writes, err := g.face.writes(values)
+	writes, err := g.presenter.writes(values)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInput, err)
 	}
 	return writes, nil
-}
-
-// presetWrites is an update for any graph with the same state type as schema.
-func presetWrites(schema *state.Schema, writes []state.Write) Update {
-	return updateFunc(func(o *outcome, t *task) error {
-		own := t.run.prog.state
-		if err := checkType("the input", schema.Type, own.Type); err != nil {
-			return err
-		}
-		for _, w := range writes {
-			var err error
-			w.Field = own.Named(w.Field.Name)
-			if w.Value, err = w.Field.Prepare(w.Value, w.Overwrite); err != nil {
-				return err
-			}
-			o.writes = append(o.writes, w)
-		}
-		return nil
-	})
 }
 
 // Invoke runs the graph once, without a thread, and returns its last state. The
@@ -108,16 +91,17 @@ func (g *Graph[S]) Invoke(ctx context.Context, input S, options ...RunOption) (S
 	return g.invoke(ctx, writes, options)
 }
 
-func (g *Graph[S]) invoke(ctx context.Context, writes []state.Write, options []RunOption) (S, error) {
-	r, err := g.prog.invoke(ctx, writes, configureRun(options), nil)
-	if r == nil || r.values == nil {
+func (g *Graph[S]) invoke(ctx context.Context, input []state.Write, options []RunOption) (S, error) {
+	parent := engine.RunningTask(ctx)
+	final, err := g.compiled.invoke(ctx, parent, input, configureRun(options))
+	if final.IsNil() {
 		return *new(S), err
 	}
-	how := handedOver
-	if r.session != nil {
-		how = copied
+	mode := handedOver
+	if parent != nil && parent.OnThread() {
+		mode = copied // the thread's journal has the state too
 	}
-	out, showErr := g.face.show(r.values.current(), how)
+	out, showErr := g.presenter.show(final, mode)
 	if err == nil {
 		err = showErr
 	}
@@ -132,59 +116,41 @@ func (g *Graph[S]) Stream(ctx context.Context, input S, options ...RunOption) it
 }
 
 func (g *Graph[S]) stream(ctx context.Context, input func() ([]state.Write, error), options []RunOption) iter.Seq2[Event, error] {
-	config := configureRun(options)
-	return stream(ctx, config, g.face.json, func(ctx context.Context, l *listener) error {
+	return g.compiled.stream(ctx, options, g.presenter.form, func(ctx context.Context, config *runConfig, sink *sink) error {
 		writes, err := input()
 		if err != nil {
 			return err
 		}
-		r, err := g.prog.invoke(ctx, writes, config, l)
-		if err != nil {
+		parent := engine.RunningTask(ctx)
+		if parent != nil {
+			sink.depth = len(parent.Path()) + 1
+		}
+		final, err := g.compiled.invoke(ctx, parent, writes, config)
+		if err != nil || config.modes&ResultEvents == 0 {
 			return err
 		}
-		return r.present(ResultEvents, r.parent, 0, func(p presenter) (any, error) { return p.result(r.values.current()) })
+		result, err := g.presenter.result(final)
+		if err != nil {
+			return engine.Fatalf("streaming the state: %w", err)
+		}
+		sink.pipe.send(Event{Data: result})
+		return nil
 	})
 }
 
-// invoke runs the graph on no thread of its own.
-func (p *program) invoke(ctx context.Context, writes []state.Write, config *runConfig, l *listener) (r *run, err error) {
-	if config != &noOptions {
-		if err := errors.Join(p.check(&config.controls)...); err != nil {
-			return nil, err
-		}
-		if len(config.answers)+len(config.alsoRun) > 0 {
-			return nil, fmt.Errorf("Answer or AlsoRun: %w", ErrNoThread)
-		}
+// invoke runs the graph on no thread of its own, as a child of parent unless that is nil.
+func (c *compiled) invoke(ctx context.Context, parent *engine.Task, input []state.Write, config *runConfig) (_ engine.StateRef, err error) {
+	if err := c.program.CheckControls(&config.Controls); err != nil {
+		return engine.StateRef{}, err
 	}
-	if parent := taskOf(ctx); parent != nil && parent.node.prog != nil && parent.live() {
-		return p.invokeChild(ctx, parent, writes, config, l)
+	if len(config.Answers)+len(config.AlsoRun) > 0 {
+		return engine.StateRef{}, fmt.Errorf("Answer or AlsoRun: %w", ErrNoThread)
 	}
-	ctx, end := p.observe(ctx, config, "")
-	err = errGoexit
+	if parent != nil {
+		return c.program.InvokeChild(ctx, parent, input, &config.RunConfig)
+	}
+	ctx, end := c.observeRun(ctx, config, "")
+	err = engine.ErrGoexit
 	defer func() { end(err) }()
-	r = p.newRun(ctx, nil, config)
-	if l != nil {
-		r.listen(*l)
-	}
-	if err := r.start(writes, config); err != nil {
-		return r, err
-	}
-	err = r.loop(false)
-	r.recycle()
-	return r, err
-}
-
-// start gives a run a fresh state and schedules its input.
-func (r *run) start(writes []state.Write, config *runConfig) (err error) {
-	if r.values == nil {
-		if err := r.fresh(); err != nil {
-			return err
-		}
-	}
-	if len(config.input)+len(writes) > 0 {
-		if writes, err = r.read(presetWrites(r.prog.state, writes), config.input); err != nil {
-			return err
-		}
-	}
-	return r.begin(writes)
+	return c.program.Invoke(ctx, input, &config.RunConfig)
 }

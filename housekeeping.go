@@ -16,7 +16,7 @@ func (t *Thread[S]) Prune(ctx context.Context, keep int) error {
 	if err := t.checkWhole(); err != nil {
 		return err
 	}
-	return threadlog.Prune(ctx, t.prog.saver, t.id, keep)
+	return threadlog.Prune(ctx, t.saver(), t.thread.ID, keep)
 }
 
 // Copy makes a new thread with the same history.
@@ -24,7 +24,7 @@ func (t *Thread[S]) Copy(ctx context.Context, to string) error {
 	if err := t.checkWhole(); err != nil {
 		return err
 	}
-	return threadlog.Copy(ctx, t.prog.saver, t.id, to)
+	return threadlog.Copy(ctx, t.saver(), t.thread.ID, to)
 }
 
 // Export writes the thread's whole history, private fields included, as lines of JSON.
@@ -32,7 +32,7 @@ func (t *Thread[S]) Export(ctx context.Context, w io.Writer) error {
 	if err := t.checkWhole(); err != nil {
 		return err
 	}
-	return threadlog.Export(ctx, t.prog.saver, t.id, w)
+	return threadlog.Export(ctx, t.saver(), t.thread.ID, w)
 }
 
 // Import creates the thread from what [Thread.Export] wrote, all or nothing.
@@ -40,7 +40,7 @@ func (t *Thread[S]) Import(ctx context.Context, r io.Reader) error {
 	if err := t.checkWhole(); err != nil {
 		return err
 	}
-	return threadlog.Import(ctx, t.prog.saver, t.id, r)
+	return threadlog.Import(ctx, t.saver(), t.thread.ID, r)
 }
 
 // Delete removes the thread, with a server's runs on it, and frees its space.
@@ -49,12 +49,12 @@ func (t *Thread[S]) Delete(ctx context.Context) error {
 		return err
 	}
 	defer t.Evict()
-	return threadlog.Delete(ctx, t.prog.saver, t.id)
+	return threadlog.Delete(ctx, t.saver(), t.thread.ID)
 }
 
 // Evict drops the thread from the graph's cache in this process. It serves code
 // that deletes a thread without the graph, and must not keep its text in memory.
-func (t *Thread[S]) Evict() { t.prog.recent.take(t.id) }
+func (t *Thread[S]) Evict() { t.thread.Evict() }
 
 // Expire deletes the threads in saver, of whatever graph, that were last
 // updated before a moment, and returns how many. It spares those that are busy,
@@ -64,9 +64,11 @@ func Expire(ctx context.Context, saver checkpoint.Saver, before time.Time) (int,
 }
 
 // checkWhole guards the calls that act on all of a thread's history.
-func (t *thread) checkWhole() error {
-	if t.at != "" {
+func (t *Thread[S]) checkWhole() error {
+	if t.thread.At != "" {
 		return t.describe(fmt.Errorf("%w: this call acts on the whole thread, not At a checkpoint", ErrInput))
 	}
-	return t.describe(t.check())
+	return t.describe(t.thread.Check())
 }
+
+func (t *Thread[S]) saver() checkpoint.Saver { return t.compiled.blueprint.Saver }

@@ -3,6 +3,8 @@ package gyre
 import (
 	"context"
 	"sync"
+
+	"github.com/gyregraph/gyre/internal/engine"
 )
 
 // A Journal is a list of entries that lasts while a node or task is unfinished.
@@ -18,20 +20,12 @@ type Journal[T any] struct {
 // that earlier executions of the task added to it. A task opens each journal once.
 func OpenJournal[T any](ctx context.Context, key string) (*Journal[T], []T, error) {
 	journal := &Journal[T]{ctx: context.WithoutCancel(ctx), key: key}
-	from := taskOf(ctx)
-	if from == nil || !from.remembers() {
+	from := engine.TaskOf(ctx)
+	if from == nil || !from.Remembers() {
 		return journal, nil, nil
 	}
-	var entries []T
-	for {
-		call := from.newCall(ctx, &unnamed, identify("", []byte(key)))
-		entry, found, err := recall[T](call, new(outcome))
-		if err != nil || !found {
-			call.settle(errEnded)
-			return journal, entries, err
-		}
-		entries = append(entries, entry)
-	}
+	entries, err := engine.RecallAll[T](from, key)
+	return journal, entries, err
 }
 
 // Add stores an entry, even in a run that was cancelled. The update, which may

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/engine"
 )
 
 type keeperKey struct{}
@@ -17,8 +18,9 @@ type pieces map[int]string
 
 const pieceSize = 512
 
+// A keeper holds the kept value during one turn of an entrypoint.
 type keeper struct {
-	sync.Mutex
+	mu     sync.Mutex // guards value
 	stored pieces
 	value  []byte // once Keep was called
 }
@@ -33,11 +35,16 @@ func (k *keeper) json() (data []byte) {
 	return data
 }
 
+// changes returns the pieces in which the kept value differs from the stored one.
 func (k *keeper) changes() pieces {
-	k.Lock()
-	defer k.Unlock()
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	changed := pieces{}
-	for i, rest := 0, k.value; k.value != nil && (len(rest) > 0 || k.stored[i] != ""); i++ {
+	if k.value == nil {
+		return changed
+	}
+	rest := k.value
+	for i := 0; len(rest) > 0 || k.stored[i] != ""; i++ {
 		n := min(len(rest), pieceSize)
 		for n < len(rest) && !utf8.RuneStart(rest[n]) {
 			n++
@@ -52,8 +59,8 @@ func (k *keeper) changes() pieces {
 
 func keeperOf(ctx context.Context) (*keeper, error) {
 	kept, ok := ctx.Value(keeperKey{}).(*keeper)
-	if t := taskOf(ctx); !ok || t == nil || t.call != nil {
-		return nil, mistakef("Keep and Kept are for an entrypoint's own function, not for its tasks or for nodes")
+	if t := engine.TaskOf(ctx); !ok || t == nil || !t.IsNode() {
+		return nil, engine.Fatalf("Keep and Kept are for an entrypoint's own function, not for its tasks or for nodes")
 	}
 	return kept, nil
 }
@@ -70,10 +77,10 @@ func Keep[T any](ctx context.Context, value T) error {
 		err = codec.Storable(reflect.TypeFor[T]())
 	}
 	if err != nil {
-		return mistakef("the value cannot be kept: %w", err)
+		return engine.Fatalf("the value cannot be kept: %w", err)
 	}
-	kept.Lock()
-	defer kept.Unlock()
+	kept.mu.Lock()
+	defer kept.mu.Unlock()
 	kept.value = data
 	return nil
 }
@@ -84,8 +91,8 @@ func Kept[T any](ctx context.Context) (value T, err error) {
 	if err != nil {
 		return value, err
 	}
-	kept.Lock()
-	defer kept.Unlock()
+	kept.mu.Lock()
+	defer kept.mu.Unlock()
 	if data := kept.json(); data != nil {
 		err = codec.Unmarshal(data, &value)
 	}

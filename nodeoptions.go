@@ -5,61 +5,43 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/state"
 )
 
 // A NodeOption configures a node.
-type NodeOption interface{ configureNode(*nodeConfig) }
+type NodeOption interface{ configureNode(*engine.NodeSpec) }
 
 // A TaskOption configures a [Task] or a node.
 type TaskOption interface {
 	NodeOption
-	configureTask(*unit)
-}
-
-// A unit is what nodes and tasks have in common: a name, and how they are run.
-type unit struct {
-	name    string
-	kind    HopKind
-	retry   *RetryPolicy
-	timeout time.Duration
-	cache   *resultCache
-	keyType reflect.Type
-	key     func(input state.Ptr) any
-}
-
-type nodeConfig struct {
-	unit
-	to, former  []string
-	deferred    bool
-	onErrorType reflect.Type
-	onError     func(ctx context.Context, view state.Ptr, err error) (Update, error)
+	configureTask(*engine.Unit)
 }
 
 type (
-	nodeOption func(*nodeConfig)
-	taskOption func(*unit)
+	nodeOption func(*engine.NodeSpec)
+	taskOption func(*engine.Unit)
 )
 
-func (o nodeOption) configureNode(c *nodeConfig) { o(c) }
-func (o taskOption) configureNode(c *nodeConfig) { o(&c.unit) }
-func (o taskOption) configureTask(u *unit)       { o(u) }
+func (o nodeOption) configureNode(c *engine.NodeSpec) { o(c) }
+func (o taskOption) configureNode(c *engine.NodeSpec) { o(&c.Unit) }
+func (o taskOption) configureTask(u *engine.Unit)     { o(u) }
 
 // To declares the nodes that a node may reach with [Goto] or a send. On a
 // subgraph, it declares those that its nodes may reach with [GotoParent].
 func To(nodes ...string) NodeOption {
-	return nodeOption(func(c *nodeConfig) { c.to = append(c.to, nodes...) })
+	return nodeOption(func(c *engine.NodeSpec) { c.To = append(c.To, nodes...) })
 }
 
 // Defer holds a node back until nothing else is left to run, and then runs it
 // once. It is the right join for branches that are uneven or may be skipped.
 func Defer() NodeOption {
-	return nodeOption(func(c *nodeConfig) { c.deferred = true })
+	return nodeOption(func(c *engine.NodeSpec) { c.Deferred = true })
 }
 
 // FormerName lets threads that were stored with the node's old name go on.
 func FormerName(name string) NodeOption {
-	return nodeOption(func(c *nodeConfig) { c.former = append(c.former, name) })
+	return nodeOption(func(c *engine.NodeSpec) { c.FormerNames = append(c.FormerNames, name) })
 }
 
 // OnError calls handle when a node has failed for good. Its update stands for
@@ -69,10 +51,11 @@ func FormerName(name string) NodeOption {
 //
 // If handle pauses, the thread goes on in handle, whose err then has only the message.
 func OnError[S any](handle func(ctx context.Context, s *S, err error) (Update, error)) NodeOption {
-	return nodeOption(func(c *nodeConfig) {
-		c.onErrorType = reflect.TypeFor[S]()
-		c.onError = func(ctx context.Context, view state.Ptr, err error) (Update, error) {
-			return handle(ctx, state.As[S](view), err)
+	return nodeOption(func(c *engine.NodeSpec) {
+		c.OnErrorType = reflect.TypeFor[S]()
+		c.OnError = func(s engine.Scope, cause error) error {
+			update, err := handle(s.Context(), state.As[S](s.View()), cause)
+			return take(s, update, err)
 		}
 	})
 }
@@ -80,11 +63,35 @@ func OnError[S any](handle func(ctx context.Context, s *S, err error) (Update, e
 // Retry runs a node or task again when it fails. The tasks that it had finished
 // are not run again, but a subgraph starts over.
 func Retry(policy RetryPolicy) TaskOption {
-	return taskOption(func(u *unit) { u.retry = &policy })
+	return taskOption(func(u *engine.Unit) { u.Retry = policy.withDefaults() })
 }
 
 // Timeout cancels the context of each attempt after d, waits for the attempt,
 // and fails it with an error that wraps [context.DeadlineExceeded].
 func Timeout(d time.Duration) TaskOption {
-	return taskOption(func(u *unit) { u.timeout = d })
+	return taskOption(func(u *engine.Unit) { u.Timeout = d })
+}
+
+// Cache reuses the result of a node or task for the same input, across runs
+// and threads, for a lifetime. A node's input is the saved fields of its state,
+// and a worker's item. Results are never shared between identities or settings.
+//
+// The cache is in memory, and keeps the latest 1,024 results up to 64 MiB. It
+// leaves out a result that depended on an answer or writes an unsaved field.
+func Cache(lifetime time.Duration) TaskOption {
+	return taskOption(func(u *engine.Unit) { u.Cache = engine.NewCache(lifetime, cacheAudience) })
+}
+
+// cacheAudience returns what callers must have in common to share a cached result.
+func cacheAudience(ctx context.Context) any {
+	return []any{Identity(ctx), ctx.Value(settingsKey{})}
+}
+
+// CacheKey says which part of the input matters to [Cache]. In is the state of
+// a node, the item of a worker or the input of a task.
+func CacheKey[In any](key func(*In) any) TaskOption {
+	return taskOption(func(u *engine.Unit) {
+		u.CacheKeyType = reflect.TypeFor[In]()
+		u.CacheKey = func(input state.Ptr) any { return key(state.As[In](input)) }
+	})
 }

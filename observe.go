@@ -1,6 +1,10 @@
 package gyre
 
-import "context"
+import (
+	"context"
+
+	"github.com/gyregraph/gyre/internal/engine"
+)
 
 // An Observer is told when an operation starts. It returns the context for the
 // operation, derived from ctx, and a function to call when it ends. The op is a
@@ -19,25 +23,39 @@ type TaskOp struct {
 
 // WithObserver reports runs, those of subgraphs and tasks included, to observer.
 func WithObserver(observer Observer) Option {
-	return controlOption(func(c *controls) { c.observer = observer })
+	return controlOption(func(c *engine.Controls) {
+		c.Observer = nil
+		if observer != nil {
+			c.Observer = taskObserver(observer)
+		}
+	})
 }
 
 // Observed returns the observer of the run that ctx belongs to, or nil.
 func Observed(ctx context.Context) Observer {
-	if t := taskOf(ctx); t != nil {
-		return t.run.observer
+	t := engine.TaskOf(ctx)
+	if t == nil {
+		return nil
 	}
-	return nil
+	observer, _ := t.Observer().(taskObserver)
+	return Observer(observer)
 }
 
-// observe starts the operation of a run, if anyone observes it.
-func (p *program) observe(ctx context.Context, config *runConfig, thread string) (context.Context, func(error)) {
-	observer := config.observer
-	if observer == nil {
-		observer = p.observer
+// A taskObserver is an Observer as the engine calls it.
+type taskObserver Observer
+
+func (o taskObserver) StartTask(ctx context.Context, t *engine.Task) (context.Context, func(error)) {
+	return o(ctx, TaskOp{Path: pathOf(t), Attempt: t.Attempt()})
+}
+
+// observeRun starts the operation of a run, if anyone observes it.
+func (c *compiled) observeRun(ctx context.Context, config *runConfig, thread string) (context.Context, func(error)) {
+	observer, ok := config.Observer.(taskObserver)
+	if !ok {
+		observer, ok = c.blueprint.Observer.(taskObserver)
 	}
-	if observer == nil {
+	if !ok {
 		return ctx, func(error) {}
 	}
-	return observer(ctx, RunOp{Graph: p.name, Thread: thread, RunID: config.runID})
+	return observer(ctx, RunOp{Graph: c.blueprint.Name, Thread: thread, RunID: config.RunID})
 }

@@ -5,11 +5,12 @@ import (
 	"reflect"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/state"
 )
 
 // A CompileOption configures a graph or an entrypoint.
-type CompileOption interface{ configureGraph(*graphConfig) }
+type CompileOption interface{ configureGraph(*engine.Config) }
 
 // A RunOption configures one call of Invoke or Stream.
 type RunOption interface{ configureRun(*runConfig) }
@@ -20,45 +21,24 @@ type Option interface {
 	RunOption
 }
 
-// controls are the settings that both a graph and a run may have.
-type controls struct {
-	stepLimit, concurrency int
-	before, after          []string
-	observer               Observer
-}
-
-type graphConfig struct {
-	controls
-	name    string
-	saver   checkpoint.Saver
-	schema  []func(*state.Schema) error
-	version int
-	upgrade func(from int, values map[string]json.RawMessage) error
-}
-
+// A runConfig holds the options of one call.
 type runConfig struct {
-	controls
-	modes   Mode
-	input   []inputFunc
-	answers []answer
-	alsoRun []string
-	only    Route
-	runID   string
-	wait    bool
-	drain   <-chan struct{}
+	engine.RunConfig
+	modes Mode
 }
 
 type (
-	compileOption func(*graphConfig)
+	compileOption func(*engine.Config)
 	runOption     func(*runConfig)
-	controlOption func(*controls)
+	controlOption func(*engine.Controls)
 )
 
-func (o compileOption) configureGraph(c *graphConfig) { o(c) }
-func (o runOption) configureRun(c *runConfig)         { o(c) }
-func (o controlOption) configureGraph(c *graphConfig) { o(&c.controls) }
-func (o controlOption) configureRun(c *runConfig)     { o(&c.controls) }
+func (o compileOption) configureGraph(c *engine.Config) { o(c) }
+func (o runOption) configureRun(c *runConfig)           { o(c) }
+func (o controlOption) configureGraph(c *engine.Config) { o(&c.Controls) }
+func (o controlOption) configureRun(c *runConfig)       { o(&c.Controls) }
 
+// noOptions is shared by all calls without options, so nothing may change it.
 var noOptions runConfig
 
 func configureRun(options []RunOption) *runConfig {
@@ -74,13 +54,13 @@ func configureRun(options []RunOption) *runConfig {
 
 // WithName names the graph for servers, the command line and traces.
 func WithName(name string) CompileOption {
-	return compileOption(func(c *graphConfig) { c.name = name })
+	return compileOption(func(c *engine.Config) { c.Name = name })
 }
 
 // WithSaver gives the graph threads, kept in saver. A subgraph needs none of
 // its own.
 func WithSaver(saver checkpoint.Saver) CompileOption {
-	return compileOption(func(c *graphConfig) { c.saver = saver })
+	return compileOption(func(c *engine.Config) { c.Saver = saver })
 }
 
 // Defaults fills in each fresh state before the input is written.
@@ -104,9 +84,9 @@ func Reducer[S, T any](field func(*S) *T, reduce func(value, write T) (T, error)
 }
 
 func schemaOption[S any](name string, apply func(*state.Schema) error) CompileOption {
-	return compileOption(func(c *graphConfig) {
-		c.schema = append(c.schema, func(schema *state.Schema) error {
-			if err := checkType(name, reflect.TypeFor[S](), schema.Type); err != nil {
+	return compileOption(func(c *engine.Config) {
+		c.Schema = append(c.Schema, func(schema *state.Schema) error {
+			if err := engine.CheckType(name, reflect.TypeFor[S](), schema.Type); err != nil {
 				return err
 			}
 			return apply(schema)
@@ -114,34 +94,30 @@ func schemaOption[S any](name string, apply func(*state.Schema) error) CompileOp
 	})
 }
 
-func checkType(what string, got, want reflect.Type) error {
-	if got != want {
-		return mistakef("%s is for %v, but here it must be for %v", what, got, want)
-	}
-	return nil
-}
-
 // Upgrade declares the version of the state, which is 0 without this option.
 // When a thread was stored at a lower version, upgrade changes its values, the
 // JSON of each field, in place. What is stored of the past stays as it was.
 func Upgrade(version int, upgrade func(from int, values map[string]json.RawMessage) error) CompileOption {
-	return compileOption(func(c *graphConfig) { c.version, c.upgrade = version, upgrade })
+	return compileOption(func(c *engine.Config) {
+		c.Version = version
+		c.Upgrade = upgrade
+	})
 }
 
 // DefaultStepLimit is the step limit of a graph that sets none.
-const DefaultStepLimit = 1000
+const DefaultStepLimit = engine.DefaultStepLimit
 
 // StepLimit fails a run with [ErrStepLimit] once it has completed n steps, so
 // as in LangGraph a run of n steps needs a limit of n+1. Each subgraph counts
 // for itself, and a run's own limit holds for them all.
 func StepLimit(n int) Option {
-	return controlOption(func(c *controls) { c.stepLimit = positive(n) })
+	return controlOption(func(c *engine.Controls) { c.StepLimit = positive(n) })
 }
 
 // Concurrency lets at most n nodes and tasks of a run work at once, those of
 // its subgraphs included. By default there is no limit.
 func Concurrency(n int) Option {
-	return controlOption(func(c *controls) { c.concurrency = positive(n) })
+	return controlOption(func(c *engine.Controls) { c.Concurrency = positive(n) })
 }
 
 // positive keeps a limit of zero, which is a mistake, apart from no limit.
@@ -154,47 +130,47 @@ func positive(n int) int {
 
 // BreakBefore pauses a thread before each step in which one of the nodes would run.
 func BreakBefore(nodes ...string) Option {
-	return controlOption(func(c *controls) { c.before = append([]string{}, nodes...) })
+	return controlOption(func(c *engine.Controls) { c.BreakBefore = append([]string{}, nodes...) })
 }
 
 // BreakAfter pauses a thread after each step in which one of the nodes ran.
 func BreakAfter(nodes ...string) Option {
-	return controlOption(func(c *controls) { c.after = append([]string{}, nodes...) })
+	return controlOption(func(c *engine.Controls) { c.BreakAfter = append([]string{}, nodes...) })
 }
 
 // Input adds the writes of an update. To [Graph.Invoke] it adds input that a
 // struct cannot express, such as a zero that replaces a default. When a thread
 // is continued, it is applied before the unfinished tasks run.
 func Input[S any](update func(*S) Update) RunOption {
-	return runOption(func(c *runConfig) { c.input = append(c.input, eraseInput(update)) })
+	return runOption(func(c *runConfig) { c.Updates = append(c.Updates, inputBody(update)) })
 }
 
 // AlsoRun adds nodes to the step with which a thread is continued.
 func AlsoRun(nodes ...string) RunOption {
-	return runOption(func(c *runConfig) { c.alsoRun = append(c.alsoRun, nodes...) })
+	return runOption(func(c *runConfig) { c.AlsoRun = append(c.AlsoRun, nodes...) })
 }
 
 // Only makes a new run take one step, with these destinations in place of the
 // graph's entries. Package gyretest uses it to run a node alone.
 func Only(destinations Route) RunOption {
-	return runOption(func(c *runConfig) { c.only = append(Route{}, destinations...) })
+	return runOption(func(c *runConfig) { c.Only = append(Route{}, destinations...) })
 }
 
 // RunID marks what a run stores, and makes the call safe to repeat: if the last
 // run with an id in the thread's present turn had this one, the run goes on where
 // it stopped, and the input and answers are not read. So an id names one call.
 func RunID(id string) RunOption {
-	return runOption(func(c *runConfig) { c.runID = id })
+	return runOption(func(c *runConfig) { c.RunID = id })
 }
 
 // WaitIfBusy waits for a thread instead of returning [ErrBusy]. Calls on one
 // graph take their turns in the order in which they came.
 func WaitIfBusy() RunOption {
-	return runOption(func(c *runConfig) { c.wait = true })
+	return runOption(func(c *runConfig) { c.Wait = true })
 }
 
 // DrainOn stops a run with [ErrDrained] after its current step, once signal is
 // closed. A thread can be continued.
 func DrainOn(signal <-chan struct{}) RunOption {
-	return runOption(func(c *runConfig) { c.drain = signal })
+	return runOption(func(c *runConfig) { c.Drain = signal })
 }

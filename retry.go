@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math/rand/v2"
 	"time"
+
+	"github.com/gyregraph/gyre/internal/engine"
 )
 
 // A RetryPolicy says how often to try, and how long to wait in between.
@@ -29,32 +29,24 @@ type RetryPolicy struct {
 // error. It never retries a pause, a mistake such as a wrong verb, or once ctx
 // has ended.
 func (p RetryPolicy) Do(ctx context.Context, fn func() error) error {
-	wait, longest := float64(cmp.Or(p.Backoff, 500*time.Millisecond)), float64(cmp.Or(p.MaxBackoff, 128*time.Second))
-	for attempt := 1; ; attempt++ {
-		err := fn()
-		if err == nil || attempt >= cmp.Or(p.Attempts, 3) || ctx.Err() != nil || !recoverable(err) || !p.retries(err) {
-			return err
-		}
-		if stop := sleep(ctx, time.Duration(min(wait*(1+rand.Float64()/4), longest))); stop != nil {
-			return fmt.Errorf("%w while waiting to retry: %w", stop, err)
-		}
-		wait = min(wait*cmp.Or(p.Factor, 2), longest)
-	}
+	return p.withDefaults().Do(ctx, fn)
 }
 
-func (p RetryPolicy) retries(err error) bool {
-	if p.If != nil {
-		return p.If(err)
+func (p RetryPolicy) withDefaults() *engine.RetryPolicy {
+	policy := &engine.RetryPolicy{
+		Attempts:   cmp.Or(p.Attempts, 3),
+		Backoff:    cmp.Or(p.Backoff, 500*time.Millisecond),
+		Factor:     cmp.Or(p.Factor, 2),
+		MaxBackoff: cmp.Or(p.MaxBackoff, 128*time.Second),
+		If:         p.If,
 	}
+	if policy.If == nil {
+		policy.If = isNoPanic
+	}
+	return policy
+}
+
+func isNoPanic(err error) bool {
 	_, panicked := errors.AsType[*PanicError](err)
 	return !panicked
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -3,12 +3,11 @@ package gyre
 import (
 	"context"
 	"iter"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
-	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
@@ -60,145 +59,70 @@ type TaskState struct {
 // unfinished step applied. For a thread that is [Thread.At] a checkpoint, it
 // returns that as saved.
 func (t *Thread[S]) State(ctx context.Context) (snapshot Snapshot[S], err error) {
-	defer func() { err = t.describe(err) }()
-	if err := t.check(); err != nil {
-		return snapshot, err
-	}
-	var loaded *threadlog.Loaded
-	if t.at != "" {
-		loaded, err = threadlog.Load(ctx, t.prog.saver, t.id, t.at)
-	} else if loaded, err = t.peek(ctx); err == nil {
-		defer t.shelve(loaded)
-	}
-	if err != nil {
-		return snapshot, err
-	}
-	if loaded.Graph == nil {
-		return snapshot, nil
-	}
-	return t.snapshot(loaded, t.at == "")
-}
-
-// peek returns the head without claiming the thread.
-func (t *thread) peek(ctx context.Context) (*threadlog.Loaded, error) {
-	page, err := t.prog.saver.Read(ctx, t.id, math.MaxUint32+1, 1)
-	if err != nil || len(page.Rows) == 0 {
-		return &threadlog.Loaded{}, err
-	}
-	return t.head(ctx, page.Epoch, page.Rows[0].Seq)
+	err = t.thread.Read(ctx, func(s *engine.Snapshot) (err error) {
+		snapshot, err = t.presenter.typedSnapshot(s, copied)
+		return err
+	})
+	return snapshot, t.describe(err)
 }
 
 // History yields the checkpoints of all branches as they were saved, newest
 // first, from the head or the one that the thread is [Thread.At]. It reads
 // pages as the loop goes on, so leave the loop when you have enough.
 func (t *Thread[S]) History(ctx context.Context) iter.Seq2[Snapshot[S], error] {
+	present := func(s *engine.Snapshot) (Snapshot[S], error) { return t.presenter.typedSnapshot(s, copied) }
 	return func(yield func(Snapshot[S], error) bool) {
-		if err := t.check(); err != nil {
-			yield(Snapshot[S]{}, t.describe(err))
-			return
-		}
-		var newer threadlog.Graph
-		for loaded, err := range threadlog.History(ctx, t.prog.saver, t.id, t.at) {
-			var snapshot Snapshot[S]
-			if err == nil {
-				stored := *loaded.Graph
-				t.prog.deriveValues(loaded.Graph, &newer)
-				snapshot, err = t.snapshot(loaded, false)
-				stored.Decoded = loaded.Graph.Decoded
-				newer = stored
-				loaded.Graph.SetDecoded(nil) // the page would keep it
-			}
-			if !yield(snapshot, t.describe(err)) || err != nil {
+		for snapshot, err := range engine.History(ctx, t.thread, present) {
+			if !yield(snapshot, t.describe(err)) {
 				return
 			}
 		}
 	}
 }
 
-func (t *Thread[S]) snapshot(loaded *threadlog.Loaded, head bool) (Snapshot[S], error) {
-	shown, err := t.prog.show(t.face, t.id, &loaded.Progress, head, copied)
-	snapshot, _ := shown.(Snapshot[S])
-	return snapshot, err
+// showPosition copies all of a snapshot but its state. It shows the states of subgraphs in a form.
+func showPosition(s *engine.Snapshot, form form, mode copyMode) (Position, error) {
+	c := s.Checkpoint
+	at := Position{
+		ID:        c.ID.String(),
+		Parent:    c.Parent.String(),
+		Step:      c.Step,
+		Source:    c.Source,
+		Time:      c.Time(),
+		RunID:     s.RunID,
+		Next:      s.Next,
+		Questions: showQuestions(s.Questions),
+		Due:       s.Due,
+		Joins:     showJoins(c.Joins),
+	}
+	for _, t := range s.Tasks {
+		task := TaskState{
+			ID:        t.ID,
+			Node:      t.Node,
+			Done:      t.Done,
+			Attempts:  t.Attempts,
+			Writes:    showWrites(t.Writes),
+			Err:       t.Err,
+			Questions: showQuestions(t.Questions),
+		}
+		if t.Subgraph != nil {
+			inner, err := presenterOf(t.Subgraph.State, form).snapshotPointer(t.Subgraph, mode)
+			if err != nil {
+				return at, err
+			}
+			task.Subgraph = inner
+		}
+		at.Tasks = append(at.Tasks, task)
+	}
+	return at, nil
 }
 
-// show returns the snapshot of the graph at host.
-func (p *program) show(face presenter, thread string, host *threadlog.Progress, head bool, how exposure) (_ any, err error) {
-	defer catch(&err)
-	v, err := p.valuesOf(host.Graph)
-	if err != nil {
-		return nil, err
-	}
-	at, finished, err := p.position(thread, host, head)
-	if err != nil {
-		return nil, err
-	}
-	c := host.Graph.Checkpoint
-	for i := range at.Tasks {
-		task, n, inner := &at.Tasks[i], p.named[at.Tasks[i].Node], host.Find(c.Key(i))
-		if task.Done || n == nil || n.subgraph == nil || inner == nil || inner.Graph == nil {
-			continue
-		}
-		sub := n.subgraph.prog
-		innerFace := sub.faces.pick(face.speaksJSON())
-		if task.Subgraph, err = sub.show(innerFace, thread, inner, head, how); err != nil {
-			return nil, err
-		}
-		task.Subgraph = innerFace.pointer(task.Subgraph)
-	}
-	return face.snapshot(v.visible(finished), at, how)
-}
-
-// visible returns a state with the writes of finished tasks, if they can be applied.
-func (v *values) visible(finished []state.Write) sight {
-	if len(finished) > 0 {
-		if after, err := v.preview(v.Current, finished); err == nil {
-			return sight{after, v}
+// showJoins copies the joins that still miss a source.
+func showJoins(joins []threadlog.Join) (shown []Join) {
+	for _, join := range joins {
+		if len(join.Missing) > 0 {
+			shown = append(shown, Join{To: join.To, Arrived: slices.Clone(join.Arrived), Missing: slices.Clone(join.Missing)})
 		}
 	}
-	return v.current()
-}
-
-// position describes the graph at host. For the head it also returns the writes
-// of the finished tasks.
-func (p *program) position(thread string, host *threadlog.Progress, head bool) (at Position, finished []state.Write, err error) {
-	g, c := host.Graph, host.Graph.Checkpoint
-	at = Position{
-		ID: c.ID.String(), Parent: c.Parent.String(), Step: c.Step, Source: c.Source, Time: c.Time(), RunID: g.Run,
-		Questions: questionsOf(host), Due: host.Summary().Due, Joins: showJoins(c.Joins),
-	}
-	for i, saved := range c.Next {
-		if n := p.named[saved.Node]; n != nil {
-			saved.Node = n.name
-		}
-		if saved.Origin.IsZero() {
-			saved.Origin = c.ID
-		}
-		task := TaskState{ID: taskID(thread, saved.Origin, append(slices.Clip(c.Path), c.Key(i))), Node: saved.Node}
-		switch progress := host.Find(c.Key(i)); {
-		case progress == nil:
-		case progress.Result != nil:
-			stored := progress.Result.Writes
-			if saved.Node == Start {
-				stored = c.Input
-			}
-			// The past stays readable when a field is gone or has changed its type.
-			writes, err := p.decodeWrites(slices.DeleteFunc(slices.Clone(stored), func(w threadlog.Write) bool { return p.state.Named(w.Field) == nil }))
-			if err != nil && g.Version == p.version {
-				return at, nil, err
-			}
-			task.Done, task.Attempts, task.Writes = true, max(1, progress.Result.Attempts), showWrites(writes)
-			for j := 0; head && !g.Rejected && j < len(writes); j++ {
-				writes[j].Task = int32(i)
-				finished = append(finished, writes[j])
-			}
-		default:
-			if task.Questions = questionsOf(progress); progress.Failure != nil {
-				task.Err, task.Attempts = progress.Failure.Error, max(1, progress.Failure.Attempts)
-			}
-		}
-		if at.Tasks = append(at.Tasks, task); !head || !task.Done {
-			at.Next = append(at.Next, task.Node)
-		}
-	}
-	return at, finished, nil
+	return shown
 }

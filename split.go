@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 
+	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/state"
 )
 
@@ -22,55 +23,33 @@ type Subtask[S any] struct {
 // A finished subtask is not run again, and until its node finishes its update
 // is [Provisional].
 func Split[S any](ctx context.Context, subtasks ...Subtask[S]) (Update, error) {
-	from, err := caller(ctx)
+	from, err := engine.Caller(ctx, errorTypes{})
 	if err != nil {
 		return nil, err
 	}
-	schema := from.run.prog.state
-	if schema == nil {
-		return nil, mistakef("Split needs the context of a node")
-	}
-	if err := checkType("Split", reflect.TypeFor[S](), schema.Type); err != nil {
-		return nil, err
-	}
-	type part struct {
-		unit
-		call *task
-	}
-	parts, outcomes, remembers := make([]part, len(subtasks)), make([]outcome, len(subtasks)), from.remembers()
-	for i, subtask := range subtasks {
-		identity := ""
-		if remembers {
-			identity = identify(subtask.Name, []byte(subtask.Key))
-		}
-		parts[i].unit = unit{name: subtask.Name, kind: TaskHop}
-		parts[i].call = from.newCall(ctx, &parts[i].unit, identity)
-		outcomes[i].reset()
-	}
-	err = from.performAll(ctx, outcomes, func(ctx context.Context, i int) {
-		o := &outcomes[i]
-		parts[i].call.Context = ctx
-		_, _ = perform(parts[i].call, o, func(t *task) (none struct{}, err error) {
-			if err := t.restart(o); err != nil {
-				return none, err
-			}
-			if t.run.modes&TaskEvents != 0 {
-				t.emit(TaskEvents, TaskStart{})
-			}
-			t.view = schema.Alloc(1)
-			schema.View(t.view, from.view)
-			update, err := subtasks[i].Run(t, state.As[S](t.view))
-			if err != nil {
-				return none, err
-			}
-			return none, o.take(update, t, from.view)
-		})
-	})
+	updates, err := from.Split(ctx, reflect.TypeFor[S](), subtaskList[S](subtasks))
 	if err != nil {
 		return nil, err
 	}
-	return asUpdate(from.run, outcomes), nil
+	return callUpdates{updates}, nil
 }
+
+// A subtaskList implements [engine.Subtasks].
+type subtaskList[S any] []Subtask[S]
+
+func (l subtaskList[S]) Len() int { return len(l) }
+
+func (l subtaskList[S]) Identity(i int) (name, key string) { return l[i].Name, l[i].Key }
+
+func (l subtaskList[S]) Run(i int, s engine.Scope) error {
+	update, err := l[i].Run(s.Context(), state.As[S](s.View()))
+	return take(s, update, err)
+}
+
+// callUpdates is the update of finished calls, for their caller to return.
+type callUpdates struct{ updates *engine.CallUpdates }
+
+func (u callUpdates) addTo(s engine.Scope) error { return u.updates.AddTo(s) }
 
 // Once calls fn and stores its value and its update, which addresses the
 // caller's view. When the caller runs again, it gets both without calling fn.
@@ -79,25 +58,39 @@ func Split[S any](ctx context.Context, subtasks ...Subtask[S]) (Update, error) {
 // It serves middleware, which must not repeat the call that it wraps. Unlike a
 // [Task], it appears in no path or event. Its update is [Provisional].
 func Once[T any](ctx context.Context, key string, fn func(context.Context) (T, Update, error)) (T, Update, error) {
-	from := taskOf(ctx)
-	if from == nil || !from.remembers() {
+	from := engine.TaskOf(ctx)
+	if from == nil || !from.Remembers() {
 		return fn(ctx)
 	}
-	call, outcomes := from.newCall(ctx, &unnamed, identify("", []byte(key))), make([]outcome, 1)
 	// What fn returns with an error may matter, as a partial reply does.
 	var value T
 	var update Update
-	stored, err := perform(call, &outcomes[0], func(t *task) (_ T, err error) {
-		if value, update, err = fn(t); err != nil {
+	stored, updates, err := engine.Once(ctx, from, key, func(s engine.Scope) (_ T, err error) {
+		value, update, err = fn(s.Context())
+		if err != nil {
 			return value, err
 		}
-		return value, outcomes[0].add(update, t)
+		return value, addUpdate(s, update)
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return value, update, err
-	}
-	if len(outcomes[0].writes)+len(outcomes[0].routes) == 0 && !outcomes[0].exits {
+	case updates == nil:
 		return stored, nil, nil
 	}
-	return stored, asUpdate(from.run, outcomes), nil
+	return stored, callUpdates{updates}, nil
+}
+
+// Provisional stores an update that counts only if the running node or subtask
+// never finishes, such as the tokens that a model has shown so far. A new turn
+// on the thread applies it before its input. Continuing the thread discards it
+// and runs the node again.
+//
+// It works after ctx has ended, and does nothing without a thread.
+func Provisional(ctx context.Context, update Update) error {
+	t := engine.TaskOf(ctx)
+	if t == nil {
+		return nil
+	}
+	return t.Provisional(func(s engine.Scope) error { return addUpdate(s, update) })
 }

@@ -5,31 +5,67 @@ import (
 	"context"
 	"iter"
 	"sync"
+
+	"github.com/gyregraph/gyre/internal/engine"
+	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
-// stream runs work on its own goroutine, and yields its events and then its
-// error on the caller's. However the loop ends, it stops the work and waits.
-func stream(ctx context.Context, config *runConfig, json bool, work func(context.Context, *listener) error) iter.Seq2[Event, error] {
+// Emit sends data to the run's stream as a custom event, from a node, task or
+// tool. It waits while the reader is behind, and does nothing without one.
+func Emit(ctx context.Context, data any) {
+	if emit := Emitter(ctx, CustomEvents); emit != nil {
+		emit(data)
+	}
+}
+
+// Emitter returns a function that sends events of one mode, or nil if nobody
+// reads them. It serves code that sends many, or that is costly to make.
+func Emitter(ctx context.Context, mode Mode) func(data any) {
+	t := engine.TaskOf(ctx)
+	if t == nil || !t.Heard(engine.Mode(mode)) {
+		return nil
+	}
+	path := pathOf(t)
+	return func(data any) {
+		if t.Ended() {
+			return
+		}
+		for _, l := range t.Listeners() {
+			if l.Modes&engine.Mode(mode) != 0 {
+				l.Sink.(*sink).send(path, t.Attempt(), data)
+			}
+		}
+	}
+}
+
+// A streamedRun is a run whose config has the sink as its listener.
+type streamedRun func(context.Context, *runConfig, *sink) error
+
+// stream starts a run on a goroutine of its own, and yields its events and then
+// its error on the caller's. However the loop ends, it stops the run and waits.
+func (c *compiled) stream(ctx context.Context, options []RunOption, form form, run streamedRun) iter.Seq2[Event, error] {
+	configured := configureRun(options)
 	return func(yield func(Event, error) bool) {
+		pipe := newPipe()
+		sink := &sink{pipe: pipe, form: form}
+		config := *configured
+		config.modes = cmp.Or(config.modes, DefaultEvents)
+		config.Listener = &engine.Listener{Sink: sink, Modes: engine.Mode(config.modes)}
+
 		ctx, cancel := context.WithCancel(ctx)
-		p := new(pipe)
-		p.readable.L, p.writable.L = &p.mu, &p.mu
-		var worker sync.WaitGroup
-		err := errGoexit
-		worker.Go(func() {
-			defer p.close()
-			defer catch(&err)
-			err = work(ctx, &listener{pipe: p, modes: cmp.Or(config.modes, DefaultEvents) | anyEvents, json: json})
+		var running sync.WaitGroup
+		err := engine.ErrGoexit
+		running.Go(func() {
+			defer pipe.close()
+			defer c.program.Catch(&err)
+			err = run(ctx, &config, sink)
 		})
-		defer worker.Wait()
-		defer p.close()
+		defer running.Wait()
+		defer pipe.close()
 		defer cancel()
 
-		var events []Event
-		for {
-			if events = p.receive(events); len(events) == 0 {
-				break
-			}
+		for events := pipe.receive(nil); len(events) > 0; events = pipe.receive(events) {
 			for i := range events {
 				if !yield(events[i], nil) {
 					return
@@ -42,51 +78,64 @@ func stream(ctx context.Context, config *runConfig, json bool, work func(context
 	}
 }
 
-// pipeCapacity is how far a run gets ahead of the batch that its reader is in.
-const pipeCapacity = 256
-
-// A pipe is a bounded queue of events. Unlike a channel it hands over all that
-// is queued at once, which costs a token much less.
-type pipe struct {
-	mu                 sync.Mutex
-	readable, writable sync.Cond
-	events             []Event
-	closed             bool
+// A sink makes the events of one stream. It implements [engine.Sink].
+type sink struct {
+	pipe *pipe
+	form form
+	// depth counts the hops that lead to the streamed graph, which paths leave out.
+	depth int
 }
 
-// send waits for room. It drops the event only once the reader has left.
-func (p *pipe) send(event Event) {
-	p.mu.Lock()
-	for len(p.events) >= pipeCapacity && !p.closed {
-		p.writable.Wait()
-	}
-	if !p.closed {
-		if p.events = append(p.events, event); len(p.events) == 1 {
-			p.readable.Signal()
-		}
-	}
-	p.mu.Unlock()
+func (s *sink) send(path Path, attempt int, data any) {
+	s.pipe.send(Event{Path: path[s.depth:], Attempt: attempt, Data: data})
 }
 
-// receive waits for events, and takes the array of the last batch in exchange.
-// It returns none once the pipe is closed and empty.
-func (p *pipe) receive(last []Event) []Event {
-	clear(last)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for len(p.events) == 0 && !p.closed {
-		p.readable.Wait()
+func (s *sink) sendAbout(t *engine.Task, data any) { s.send(pathOf(t), t.Attempt(), data) }
+
+func (s *sink) NodeStarted(t *engine.Task, input engine.StateRef) {
+	if shown, err := presenterOf(input, s.form).nodeInput(input); err == nil {
+		s.TaskStarted(t, shown)
 	}
-	events := p.events
-	p.events = last[:0]
-	p.writable.Broadcast()
-	return events
 }
 
-func (p *pipe) close() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.closed = true
-	p.readable.Signal()
-	p.writable.Broadcast()
+func (s *sink) TaskStarted(t *engine.Task, input any) { s.sendAbout(t, TaskStart{Input: input}) }
+
+func (s *sink) TaskEnded(t *engine.Task, end *engine.TaskEnd) {
+	shown := TaskEnd{
+		Writes:    showWrites(end.Writes),
+		Output:    end.Output,
+		Paused:    end.Paused,
+		Questions: showQuestions(end.Questions),
+		Err:       end.Err,
+	}
+	for _, next := range end.Next {
+		shown.Next = append(shown.Next, Destination(next))
+	}
+	s.sendAbout(t, shown)
+}
+
+func (s *sink) NodeUpdated(t *engine.Task, node string, writes []state.Write) {
+	s.sendAbout(t, NodeUpdate{Node: node, Writes: showWrites(writes)})
+}
+
+func (s *sink) Values(host *engine.Task, values engine.StateRef) error {
+	shown, err := presenterOf(values, s.form).values(values)
+	if err != nil {
+		return err
+	}
+	s.send(pathOf(host), 0, shown)
+	return nil
+}
+
+func (s *sink) Checkpoint(host *engine.Task, snapshot *engine.Snapshot) error {
+	shown, err := presenterOf(snapshot.State, s.form).snapshot(snapshot, streamed)
+	if err != nil {
+		return err
+	}
+	s.send(pathOf(host), 0, shown)
+	return nil
+}
+
+func (s *sink) Unjoined(host *engine.Task, joins []threadlog.Join) {
+	s.send(pathOf(host), 0, Unjoined{Joins: showJoins(joins)})
 }

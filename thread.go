@@ -2,37 +2,33 @@ package gyre
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
-	"unicode/utf8"
+
+	"github.com/gyregraph/gyre/internal/engine"
 )
 
 // A Thread is one conversation or job of a graph, whose state lasts between
 // calls and across restarts. It has one run at a time, in all processes.
 type Thread[S any] struct {
-	thread
-	face *face[S]
-}
-
-// A thread is a Thread without its type.
-type thread struct {
-	prog *program
-	id   string
-	at   string // a checkpoint, or the head if empty
+	thread    engine.Thread
+	compiled  *compiled
+	presenter *presenter[S]
 }
 
 // Thread returns the thread with this id, which comes to exist with its first
 // input. The graph needs a saver.
 func (g *Graph[S]) Thread(id string) *Thread[S] {
-	return &Thread[S]{thread{prog: g.prog, id: id}, g.face}
+	return &Thread[S]{engine.Thread{Program: g.compiled.program, ID: id}, g.compiled, g.presenter}
 }
 
 // At returns the thread as of a checkpoint. Continuing it runs that
 // checkpoint's tasks afresh, and new input or an edit branches off there. Old
 // checkpoints stay, and the newest becomes the head.
 func (t *Thread[S]) At(checkpointID string) *Thread[S] {
-	return &Thread[S]{thread{t.prog, t.id, checkpointID}, t.face}
+	at := *t
+	at.thread.At = checkpointID
+	return &at
 }
 
 // Invoke takes a turn and returns the state after it. Each step is stored
@@ -42,8 +38,8 @@ func (t *Thread[S]) At(checkpointID string) *Thread[S] {
 // it writes nothing: pending tasks and their questions are dropped. A nil input
 // continues the thread where it stopped; see [Answer], [Input] and [AlsoRun].
 func (t *Thread[S]) Invoke(ctx context.Context, input func(*S) Update, options ...RunOption) (out S, err error) {
-	err = t.run(ctx, t.inputs(input), configureRun(options), nil, func(s sight) (err error) {
-		out, err = t.face.show(s, copied)
+	err = t.run(ctx, input, configureRun(options), func(s engine.StateRef) (err error) {
+		out, err = t.presenter.show(s, copied)
 		return err
 	})
 	return out, err
@@ -51,102 +47,57 @@ func (t *Thread[S]) Invoke(ctx context.Context, input func(*S) Update, options .
 
 // Stream is like [Thread.Invoke], but yields events as [Graph.Stream] does.
 func (t *Thread[S]) Stream(ctx context.Context, input func(*S) Update, options ...RunOption) iter.Seq2[Event, error] {
-	config := configureRun(options)
-	return stream(ctx, config, t.face.json, func(ctx context.Context, l *listener) error {
+	return t.compiled.stream(ctx, options, t.presenter.form, func(ctx context.Context, config *runConfig, sink *sink) error {
 		var result any
-		err := t.run(ctx, t.inputs(input), config, l, func(s sight) (err error) {
-			if l.modes&ResultEvents != 0 {
-				result, err = t.face.result(s)
+		err := t.run(ctx, input, config, func(s engine.StateRef) (err error) {
+			if config.modes&ResultEvents != 0 {
+				result, err = t.presenter.result(s)
 			}
 			return err
 		})
 		// The thread is free by now, so the reader may start the next turn at once.
-		if _, paused := errors.AsType[*Paused](err); result != nil && (err == nil || paused) {
-			l.pipe.send(Event{Data: result})
+		if result != nil && (err == nil || isPaused(err)) {
+			sink.pipe.send(Event{Data: result})
 		}
 		return err
 	})
 }
 
-func (t *Thread[S]) inputs(input func(*S) Update) []inputFunc {
-	if input == nil {
-		return nil
+// run takes a turn, and calls show with the state that it ends in.
+func (t *Thread[S]) run(ctx context.Context, input func(*S) Update, config *runConfig, show func(engine.StateRef) error) (err error) {
+	var body engine.Body
+	if input != nil {
+		body = inputBody(input)
 	}
-	return []inputFunc{eraseInput(input)}
-}
-
-// run takes a turn, and shows the state that it ends in while it holds the thread.
-func (t *thread) run(ctx context.Context, input []inputFunc, config *runConfig, l *listener, show func(sight) error) (err error) {
-	if err := errors.Join(t.prog.check(&config.controls)...); err != nil {
+	if err := t.thread.CheckRun(body, &config.RunConfig); err != nil {
 		return err
 	}
-	if input != nil && len(config.answers)+len(config.alsoRun) > 0 {
-		return fmt.Errorf("%w: new input drops the pending tasks, so Answer and AlsoRun need a nil input", ErrInput)
-	}
-	if !utf8.ValidString(config.runID) {
-		return fmt.Errorf("%w: the run's id is not UTF-8", ErrInput)
-	}
-	ctx, end := t.prog.observe(ctx, config, t.id)
-	err = errGoexit
+	ctx, end := t.compiled.observeRun(ctx, config, t.thread.ID)
+	err = engine.ErrGoexit
 	defer func() { end(err) }()
-	return t.withRun(ctx, config, l, func(r *run, how entry) error {
-		var err error
-		switch {
-		case how == repeating:
-			err = r.proceed(&noOptions, false)
-		case input != nil:
-			err = r.newTurn(append(input, config.input...))
-		case r.log.current == nil:
-			return fmt.Errorf("%w, so there is nothing to continue: give it input", ErrNotFound)
-		default:
-			err = r.proceed(config, how == replaying)
-		}
-		return r.conclude(err, show)
-	})
+	return t.describe(t.thread.Run(ctx, body, &config.RunConfig, show))
 }
 
-// conclude shows the state that a thread's run ends in, and describes a pause.
-func (r *run) conclude(err error, show func(sight) error) error {
-	final := r.values.current()
-	switch {
-	case IsPause(err):
-		if final, err = r.pause(); final.IsNil() {
-			return err
-		}
-	case err != nil:
-		if !r.values.unsaved {
-			_ = show(final) // the run's own error matters more
-		}
+// Edit saves an update as if the node that wrote last had just returned it, and
+// returns the new checkpoint's id. See [Thread.EditAs].
+func (t *Thread[S]) Edit(ctx context.Context, update func(*S) Update) (string, error) {
+	return t.EditAs(ctx, "", update)
+}
+
+// EditAs saves an update as if a node had just returned it, and returns the new
+// checkpoint's id. Reducers apply. The node counts as run, and where its edges
+// and routers now lead replaces what it had scheduled; if only one task is
+// pending, it replaces that. The [Provisional] updates of replaced tasks apply
+// first. Other branches keep their tasks and questions.
+func (t *Thread[S]) EditAs(ctx context.Context, node string, update func(*S) Update) (id string, err error) {
+	id, err = t.thread.Edit(ctx, node, inputBody(update))
+	return id, t.describe(err)
+}
+
+// describe names the thread in an error, unless that is nil or the run's own pause.
+func (t *Thread[S]) describe(err error) error {
+	if _, paused := err.(*Paused); paused || err == nil { //nolint:errorlint // a wrapped pause is a part of a failure
 		return err
 	}
-	if showErr := show(final); showErr != nil {
-		return showErr
-	}
-	return err
-}
-
-// pause stores the pause, and returns the state with the finished tasks' writes and a *Paused.
-func (r *run) pause() (sight, error) {
-	s := r.session
-	if len(r.log.host.Children) > 0 {
-		if err := s.withdraw(); err != nil {
-			return sight{}, err
-		}
-	}
-	if err := s.flush(); err != nil {
-		return sight{}, err
-	}
-	s.mu.Lock()
-	at, finished, err := r.prog.position(s.thread, r.log.host, true)
-	s.mu.Unlock()
-	if err != nil {
-		return sight{}, err
-	}
-	visible := r.values.visible(finished)
-	if len(finished) > 0 {
-		if err := r.emitValues(visible); err != nil {
-			return sight{}, err
-		}
-	}
-	return visible, &Paused{Questions: at.Questions, Next: at.Next, Due: at.Due}
+	return fmt.Errorf("thread %.80q: %w", t.thread.ID, err)
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/gyregraph/gyre/internal/engine"
 )
 
 // A Topology is a graph's nodes and edges as data.
@@ -41,60 +43,78 @@ type Edge struct {
 }
 
 // Topology returns the graph's nodes and edges.
-func (g *Graph[S]) Topology() Topology { return g.prog.topology() }
+func (g *Graph[S]) Topology() Topology { return g.compiled.topology() }
 
-func (p *program) topology() Topology {
-	b := &p.blueprint
-	t := Topology{Nodes: []Node{{Name: Start}}, Schema: p.faces.output(), Entrypoint: b.entrypoint}
-	for _, f := range p.state.Fields {
+func (c *compiled) topology() Topology {
+	t := Topology{
+		Nodes:      []Node{{Name: Start}},
+		Edges:      c.edges(),
+		Schema:     c.presenters.outputSchema(),
+		Entrypoint: c.blueprint.Entrypoint,
+	}
+	for _, f := range c.program.Schema().Fields {
 		if f.Private {
-			t.Private = append(append(t.Private, f.Name), f.Former...)
+			t.Private = append(t.Private, f.Name)
+			t.Private = append(t.Private, f.Former...)
 		}
 	}
-	seen := map[Edge]bool{}
-	add := func(edge Edge) {
-		if !seen[edge] {
-			seen[edge], t.Edges = true, append(t.Edges, edge)
+	for _, spec := range c.blueprint.Nodes {
+		n := Node{Name: spec.Name, Deferred: spec.Deferred}
+		if spec.Subgraph != nil {
+			n.Subgraph = new(compiledOf(spec.Subgraph).topology())
 		}
-	}
-	for _, edge := range b.edges {
-		add(Edge{From: edge.from, To: edge.to})
-	}
-	for _, join := range b.joins {
-		for _, from := range join.from {
-			add(Edge{From: from, To: join.to})
-		}
-	}
-	for _, branch := range b.branches {
-		targets := branch.targets
-		if len(targets) == 0 {
-			targets = append(slices.DeleteFunc(p.names(), func(name string) bool { return name == branch.from }), End)
-		}
-		for i, to := range targets {
-			edge := Edge{From: branch.from, To: to, Conditional: true}
-			if branch.labels != nil {
-				if edge.Label = branch.labels[i]; edge.Label == Otherwise {
-					edge.Label = "otherwise"
-				}
-			}
-			add(edge)
-		}
-	}
-	for _, spec := range b.nodes {
-		n := p.named[spec.name]
-		shown := Node{Name: n.name, Deferred: n.deferred}
-		if n.subgraph != nil {
-			shown.Subgraph = new(n.subgraph.prog.topology())
-		}
-		t.Nodes = append(t.Nodes, shown)
-		for _, to := range n.to {
-			add(Edge{From: n.name, To: to, Conditional: true})
-		}
+		t.Nodes = append(t.Nodes, n)
 	}
 	if slices.ContainsFunc(t.Edges, func(e Edge) bool { return e.To == End }) {
 		t.Nodes = append(t.Nodes, Node{Name: End})
 	}
 	return t
+}
+
+// edges lists the graph's edges, each once.
+func (c *compiled) edges() []Edge {
+	var edges []Edge
+	for _, edge := range c.blueprint.Edges {
+		edges = append(edges, Edge{From: edge.From, To: edge.To})
+	}
+	for _, join := range c.blueprint.Joins {
+		for _, from := range join.From {
+			edges = append(edges, Edge{From: from, To: join.To})
+		}
+	}
+	for _, router := range c.blueprint.Routers {
+		edges = append(edges, c.routerEdges(router)...)
+	}
+	for _, n := range c.blueprint.Nodes {
+		for _, to := range n.To {
+			edges = append(edges, Edge{From: n.Name, To: to, Conditional: true})
+		}
+	}
+	seen := map[Edge]bool{}
+	return slices.DeleteFunc(edges, func(e Edge) bool {
+		repeated := seen[e]
+		seen[e] = true
+		return repeated
+	})
+}
+
+func (c *compiled) routerEdges(router engine.RouterSpec) (edges []Edge) {
+	targets := router.Targets
+	if len(targets) == 0 {
+		targets = slices.DeleteFunc(c.program.NodeNames(), func(name string) bool { return name == router.From })
+		targets = append(targets, End)
+	}
+	for i, to := range targets {
+		edge := Edge{From: router.From, To: to, Conditional: true}
+		if router.Labels != nil {
+			edge.Label = router.Labels[i]
+		}
+		if edge.Label == Otherwise {
+			edge.Label = "otherwise"
+		}
+		edges = append(edges, edge)
+	}
+	return edges
 }
 
 // Expand returns the topology with the nodes of its subgraphs, at any depth, in
@@ -114,7 +134,8 @@ func (t Topology) Expand() Topology {
 // inline adds the nodes of a subgraph, and moves its edges to where it begins and ends.
 func (t *Topology) inline(name string, sub Topology) {
 	sub.closeEnds()
-	first, last := sub.dropSole(Start), sub.dropSole(End)
+	first := sub.dropSole(Start)
+	last := sub.dropSole(End)
 	for i := range t.Edges {
 		if t.Edges[i].To == name {
 			t.Edges[i].To = name + ":" + first
@@ -124,11 +145,13 @@ func (t *Topology) inline(name string, sub Topology) {
 		}
 	}
 	for _, n := range sub.Nodes {
-		n.Name, n.Within = name+":"+n.Name, append([]string{name}, n.Within...)
+		n.Name = name + ":" + n.Name
+		n.Within = append([]string{name}, n.Within...)
 		t.Nodes = append(t.Nodes, n)
 	}
 	for _, e := range sub.Edges {
-		e.From, e.To = name+":"+e.From, name+":"+e.To
+		e.From = name + ":" + e.From
+		e.To = name + ":" + e.To
 		t.Edges = append(t.Edges, e)
 	}
 }

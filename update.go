@@ -3,6 +3,7 @@ package gyre
 import (
 	"reflect"
 
+	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/state"
 )
 
@@ -10,16 +11,16 @@ import (
 // its address in the node's view, as in Set(&s.Query, "hi"). A nil Update
 // changes nothing.
 type Update interface {
-	// addTo enters the update, as made by task t, in an outcome.
-	addTo(o *outcome, t *task) error
+	// addTo hands the update to the engine.
+	addTo(engine.Scope) error
 }
 
 // Updates is several updates in order. Nil entries are skipped.
 type Updates []Update
 
-func (updates Updates) addTo(o *outcome, t *task) error {
+func (updates Updates) addTo(s engine.Scope) error {
 	for _, update := range updates {
-		if err := o.add(update, t); err != nil {
+		if err := addUpdate(s, update); err != nil {
 			return err
 		}
 	}
@@ -27,76 +28,78 @@ func (updates Updates) addTo(o *outcome, t *task) error {
 }
 
 // Set replaces a field that has no reducer. Zero is a value like any other.
-func Set[T any](field *T, value T) Update { return &write[T]{field, value, verbSet} }
+func Set[T any](field *T, value T) Update { return &write[T]{field, value, engine.Set} }
 
 // Add writes through a field's reducer: it adds to a number, merges into a
 // map, or calls a custom reducer.
-func Add[T any](field *T, delta T) Update { return &write[T]{field, delta, verbAdd} }
+func Add[T any](field *T, delta T) Update { return &write[T]{field, delta, engine.Add} }
 
 // Append writes items through the reducer of a list.
-func Append[L ~[]E, E any](field *L, items ...E) Update { return &write[L]{field, items, verbAppend} }
+func Append[L ~[]E, E any](field *L, items ...E) Update {
+	return &write[L]{field, items, engine.Append}
+}
 
 // Overwrite replaces a field that has a reducer. Other tasks' writes to it in
 // the same step are ignored.
-func Overwrite[T any](field *T, value T) Update { return &write[T]{field, value, verbOverwrite} }
+func Overwrite[T any](field *T, value T) Update { return &write[T]{field, value, engine.Overwrite} }
 
+// A write is an update of one field.
 type write[T any] struct {
 	field *T
 	value T
-	verb  verb
+	verb  engine.Verb
 }
 
-func (w *write[T]) addTo(o *outcome, t *task) error {
-	return o.write(t, state.Of(w.field), state.Of(&w.value), reflect.TypeFor[T](), w.verb)
+func (w *write[T]) addTo(s engine.Scope) error {
+	return s.Write(w.verb, state.Of(w.field), state.Of(&w.value), reflect.TypeFor[T]())
 }
 
-type verb uint8
+// A preset is an update whose fields are already known, so it needs no view.
+type preset struct {
+	schema *state.Schema
+	writes []state.Write
+}
 
-const (
-	verbSet verb = iota
-	verbAdd
-	verbAppend
-	verbOverwrite
-)
+func (p *preset) addTo(s engine.Scope) error { return s.WriteAll(p.schema, p.writes) }
 
-func (v verb) String() string { return [...]string{"Set", "Add", "Append", "Overwrite"}[v] }
-
-// verbFor returns the verb that writes to f through its reducer, if any.
-func verbFor(f *state.Field) verb {
-	switch {
-	case f.Reducer == state.Last:
-		return verbSet
-	case f.Reducer == state.Add || !f.IsList():
-		return verbAdd
+func addUpdate(s engine.Scope, update Update) error {
+	if update == nil {
+		return nil
 	}
-	return verbAppend
+	return update.addTo(s)
 }
 
-func (o *outcome) write(t *task, at, value state.Ptr, typ reflect.Type, v verb) error {
-	f, err := t.run.prog.state.FieldAt(t.view, at, typ)
+// take hands the engine what a function with a view returned, unless the function
+// failed or changed its view.
+func take(s engine.Scope, update Update, err error) error {
 	if err != nil {
-		return mistakef("%v: %w", v, err)
+		return err
 	}
-	if right := verbFor(f); v != right && (v != verbOverwrite || right == verbSet) {
-		return wrongVerb(f, v, right)
+	if err := s.CheckView(); err != nil {
+		return err
 	}
-	if value, err = f.Prepare(value, v == verbOverwrite); err != nil {
-		return mistakef("%w: %w", ErrReducer, err)
-	}
-	o.writes = append(o.writes, state.Write{})
-	w := &o.writes[len(o.writes)-1]
-	w.Field, w.Value, w.Overwrite = f, value, v == verbOverwrite
-	return nil
+	return addUpdate(s, update)
 }
 
-func wrongVerb(f *state.Field, used, right verb) error {
-	if right == verbSet {
-		return mistakef("field %s has no reducer: use Set, not %v", f.GoName, used)
+// inputBody adapts a caller's update of a graph's state, which may be nil.
+func inputBody[S any](input func(*S) Update) engine.Body {
+	return func(s engine.Scope) error {
+		if input == nil {
+			return nil
+		}
+		schema := s.Program().Schema()
+		if view, ok := state.Cast[S](schema, s.View()); ok {
+			return take(s, input(view), nil)
+		}
+		// The S of a JSON graph or an entrypoint is not the state, so only an
+		// update that needs no view will do.
+		switch update := input(new(S)).(type) {
+		case nil, *preset:
+			return addUpdate(s, update)
+		}
+		if compiledOf(s.Program()).blueprint.Entrypoint {
+			return engine.ErrEntrypointInput
+		}
+		return engine.CheckType("the update", reflect.TypeFor[S](), schema.Type)
 	}
-	return mistakef("field %s has a reducer: use %v, not %v (or Overwrite to bypass it)", f.GoName, right, used)
 }
-
-// An updateFunc is an update that the engine made, already resolved to fields.
-type updateFunc func(*outcome, *task) error
-
-func (f updateFunc) addTo(o *outcome, t *task) error { return f(o, t) }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/state"
 )
 
@@ -16,7 +17,7 @@ type Worker[S, Item any] struct {
 }
 
 // AnyWorker is a [Worker] for state S, whatever its items.
-type AnyWorker[S any] interface{ spec(*S) nodeSpec }
+type AnyWorker[S any] interface{ spec(*S) engine.NodeSpec }
 
 // NewWorker returns a worker, to be added with [Builder.AddWorker].
 func NewWorker[S, Item any](name string, fn func(ctx context.Context, s *S, item Item) (Update, error)) *Worker[S, Item] {
@@ -30,15 +31,21 @@ func (w *Worker[S, Item]) Name() string { return w.name }
 // The updates are applied in the order of the items.
 func (w *Worker[S, Item]) Send(items ...Item) Route {
 	items = slices.Clone(items)
-	route, typ := make(Route, len(items)), reflect.TypeFor[Item]()
+	typ := reflect.TypeFor[Item]()
+	route := make(Route, len(items))
 	for i := range items {
-		route[i] = destination{node: w.name, input: state.Of(&items[i]), typ: typ, item: true}
+		route[i] = destination{Node: w.name, Input: state.Of(&items[i]), Type: typ, IsItem: true}
 	}
 	return route
 }
 
-func (w *Worker[S, Item]) spec(*S) nodeSpec { //nolint:unused // AddWorker calls it through AnyWorker
-	return nodeSpec{name: w.name, item: reflect.TypeFor[Item](), run: func(ctx context.Context, view, item state.Ptr) (Update, error) {
-		return w.fn(ctx, state.As[S](view), *state.As[Item](item))
-	}}
+func (w *Worker[S, Item]) spec(*S) engine.NodeSpec { //nolint:unused // AddWorker calls it through AnyWorker
+	return engine.NodeSpec{
+		Unit: engine.Unit{Name: w.name},
+		Item: reflect.TypeFor[Item](),
+		Body: func(s engine.Scope) error {
+			update, err := w.fn(s.Context(), state.As[S](s.View()), *state.As[Item](s.Item()))
+			return take(s, update, err)
+		},
+	}
 }

@@ -38,7 +38,8 @@ func (w Writes) MarshalJSON() ([]byte, error) {
 	overwritten := map[string]bool{}
 	for _, write := range w {
 		if write.Overwrite {
-			byField[write.Field], overwritten[write.Field] = nil, true
+			byField[write.Field] = nil
+			overwritten[write.Field] = true
 		}
 		byField[write.Field] = append(byField[write.Field], write.Value)
 	}
@@ -48,13 +49,15 @@ func (w Writes) MarshalJSON() ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if members[field] = value; overwritten[field] {
-			members[field] = map[string]any{"__overwrite__": value}
+		if overwritten[field] {
+			value = map[string]any{"__overwrite__": value}
 		}
+		members[field] = value
 	}
 	return codec.Marshal(members)
 }
 
+// combine makes one value of several writes to a field, as its reducer most likely would.
 func combine(values []any) (any, error) {
 	if len(values) == 1 {
 		return values[0], nil

@@ -45,6 +45,8 @@ var layers = [][]string{
 	{"tool"},
 	{"chat"},
 	{""},
+	{"internal/engine"},
+	{"internal/journal"},
 	{"sqlite", "postgres"},
 	{"internal/sqldb", "internal/threadlog"},
 	{"checkpoint", "store", "internal/ledger"},

@@ -1,0 +1,183 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gyregraph/gyre/internal/journal"
+)
+
+// A call is a task's place under its caller.
+type call struct {
+	caller *Task
+	unit   *Unit
+	// label is the call's key where its result is remembered: its identity and
+	// its occurrence. It is empty if the result will never be needed again.
+	label      string
+	occurrence int
+	like       *likeCalls
+}
+
+// likeCalls counts a task's calls that have one identity. The caller's lock guards it.
+type likeCalls struct {
+	count int
+	// failed holds the occurrences that the next calls take over, in order.
+	failed []int
+	// graph is what the calls are of, if they are of a graph.
+	graph *Program
+}
+
+// nextOccurrence returns the place of a failed call, or else a new one.
+func (l *likeCalls) nextOccurrence() int {
+	if len(l.failed) > 0 {
+		occurrence := l.failed[0]
+		l.failed = l.failed[1:]
+		return occurrence
+	}
+	l.count++
+	return l.count - 1
+}
+
+// unnamed is the unit of calls that appear in no path, event or trace.
+var unnamed = &Unit{Kind: CallKind}
+
+// Caller returns the running task of ctx. Outside a run it makes one up, so
+// that a [Function] can be called like any other.
+func Caller(ctx context.Context, errors ErrorTypes) (*Task, error) {
+	t := TaskOf(ctx)
+	if t == nil {
+		t = &Task{Context: ctx}
+		t.env = &env{prog: &Program{errors: errors}}
+		t.node = new(node)
+		t.origin = randomID()
+	}
+	if !t.Live() {
+		return nil, journal.ErrEnded
+	}
+	return t, ctx.Err()
+}
+
+// identify returns the identity of a call by its name and input. Stored
+// addresses depend on it, so it never changes.
+func identify(name string, input []byte) string {
+	sum := sha256.Sum256(input)
+	return strings.ToValidUTF8(name, "\uFFFD") + ":" + base64.RawURLEncoding.EncodeToString(sum[:12])
+}
+
+// newCall returns a task below t. With an identity, the call is the next one
+// that has it, whatever other calls came before.
+func (t *Task) newCall(ctx context.Context, u *Unit, identity string) *Task {
+	both := new(struct {
+		task Task
+		call call
+	})
+	callee, c := &both.task, &both.call
+	c.caller = t
+	c.unit = u
+	callee.Context = ctx
+	callee.place = t.place
+	callee.call = c
+	callee.attempt = 1
+
+	extra := t.extras()
+	extra.mu.Lock()
+	defer extra.mu.Unlock()
+	callee.key = int32(extra.calls)
+	extra.calls++
+	if identity != "" {
+		c.like = extra.likeCalls(identity)
+		c.occurrence = c.like.nextOccurrence()
+		c.label = identity + "#" + strconv.Itoa(c.occurrence)
+	}
+	return callee
+}
+
+// likeCalls is called with e.mu held.
+func (e *taskExtra) likeCalls(identity string) *likeCalls {
+	if e.like == nil {
+		e.like = map[string]*likeCalls{}
+	}
+	like := e.like[identity]
+	if like == nil {
+		like = new(likeCalls)
+		e.like[identity] = like
+	}
+	return like
+}
+
+// returnToCaller tells the caller how the call t ended.
+func (t *Task) returnToCaller(err error) {
+	switch {
+	case IsPause(err):
+		t.call.caller.set(flagPaused)
+	case err != nil:
+		t.vacate()
+	}
+}
+
+// vacate leaves the place of the call t to the next one like it, which is then
+// known as its retry.
+func (t *Task) vacate() {
+	c := t.call
+	if c.like == nil {
+		return
+	}
+	extra := c.caller.extras()
+	extra.mu.Lock()
+	defer extra.mu.Unlock()
+	at, _ := slices.BinarySearch(c.like.failed, c.occurrence)
+	c.like.failed = slices.Insert(c.like.failed, at, c.occurrence)
+	c.like.graph = nil
+}
+
+// perform runs body as the call t and fills in o, unless the call has finished before.
+func perform[T any](t *Task, o *outcome, body func(*Task) (T, error)) (T, error) {
+	o.err = ErrGoexit
+	value, found, err := recall[T](t, o)
+	if !found && err == nil {
+		value, err = performAfresh(t, o, body)
+	}
+	t.returnToCaller(err)
+	o.err = err
+	if err != nil {
+		return *new(T), err
+	}
+	return value, nil
+}
+
+func performAfresh[T any](t *Task, o *outcome, body func(*Task) (T, error)) (value T, err error) {
+	err = t.Err()
+	if err == nil {
+		o.attempts, err = t.execute(func(attempt *Task) (err error) {
+			value, err = body(attempt)
+			return err
+		})
+	}
+	if err == nil {
+		value, err = remember(t, o, value)
+	}
+	o.finish(err)
+	if t.env.events.wants(TaskEvents) {
+		t.env.events.taskEnded(t, o, value)
+	}
+	return value, err
+}
+
+// performAll has do perform calls of t in parallel, one for each outcome. It
+// waits for all of them, even if some fail or pause.
+func (t *Task) performAll(ctx context.Context, outcomes []outcome, do func(ctx context.Context, i int)) error {
+	if len(outcomes) == 1 {
+		do(ctx, 0)
+		return outcomes[0].err
+	}
+	parallel(ctx, len(outcomes), t.env.pools, do)
+	err := groupError(outcomes)
+	if err != nil && !IsPause(err) && slices.ContainsFunc(outcomes, func(o outcome) bool { return IsPause(o.err) }) {
+		t.set(flagOutranked)
+	}
+	return err
+}

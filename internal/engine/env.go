@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"cmp"
+
+	"github.com/gyregraph/gyre/internal/journal"
+)
+
+// A RunConfig holds the options of one call.
+type RunConfig struct {
+	Controls
+	// Listener is set if the call is streamed.
+	Listener *Listener
+	// Updates go with the input, or are applied before a thread continues.
+	Updates []Body
+	Answers []Answer
+	AlsoRun []string
+	// Only, if not nil, replaces the graph's entries, and ends the run after one step.
+	Only  []Destination
+	RunID string
+	// Wait makes the call wait for a busy thread.
+	Wait bool
+	// Drain stops the run between two steps once it is closed.
+	Drain <-chan struct{}
+}
+
+// noOptions is the configuration of a subgraph's run. Nothing changes it.
+var noOptions = new(RunConfig)
+
+// An env is what the tasks of one run share. It does not change once the run's
+// first step has begun, so tasks read it without a lock.
+type env struct {
+	prog *Program
+	// host is the task that the graph runs in, or nil for the outermost graph.
+	// link is set if that task is a node added with AddSubgraph.
+	host *Task
+	link *subgraph
+	// values holds the state, which changes only between steps.
+	values *values
+	only   []Destination
+	// drain reaches subgraphs, but no graph that a node calls, since the node
+	// could take the error for a failure.
+	drain <-chan struct{}
+
+	events emitter
+	inherited
+}
+
+// inherited is the part of an env that graphs within the run start with.
+type inherited struct {
+	session *journal.Session // nil without a thread
+	// rejoins is set if the call repeats one that calls without an id have since gone on with.
+	rejoins  bool
+	observer Observer
+	// pools hold the slots for goroutines, one pool for each limit on
+	// concurrency, innermost first.
+	pools []chan struct{}
+	// stepLimit is the one that a caller gave, which outranks a graph's own.
+	stepLimit int
+}
+
+// configure sets up the env of a run in host, which may be nil.
+func (e *env) configure(p *Program, host *Task, config *RunConfig) {
+	e.prog = p
+	e.host = host
+	e.only = config.Only
+	e.drain = config.Drain
+	if host != nil {
+		e.inherited = host.env.inherited
+		e.events.inherit(&host.env.events)
+	}
+	if config.Listener != nil {
+		e.events.add(*config.Listener)
+	}
+
+	switch {
+	case config.Observer != nil:
+		e.observer = config.Observer
+	case e.observer == nil:
+		e.observer = p.config.Observer
+	}
+	e.stepLimit = cmp.Or(config.StepLimit, e.stepLimit)
+	if n := cmp.Or(config.Concurrency, p.config.Concurrency); n > 0 {
+		pool := make(chan struct{}, n-1) // the calling goroutine works too
+		e.pools = append([]chan struct{}{pool}, e.pools...)
+	}
+}
+
+func (e *env) onThread() bool { return e.session != nil }
+
+// drained reports whether the run has been asked to stop between steps.
+func (e *env) drained() bool {
+	if e.drain == nil {
+		return false
+	}
+	select {
+	case <-e.drain:
+		return true
+	default:
+		return false
+	}
+}

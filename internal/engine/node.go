@@ -1,0 +1,180 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
+)
+
+// A nodeTask executes one task of a step, and fills in its outcome.
+type nodeTask struct {
+	run     *run
+	task    *Task
+	outcome *outcome
+	// sent is the input of a send, and otherwise nil.
+	sent state.Ptr
+	// alone is set for the only task of a step, which runs on the run's own goroutine.
+	alone bool
+}
+
+// nodeTask makes t the i-th task of the step. The caller gives it its view.
+func (r *run) nodeTask(ctx context.Context, i int, t *Task) nodeTask {
+	t.Context = ctx
+	r.cursor.place(t, i)
+	return nodeTask{run: r, task: t, outcome: &r.cursor.outcomes[i], sent: r.cursor.planner.Tasks[i].Data.sent}
+}
+
+// execute runs the node and its routers, and reports how that ended.
+func (n *nodeTask) execute() {
+	o := n.outcome
+	if err := n.task.Err(); err != nil {
+		o.finish(err)
+		return
+	}
+	o.err = ErrGoexit
+	err := n.produce()
+	if err == nil {
+		err = n.route()
+	}
+	o.finish(err)
+
+	// The only task of a step is stored with its checkpoint, which saves a commit.
+	leavesSubgraph := o.exits && n.task.env.link != nil
+	storedWithCheckpoint := n.alone && o.done && !leavesSubgraph
+	if !storedWithCheckpoint {
+		n.report()
+	}
+}
+
+// produce gets the node's update: from its cache, its body or its error handler.
+func (n *nodeTask) produce() error {
+	node := n.task.node
+	if node.isStart() {
+		n.outcome.writes = append(n.outcome.writes, n.run.cursor.input...)
+		return nil
+	}
+	if node.OnError != nil {
+		return n.produceOrHandle()
+	}
+	return n.produceOwn()
+}
+
+// produceOwn gets the update of the node itself, from its cache or its body.
+func (n *nodeTask) produceOwn() (err error) {
+	if n.task.node.Cache != nil {
+		return n.produceCached()
+	}
+	n.outcome.attempts, err = n.task.execute(n.attempt)
+	return err
+}
+
+// source returns the state that the node reads.
+func (n *nodeTask) source() state.Ptr {
+	node := n.task.node
+	if n.sent.IsNil() || node.isWorker() || node.subgraph != nil {
+		return n.task.env.values.Current
+	}
+	return n.sent
+}
+
+// attempt runs the node's body once, as t.
+func (n *nodeTask) attempt(t *Task) error {
+	if t.attempt > 1 || n.run.resumed {
+		if err := t.restart(n.outcome); err != nil {
+			return err
+		}
+	}
+	source := n.source()
+	if t.env.events.wants(TaskEvents) {
+		t.env.events.nodeStarted(t, source, n.sent)
+	}
+	if t.node.subgraph != nil {
+		return t.node.subgraph.run(t, n.outcome, n.sent)
+	}
+	t.env.prog.schema.View(t.view, source)
+	return t.node.Body(Scope{task: t, outcome: n.outcome, source: source, item: n.sent})
+}
+
+// route adds the choices of the node's routers. They see the state with the
+// node's own writes applied, as those are read back on a thread.
+func (n *nodeTask) route() (err error) {
+	t, o, e := n.task, n.outcome, n.task.env
+	defer e.prog.Catch(&err)
+	if err := n.encode(); err != nil {
+		return err
+	}
+	hasRouters := len(t.node.routers) > 0 && !o.exits
+	after := e.values.Current
+	switch {
+	case n.alone:
+		err = n.run.cursor.stage(o.writes)
+		after = e.values.Staged
+	case hasRouters && len(o.writes) > 0:
+		after, err = e.values.preview(after, o.writes)
+	}
+	switch {
+	case err != nil:
+		return err
+	case e.only != nil && t.node.isStart():
+		err = o.addRoute(t, e.only, e.prog.named, "")
+	case hasRouters:
+		err = o.followRouters(t, n.routerView(), after)
+	default:
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return n.encode()
+}
+
+func (n *nodeTask) routerView() state.Ptr {
+	schema := n.task.env.prog.schema
+	if n.alone {
+		return n.run.views.New(schema)
+	}
+	return schema.Alloc(1)
+}
+
+func (n *nodeTask) encode() error {
+	if !n.task.env.onThread() {
+		return nil
+	}
+	return n.outcome.encode(n.task.env.prog)
+}
+
+// report stores and announces how the task ended.
+func (n *nodeTask) report() {
+	t, o := n.task, n.outcome
+	// A task that was only stopped has not failed, and leaves no note.
+	stopped := !o.done && (n.run.ctx.Err() != nil || IsPause(o.err) || errors.Is(o.err, ErrDrained))
+	if !o.done && !IsPause(o.err) {
+		o.err = t.locate(o.err)
+	}
+	if t.env.onThread() && !stopped {
+		if err := n.store(); err != nil {
+			o.finish(err)
+		}
+	}
+	if t.env.events.listening() {
+		t.env.events.taskEnded(t, o, nil)
+	}
+}
+
+// store writes the task's result or failure to the journal.
+func (n *nodeTask) store() error {
+	t, o := n.task, n.outcome
+	note := threadlog.Note{Path: t.address()}
+	if o.done {
+		o.fillResult(&note)
+		return t.env.session.Write(t.env.host, note)
+	}
+	o.fillFailure(&note)
+	refused := !recoverable(o.err) && (isConflict(o.err) || errors.Is(o.err, state.ErrReducer))
+	if refused {
+		return t.env.session.Write(t.env.host, note, threadlog.Note{Kind: threadlog.Rejected, Path: t.env.host.address()})
+	}
+	return t.env.session.Write(t.env.host, note)
+}

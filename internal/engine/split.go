@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"context"
+	"reflect"
+)
+
+// Subtasks are parts of a node's work that each make an update.
+type Subtasks interface {
+	Len() int
+	// Identity returns the name of the i-th subtask, and a key that tells it from others of that name.
+	Identity(i int) (name, key string)
+	// Run is the [Body] of the i-th subtask.
+	Run(i int, s Scope) error
+}
+
+// CallUpdates holds the updates of finished calls, for their caller to pass on.
+type CallUpdates struct {
+	env      *env
+	outcomes []outcome
+}
+
+// AddTo enters the updates in a scope, in the order of the calls.
+func (u *CallUpdates) AddTo(s Scope) error {
+	if s.task.env != u.env {
+		return Fatalf("an update from Split or Once belongs to the node that called it")
+	}
+	for i := range u.outcomes {
+		s.outcome.addUpdateOf(&u.outcomes[i])
+	}
+	return nil
+}
+
+// Split runs subtasks for a state of the given type in parallel, as calls of t.
+// Each gets a view of its own.
+func (t *Task) Split(ctx context.Context, typ reflect.Type, subtasks Subtasks) (*CallUpdates, error) {
+	schema := t.env.prog.schema
+	if schema == nil {
+		return nil, Fatalf("Split needs the context of a node")
+	}
+	if err := CheckType("Split", typ, schema.Type); err != nil {
+		return nil, err
+	}
+	type part struct {
+		unit Unit
+		task *Task
+	}
+	parts := make([]part, subtasks.Len())
+	outcomes := make([]outcome, len(parts))
+	remembers := t.Remembers()
+	for i := range parts {
+		name, key := subtasks.Identity(i)
+		identity := ""
+		if remembers {
+			identity = identify(name, []byte(key))
+		}
+		parts[i].unit = Unit{Name: name, Kind: CallKind}
+		parts[i].task = t.newCall(ctx, &parts[i].unit, identity)
+		outcomes[i].reset()
+	}
+	err := t.performAll(ctx, outcomes, func(ctx context.Context, i int) {
+		o := &outcomes[i]
+		parts[i].task.Context = ctx
+		_, _ = perform(parts[i].task, o, func(subtask *Task) (struct{}, error) { // o has the error too
+			if err := subtask.restart(o); err != nil {
+				return struct{}{}, err
+			}
+			subtask.env.events.callStarted(subtask, nil)
+			return struct{}{}, subtasks.Run(i, subtask.newScope(o, t.view))
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &CallUpdates{t.env, outcomes}, nil
+}
+
+// Once calls body as an unnamed call of from, which must remember its calls,
+// unless it has finished before. The body's update addresses from's own view.
+// The updates are nil if it made none.
+func Once[T any](ctx context.Context, from *Task, key string, body func(Scope) (T, error)) (T, *CallUpdates, error) {
+	outcomes := make([]outcome, 1)
+	o := &outcomes[0]
+	value, err := perform(from.newOnce(ctx, key), o, func(t *Task) (T, error) {
+		return body(Scope{task: t, outcome: o})
+	})
+	if err != nil || !o.hasUpdate() {
+		return value, nil, err
+	}
+	return value, &CallUpdates{from.env, outcomes}, nil
+}
+
+// RecallAll returns the values that [Once] stored under a key in earlier
+// executions of from. The next call with that key comes after them.
+func RecallAll[T any](from *Task, key string) ([]T, error) {
+	var values []T
+	for {
+		t := from.newOnce(from, key)
+		value, found, err := recall[T](t, new(outcome))
+		if err != nil || !found {
+			t.vacate()
+			return values, err
+		}
+		values = append(values, value)
+	}
+}
+
+func (t *Task) newOnce(ctx context.Context, key string) *Task {
+	return t.newCall(ctx, unnamed, identify("", []byte(key)))
+}

@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+)
+
+// takeStep runs the scheduled tasks, applies their updates together, plans the
+// next step and saves it.
+func (r *run) takeStep() error {
+	c := &r.cursor
+	if !r.resumed { // else the outcomes of its finished tasks were restored
+		c.resetOutcomes()
+	}
+	var alone *Task
+	if len(c.outcomes) == 1 && !c.outcomes[0].done {
+		alone = r.runAlone()
+	} else {
+		r.runParallel()
+	}
+	r.resumed = false
+
+	// A task that is alone has staged its own writes, for its routers to see.
+	staged := alone != nil && c.outcomes[0].done
+	if !staged {
+		if err := r.stageAll(); err != nil {
+			return err
+		}
+	}
+	if r.env.link != nil && slices.ContainsFunc(c.outcomes, func(o outcome) bool { return o.exits }) {
+		r.exited = true // the parent takes the staged writes
+		return nil
+	}
+	return r.commit(alone)
+}
+
+// runAlone runs the only task of a step on this goroutine, and returns it.
+func (r *run) runAlone() *Task {
+	n := r.nodeTask(r.ctx, 0, r.tasks.next())
+	n.task.view = r.views.New(r.env.prog.schema)
+	n.alone = true
+	n.execute()
+	return n.task
+}
+
+// runParallel runs the unfinished tasks of a step, and waits for all of them.
+func (r *run) runParallel() {
+	schema := r.env.prog.schema
+	outcomes := r.cursor.outcomes
+	tasks := make([]Task, len(outcomes))
+	views := schema.Alloc(len(outcomes))
+	parallel(r.ctx, len(outcomes), r.env.pools, func(ctx context.Context, i int) {
+		if outcomes[i].done {
+			return
+		}
+		n := r.nodeTask(ctx, i, &tasks[i])
+		n.task.view = schema.Nth(views, i)
+		n.execute()
+	})
+	// A task that ended its goroutine could not report that itself.
+	for i := range outcomes {
+		if outcomes[i].err == ErrGoexit { //nolint:errorlint // a wrapped one was reported
+			n := nodeTask{run: r, task: &tasks[i], outcome: &outcomes[i]}
+			n.report()
+		}
+	}
+}
+
+// stageAll stages the writes of all the tasks, unless one is unfinished.
+func (r *run) stageAll() error {
+	c := &r.cursor
+	if err := groupError(c.outcomes); err != nil {
+		if r.ctx.Err() != nil {
+			return r.cancelError(err)
+		}
+		return err
+	}
+	if err := c.stage(c.finishedWrites()); err != nil {
+		return r.reject(err)
+	}
+	return nil
+}
+
+// reject fails the task whose write could not be staged. It runs again if the
+// thread is continued, while the others' results are kept but not shown.
+func (r *run) reject(err error) error {
+	c := &r.cursor
+	culprit, rival := c.culprit()
+	if rival != nil && isConflict(err) {
+		err = Fatalf("%w (node %q wrote it too)", err, rival.Name)
+	}
+	n := r.nodeTask(r.ctx, culprit, new(Task))
+	n.outcome.finish(n.task.locate(err))
+	if r.env.onThread() {
+		if err := n.store(); err != nil {
+			return err
+		}
+	}
+	return n.outcome.err
+}
+
+// commit ends a step whose writes are staged, and announces it once it is stored.
+// alone is the step's only task if that has just run, and otherwise nil.
+func (r *run) commit(alone *Task) error {
+	c := &r.cursor
+	events := &r.env.events
+	showsValues := events.wants(ValueEvents) && c.stepWrote()
+	if err := c.commitStep(alone); err != nil {
+		return err
+	}
+	if !events.listening() {
+		return nil
+	}
+	if alone != nil {
+		events.taskEnded(alone, &c.outcomes[0], nil)
+	}
+	if err := r.emitCheckpoint(); err != nil {
+		return err
+	}
+	if showsValues {
+		return events.values(r.env.host, r.env.values.current())
+	}
+	return nil
+}
+
+// groupError returns the error of tasks that ran together. A failure outranks a
+// drain, which outranks a pause.
+func groupError(outcomes []outcome) error {
+	var failures []error
+	var stop error
+	for i := range outcomes {
+		switch err := outcomes[i].err; {
+		case err == nil:
+		case IsPause(err):
+			if stop == nil {
+				stop = errPause
+			}
+		case errors.Is(err, ErrDrained):
+			stop = ErrDrained
+		default:
+			failures = append(failures, err)
+		}
+	}
+	if len(failures) == 0 {
+		return stop
+	}
+	return joinFailures(failures)
+}
+
+// A taskBatch hands out tasks that were never used, since user code may keep
+// one. It allocates several at a time, for a measured gain: see [taskBatch.next].
+type taskBatch struct {
+	free []Task
+	size int
+}
+
+// next returns a zero task. Allocating each by itself makes a loop of empty
+// steps over a tenth slower.
+func (b *taskBatch) next() *Task {
+	if len(b.free) == 0 {
+		b.size = min(max(4, 2*b.size), 32)
+		b.free = make([]Task, b.size)
+	}
+	t := &b.free[0]
+	b.free = b.free[1:]
+	return t
+}

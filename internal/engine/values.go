@@ -1,0 +1,177 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
+)
+
+// values is a graph's state in memory. On a thread it outlasts the run, in the
+// journal's cache.
+type values struct {
+	state.Store
+	prog *Program
+	// encoder is made when the state is first shown as JSON.
+	encoder atomic.Pointer[state.Encoder]
+	// written holds the writes of a subgraph's finished steps.
+	written []state.Write
+
+	// The rest compares the state with its stored form.
+
+	// unknown holds the stored fields that the state type lacks.
+	unknown map[string]json.RawMessage
+	// storedPrivate names the stored fields that are hidden.
+	storedPrivate []string
+	// missing names a field of the state type that was not stored, if there is one.
+	missing string
+	// stale means that the stored form has other fields, so effects would not fit it.
+	stale bool
+	// ahead means that the state has changes which no checkpoint has.
+	ahead bool
+	// size is that of the state's JSON when it was last measured.
+	size int
+	// replay is the size of the records since the whole state was last stored.
+	replay int
+}
+
+// A StateRef points at a state that is to be shown. Its holder must neither
+// change the state nor keep it, unless the run is over and had no thread.
+type StateRef struct {
+	state.Ptr
+	of *values
+}
+
+// Program returns the graph whose state it is.
+func (s StateRef) Program() *Program { return s.of.prog }
+
+// JSON encodes the public fields. It reuses the work of earlier calls for the same thread.
+func (s StateRef) JSON() ([]byte, error) {
+	if s.of.encoder.Load() == nil {
+		s.of.encoder.CompareAndSwap(nil, new(state.Encoder))
+	}
+	return s.of.encoder.Load().Marshal(s.of.Schema, s.Ptr)
+}
+
+func (v *values) current() StateRef { return StateRef{v.Current, v} }
+
+// preview returns a state with writes applied. It is safe for parallel tasks to call.
+func (v *values) preview(before state.Ptr, writes []state.Write) (after state.Ptr, err error) {
+	defer v.prog.Catch(&err)
+	after, err = v.Preview(before, writes)
+	if err != nil {
+		return after, fatalError{err}
+	}
+	return after, nil
+}
+
+// EndCall implements [journal.State].
+func (v *values) EndCall() bool {
+	if v.ahead {
+		return false
+	}
+	v.Schema.ResetUnsaved(v.Current)
+	v.written = slices.DeleteFunc(v.written, func(w state.Write) bool { return w.Field.Unsaved })
+	return true
+}
+
+// Size implements [journal.State].
+func (v *values) Size() int {
+	size := v.size + v.replay
+	if encoder := v.encoder.Load(); encoder != nil {
+		size += encoder.Size()
+	}
+	return size
+}
+
+// valuesOf returns the state of a stored graph, decoding it if that has not been done.
+func (p *Program) valuesOf(g *threadlog.Graph) (*values, error) {
+	v, ok := g.Decoded.(*values)
+	if !ok {
+		return p.decodeValues(g)
+	}
+	if v.Schema.Type != p.schema.Type {
+		return nil, fmt.Errorf("two graphs named %q with different states ran in one place: name them with gyre.WithName", p.config.Name)
+	}
+	return v, nil
+}
+
+func (p *Program) decodeValues(g *threadlog.Graph) (_ *values, err error) {
+	defer p.Catch(&err)
+	stored := g.Values()
+	v := &values{prog: p, size: sizeOf(stored), storedPrivate: g.Private}
+	v.stale = g.Version != p.config.Version || !slices.Equal(g.Private, p.private)
+	if err := p.upgrade(g.Version, stored); err != nil {
+		return nil, err
+	}
+	v.Init(p.schema)
+	if v.unknown, err = p.schema.Decode(v.Current, stored); err != nil {
+		return nil, err
+	}
+	for _, f := range p.schema.Fields {
+		if f.Unsaved || stored[f.Name] != nil {
+			continue
+		}
+		v.stale = true
+		renamed := slices.ContainsFunc(f.Former, func(name string) bool { return stored[name] != nil })
+		if !renamed {
+			v.missing = f.Name
+		}
+	}
+	if v.written, err = p.decodeWrites(g.Written); err != nil {
+		return nil, err
+	}
+	g.SetDecoded(v)
+	return v, nil
+}
+
+// upgrade brings stored fields from an older version of the state up to the program's.
+func (p *Program) upgrade(from int, stored map[string]json.RawMessage) error {
+	if from > p.config.Version {
+		return fmt.Errorf("its state has version %d, and this graph knows up to %d", from, p.config.Version)
+	}
+	if from == p.config.Version || p.config.Upgrade == nil {
+		return nil
+	}
+	for name, value := range stored {
+		stored[name] = slices.Clone(value) // it may be a part of the saver's own row
+	}
+	if err := p.config.Upgrade(from, stored); err != nil {
+		return fmt.Errorf("upgrading its state from version %d: %w", from, err)
+	}
+	return nil
+}
+
+// deriveValues decodes a state of the history from the newer one before it,
+// with which it shares most. It does nothing where the two are too unlike.
+func (p *Program) deriveValues(g, newer *threadlog.Graph) {
+	from, ok := newer.Decoded.(*values)
+	if !ok || from.stale || g.Version != newer.Version {
+		return
+	}
+	changed, lengths, ok := g.Since(newer)
+	if !ok {
+		return
+	}
+	v := &values{prog: p, Store: state.Store{Schema: p.schema, Current: p.schema.Alloc(1)}}
+	p.schema.Assign(v.Current, from.Current)
+	v.encoder.Store(from.encoder.Load())
+	for name, n := range lengths {
+		if f := p.schema.Named(name); f != nil && !f.Truncate(f.In(v.Current), n) {
+			return
+		}
+	}
+	if _, err := p.schema.Decode(v.Current, changed); err == nil {
+		g.SetDecoded(v)
+	}
+}
+
+func sizeOf(fields map[string]json.RawMessage) (size int) {
+	for name, value := range fields {
+		size += len(name) + len(value)
+	}
+	return size
+}
