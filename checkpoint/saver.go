@@ -50,6 +50,16 @@ type Claim interface {
 	Release(ctx context.Context, summary *Summary) error
 }
 
+// A Finisher is a [Claim] that can store a run's last rows and end in one write.
+type Finisher interface {
+	Claim
+
+	// Finish is an Append after which the holder writes nothing more, but only calls
+	// Release, with the same summary unless Finish failed. It may release the claim
+	// already, and then that Release has nothing left to do.
+	Finish(ctx context.Context, rows []Row, summary *Summary) error
+}
+
 var (
 	// ErrBusy means that another run holds the thread.
 	ErrBusy = errors.New("the thread is busy with another run, or with one whose process died moments ago")

@@ -121,6 +121,56 @@ func TestEveryReplyCanBeLost(t *testing.T) {
 	}
 }
 
+func TestEveryReplyAboutTheInboxCanBeLost(t *testing.T) {
+	t.Parallel()
+	network := newProxy(t, testenv.Postgres(t))
+	db := mustOpen(t, network.url, ClaimLifetime(time.Minute))
+	ctx := t.Context()
+	for n := int64(1); network.loseReply.Load() <= 0; n++ {
+		thread := strconv.FormatInt(n, 10)
+		network.loseReply.Store(n)
+		claim := mustClaim(t, db, thread).(checkpoint.InboxClaim)
+		both := func() []checkpoint.Item {
+			news := claim.HasNews()
+			items, err := claim.Items(ctx)
+			if err != nil || len(items) != 2 || !news {
+				t.Fatalf("with reply %d lost, the inbox has %v (%v), and HasNews was %v", n, items, err, news)
+			}
+			return items
+		}
+		must(t, db.Send(ctx, thread, checkpoint.Item{}))
+		must(t, db.Send(ctx, thread, checkpoint.Item{Key: "k"}))
+		items := both()
+		receipt := checkpoint.Receipt{Used: []int64{items[0].ID, items[1].ID}, Closed: []string{"c"}}
+		must(t, claim.Commit(ctx, letters(1, "ab"), receipt))
+		wantLetters(t, db, thread, "ab")
+		must(t, claim.Rewrite(ctx, 1, 1, nil))
+		both()
+		idle := &checkpoint.Summary{Status: checkpoint.Idle}
+		must(t, claim.(checkpoint.Finisher).Finish(ctx, letters(2, "c"), idle))
+		must(t, claim.Release(ctx, idle))
+		wantLetters(t, db, thread, "ac")
+	}
+}
+
+func TestALockedThreadDoesNotEndOtherClaims(t *testing.T) {
+	t.Parallel()
+	const lifetime = 2 * time.Second
+	url := testenv.Postgres(t)
+	db := mustOpen(t, url, ClaimLifetime(lifetime))
+	locked := mustClaim(t, db, "locked")
+	other := mustClaim(t, db, "other")
+	lost := make(chan struct{})
+	locked.OnLost(func() { close(lost) })
+	sender, err := newPool(t, url, 1).Begin(t.Context())
+	must(t, err)
+	defer sender.Rollback(context.Background()) //nolint:errcheck // it has changed nothing
+	_, err = sender.Exec(t.Context(), `SELECT FROM gyre_threads WHERE id = 'locked' FOR NO KEY UPDATE`)
+	must(t, err)
+	<-lost
+	must(t, other.Append(t.Context(), letters(1, "a")))
+}
+
 func TestConnectionsDropBetweenSteps(t *testing.T) {
 	network := newProxy(t, testenv.Postgres(t))
 	db := mustOpen(t, network.url)
@@ -237,14 +287,16 @@ func TestThreadsUseTheWholePoolAndClaimsSurviveIt(t *testing.T) {
 	}
 	await, release := holdInserts(t, newPool(t, url, 1))
 	var group sync.WaitGroup
-	for _, claim := range claims {
+	for i, claim := range claims {
 		group.Go(func() {
 			if err := claim.Append(t.Context(), letters(1, "a")); err != nil {
 				t.Error(err)
 			}
 		})
+		if i < size {
+			await(i + 1) // each overtakes those that hang
+		}
 	}
-	await(size)
 	time.Sleep(lifetime + lifetime/4)
 	release()
 	group.Wait()

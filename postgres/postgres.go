@@ -18,8 +18,8 @@ import (
 	"github.com/gyregraph/gyre/store"
 )
 
-// DB is an open database. It is a [checkpoint.Saver] and a server.Database, and
-// safe for concurrent use.
+// DB is an open database. It is a [checkpoint.Saver], a [checkpoint.Inbox] and a
+// server.Database, and safe for concurrent use.
 type DB struct {
 	saver
 	keeper
@@ -29,7 +29,7 @@ type DB struct {
 
 // These names keep the embedded fields out of the API.
 type (
-	saver  = checkpoint.Saver
+	saver  = checkpoint.Inbox
 	keeper = ledger.Keeper
 )
 
@@ -106,7 +106,7 @@ func open(ctx context.Context, pool *pgxpool.Pool, config sqldb.Config) (*DB, er
 
 // Store returns the database's long-term memory.
 func (db *DB) Store(options ...store.Option) *store.Store {
-	return store.New(db.db.Items(), options...)
+	return store.New(db.db.Memory(), options...)
 }
 
 // Config returns a copy of the settings that the DB connects with.

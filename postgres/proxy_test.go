@@ -75,6 +75,7 @@ func (p *proxy) serve(client net.Conn, address string) {
 		server.Close()
 	}()
 	var held []byte
+	var calls bool
 	for losing := false; ; {
 		header := make([]byte, 5)
 		if _, err := io.ReadFull(server, header); err != nil {
@@ -86,8 +87,10 @@ func (p *proxy) serve(client net.Conn, address string) {
 		}
 		held = append(append(held, header...), body...)
 		switch header[0] {
+		case 'T': // the columns of a result, by which the functions that write are known
+			calls = bytes.Contains(body, []byte("is_release")) || bytes.Contains(body, []byte("tail"))
 		case 'C': // a command is complete
-			changes := !bytes.HasPrefix(body, []byte("SELECT")) && !bytes.HasSuffix(body, []byte(" 0\x00"))
+			changes := calls || !bytes.HasPrefix(body, []byte("SELECT")) && !bytes.HasSuffix(body, []byte(" 0\x00"))
 			losing = losing || changes && p.loseReply.Add(-1) == 0
 			continue
 		case 'Z': // ready for the next
@@ -95,6 +98,7 @@ func (p *proxy) serve(client net.Conn, address string) {
 				return
 			}
 			p.roundTrips.Add(1)
+			calls = false
 		}
 		if _, err := client.Write(held); err != nil {
 			return

@@ -25,8 +25,8 @@ import (
 	"github.com/gyregraph/gyre/store"
 )
 
-// DB is an open file. It is a [checkpoint.Saver] and a server.Database, and
-// safe for concurrent use.
+// DB is an open file. It is a [checkpoint.Saver], a [checkpoint.Inbox] and a
+// server.Database, and safe for concurrent use.
 type DB struct {
 	saver
 	keeper
@@ -35,7 +35,7 @@ type DB struct {
 
 // These names keep the embedded fields out of the API.
 type (
-	saver  = checkpoint.Saver
+	saver  = checkpoint.Inbox
 	keeper = ledger.Keeper
 )
 
@@ -84,7 +84,7 @@ func Open(path string, options ...Option) (*DB, error) {
 
 // Store returns the database's long-term memory.
 func (db *DB) Store(options ...store.Option) *store.Store {
-	return store.New(db.db.Items(), options...)
+	return store.New(db.db.Memory(), options...)
 }
 
 // Close closes the file. Runs that are still using it fail.

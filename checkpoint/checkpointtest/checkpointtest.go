@@ -48,6 +48,7 @@ var saverTests = []test{
 	{"Summary", summary},
 	{"List", list},
 	{"Tail", tail},
+	{"Finish", finish},
 }
 
 // A subject is the saver as one subtest sees it: its threads have a prefix of their own.

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
 )
@@ -136,4 +137,29 @@ func tail(s subject) {
 			s.Errorf("the tail of %q is %q", data, got)
 		}
 	}
+}
+
+func finish(s subject) {
+	paused := &checkpoint.Summary{Status: checkpoint.Paused, Due: noon}
+	for i, rows := range [][]checkpoint.Row{numbered(1, 2), nil, numbered(3, 3)} {
+		claim := s.claim("t")
+		finisher, ok := claim.(checkpoint.Finisher)
+		if !ok {
+			s.must(claim.Release(s.Context(), nil))
+			return
+		}
+		// The last time, news arrives that the holder does not read.
+		want := noon
+		if inbox, ok := s.saver.(checkpoint.Inbox); ok && i == 2 {
+			s.must(inbox.Send(s.Context(), s.prefix+"t", checkpoint.Item{}))
+			want = time.Now()
+		}
+		s.must(finisher.Finish(s.Context(), rows, paused))
+		s.must(claim.Release(s.Context(), paused))
+		s.wantError(claim.Release(s.Context(), nil), checkpoint.ErrClaimLost, "a second release")
+		if got := s.list(checkpoint.Query{})[0]; got.Status != checkpoint.Paused || got.Due.Sub(want).Abs() > time.Hour {
+			s.Errorf("got %+v, want it paused until %v", got, want)
+		}
+	}
+	s.wantLog("t", numbered(1, 3))
 }

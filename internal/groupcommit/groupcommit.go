@@ -8,6 +8,7 @@ package groupcommit
 import (
 	"slices"
 	"sync"
+	"time"
 )
 
 // A Queue gathers items into groups, and stores the groups in order. Set its
@@ -20,6 +21,9 @@ type Queue[T any] struct {
 	Store func(items []T)
 	// Lanes is how many calls of Store may run at once. Zero means one.
 	Lanes int
+	// Overtake is how long a call of Store must have run before another starts beside
+	// it. So groups stay large while calls are quick, and a slow one holds up nobody else.
+	Overtake time.Duration
 	// MaxItems, unless zero, is the most items in a group.
 	MaxItems int
 	// Size, unless nil, measures an item. A group that has reached MaxSize takes no more.
@@ -30,6 +34,11 @@ type Queue[T any] struct {
 	queued  []*group[T] // oldest first; only the last one takes more items
 	storing int         // how many calls of Store are running
 	spare   []*group[T] // stored groups, kept for their memory
+
+	// These serve Overtake.
+	leader   *group[T] // the group that was started last, until it is stored
+	deadline time.Time // when it may be overtaken
+	alarmSet bool
 }
 
 // A group holds the items for one call of Store, and is then used again.
@@ -73,7 +82,7 @@ func (q *Queue[T]) Wait(ticket Ticket[T]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for g.round == ticket.round {
-		if g.started || q.storing >= max(q.Lanes, 1) {
+		if g.started || !q.laneIsFree() {
 			g.changed.Wait()
 		} else {
 			q.storeOldest()
@@ -90,6 +99,35 @@ func (q *Queue[T]) Len() int {
 		n += len(g.items)
 	}
 	return n
+}
+
+// laneIsFree reports whether a call of Store may start now. If only time is
+// lacking, it has the waiters woken once that has passed.
+func (q *Queue[T]) laneIsFree() bool {
+	if q.storing >= max(q.Lanes, 1) {
+		return false
+	}
+	if q.leader == nil {
+		return true
+	}
+	left := time.Until(q.deadline)
+	if left > 0 && !q.alarmSet {
+		q.alarmSet = true
+		time.AfterFunc(left, func() {
+			q.mu.Lock()
+			defer q.mu.Unlock()
+			q.alarmSet = false
+			q.offerLane()
+		})
+	}
+	return left <= 0
+}
+
+// offerLane wakes one waiter of each queued group.
+func (q *Queue[T]) offerLane() {
+	for _, g := range q.queued {
+		g.changed.Signal()
+	}
 }
 
 func (q *Queue[T]) full(g *group[T]) bool {
@@ -117,6 +155,10 @@ func (q *Queue[T]) storeOldest() {
 	q.queued = slices.Delete(q.queued, 0, 1)
 	g.started = true
 	q.storing++
+	if q.Overtake > 0 {
+		q.leader = g
+		q.deadline = time.Now().Add(q.Overtake)
+	}
 	q.mu.Unlock()
 	defer func() {
 		q.mu.Lock()
@@ -125,7 +167,7 @@ func (q *Queue[T]) storeOldest() {
 	q.Store(g.items)
 }
 
-// finish releases the waiters of a group, and offers its lane to one waiter of each queued group.
+// finish releases the waiters of a group, and frees its lane.
 func (q *Queue[T]) finish(g *group[T]) {
 	clear(g.items)
 	g.items = g.items[:0]
@@ -136,7 +178,8 @@ func (q *Queue[T]) finish(g *group[T]) {
 	q.spare = append(q.spare, g)
 
 	q.storing--
-	for _, next := range q.queued {
-		next.changed.Signal()
+	if q.leader == g {
+		q.leader = nil
 	}
+	q.offerLane()
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 func TestThoseWhoComeMeanwhileShareTheNextGroup(t *testing.T) {
@@ -105,4 +106,23 @@ func TestALoneCallerAllocatesNothing(t *testing.T) {
 	if n := testing.AllocsPerRun(100, func() { q.Wait(q.Add(1)) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
+}
+
+func TestOnlyASlowCallIsOvertaken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := Queue[time.Duration]{Lanes: 2, Overtake: 5 * time.Second}
+		q.Store = func(items []time.Duration) { time.Sleep(items[0]) }
+		behind := func(first time.Duration) time.Duration {
+			go q.Wait(q.Add(first))
+			synctest.Wait()
+			start := time.Now()
+			q.Wait(q.Add(0))
+			q.Wait(q.Add(0))
+			return time.Since(start)
+		}
+		if quick, slow := behind(time.Second), behind(time.Hour); quick != time.Second || slow != q.Overtake {
+			t.Errorf("waited %v behind a quick call, and %v behind a slow one", quick, slow)
+		}
+		time.Sleep(time.Hour)
+	})
 }

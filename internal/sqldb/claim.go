@@ -6,26 +6,68 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/news"
 )
 
 // A claim is the right to write a thread. Every write shows its token.
 type claim struct {
-	claims      *claims
-	thread      checkpoint.Thread
-	base, token int64
-	last        int64
+	claims *claims
+	id     string
+	token  int64
+
+	// These are set when it is taken.
+	thread checkpoint.Thread
+	base   int64
+
+	// These belong to the holder, who makes one write at a time.
+	last     int64 // the number of the newest row
+	trimmed  bool  // whether it has trimmed the used items, which it does before using any
+	finished bool  // whether Finish has released it
 	// unsure is the error of a write that may have taken effect all the same.
 	// The claim no longer knows the thread's last row, and can only be released.
 	unsure error
 
-	// Guarded by claims.mu.
+	news    news.Tracker
+	reading sync.Mutex // keeps Items from marking as read what a Rewrite puts back meanwhile
+
+	// These are guarded by claims.mu.
+	active  bool // whether it is to be renewed
 	renewed time.Time
 	ended   error
 	onLost  func()
+}
+
+// scan reads the thread that the claim has just taken.
+func (c *claim) scan(rows *sql.Rows) error {
+	var found takenThread
+	if err := rows.Scan(found.columns()...); err != nil {
+		return err
+	}
+	return c.begin(&found)
+}
+
+// A takenThread is what a claim learns of its thread.
+type takenThread struct {
+	checkpoint.Thread
+	base, waiting int64
+	tail          []byte
+}
+
+func (t *takenThread) columns() []any {
+	return append(threadFields(&t.Thread), &t.base, &t.waiting, &t.tail)
+}
+
+func (c *claim) begin(found *takenThread) error {
+	c.thread = found.Thread
+	c.thread.Tail = checkpoint.Tail(found.tail)
+	c.base = found.base
+	c.last = found.Last
+	c.news.Announce(found.waiting)
+	return nil
 }
 
 func (c *claim) Thread() checkpoint.Thread { return c.thread }
@@ -46,6 +88,9 @@ func (c *claim) usable() error {
 	if c.ended != nil {
 		return c.ended
 	}
+	if c.finished {
+		return checkpoint.ErrClaimLost
+	}
 	return c.unsure
 }
 
@@ -56,126 +101,78 @@ func (c *claim) change(ctx context.Context, mode writeMode, fn func(*tx) error) 
 
 // noteOutcome remembers the error of a write that may have taken effect.
 func (c *claim) noteOutcome(err error) error {
-	if db := c.claims.db; err != nil && db.postgres && db.transient(err) {
+	db := c.claims.db
+	if err != nil && db.postgres && db.transient(err) {
 		c.unsure = fmt.Errorf("an earlier write has an unknown outcome: %w", err)
 	}
 	return err
 }
 
-// fenced runs a statement that changes nothing unless the claim is alive.
-func (c *claim) fenced(t *tx, statement string, args ...any) error {
-	changed, err := t.exec(statement, append([]any{c.base, c.token}, args...)...)
-	if err == nil && changed == 0 {
-		return checkpoint.ErrClaimLost
+// hold checks the claim with claims.sql.share or claims.sql.lock. Both keep the thread
+// from being taken over until the transaction ends, and the second also keeps senders
+// out. It returns the ID of the newest unused item.
+func (c *claim) hold(t *tx, statement string) (waiting int64, err error) {
+	waiting, err = selectOne(t.ctx, t, scalar[int64], statement, c.base, c.token)
+	if errors.Is(err, sql.ErrNoRows) {
+		return 0, checkpoint.ErrClaimLost
 	}
-	return err
+	return waiting, err
 }
 
 func (c *claim) Append(ctx context.Context, rows []checkpoint.Row) error {
-	if err := c.usable(); err != nil || len(rows) == 0 {
-		return err
-	}
-	last := c.last
-	for _, row := range rows {
-		if row.Seq < 1 || row.Seq > math.MaxUint32 || last != 0 && row.Seq != last+1 {
-			return fmt.Errorf("row %d can't follow row %d", row.Seq, last)
-		}
-		last = row.Seq
-	}
-	var err error
-	if appender := c.claims.appender; appender != nil {
-		err = c.noteOutcome(appender.append(ctx, c, rows))
-	} else {
-		err = c.appendEach(ctx, rows)
-	}
-	if err == nil {
-		c.last = last
-	}
-	return err
+	return c.append(ctx, &write{claim: c, rows: rows})
 }
 
-func (c *claim) Rewrite(ctx context.Context, first, last int64, replace []checkpoint.Row) error {
-	if err := c.usable(); err != nil {
+// append stores a write's rows, by the shortcut if it can.
+func (c *claim) append(ctx context.Context, w *write) error {
+	if err := c.usable(); err != nil || len(w.rows) == 0 {
 		return err
 	}
-	if first, last = max(first, 1), min(last, c.last); first > last {
-		first, last = 1, 0
+	last, err := c.lastAfter(w.rows)
+	if err != nil {
+		return err
 	}
-	epoch := rand.Int64()
-	var newLast int64
-	err := c.change(ctx, shrinking, func(t *tx) error {
-		if err := c.lock(t); err != nil {
-			return err
-		}
-		const remove = `DELETE FROM gyre_rows WHERE key > $1 AND key <= $2`
-		if _, err := t.exec(remove, c.base, c.base+first-1); err != nil {
-			return err
-		}
-		if _, err := t.exec(remove, c.base+last, c.base+math.MaxUint32); err != nil {
-			return err
-		}
-		for _, row := range replace {
-			changed, err := t.exec(`UPDATE gyre_rows SET data = $1 WHERE key = $2 AND key > $3 AND key <= $4`,
-				blob(row.Data), c.base+row.Seq, c.base, c.base+last)
+	err = c.noteOutcome(c.claims.shortcut.write(context.WithoutCancel(ctx), w))
+	if err == nil && !w.appended {
+		err = c.change(ctx, 0, func(t *tx) error {
+			waiting, err := c.hold(t, c.claims.sql.share)
 			if err != nil {
 				return err
 			}
-			if changed == 0 {
-				return fmt.Errorf("row %d can't be replaced: it is not among those kept", row.Seq)
-			}
-		}
-		// This comes last, since renewals wait for it to commit.
-		var err error
-		newLast, err = selectOne(ctx, t, scalar[int64],
-			`UPDATE gyre_threads SET epoch = $1 WHERE base = $2 RETURNING coalesce(`+lastKey+` - base, 0)`, epoch, c.base)
+			c.news.Announce(waiting)
+			return c.insert(t, w.rows)
+		})
+	}
+	if err != nil {
 		return err
-	})
-	if err == nil {
-		c.last = newLast
 	}
-	return err
+	c.last = last
+	return nil
 }
 
-// lock keeps the thread from being taken over until the transaction ends.
-func (c *claim) lock(t *tx) error {
-	_, err := selectOne(t.ctx, t, scalar[int64], c.claims.sql.check, c.base, c.token)
-	if errors.Is(err, sql.ErrNoRows) {
-		return checkpoint.ErrClaimLost
-	}
-	return err
-}
-
-func (c *claim) Release(ctx context.Context, summary *checkpoint.Summary) error {
-	cs := c.claims
-	cs.mu.Lock()
-	ended := c.ended
-	c.ended = checkpoint.ErrClaimLost
-	delete(cs.held, c.token)
-	cs.mu.Unlock()
-	if ended != nil {
-		return ended
-	}
-
-	// A release that a power cut undoes is a claim that ends by itself. Only a
-	// new summary must last, since deadlines are found by it.
-	mode, stored, updated := bare|lazy, c.thread.Summary, c.thread.Updated
-	if summary != nil {
-		if summary.Status != stored.Status || !summary.Due.Equal(stored.Due) {
-			mode = bare
+// lastAfter checks the numbers of rows to be added, and returns that of the thread's last row then.
+func (c *claim) lastAfter(rows []checkpoint.Row) (int64, error) {
+	last := c.last
+	for _, row := range rows {
+		follows := last == 0 || row.Seq == last+1
+		if !follows || row.Seq < 1 || row.Seq > math.MaxUint32 {
+			return 0, fmt.Errorf("row %d can't follow row %d", row.Seq, last)
 		}
-		stored, updated = *summary, time.Now()
+		last = row.Seq
 	}
-	statement, args := cs.sql.release, []any{string(stored.Status), micros(stored.Due), updated.UnixMicro()}
-	if c.last == 0 && c.unsure == nil {
-		statement, args = cs.sql.remove, nil
-	}
-	repeated := false
-	return c.change(ctx, mode, func(t *tx) error {
-		err := c.fenced(t, statement, args...)
-		if repeated && errors.Is(err, checkpoint.ErrClaimLost) {
-			return nil // the attempt whose reply was lost ended the claim
-		}
-		repeated = cs.db.postgres
-		return err
-	})
+	return last, nil
 }
+
+// insert adds rows in a transaction that holds the thread. After a lost reply it meets its own rows.
+func (c *claim) insert(t *tx, rows []checkpoint.Row) error {
+	for _, row := range rows {
+		const insert = `INSERT INTO gyre_rows (key, data) VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET data = excluded.data`
+		if _, err := t.exec(insert, c.base+row.Seq, c.stored(row)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stored returns a row's data as an argument.
+func (c *claim) stored(row checkpoint.Row) []byte { return blob(row.Data) }

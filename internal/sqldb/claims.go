@@ -3,215 +3,205 @@ package sqldb
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
-	"github.com/gyregraph/gyre/internal/codec"
 )
 
-// claims hands out a DB's claims and keeps them alive.
+// claims hands out a DB's claims, keeps them alive and brings them news.
 type claims struct {
 	db       *DB
 	lifetime time.Duration
 	sql      claimStatements
-	appender *appender // on Postgres
+	shortcut shortcut
 	// number counts on from a random start, so that the threads of one process
 	// lie together in the table and those of two rarely collide.
 	number atomic.Uint32
 
 	mu   sync.Mutex
-	held map[int64]*claim // by token
+	held map[int64]*claim // by token, from before they are taken until they end
 
-	stop    context.CancelFunc
-	stopped chan struct{}
+	watching   chan struct{} // wakes the poll for news
+	stop       context.CancelFunc
+	background sync.WaitGroup
 }
 
-// claimStatements take the thread's base as $1 and the claim's token as $2, or lists of them.
+// A shortcut does what every run does in the way that is quickest on one kind of
+// database. It handles only the usual case. What it leaves undone, because the
+// claim is lost, there is news or a row is locked, is done by the general statements.
+type shortcut interface {
+	// take claims a thread that is new or free, and reports whether it did.
+	take(ctx context.Context, c *claim) (bool, error)
+	// write sets w.appended and w.released for the parts that it did.
+	write(ctx context.Context, w *write) error
+}
+
+// A write is some rows to append, a release, or the one and then the other.
+// Each part is done only if the inbox has nothing that would be new to it.
+type write struct {
+	claim   *claim
+	rows    []checkpoint.Row
+	release bool
+	summary *checkpoint.Summary // for the release
+
+	appended, released bool
+	repeated           bool // a try whose reply was lost may have done it already
+}
+
+// claimStatements are the statements that depend on the dialect or the lifetime.
 //
 // On Postgres, a write holds a key-share lock on its thread until it commits.
-// That lets renewals pass, but keeps the next holder from taking the thread
-// over and missing the write.
+// That lets renewals and senders pass, but keeps the next holder from taking the
+// thread over and missing the write.
 type claimStatements struct {
-	take, create, renew, check, append, release, remove string
+	expiry string // when a claim that is taken or renewed now will end
+	held   string // finds the thread with base $1 while the claim with token $2 is alive
+	found  string // the columns that [claim.scan] reads
+
+	take, create, share, lock string
 }
 
 func newClaimStatements(db *DB, lifetime time.Duration) claimStatements {
-	expiry := fmt.Sprintf(`%s + %d`, db.now(), lifetime.Microseconds())
-	alive := `expires > ` + db.now()
-	held := ` WHERE base = $1 AND holder = $2 AND ` + alive
-	integers := db.pick(`(SELECT value FROM json_each(%s))`, `(SELECT value::bigint FROM json_array_elements_text(%s::text::json))`)
-	return claimStatements{
-		// This one finds the thread by its id.
-		take: `UPDATE gyre_threads SET holder = $2, expires = ` + expiry + ` WHERE ` + db.pick(
-			`id = $1 AND (holder = $2 OR NOT `+alive+`)`,
-			`base = (SELECT base FROM gyre_threads WHERE id = $1 AND (holder = $2 OR NOT `+alive+`) FOR UPDATE SKIP LOCKED)`),
-		create: `INSERT INTO gyre_threads (base, holder, id, epoch, created, updated, expires)
-			VALUES ($1, $2, $3, $4, $5, $5, ` + expiry + `) ON CONFLICT DO NOTHING`,
-		renew: `UPDATE gyre_threads SET expires = ` + expiry + ` WHERE base IN ` + fmt.Sprintf(integers, "$1") +
-			` AND holder IN ` + fmt.Sprintf(integers, "$2") + ` AND ` + alive + ` RETURNING holder`,
-		check: `SELECT base FROM gyre_threads` + held + db.pick(``, ` FOR KEY SHARE`),
-		// Postgres takes the rows of many threads, each with its token, and returns the
-		// tokens that held. After a lost reply it meets its own rows.
-		append: db.pick(
-			`INSERT INTO gyre_rows (key, data) SELECT base + $3, $4 FROM gyre_threads`+held,
-			`WITH held AS (
-				SELECT base, holder AS token FROM gyre_threads WHERE base = ANY ($1) AND holder = ANY ($2) AND `+alive+` FOR KEY SHARE
-			), added AS (
-				INSERT INTO gyre_rows (key, data) SELECT base + seq, data
-				FROM held JOIN unnest($2::bigint[], $3::bigint[], $4::bytea[]) AS given (token, seq, data) USING (token)
-				ON CONFLICT (key) DO UPDATE SET data = excluded.data
-			) SELECT token FROM held`),
-		release: `UPDATE gyre_threads SET expires = 0, status = $3, due = $4, updated = $5` + held,
-		remove:  `DELETE FROM gyre_threads` + held,
+	s := claimStatements{
+		expiry: fmt.Sprintf(`%s + %d`, db.now(), lifetime.Microseconds()),
+		held:   ` WHERE base = $1 AND holder = $2 AND expires > ` + db.now(),
+		found:  threadColumns + `, base, waiting, ` + db.tailColumn(),
 	}
+	free := `id = $1 AND (holder = $2 OR expires <= ` + db.now() + `)`
+	s.take = `UPDATE gyre_threads SET holder = $2, expires = ` + s.expiry + ` WHERE ` +
+		db.pick(free, `base = (SELECT base FROM gyre_threads WHERE `+free+` FOR UPDATE SKIP LOCKED)`)
+	s.create = `INSERT INTO gyre_threads (base, id, epoch, created, updated, holder, expires)
+		VALUES ($1, $2, $3, $4, $4, 0, 0) ON CONFLICT DO NOTHING`
+	s.share = `SELECT waiting FROM gyre_threads` + s.held + db.pick(``, ` FOR KEY SHARE`)
+	s.lock = `SELECT waiting FROM gyre_threads` + s.held + db.pick(``, ` FOR NO KEY UPDATE`)
+	return s
 }
 
-func startClaims(db *DB, lifetime time.Duration) *claims {
+// startClaims makes db.claims, whose shortcut the caller must set.
+func (db *DB) startClaims(lifetime time.Duration) {
 	ctx, stop := context.WithCancel(context.Background())
 	cs := &claims{
-		db: db, lifetime: lifetime, sql: newClaimStatements(db, lifetime),
-		held: map[int64]*claim{}, stop: stop, stopped: make(chan struct{}),
+		db:       db,
+		lifetime: lifetime,
+		sql:      newClaimStatements(db, lifetime),
+		held:     map[int64]*claim{},
+		watching: make(chan struct{}, 1),
+		stop:     stop,
 	}
 	cs.number.Store(rand.Uint32())
-	go cs.keepAlive(ctx)
-	return cs
+	cs.background.Go(func() { cs.keepAlive(ctx) })
+	cs.background.Go(func() { cs.pollForNews(ctx) })
+	db.claims = cs
 }
 
 // Claim implements [checkpoint.Saver].
 func (db *DB) Claim(ctx context.Context, thread string) (checkpoint.Claim, error) {
-	cs := db.claims
-	c := &claim{claims: cs, token: rand.Int64()}
-	// A statement that is cut off may still take effect, and block the thread for a lifetime.
-	steady := context.WithoutCancel(ctx)
-	err := db.retry(ctx, func() error {
-		// A power cut that undoes a claim on a file also ends its holder.
-		return db.backend.write(steady, bare|lazy, func(t *tx) error { return cs.take(t, c, blob(thread)) })
-	})
-	if err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c.last = c.thread.Last
+	cs := db.claims
+	c := &claim{claims: cs, id: thread, token: rand.Int64()}
+	// It is listed first, so that it hears of an item which is sent while it is being taken.
+	cs.mu.Lock()
+	cs.held[c.token] = c
+	cs.mu.Unlock()
+
+	started := time.Now()
+	err := cs.take(ctx, c)
+
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	cs.held[c.token] = c
+	if err != nil {
+		delete(cs.held, c.token)
+		return nil, err
+	}
+	c.renewed = started
+	c.active = true
 	return c, nil
 }
 
-func (cs *claims) take(t *tx, c *claim, id []byte) error {
-	for pause := time.Millisecond; ; {
-		c.renewed = time.Now()
-		taken, err := t.exec(cs.sql.take, id, c.token)
-		if err == nil && taken == 0 {
-			base := int64(cs.number.Add(1)&math.MaxInt32) << 32
-			_, err = t.exec(cs.sql.create, base, c.token, id, rand.Int64(), c.renewed.UnixMicro())
-		}
-		if err != nil {
+func (cs *claims) take(ctx context.Context, c *claim) error {
+	taken, err := cs.shortcut.take(ctx, c)
+	if taken || err != nil {
+		return err
+	}
+	for pause := time.Millisecond; ; pause *= 2 {
+		// A power cut that undoes a claim on a file also ends its holder.
+		err := cs.db.writeSteadily(ctx, bare|lazy, func(t *tx) error { return cs.tryToTake(t, c) })
+		if !errors.Is(err, errLocked) {
 			return err
 		}
-		// Only a statement that starts now is sure to see the last holder's rows.
-		var found bool
-		var token, expires int64
-		err = t.each(func(rows *sql.Rows) (err error) {
-			found = true
-			c.thread, err = scanThread(rows, &c.base, &token, &expires)
+		if pause > time.Second {
+			return checkpoint.ErrBusy
+		}
+		time.Sleep(pause)
+	}
+}
+
+// errLocked means that a thread is free, but that a sender, or a renewal which
+// raced the release, has it locked for a moment.
+var errLocked = errors.New("the thread is locked")
+
+func (cs *claims) tryToTake(t *tx, c *claim) error {
+	for {
+		if _, err := t.exec(cs.sql.take, blob(c.id), c.token); err != nil {
 			return err
-		}, `SELECT `+threadColumns+`, base, holder, expires FROM gyre_threads WHERE id = $1`, id)
+		}
+		var holder, expires int64
+		err := t.one(into(&holder, &expires), `SELECT holder, expires FROM gyre_threads WHERE id = $1`, blob(c.id))
 		switch {
+		case errors.Is(err, sql.ErrNoRows):
+			if err := cs.create(t, c.id); err != nil {
+				return err
+			}
 		case err != nil:
 			return err
-		case !found: // another thread has that base
-			cs.number.Store(rand.Uint32())
-		case token != c.token && expires == 0 && pause < time.Second:
-			// It is free, but was skipped: a renewal that raced its release still locks it.
-			time.Sleep(pause)
-			pause *= 2
-		case token != c.token:
-			return checkpoint.ErrBusy
+		case holder == c.token:
+			// Only a statement that starts now is sure to see the last holder's rows.
+			return t.one(c.scan, `SELECT `+cs.sql.found+` FROM gyre_threads WHERE id = $1`, blob(c.id))
+		case expires == 0:
+			return errLocked
 		default:
-			return nil
+			return checkpoint.ErrBusy
 		}
 	}
 }
 
-func (cs *claims) keepAlive(ctx context.Context) {
-	defer close(cs.stopped)
-	ticker := time.NewTicker(cs.lifetime / 4)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			cs.renew(ctx)
-		case <-ctx.Done():
-			return
-		}
+// create adds a thread that nobody holds, unless its id or the base chosen for it is taken.
+func (cs *claims) create(t *tx, id string) error {
+	created, err := t.exec(cs.sql.create, cs.nextBase(), blob(id), rand.Int64(), time.Now().UnixMicro())
+	if err == nil && created == 0 {
+		cs.number.Store(rand.Uint32()) // the following bases are likely to be taken too
 	}
+	return err
 }
 
-// renew extends all claims in one statement, and tells those that it couldn't.
-func (cs *claims) renew(ctx context.Context) {
-	cs.mu.Lock()
-	due := slices.Collect(maps.Values(cs.held))
-	cs.mu.Unlock()
-	if len(due) == 0 {
-		return
-	}
-	// Giving up on a silent connection leaves time to try another.
-	ctx, cancel := context.WithTimeout(ctx, cs.lifetime/2)
-	defer cancel()
-	started := time.Now()
-	extended, err := cs.extend(ctx, due)
+// nextBase returns the base for a new thread. Its rows' keys are that plus their numbers.
+func (cs *claims) nextBase() int64 { return int64(cs.number.Add(1)&math.MaxInt32) << 32 }
 
+// activeClaims returns the claims that are taken and are not being released.
+func (cs *claims) activeClaims() []*claim {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	for _, c := range due {
-		switch {
-		case cs.held[c.token] == nil: // released meanwhile
-		case extended[c.token]:
-			c.renewed = started
-		case err == nil:
-			cs.lose(c, checkpoint.ErrClaimLost)
-		case time.Since(c.renewed) > cs.lifetime:
-			cs.lose(c, fmt.Errorf("%w: renewing it: %v", checkpoint.ErrClaimLost, err)) //nolint:errorlint // no longer a timeout or transient
+	var active []*claim
+	for _, c := range cs.held {
+		if c.active {
+			active = append(active, c)
 		}
 	}
-}
-
-// extend returns the tokens of the claims that were still alive.
-func (cs *claims) extend(ctx context.Context, due []*claim) (map[int64]bool, error) {
-	var bases, tokens []int64
-	for _, c := range due {
-		bases, tokens = append(bases, c.base), append(tokens, c.token)
-	}
-	var alive []int64
-	err := cs.db.writeAs(ctx, bare|lazy|urgent, func(t *tx) (err error) {
-		alive, err = selectAll(ctx, t, scalar[int64], cs.sql.renew, jsonList(bases), jsonList(tokens))
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	extended := make(map[int64]bool, len(alive))
-	for _, token := range alive {
-		extended[token] = true
-	}
-	return extended, nil
-}
-
-func jsonList(integers []int64) string {
-	list, _ := codec.Marshal(integers) // integers always encode
-	return string(list)
+	return active
 }
 
 // lose is called with cs.mu held.
 func (cs *claims) lose(c *claim, cause error) {
 	delete(cs.held, c.token)
+	c.active = false
 	c.ended = cause
 	if c.onLost != nil {
 		go c.onLost()
@@ -220,7 +210,7 @@ func (cs *claims) lose(c *claim, cause error) {
 
 func (cs *claims) close() {
 	cs.stop()
-	<-cs.stopped
+	cs.background.Wait()
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	for _, c := range cs.held {

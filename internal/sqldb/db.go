@@ -10,13 +10,18 @@
 // them wait for a locked SQLite file and outlast a dropped connection, so the
 // functions given to them may be called more than once.
 //
+// A thread is a row of gyre_threads. Its base, a multiple of 2^32, plus a row's
+// number is the key in gyre_rows. A [claim] is a random token in the thread's row
+// with a time at which it expires, and every write checks both. What each run
+// does (claim, append, release) has a [shortcut] for each dialect. All else, and
+// whatever the shortcut finds unusual, takes statements that both dialects share.
+//
 // The schema is in migrations/DIALECT/NUMBER_NAME.sql, in goose's format. Each
 // change takes the next number in both folders. Names start with gyre_.
 package sqldb
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -30,7 +35,14 @@ const DefaultClaimLifetime = 10 * time.Second
 
 const minClaimLifetime = 100 * time.Millisecond
 
-var errClosed = errors.New("the database is closed")
+// maxGroup bounds how many writes share a commit, and so how long later ones wait for it.
+const maxGroup = 256
+
+var (
+	errClosed = errors.New("the database is closed")
+	// errNotStored is the outcome of a queued write until the real one is known.
+	errNotStored = errors.New("a write that shared the commit panicked")
+)
 
 // Config holds what both dialects need to know.
 type Config struct {
@@ -110,11 +122,6 @@ func (db *DB) pick(sqlite, postgres string) string {
 	return sqlite
 }
 
-// now is an expression for the database's clock, in microseconds.
-func (db *DB) now() string {
-	return db.pick(`CAST(unixepoch('subsec') * 1e6 AS INTEGER)`, `(date_part('epoch', clock_timestamp()) * 1e6)::bigint`)
-}
-
 // write runs fn in a transaction, which is on disk when write returns, or is
 // rolled back if fn fails. On SQLite writers take turns, and those that wait
 // share a commit, so fn must be quick and use nothing of db but its argument.
@@ -125,6 +132,13 @@ func (db *DB) write(ctx context.Context, fn func(*tx) error) error {
 
 func (db *DB) writeAs(ctx context.Context, mode writeMode, fn func(*tx) error) error {
 	return db.retry(ctx, func() error { return db.backend.write(ctx, mode, fn) })
+}
+
+// writeSteadily is writeAs for a write that would do harm if it took effect after its
+// caller had been told otherwise. Ending ctx stops further tries, but not one that has begun.
+func (db *DB) writeSteadily(ctx context.Context, mode writeMode, fn func(*tx) error) error {
+	steady := context.WithoutCancel(ctx)
+	return db.retry(ctx, func() error { return db.backend.write(steady, mode, fn) })
 }
 
 // read runs fn outside any transaction: each statement sees its own moment.
@@ -160,32 +174,4 @@ func (db *DB) retry(ctx context.Context, try func() error) error {
 			return fmt.Errorf("%w: %w", ctx.Err(), err)
 		}
 	}
-}
-
-// blob is text or data as an argument. It is never NULL.
-func blob[T ~string | ~[]byte](data T) []byte {
-	if len(data) == 0 {
-		return []byte{}
-	}
-	return []byte(data)
-}
-
-// micros is a time as an argument, or NULL for the zero time.
-func micros(t time.Time) sql.NullInt64 {
-	return sql.NullInt64{Int64: t.UnixMicro(), Valid: !t.IsZero()}
-}
-
-// instant scans what [micros] stored: row.Scan((*instant)(&t)).
-type instant time.Time
-
-func (i *instant) Scan(value any) error {
-	switch value := value.(type) {
-	case nil:
-		*i = instant{}
-	case int64:
-		*i = instant(time.UnixMicro(value).UTC())
-	default:
-		return fmt.Errorf("a stored time is a %T", value)
-	}
-	return nil
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/gyregraph/gyre/store"
 )
 
-// Items returns the database as long-term memory.
-func (db *DB) Items() store.Backend { return items{db} }
+// Memory returns the database as long-term memory.
+func (db *DB) Memory() store.Backend { return items{db} }
 
 type items struct{ db *DB }
 
@@ -90,7 +90,8 @@ func (s items) Sweep(ctx context.Context, now time.Time, limit int) (int, error)
 func (s items) deleteSome(ctx context.Context, c clause, limit int) (int, error) {
 	row := s.db.pick(`rowid`, `ctid`)
 	some := `SELECT ` + row + ` FROM gyre_store` + c.where() + `LIMIT ` + c.arg(limit)
-	deleted, err := s.change(ctx, `DELETE FROM gyre_store WHERE `+row+s.db.pick(` IN (`+some+`)`, ` = ANY (ARRAY (`+some+` FOR UPDATE))`), c.args...)
+	amongThose := s.db.pick(` IN (`+some+`)`, ` = ANY (ARRAY (`+some+` FOR UPDATE))`)
+	deleted, err := s.change(ctx, `DELETE FROM gyre_store WHERE `+row+amongThose, c.args...)
 	return int(deleted), err
 }
 

@@ -42,14 +42,16 @@ func (s items) postgresScan(ctx context.Context, c *clause, scan store.Scan) (st
 	for _, part := range scan.Contains {
 		c.and(`position(?::bytea IN value) > 0`, blob(part))
 	}
-	more, order := ``, `updated`
+	more := ``
+	order := `updated`
 	if scan.Near != nil {
 		distance, err := s.db.pgvector(ctx, `embedding`, c.arg(scan.Near)+`::real[]`)
 		if err != nil {
 			return "", err
 		}
 		// No dot product of unit vectors reaches 2.
-		more, order = `, embedder, CASE WHEN embedder = `+c.arg(blob(scan.Embedder))+` THEN -`+distance+` ELSE 2 END AS score`, `score`
+		more = `, embedder, CASE WHEN embedder = ` + c.arg(blob(scan.Embedder)) + ` THEN -` + distance + ` ELSE 2 END AS score`
+		order = `score`
 		c.and(`embedding IS NOT NULL`)
 	}
 	query := `SELECT ` + itemColumns + more + ` FROM gyre_store` + c.where()

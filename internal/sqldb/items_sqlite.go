@@ -10,7 +10,8 @@ import (
 // sqliteScan picks rows from an index alone, and then reads them in the file's
 // order. It leaves ranking by meaning to the store.
 func (s items) sqliteScan(ctx context.Context, c *clause, scan store.Scan) (_ string, err error) {
-	from, order := byNamespace, ``
+	from := byNamespace
+	order := ``
 	if scan.Limit > 0 && scan.Near == nil && scan.Contains == nil {
 		if from, err = s.wayToNewest(ctx, *c, scan.Limit); err != nil {
 			return "", err

@@ -26,8 +26,8 @@ func OpenPostgres(ctx context.Context, pool, reserve *sql.DB, config Config) (*D
 	if err := db.retry(ctx, func() error { return db.migrate(ctx, pool) }); err != nil {
 		return nil, errors.Join(err, db.backend.close())
 	}
-	db.claims = startClaims(db, config.ClaimLifetime)
-	db.claims.appender = &appender{lanes: make(chan struct{}, config.Connections)}
+	db.startClaims(config.ClaimLifetime)
+	db.claims.shortcut = newPostgresShortcut(db, config.Connections)
 	return db, nil
 }
 

@@ -24,7 +24,8 @@ const maxPrepared = 256
 // statement returns nil if the query is to be run unprepared.
 func (p *prepared) statement(ctx context.Context, query string) (*sql.Stmt, error) {
 	p.mu.Lock()
-	statement, full := p.statements[query], len(p.statements) >= maxPrepared
+	statement := p.statements[query]
+	full := len(p.statements) >= maxPrepared
 	p.mu.Unlock()
 	if statement != nil || full {
 		return statement, nil

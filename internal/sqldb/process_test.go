@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/testenv"
 	"github.com/gyregraph/gyre/postgres"
 	"github.com/gyregraph/gyre/sqlite"
@@ -29,7 +30,8 @@ import (
 const lifetime = 2 * time.Second
 
 type database interface {
-	checkpoint.Saver
+	checkpoint.Inbox
+	ledger.Keeper
 	io.Closer
 }
 
@@ -280,5 +282,78 @@ func TestClosedDatabaseFails(t *testing.T) {
 				t.Errorf("got %v, want an error that says closed", err)
 			}
 		}
+	})
+}
+
+func TestNewsFromAnotherProcess(t *testing.T) {
+	onEach(t, func(t *testing.T, address string) {
+		ctx := t.Context()
+		sender := mustOpen(t, address)
+		taken, err := mustOpen(t, address).Claim(ctx, "t")
+		must(t, err)
+		claim := taken.(checkpoint.InboxClaim)
+		read := func(want int) {
+			t.Helper()
+			if !claim.HasNews() {
+				t.Error("the claim has no news")
+			}
+			items, err := claim.Items(ctx)
+			if err != nil || len(items) != want || claim.HasNews() {
+				t.Errorf("read %d items (%v), want %d and no more news", len(items), err, want)
+			}
+		}
+
+		must(t, sender.Send(ctx, "t", checkpoint.Item{}))
+		must(t, claim.Append(ctx, append(row(1), row(2)...)))
+		read(1)
+
+		for want := 2; want <= 3; want++ { // the poll goes to sleep in between
+			heard := make(chan struct{})
+			stop := claim.Watch(func() { close(heard) })
+			must(t, sender.Send(ctx, "t", checkpoint.Item{}))
+			<-heard
+			stop()
+			read(want)
+			time.Sleep(60 * time.Millisecond)
+		}
+
+		must(t, sender.Send(ctx, "t", checkpoint.Item{}))
+		idle := &checkpoint.Summary{Status: checkpoint.Idle}
+		must(t, claim.(checkpoint.Finisher).Finish(ctx, row(3), idle))
+		must(t, claim.Release(ctx, idle))
+		due, err := sender.List(ctx, checkpoint.Query{DueBy: time.Now()})
+		if err != nil || len(due) != 1 || count(t, sender, "t") != 3 {
+			t.Errorf("the threads that are due are %v (%v)", due, err)
+		}
+	})
+}
+
+func TestAnItemWakesTheServersThread(t *testing.T) {
+	onEach(t, func(t *testing.T, address string) {
+		const id = "00000000-0000-4000-8000-000000000001"
+		ctx := t.Context()
+		db := mustOpen(t, address)
+		served := ledger.Of(db)
+		now := time.Now()
+		must(t, served.CreateThread(ctx, ledger.Thread{ID: id, Graph: "g", Created: now, Updated: now, StateUpdated: now}))
+		wantWaking := func(when string) {
+			t.Helper()
+			work, err := served.Waking(ctx, time.Now())
+			if err != nil || len(work) != 1 || work[0].Graph != "g" {
+				t.Errorf("%s, the work is %v (%v)", when, work, err)
+			}
+		}
+		must(t, db.Send(ctx, id, checkpoint.Item{}))
+		wantWaking("after a send")
+
+		claim, err := db.Claim(ctx, id)
+		must(t, err)
+		must(t, served.Change(ctx, id, nil, func(thread *ledger.Thread, _ ledger.Tx) error {
+			thread.Due = time.Time{}
+			thread.Next.At = time.Time{}
+			return nil
+		}))
+		must(t, claim.Release(ctx, nil))
+		wantWaking("after a run that did not see the item")
 	})
 }

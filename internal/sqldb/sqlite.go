@@ -41,7 +41,8 @@ func OpenSQLite(pool *sql.DB, fullSync bool, config Config) (*DB, error) {
 		readers: &prepared{on: pool},
 		writer:  newWriter(conn, fullSync),
 	}
-	db.claims = startClaims(db, config.ClaimLifetime)
+	db.startClaims(config.ClaimLifetime)
+	db.claims.shortcut = newSQLiteShortcut(db)
 	return db, nil
 }
 

@@ -6,19 +6,38 @@ import (
 	"database/sql"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/gyregraph/gyre/checkpoint"
 )
 
-// threadColumns are what [scanThread] reads from gyre_threads.
-const threadColumns = `id, epoch, created, updated, status, due, coalesce(` + lastKey + ` - base, 0)`
+const (
+	// threadColumns are the columns of gyre_threads for [threadFields].
+	threadColumns = `id, epoch, created, updated, status, due, ` + lastSeq
 
-const lastKey = `(SELECT key FROM gyre_rows WHERE key > base AND key <= base + 4294967295 ORDER BY key DESC LIMIT 1)`
+	// These describe the newest row of a thread.
+	lastRow = ` FROM gyre_rows WHERE key > base AND key <= base + 4294967295 ORDER BY key DESC LIMIT 1`
+	lastKey = `(SELECT key` + lastRow + `)`
+	lastSeq = `coalesce(` + lastKey + ` - base, 0)`
+)
 
-func scanThread(rows *sql.Rows, more ...any) (t checkpoint.Thread, err error) {
-	columns := []any{&t.ID, &t.Epoch, (*instant)(&t.Created), (*instant)(&t.Updated), &t.Status, (*instant)(&t.Due), &t.Last}
-	err = rows.Scan(append(columns, more...)...)
+func threadFields(t *checkpoint.Thread) []any {
+	return []any{&t.ID, &t.Epoch, (*instant)(&t.Created), (*instant)(&t.Updated), &t.Status, (*instant)(&t.Due), &t.Last}
+}
+
+func scanThread(rows *sql.Rows) (t checkpoint.Thread, err error) {
+	err = rows.Scan(threadFields(&t)...)
 	return t, err
+}
+
+// tailSize is how much of a thread's newest row a claim reads.
+func (db *DB) tailSize() int { return checkpoint.TailSize }
+
+// tailColumn is an expression for that much of it.
+func (db *DB) tailColumn() string {
+	size := strconv.Itoa(db.tailSize())
+	tail := db.pick(`substr(data, -`+size+`)`, `substring(data FROM greatest(length(data) - `+size+`, 0) + 1)`)
+	return `(SELECT ` + tail + lastRow + `)`
 }
 
 // readPage is one statement, so that the epoch, which comes as row 0, belongs to the rows.
@@ -34,6 +53,7 @@ const readPage = `
 
 // Read implements [checkpoint.Saver].
 func (db *DB) Read(ctx context.Context, thread string, before int64, limit int) (checkpoint.Page, error) {
+	newest := min(max(before, 1)-1, math.MaxUint32)
 	var page checkpoint.Page
 	err := db.read(ctx, func(t *tx) error {
 		page = checkpoint.Page{}
@@ -47,7 +67,7 @@ func (db *DB) Read(ctx context.Context, thread string, before int64, limit int) 
 				page.Rows = append(page.Rows, row)
 			}
 			return err
-		}, readPage, blob(thread), min(max(before, 1)-1, math.MaxUint32), max(limit, 0))
+		}, readPage, blob(thread), newest, max(limit, 0))
 	})
 	if err != nil {
 		return checkpoint.Page{}, err
@@ -80,6 +100,5 @@ func (db *DB) List(ctx context.Context, query checkpoint.Query) ([]checkpoint.Th
 	if query.Limit > 0 {
 		statement += ` LIMIT ` + c.arg(query.Limit)
 	}
-	scan := func(rows *sql.Rows) (checkpoint.Thread, error) { return scanThread(rows) }
-	return selectAll(ctx, db, scan, statement, c.args...)
+	return selectAll(ctx, db, scanThread, statement, c.args...)
 }

@@ -3,8 +3,6 @@ package sqldb
 import (
 	"context"
 	"database/sql"
-	"strconv"
-	"strings"
 )
 
 // A tx runs statements for one call of [DB.read] or [DB.write].
@@ -40,6 +38,24 @@ func (t *tx) each(visit func(*sql.Rows) error, query string, args ...any) error 
 		}
 	}
 	return rows.Err()
+}
+
+// one runs a query of at most one row, and calls visit at it or returns [sql.ErrNoRows].
+func (t *tx) one(visit func(*sql.Rows) error, query string, args ...any) error {
+	found := false
+	err := t.each(func(rows *sql.Rows) error {
+		found = true
+		return visit(rows)
+	}, query, args...)
+	if err == nil && !found {
+		return sql.ErrNoRows
+	}
+	return err
+}
+
+// into returns a function that scans a row into variables.
+func into(columns ...any) func(*sql.Rows) error {
+	return func(rows *sql.Rows) error { return rows.Scan(columns...) }
 }
 
 func (t *tx) read(_ context.Context, fn func(*tx) error) error { return fn(t) }
@@ -97,40 +113,4 @@ func (db *DB) stream(ctx context.Context, visit func(*sql.Rows) error, query str
 func scalar[T any](rows *sql.Rows) (value T, err error) {
 	err = rows.Scan(&value)
 	return value, err
-}
-
-// A clause gathers the conditions and arguments of a query that is built at run time.
-type clause struct {
-	conditions []string
-	args       []any
-}
-
-// arg adds an argument and returns its placeholder.
-func (c *clause) arg(value any) string {
-	c.args = append(c.args, value)
-	return "$" + strconv.Itoa(len(c.args))
-}
-
-// and adds a condition, in which each ? stands for the next of args.
-func (c *clause) and(condition string, args ...any) {
-	for _, value := range args {
-		condition = strings.Replace(condition, "?", c.arg(value), 1)
-	}
-	c.conditions = append(c.conditions, condition)
-}
-
-// hasPrefix adds the condition that a column of bytes starts with prefix,
-// which must not be followed there by the byte 0xff. In UTF-8 it never is.
-func (c *clause) hasPrefix(column, prefix string) {
-	if prefix != "" {
-		c.and(column+" >= ? AND "+column+" < ?", blob(prefix), blob(prefix+"\xff"))
-	}
-}
-
-// where returns the WHERE clause, if any, with a space on either side.
-func (c *clause) where() string {
-	if len(c.conditions) == 0 {
-		return " "
-	}
-	return " WHERE " + strings.Join(c.conditions, " AND ") + " "
 }

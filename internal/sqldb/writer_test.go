@@ -32,11 +32,6 @@ func openFile(t *testing.T, fullSync bool) *DB {
 func TestWaitingJobsShareACommitButNotAFailure(t *testing.T) {
 	db := openFile(t, true)
 	w := db.backend.(*sqliteBackend).writer
-	queued := func() int {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		return len(w.queue)
-	}
 	stored := func() []int {
 		keys, err := selectAll(t.Context(), db, scalar[int], `SELECT key FROM gyre_rows ORDER BY key`)
 		if err != nil {
@@ -66,7 +61,7 @@ func TestWaitingJobsShareACommitButNotAFailure(t *testing.T) {
 		for key := range errs {
 			jobs.Go(func() { job(key) })
 		}
-		for queued() < len(errs) {
+		for w.queue.Len() < len(errs) {
 			runtime.Gosched()
 		}
 		return nil

@@ -33,6 +33,99 @@ CREATE TABLE gyre_inbox (
 CREATE UNIQUE INDEX gyre_inbox_lookup ON gyre_inbox (base, lookup) WHERE lookup IS NOT NULL;
 CREATE INDEX gyre_inbox_unused ON gyre_inbox (base, id, size) WHERE used_by IS NULL;
 
+-- The two functions do what every run does, for many threads at once. They pass over a thread
+-- that is locked or in any way unusual, and leave it to the caller's general statements.
+-- A session keeps their plans, which must therefore use the indexes however small the tables are.
+
+-- gyre_claim claims the threads that are new or were released, and describes those.
+-- +goose StatementBegin
+CREATE FUNCTION gyre_claim(
+    ids bytea[], tokens bigint[], new_bases bigint[], new_epochs bigint[], moment bigint, lifetime bigint, tail_size integer
+) RETURNS TABLE (
+    id bytea, epoch bigint, created bigint, updated bigint, status text, due bigint, last bigint,
+    base bigint, waiting bigint, tail bytea, holder bigint
+) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+#variable_conflict use_column
+DECLARE
+    expiry bigint := (date_part('epoch', clock_timestamp()) * 1e6)::bigint + lifetime;
+    new_threads integer;
+BEGIN
+    -- Going in the order of the ids keeps two calls from waiting for each other.
+    RETURN QUERY
+        INSERT INTO gyre_threads (base, id, epoch, holder, expires, created, updated)
+        SELECT given.base, given.id, given.epoch, given.token, expiry, moment, moment
+        FROM unnest(new_bases, ids, new_epochs, tokens) AS given (base, id, epoch, token)
+        WHERE (SELECT true FROM gyre_threads t WHERE t.id = given.id) IS NULL
+        ORDER BY given.id
+        ON CONFLICT DO NOTHING
+        RETURNING id, epoch, created, updated, status, due, 0::bigint, base, waiting, NULL::bytea, holder;
+    GET DIAGNOSTICS new_threads = ROW_COUNT;
+    IF new_threads = cardinality(ids) THEN
+        -- A new thread holds nothing yet, so its claim reaches the disk with its first write.
+        PERFORM set_config('synchronous_commit', 'off', true);
+        RETURN;
+    END IF;
+
+    FOR i IN 1 .. cardinality(ids) LOOP
+        UPDATE gyre_threads SET holder = tokens[i], expires = expiry
+        WHERE base = (SELECT t.base FROM gyre_threads t WHERE t.id = ids[i] AND t.expires = 0 FOR UPDATE SKIP LOCKED);
+        CONTINUE WHEN NOT FOUND;
+        -- Only a statement that starts now is sure to see the last holder's rows.
+        RETURN QUERY
+            SELECT t.id, t.epoch, t.created, t.updated, t.status, t.due, coalesce(newest.key - t.base, 0), t.base, t.waiting,
+                substring(newest.data FROM greatest(length(newest.data) - tail_size, 0) + 1), t.holder
+            FROM gyre_threads t LEFT JOIN LATERAL (
+                SELECT key, data FROM gyre_rows WHERE key > t.base AND key <= t.base + 4294967295 ORDER BY key DESC LIMIT 1
+            ) AS newest ON true
+            WHERE t.id = ids[i];
+    END LOOP;
+END $$;
+-- +goose StatementEnd
+
+-- gyre_write appends rows and then releases claims. It does each only if the claim is alive, and the
+-- inbox has no item newer than the one that the holder knows of, or has read. It returns the tokens of those that it did.
+-- +goose StatementBegin
+CREATE FUNCTION gyre_write(
+    row_bases bigint[], row_tokens bigint[], known_items bigint[], seqs bigint[], contents bytea[],
+    release_bases bigint[], release_tokens bigint[], read_items bigint[], statuses text[], dues bigint[], moment bigint
+) RETURNS TABLE (done bigint, is_release boolean)
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    clock bigint := (date_part('epoch', clock_timestamp()) * 1e6)::bigint;
+    appended bigint[];
+BEGIN
+    -- After a lost reply the insert meets its own rows.
+    WITH held AS (
+        SELECT given.* FROM unnest(row_bases, row_tokens, known_items, seqs, contents) AS given (base, token, known, seq, data),
+        LATERAL (
+            SELECT FROM gyre_threads t
+            WHERE t.base = given.base AND t.holder = given.token AND t.expires > clock AND t.waiting <= given.known
+            FOR KEY SHARE
+        ) AS thread
+    ), added AS (
+        INSERT INTO gyre_rows (key, data) SELECT base + seq, data FROM held
+        ON CONFLICT (key) DO UPDATE SET data = excluded.data
+    )
+    SELECT coalesce(array_agg(token), '{}') INTO appended FROM held;
+    RETURN QUERY SELECT unnest(appended), false;
+
+    FOR i IN 1 .. coalesce(cardinality(release_bases), 0) LOOP
+        CONTINUE WHEN release_tokens[i] = ANY (row_tokens) AND release_tokens[i] <> ALL (appended);
+        -- Without a status there is no summary to store.
+        RETURN QUERY
+            UPDATE gyre_threads SET expires = 0,
+                status = coalesce(statuses[i], status),
+                due = CASE WHEN statuses[i] IS NULL THEN due ELSE dues[i] END,
+                updated = CASE WHEN statuses[i] IS NULL THEN updated ELSE moment END
+            WHERE base = (
+                SELECT t.base FROM gyre_threads t
+                WHERE t.base = release_bases[i] AND t.holder = release_tokens[i] AND t.expires > clock AND t.waiting <= read_items[i]
+                FOR NO KEY UPDATE SKIP LOCKED)
+            RETURNING holder, true;
+    END LOOP;
+END $$;
+-- +goose StatementEnd
+
 -- Facts about the database as a whole.
 CREATE TABLE gyre_settings (
     name  text PRIMARY KEY,

@@ -1,0 +1,42 @@
+package sqldb
+
+import (
+	"strconv"
+	"strings"
+)
+
+// A clause gathers the conditions and arguments of a query that is built at run time.
+type clause struct {
+	conditions []string
+	args       []any
+}
+
+// arg adds an argument and returns its placeholder.
+func (c *clause) arg(value any) string {
+	c.args = append(c.args, value)
+	return "$" + strconv.Itoa(len(c.args))
+}
+
+// and adds a condition, in which each ? stands for the next of args.
+func (c *clause) and(condition string, args ...any) {
+	for _, value := range args {
+		condition = strings.Replace(condition, "?", c.arg(value), 1)
+	}
+	c.conditions = append(c.conditions, condition)
+}
+
+// hasPrefix adds the condition that a column of bytes starts with prefix,
+// which must not be followed there by the byte 0xff. In UTF-8 it never is.
+func (c *clause) hasPrefix(column, prefix string) {
+	if prefix != "" {
+		c.and(column+" >= ? AND "+column+" < ?", blob(prefix), blob(prefix+"\xff"))
+	}
+}
+
+// where returns the WHERE clause, if any, with a space on either side.
+func (c *clause) where() string {
+	if len(c.conditions) == 0 {
+		return " "
+	}
+	return " WHERE " + strings.Join(c.conditions, " AND ") + " "
+}
