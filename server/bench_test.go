@@ -10,8 +10,8 @@ import (
 
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/uid"
+	"github.com/gyregraph/gyre/server/internal/rawjson"
 	"github.com/gyregraph/gyre/server/internal/runs"
-	"github.com/gyregraph/gyre/server/internal/wire"
 )
 
 func BenchmarkCreateAndWait(b *testing.B) {
@@ -31,8 +31,8 @@ func BenchmarkSearch100000Threads(b *testing.B) {
 	for i := range 100_000 {
 		group.Go(func() error {
 			thread := ledger.Thread{ID: uid.Ordered(), Status: ledger.ThreadIdle, Metadata: []byte("{}"), Created: time.Now(), StateUpdated: time.Now()}
-			metadata := wire.Object{"app": wire.Quote("chat"), "user": wire.Quote(fmt.Sprint(i % 10_000)), "graph_id": wire.Quote("echo")}
-			if err := (runs.Patch{Metadata: metadata}).Apply(&thread); err != nil {
+			metadata := rawjson.Object{"app": rawjson.Quote("chat"), "user": rawjson.Quote(fmt.Sprint(i % 10_000))}
+			if err := (runs.Patch{Graph: "echo", Metadata: metadata}).Apply(&thread); err != nil {
 				return err
 			}
 			return ledger.Of(s.db).CreateThread(b.Context(), thread)

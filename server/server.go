@@ -15,9 +15,10 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/ledger"
-	"github.com/gyregraph/gyre/server/internal/api"
 	"github.com/gyregraph/gyre/server/internal/catalog"
 	"github.com/gyregraph/gyre/server/internal/executor"
+	"github.com/gyregraph/gyre/server/internal/gate"
+	"github.com/gyregraph/gyre/server/internal/langgraph"
 	"github.com/gyregraph/gyre/server/internal/runs"
 	"github.com/gyregraph/gyre/store"
 )
@@ -34,7 +35,8 @@ type Database interface {
 // requests from its own machine.
 type Server struct {
 	config
-	api      *api.API
+	handler  http.Handler
+	gate     *gate.Gate
 	runs     *runs.Service
 	shutdown sync.Once
 	stopErr  error
@@ -60,28 +62,44 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 		s.executor = executor.Local(s.limits.Running)
 	}
 	s.runs, err = runs.Start(runs.Config{
-		Ledger: ledger.Of(db), Saver: saver, Store: cmp.Or(s.store, db.Store()), Catalog: hosted, Executor: s.executor, Log: s.log,
-		Queue: s.limits.Queue, ThreadQueue: s.limits.ThreadQueue, KeepEvents: s.limits.KeepEvents, ThreadTTL: s.limits.ThreadTTL,
-		RunEvents: s.limits.RunEvents, WebhookHosts: s.webhookHosts,
+		Ledger:   ledger.Of(db),
+		Saver:    saver,
+		Catalog:  hosted,
+		Executor: s.executor,
+		Store:    cmp.Or(s.store, db.Store()),
+		Log:      s.log,
+		Limits: runs.Limits{
+			Queue:       s.limits.Queue,
+			ThreadQueue: s.limits.ThreadQueue,
+			RunEvents:   s.limits.RunEvents,
+			KeepEvents:  s.limits.KeepEvents,
+			ThreadTTL:   s.limits.ThreadTTL,
+		},
+		WebhookHosts: s.webhookHosts,
+		WebhookBody:  langgraph.WebhookBody,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("server: starting the executor: %w", err)
 	}
-	s.api = api.New(api.Config{
-		Runs: s.runs, Log: s.log, Page: s.page, Key: s.key, Authenticate: s.authenticate, Origins: s.origins,
-		Body: s.limits.Body, Nesting: s.limits.Nesting, PageSize: s.limits.PageSize, Requests: s.limits.Requests,
-	})
+	s.gate = &gate.Gate{
+		Key:          s.key,
+		Authenticate: s.authenticate,
+		Origins:      s.origins,
+		Log:          s.log,
+		MaxRequests:  s.limits.Requests,
+		MaxBody:      s.limits.Body,
+		MaxNesting:   s.limits.Nesting,
+	}
+	s.handler = langgraph.New(langgraph.Config{Runs: s.runs, Gate: s.gate, Page: s.page, PageSize: s.limits.PageSize})
 	return s, nil
 }
 
 // ServeHTTP implements http.Handler. To mount it below a path, use http.StripPrefix.
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.api.ServeHTTP(w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.ServeHTTP(w, r) }
 
 // QueueDepth counts the runs that wait and those that execute, in all processes.
 func (s *Server) QueueDepth(ctx context.Context) (pending, running int, err error) {
-	active, activeErr := s.runs.Ledger.CountActive(ctx)
-	running, err = s.runs.Ledger.CountRunning(ctx)
-	return max(active-running, 0), running, cmp.Or(activeErr, err)
+	return s.runs.QueueDepth(ctx)
 }
 
 // Shutdown drains the server. It starts no more runs, gives those under way two
@@ -89,10 +107,7 @@ func (s *Server) QueueDepth(ctx context.Context) (pending, running int, err erro
 // When ctx ends, it cancels the steps too. The next server on the database goes
 // on with whatever is left, so nothing is lost either way.
 func (s *Server) Shutdown(ctx context.Context) error {
-	s.shutdown.Do(func() {
-		s.api.Leave()
-		s.stopErr = s.runs.Stop(ctx)
-	})
+	s.shutdown.Do(func() { s.stopErr = s.runs.Stop(ctx) })
 	return s.stopErr
 }
 

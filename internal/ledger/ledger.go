@@ -8,6 +8,7 @@ package ledger
 
 import (
 	"errors"
+	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/uid"
@@ -61,3 +62,6 @@ var (
 
 // A Page is a stretch of a sorted list.
 type Page struct{ Limit, Offset int }
+
+// Now returns the time as a ledger will give it back.
+func Now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }

@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 	"time"
+
+	"github.com/gyregraph/gyre/checkpoint"
 )
 
 // Threads stores the server's side of threads.
@@ -155,5 +157,29 @@ const (
 
 // Condemn hides a thread at once, and leaves it to be purged.
 func (t *Thread) Condemn(now time.Time) {
-	t.Deleted, t.Expires, t.Due, t.Sequel, t.Next.At = true, now, time.Time{}, nil, time.Time{}
+	t.Deleted = true
+	t.Expires = now
+	t.Next.At = time.Time{}
+	t.ClearTimer()
+}
+
+// ClearTimer forgets the deadline or the sleep that the thread waits for.
+func (t *Thread) ClearTimer() {
+	t.Due = time.Time{}
+	t.Sequel = nil
+}
+
+// Purge deletes a claimed thread's checkpoints and then, unless l is nil, all
+// that l keeps of it. There the thread must be condemned already, so that the
+// server finishes the job after a crash. The checkpoints go first, since the id
+// must stay taken for as long as there are any.
+func Purge(ctx context.Context, l Ledger, claim checkpoint.Claim) error {
+	id := claim.Thread().ID
+	if err := claim.Rewrite(ctx, 1, 0, nil); err != nil {
+		return err
+	}
+	if l == nil {
+		return nil
+	}
+	return l.PurgeThread(ctx, id)
 }

@@ -3,64 +3,68 @@ package catalog
 import (
 	"context"
 	"errors"
-	"net/http"
 	"strconv"
-	"time"
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
-	"github.com/gyregraph/gyre/server/internal/wire"
+	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
 // Create stores a new assistant. It returns [ledger.ErrConflict] if the id is taken.
-func (c *Catalog) Create(ctx context.Context, owner, id string, settings Settings) (Assistant, error) {
-	if _, taken := c.defaults[id]; taken {
+func (c *Catalog) Create(ctx context.Context, owner, id string, definition Definition) (Assistant, error) {
+	if c.isDefault(id) {
 		return Assistant{}, ledger.ErrConflict
 	}
-	return c.add(ctx, owner, Assistant{ID: id, Settings: settings, Created: time.Now().UTC().Truncate(time.Microsecond)})
+	return c.addVersion(ctx, owner, Assistant{ID: id, Definition: definition})
 }
 
-// Revise stores what change makes of the current settings as a new version.
-func (c *Catalog) Revise(ctx context.Context, owner, id string, change func(*Settings)) (Assistant, error) {
+// Revise stores what change makes of the current definition as a new version.
+func (c *Catalog) Revise(ctx context.Context, owner, id string, change func(*Definition)) (Assistant, error) {
 	for {
 		assistant, err := c.Own(ctx, owner, id)
 		if err != nil {
 			return Assistant{}, err
 		}
-		change(&assistant.Settings)
-		if assistant, err = c.add(ctx, owner, assistant); !errors.Is(err, ledger.ErrConflict) {
-			return assistant, err
+		change(&assistant.Definition)
+		revised, err := c.addVersion(ctx, owner, assistant)
+		if !errors.Is(err, ledger.ErrConflict) {
+			return revised, err
 		}
 	}
 }
 
-func (c *Catalog) add(ctx context.Context, owner string, a Assistant) (Assistant, error) {
-	if c.graphs[a.GraphID] == nil {
-		return Assistant{}, wire.NotFound("graph_id", a.GraphID)
+func (c *Catalog) addVersion(ctx context.Context, owner string, a Assistant) (Assistant, error) {
+	if c.graphs[a.Graph] == nil {
+		return Assistant{}, fault.NotFound("graph_id", a.Graph)
 	}
 	if err := a.Config.Check(); err != nil {
 		return Assistant{}, err
 	}
-	a.Context, a.Metadata = wire.Merge(a.Context), wire.Merge(a.Metadata)
-	data, err := codec.Marshal(a.Settings)
+	a.Settings = rawjson.Merge(a.Settings)
+	a.Metadata = rawjson.Merge(a.Metadata)
+	data, err := codec.Marshal(a.Definition)
 	if err != nil {
 		return Assistant{}, err
 	}
-	if a.Version, a.Updated = a.newest+1, a.Created; a.Version > 1 {
-		a.Updated = time.Now().UTC().Truncate(time.Microsecond)
+	a.Version = a.newest + 1
+	a.Updated = ledger.Now()
+	if a.Version == 1 {
+		a.Created = a.Updated
 	}
-	return a, c.stored.AddVersion(ctx, ledger.Assistant{ID: a.ID, Owner: owner, Version: a.Version, Data: data, Saved: a.Updated})
+	err = c.stored.AddVersion(ctx, ledger.Assistant{ID: a.ID, Owner: owner, Version: a.Version, Data: data, Saved: a.Updated})
+	return a, err
 }
 
 // Use makes one of an assistant's versions current.
-func (c *Catalog) Use(ctx context.Context, owner, id string, version int32) (Assistant, error) {
+func (c *Catalog) Use(ctx context.Context, owner, id string, version int) (Assistant, error) {
 	assistant, err := c.Own(ctx, owner, id)
 	if err != nil {
 		return Assistant{}, err
 	}
-	err = c.stored.UseVersion(ctx, assistant.ID, int(version), time.Now())
+	err = c.stored.UseVersion(ctx, assistant.ID, version, ledger.Now())
 	if errors.Is(err, ledger.ErrNotFound) {
-		err = wire.NotFound("version", strconv.Itoa(int(version)))
+		return Assistant{}, fault.NotFound("version", strconv.Itoa(version))
 	}
 	if err != nil {
 		return Assistant{}, err
@@ -71,14 +75,21 @@ func (c *Catalog) Use(ctx context.Context, owner, id string, version int32) (Ass
 // Versions lists an assistant's versions, newest first.
 func (c *Catalog) Versions(ctx context.Context, owner, id string) ([]Assistant, error) {
 	assistant, err := c.Find(ctx, owner, id)
-	if _, fixed := c.defaults[assistant.ID]; fixed || err != nil {
-		return []Assistant{assistant}, err
+	if err != nil {
+		return nil, err
+	}
+	if c.isDefault(assistant.ID) {
+		return []Assistant{assistant}, nil
 	}
 	stored, err := c.stored.Versions(ctx, assistant.ID)
-	for i := range stored {
-		stored[i].Created, stored[i].Updated = stored[i].Saved, stored[i].Saved
+	if err != nil {
+		return nil, err
 	}
-	return decodeAll(stored, err)
+	for i := range stored {
+		stored[i].Created = stored[i].Saved
+		stored[i].Updated = stored[i].Saved
+	}
+	return decodeAll(stored)
 }
 
 // Delete removes an assistant that [Catalog.Own] returned, with its crons.
@@ -89,8 +100,17 @@ func (c *Catalog) Delete(ctx context.Context, assistant Assistant) error {
 // Own is Find for an assistant that is to be changed.
 func (c *Catalog) Own(ctx context.Context, owner, id string) (Assistant, error) {
 	assistant, err := c.Find(ctx, owner, id)
-	if _, fixed := c.defaults[assistant.ID]; fixed {
-		err = wire.Refuse(http.StatusForbidden, "the default assistant of graph %q can't be changed: create one of your own", assistant.GraphID)
+	if err != nil {
+		return Assistant{}, err
 	}
-	return assistant, err
+	if c.isDefault(assistant.ID) {
+		const refusal = "the default assistant of graph %q can't be changed: create one of your own"
+		return Assistant{}, fault.New(fault.KindForbidden, refusal, assistant.Graph)
+	}
+	return assistant, nil
+}
+
+func (c *Catalog) isDefault(id string) bool {
+	_, ok := c.defaults[id]
+	return ok
 }

@@ -7,7 +7,7 @@ package events
 import (
 	"encoding/json"
 
-	"github.com/gyregraph/gyre/server/internal/wire"
+	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
 // A Kind says what an entry tells, and so which of its fields are set.
@@ -16,7 +16,7 @@ type Kind string
 // The kinds of entry.
 const (
 	Begin        Kind = "begin"      // Begin; once for each attempt
-	Checkpoint   Kind = "checkpoint" // Snapshot, State
+	Checkpoint   Kind = "checkpoint" // Position, State
 	Values       Kind = "values"     // State
 	TaskStart    Kind = "task"       // Task, and its input as State
 	TaskEnd      Kind = "result"     // Task, Result
@@ -32,23 +32,25 @@ const (
 
 // An Entry is one event of a run.
 type Entry struct {
-	Seq   int64  `json:"-"`
+	Seq   int64  `json:"-"` // its number among the thread's entries
 	Run   string `json:"-"`
 	State *State `json:"-"` // stored as Patch
 
-	Kind      Kind     `json:"kind"`
-	Time      int64    `json:"time"`        // in Unix milliseconds
-	Namespace []string `json:"ns,omitzero"` // of the graph that it is about or in
+	Kind Kind  `json:"kind"`
+	Time int64 `json:"time"` // in Unix milliseconds
+	// Namespace leads to the graph that the entry is about or in, with a
+	// [Segment] for each task on the way.
+	Namespace []string `json:"ns,omitzero"`
 
 	Task     Task            `json:"task,omitzero"`
 	Patch    *patch          `json:"patch,omitzero"`
 	Data     json.RawMessage `json:"data,omitzero"`
 	Begin    *Beginning      `json:"begin,omitzero"`
-	Snapshot *wire.State     `json:"snapshot,omitzero"` // without its values
+	Position *Position       `json:"position,omitzero"`
 	Result   *Result         `json:"result,omitzero"`
 	Token    *Piece          `json:"token,omitzero"`
 	Call     *Call           `json:"call,omitzero"`
-	Outcome  *wire.Outcome   `json:"outcome,omitzero"`
+	Outcome  *Outcome        `json:"outcome,omitzero"`
 }
 
 // A Task is one run of a node.
@@ -58,23 +60,26 @@ type Task struct {
 	Step int    `json:"step"`
 }
 
+// Segment names a task within a namespace.
+func Segment(node, taskID string) string { return node + ":" + taskID }
+
 // A Beginning holds what a stream needs to know of a run.
 type Beginning struct {
 	Attempt   int      `json:"attempt"`
 	Graph     string   `json:"graph"`
 	Assistant string   `json:"assistant"`
-	Modes     []string `json:"modes"`
-	Subgraphs bool     `json:"subgraphs,omitzero"`
 	Tags      []string `json:"tags,omitzero"`
-	Answered  []string `json:"answered,omitzero"`
+	Answered  []string `json:"answered,omitzero"` // the ids of the questions
+	// Extra is what the front end that started the run keeps with it.
+	Extra rawjson.Object `json:",embed"`
 }
 
 // A Result is how a task ended.
 type Result struct {
-	Result     json.RawMessage  `json:"result"`
-	Error      *string          `json:"error"`
-	Interrupts []wire.Interrupt `json:"interrupts"`
-	Attempts   int              `json:"attempts,omitzero"`
+	Output    json.RawMessage `json:"result"`
+	Error     *string         `json:"error"`
+	Questions []Question      `json:"interrupts"`
+	Attempts  int             `json:"attempts,omitzero"`
 }
 
 // A Piece is part of one block of a model's reply.

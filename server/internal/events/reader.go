@@ -58,9 +58,18 @@ func (r *Reader) decode(batch ledger.Batch, visit func(*Entry) error) error {
 	seq := batch.First - 1
 	for line := range bytes.Lines(batch.Data) {
 		seq++
-		e := Entry{Seq: seq, Run: batch.Run}
-		if err := codec.Unmarshal(line, &e); err != nil {
+		var stored struct {
+			Entry
+			Snapshot *format1Snapshot `json:"snapshot"`
+		}
+		if err := codec.Unmarshal(line, &stored); err != nil {
 			return fmt.Errorf("event %d of thread %s: %w", seq, batch.Thread, err)
+		}
+		e := stored.Entry
+		e.Seq = seq
+		e.Run = batch.Run
+		if stored.Snapshot != nil {
+			e.Position = stored.Snapshot.position()
 		}
 		if e.Begin != nil {
 			r.graph = e.Begin.Graph

@@ -8,7 +8,6 @@ import (
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
-	"github.com/gyregraph/gyre/server/internal/wire"
 )
 
 // maxBatch is how many bytes may gather before a run waits for the database.
@@ -125,7 +124,7 @@ func (r *Recorder) take() ledger.Batch {
 }
 
 // Seal ends a run's last batch with its outcome.
-func Seal(batch ledger.Batch, outcome *wire.Outcome) (ledger.Batch, error) {
+func Seal(batch ledger.Batch, outcome *Outcome) (ledger.Batch, error) {
 	err := add(&batch, Entry{Kind: End, Outcome: outcome})
 	return batch, err
 }

@@ -9,23 +9,22 @@ import (
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
-	"github.com/gyregraph/gyre/server/internal/wire"
 )
 
 // backfill closes the gap that a crash leaves in a run's log. Events are stored
 // a moment after the steps that they tell of, and those steps won't run again,
 // so their updates, checkpoints and values are made from the thread's history.
-func (a *attempt) backfill(ctx context.Context, thread *gyre.Thread[json.RawMessage]) error {
+func (r *recording) backfill(ctx context.Context, thread *gyre.Thread[json.RawMessage]) error {
 	var last string              // the newest checkpoint in the log
 	var valued bool              // and whether its values are there too
 	updated := map[string]bool{} // the tasks whose updates are
-	filter := ledger.BatchFilter{Owner: a.run.Owner, Thread: a.run.Thread, Run: a.run.ID, After: a.run.After}
-	reader := a.Events(ctx, filter)
+	filter := ledger.BatchFilter{Owner: r.run.Owner, Thread: r.run.Thread, Run: r.run.ID, After: r.run.After}
+	reader := r.service.readEvents(ctx, filter)
 	_, err := reader.Read(ctx, func(e *events.Entry) error {
 		switch {
 		case len(e.Namespace) > 0:
 		case e.Kind == events.Checkpoint:
-			last, valued = *e.Snapshot.Checkpoint.ID, false
+			last, valued = e.Position.ID, false
 		case e.Kind == events.Values:
 			valued = true
 		case e.Kind == events.Update:
@@ -34,16 +33,16 @@ func (a *attempt) backfill(ctx context.Context, thread *gyre.Thread[json.RawMess
 		return nil
 	})
 	if err != nil {
-		return a.loan.note(err)
+		return r.loan.note(err)
 	}
-	a.earlier = reader.Size()
+	r.earlier = reader.Size()
 
-	var missed []wire.Snapshot // newest first, down to one that needs no telling itself
-	for snapshot, err := range thread.History(a.loan.into(ctx)) {
+	var missed []Snapshot // newest first, down to one that needs no telling itself
+	for snapshot, err := range thread.History(r.loan.into(ctx)) {
 		if err != nil {
 			return err
 		}
-		ours := snapshot.RunID == a.run.ID
+		ours := snapshot.RunID == r.run.ID
 		if ours || len(missed) > 0 && missed[len(missed)-1].Source == checkpoint.SourceLoop {
 			missed = append(missed, snapshot)
 		}
@@ -54,7 +53,7 @@ func (a *attempt) backfill(ctx context.Context, thread *gyre.Thread[json.RawMess
 
 	var untold []gyre.Event
 	for _, s := range slices.Backward(missed) {
-		ours := s.RunID == a.run.ID
+		ours := s.RunID == r.run.ID
 		if ours && s.ID != last {
 			untold = append(untold, gyre.Event{Data: s})
 		}
@@ -69,7 +68,7 @@ func (a *attempt) backfill(ctx context.Context, thread *gyre.Thread[json.RawMess
 		}
 	}
 	for i := 0; i < len(untold) && err == nil; i++ {
-		err = a.record(untold[i])
+		err = r.record(untold[i])
 	}
 	return err
 }

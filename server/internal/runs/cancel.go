@@ -1,83 +1,131 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
-	"github.com/gyregraph/gyre/server/internal/wire"
+	"github.com/gyregraph/gyre/server/internal/events"
+	"github.com/gyregraph/gyre/server/internal/fault"
 )
 
 var errCancelled = errors.New("the run was cancelled")
 
-// Cancel asks a run to stop. One that has already ended is left as it is, and
-// can no longer be rolled back.
-func (s *Service) Cancel(ctx context.Context, target *ledger.Run, how ledger.Cancel, reason string) error {
+// Cancel asks a run to stop, by [Interrupt] or [Rollback]. One that has already
+// ended is left as it is, and can no longer be rolled back.
+func (c *Client) Cancel(ctx context.Context, target *Run, how Strategy, reason string) error {
+	if how != Interrupt && how != Rollback {
+		return fault.Invalid("How", "%q is no way to stop a run", how)
+	}
+	s := c.service
 	var next ledger.Work
-	err := s.Ledger.Change(ctx, target.Thread, nil, func(t *ledger.Thread, tx ledger.Tx) error {
-		now := clock()
+	err := s.ledger.Change(ctx, target.Thread, nil, func(t *ledger.Thread, tx ledger.Tx) error {
 		run, err := tx.Run(target.ID)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case !run.Status.Active() && how == ledger.Rollback:
-			return wire.Conflict("run %s has ended, and can't be rolled back", run.ID)
-		case !run.Status.Active():
+		}
+		if err := c.authorize(cancelling, run.Owner); err != nil {
+			return err
+		}
+		if !run.Status.Active() {
+			if how == Rollback {
+				return fault.Conflict("run %s has ended, and can't be rolled back", run.ID)
+			}
 			return nil
 		}
-		if err := cancel(t, tx, run, how, reason, now); err != nil {
+		stop := s.cancellation(ledger.Cancel(how), reason)
+		if err := stop.apply(t, tx, run); err != nil {
 			return err
 		}
-		err = replan(t, tx, now)
+		err = replan(t, tx, stop.now)
 		next = t.Next
 		return err
 	})
-	if errors.Is(err, ledger.ErrNotFound) {
-		return wire.NotFound("run", target.ID)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return orNotFound(err, "run", target.ID)
 	}
 	s.announceCancel(target.Thread)
 	s.wake(ctx, next)
 	return nil
 }
 
-func cancelAll(t *ledger.Thread, tx ledger.Tx, how ledger.Cancel, now time.Time) error {
-	active, err := tx.Active(t.Active)
-	for i := 0; i < len(active) && err == nil; i++ {
-		err = cancel(t, tx, active[i], how, "", now)
+// CancelAll cancels several runs, and passes over those that have ended meanwhile.
+func (c *Client) CancelAll(ctx context.Context, targets []*Run, how Strategy) error {
+	// Those that have not begun go first, or they would start in place of the others.
+	byAttempt := func(a, b *Run) int { return cmp.Compare(a.Attempt, b.Attempt) }
+	for _, run := range slices.SortedStableFunc(slices.Values(targets), byAttempt) {
+		if err := c.Cancel(ctx, run, how, ""); err != nil && !fault.Is(err) {
+			return err
+		}
 	}
+	return nil
+}
+
+// A cancellation stops runs of a locked thread.
+type cancellation struct {
+	service *Service
+	how     ledger.Cancel
+	reason  string
+	now     time.Time
+}
+
+func (s *Service) cancellation(how ledger.Cancel, reason string) cancellation {
+	return cancellation{service: s, how: how, reason: reason, now: ledger.Now()}
+}
+
+func cancelAll(t *ledger.Thread, tx ledger.Tx, c cancellation) error {
+	active, err := tx.Active(t.Active)
 	if err != nil {
 		return err
 	}
-	return replan(t, tx, now)
+	for _, run := range active {
+		if err := c.apply(t, tx, run); err != nil {
+			return err
+		}
+	}
+	return replan(t, tx, c.now)
 }
 
-// cancel ends a run that has not begun. One that has is only marked, since
+// apply ends a run that has not begun. One that has is only marked, since
 // ending it takes the thread's claim.
-func cancel(t *ledger.Thread, tx ledger.Tx, run ledger.Run, how ledger.Cancel, reason string, now time.Time) (err error) {
+func (c cancellation) apply(t *ledger.Thread, tx ledger.Tx, run ledger.Run) error {
 	if run.Cancel != ledger.Rollback {
-		run.Cancel = how
+		run.Cancel = c.how
 	}
-	run.Updated, t.Updated = now, now
-	if run.Outcome, err = codec.Marshal(wire.Outcome{Status: ledger.RunInterrupted, Reason: reason}); err != nil {
-		return err
-	}
+	run.Updated = c.now
+	t.Updated = c.now
+	outcome := &events.Outcome{Status: ledger.RunInterrupted, Reason: c.reason}
 	if run.Attempt > 0 {
+		data, err := codec.Marshal(outcome)
+		if err != nil {
+			return err
+		}
+		run.Outcome = data
 		run.StartAt = time.Time{} // in case it is backing off
 		return tx.Update(run)
 	}
-	run.Status = ledger.RunInterrupted
-	retire(t, now)
-	if err := reportUnbegun(tx, run); err != nil {
+
+	stored, err := tx.Request(run.ID)
+	if err != nil {
 		return err
 	}
-	if how == ledger.Rollback {
-		return tx.Delete(run.ID)
+	if err := storeOutcome(tx, &run, outcome); err != nil {
+		return err
 	}
-	return tx.Update(run)
+	retire(t, c.now)
+	request, _ := decodeRequest(stored) // a damaged run can still be cancelled
+	if request.Webhook == "" {
+		return nil
+	}
+	report, err := c.service.newWebhook(newRun(&run, request), nil)
+	if err != nil {
+		return err
+	}
+	return tx.AddWebhook(report) // for the janitor to send
 }
 
 func (s *Service) announceCancel(thread string) {
@@ -85,28 +133,51 @@ func (s *Service) announceCancel(thread string) {
 	s.hub.Notify(thread)
 }
 
-// watchCancel returns a context that ends once the attempt's run is marked as
-// cancelled. Call it before taking the run, and a.taken.Unlock after.
-func (a *attempt) watchCancel(ctx context.Context) (_ context.Context, stop func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	check := func() {
-		a.taken.RLock()
-		defer a.taken.RUnlock()
-		for ctx.Err() == nil {
-			run, err := a.Ledger.RunProgress(ctx, a.run.ID)
-			if run.Cancel != "" {
-				cancel(errCancelled)
-			}
-			if err == nil || errors.Is(err, ledger.ErrNotFound) {
-				return
-			}
-			time.Sleep(retryAfter)
-		}
+// A cancelWatch ends an attempt's context once its run is marked as cancelled.
+type cancelWatch struct {
+	ledger  ledger.Runs
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	unwatch func()
+
+	known chan struct{} // closed once run is set
+	run   string
+}
+
+// watchCancel notices the cancellations on a thread from now on, before its run is known.
+func (s *Service) watchCancel(ctx context.Context, thread string) *cancelWatch {
+	w := &cancelWatch{ledger: s.ledger, known: make(chan struct{})}
+	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	w.unwatch = s.hub.Watch(cancelPrefix+thread, func() { go w.check() })
+	return w
+}
+
+// follow names the run, and returns the context to execute it in.
+func (w *cancelWatch) follow(run string) context.Context {
+	w.run = run
+	close(w.known)
+	return w.ctx
+}
+
+func (w *cancelWatch) stop() {
+	w.unwatch()
+	w.cancel(nil)
+}
+
+// check reads the run's mark, and keeps trying while the database is away.
+func (w *cancelWatch) check() {
+	select {
+	case <-w.known:
+	case <-w.ctx.Done():
 	}
-	a.taken.Lock()
-	unwatch := a.hub.Watch(cancelPrefix+a.loan.thread, func() { go check() })
-	return ctx, func() {
-		unwatch()
-		cancel(nil)
+	for w.ctx.Err() == nil {
+		run, err := w.ledger.RunProgress(w.ctx, w.run)
+		if run.Cancel != "" {
+			w.cancel(errCancelled)
+		}
+		if err == nil || errors.Is(err, ledger.ErrNotFound) {
+			return
+		}
+		time.Sleep(retryAfter)
 	}
 }

@@ -1,114 +1,147 @@
 package runs
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
-	"time"
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
+	"github.com/gyregraph/gyre/server/internal/webhook"
 )
-
-// keepTemporary is how long the result of a run without a thread can be fetched.
-const keepTemporary = 5 * time.Minute
 
 var errSuperseded = errors.New("another process has taken over the run")
 
 // commit stores the last events together with the run's and the thread's new
 // status. Without a conclusion, the run goes back to wait for its next attempt.
 func (a *attempt) commit(ctx context.Context, c *conclusion) error {
-	batch, err := a.log.Close()
-	var sequel []byte
-	if err == nil && c != nil && !c.due.IsZero() {
-		sequel, err = a.request.sequel()
-	}
+	s := a.service
+	batch, err := a.recording.close()
 	if err != nil {
 		return err
 	}
-	var run ledger.Run
-	var webhook ledger.Webhook
-	err = a.Ledger.Change(ctx, a.run.Thread, nil, func(t *ledger.Thread, tx ledger.Tx) (err error) {
+	var ended bool
+	var report *ledger.Webhook
+	err = s.ledger.Change(ctx, a.run.Thread, nil, func(t *ledger.Thread, tx ledger.Tx) error {
 		defer func() { a.thread = *t }()
-		if run, err = tx.Run(a.run.ID); err != nil || run.Attempt != a.run.Attempt {
-			return cmp.Or(err, errSuperseded)
+		run, err := tx.Run(a.run.ID)
+		if err != nil {
+			return err
 		}
-		run.Updated = clock()
-		if c != nil && (run.Cancel != ledger.Rollback || a.run.Cancel == ledger.Rollback) {
-			if err := c.store(t, tx, &run, batch, sequel); err != nil || a.request.Webhook == "" {
-				return err
-			}
-			run.Request = a.run.Request
-			if webhook, err = webhookFor(run, a.request.Webhook, c.state); err != nil {
-				return err
-			}
-			lease(&webhook)
-			return tx.AddWebhook(webhook)
+		if run.Attempt != a.run.Attempt {
+			return errSuperseded
 		}
-		// A rollback that was asked for meanwhile is the next attempt's job too.
-		run.Status, t.Seq = ledger.RunPending, batch.Last
-		if batch.Data != nil {
-			err = tx.Append(batch)
+		run.Updated = ledger.Now()
+		// A rollback that was asked for meanwhile is the next attempt's job.
+		rollbackPending := run.Cancel == ledger.Rollback && a.run.Cancel != ledger.Rollback
+		ended = c != nil && !rollbackPending
+		if !ended {
+			return requeue(t, tx, &run, batch)
 		}
-		return cmp.Or(err, tx.Update(run))
+		if err := a.end(t, tx, &run, c, batch); err != nil {
+			return err
+		}
+		report, err = a.addWebhook(tx, &run, c.thread.state)
+		return err
 	})
-	if err == nil && !run.Status.Active() {
-		a.queued.Add(-1)
-		if webhook.Run != "" {
-			a.chores.Go(func() { a.tryWebhook(webhook) })
-		}
+	if err != nil || !ended {
+		return err
 	}
-	return err
+	s.queued.Add(-1)
+	if report != nil {
+		s.webhooks.Try(s.background, *report)
+	}
+	return nil
 }
 
-func (c *conclusion) store(t *ledger.Thread, tx ledger.Tx, run *ledger.Run, batch ledger.Batch, sequel []byte) (err error) {
-	now, outcome := run.Updated, c.Outcome
-	outcome.Reason = OutcomeOf(run).Reason
-	run.Status = outcome.Status
-	if run.Outcome, err = codec.Marshal(&outcome); err != nil {
-		return err
-	}
-	if run.Cancel == ledger.Rollback {
-		err = tx.Delete(run.ID)
-		batch.First, batch.Data = batch.Last+1, nil
-	} else {
-		err = tx.Update(*run)
-	}
-	if err != nil {
-		return err
-	}
-	if batch, err = events.Seal(batch, &outcome); err != nil {
-		return err
-	}
-	// Clients find a pause's questions in its events, however late they come. So
-	// those stay open until the next run ends, be that in another pause.
-	if !c.Paused {
-		batch.Closed = now
-	} else if run.After > 0 {
-		if err := tx.Close(run.After, now); err != nil {
+// requeue leaves a run for its next attempt.
+func requeue(t *ledger.Thread, tx ledger.Tx, run *ledger.Run, batch ledger.Batch) error {
+	if batch.Data != nil {
+		if err := tx.Append(batch); err != nil {
 			return err
 		}
 	}
 	t.Seq = batch.Last
-	c.apply(t, sequel, now)
+	run.Status = ledger.RunPending
+	return tx.Update(*run)
+}
+
+// end stores a run's outcome, its last events, and how it left its thread.
+func (a *attempt) end(t *ledger.Thread, tx ledger.Tx, run *ledger.Run, c *conclusion, batch ledger.Batch) error {
+	now := run.Updated
+	outcome := c.outcome
+	outcome.Reason = outcomeOf(run).Reason
+	if err := storeOutcome(tx, run, &outcome); err != nil {
+		return err
+	}
+	if err := endLog(t, tx, run, &outcome, batch); err != nil {
+		return err
+	}
+	var sequel []byte
+	if !c.thread.due.IsZero() {
+		var err error
+		if sequel, err = a.request.sequel(); err != nil {
+			return err
+		}
+	}
+	c.thread.apply(t, sequel, now)
 	retire(t, now)
-	return cmp.Or(tx.Append(batch), replan(t, tx, now))
+	return replan(t, tx, now)
 }
 
-// retire takes a run that has ended off its thread.
-func retire(t *ledger.Thread, now time.Time) {
-	t.Active--
-	touch(t, now)
-	if t.Temporary && !t.Deleted && t.Active == 0 && t.Due.IsZero() {
-		t.Deleted, t.Expires = true, now.Add(keepTemporary)
+// storeOutcome ends a run. One that was rolled back is deleted, with its events.
+func storeOutcome(tx ledger.Tx, run *ledger.Run, outcome *events.Outcome) error {
+	data, err := codec.Marshal(outcome)
+	if err != nil {
+		return err
 	}
+	run.Status = outcome.Status
+	run.Outcome = data
+	if run.Cancel == ledger.Rollback {
+		return tx.Delete(run.ID)
+	}
+	return tx.Update(*run)
 }
 
-// touch starts a thread's lifetime anew. One that waits for a deadline or the
-// end of a sleep is in use until then.
-func touch(t *ledger.Thread, now time.Time) {
-	if t.Updated = now; t.TTL > 0 && !t.Deleted {
-		t.Expires = now.Add(max(t.Due.Sub(now), 0)).Add(t.TTL)
+// endLog stores a run's last batch of events, which ends with its outcome.
+func endLog(t *ledger.Thread, tx ledger.Tx, run *ledger.Run, outcome *events.Outcome, batch ledger.Batch) error {
+	if run.Cancel == ledger.Rollback {
+		batch.First = batch.Last + 1
+		batch.Data = nil
 	}
+	batch, err := events.Seal(batch, outcome)
+	if err != nil {
+		return err
+	}
+	// Clients find a pause's questions in its events, however late they come. So
+	// those stay open until the next run ends, be that in another pause.
+	if !outcome.Paused {
+		batch.Closed = run.Updated
+	} else if run.After > 0 {
+		if err := tx.Close(run.After, run.Updated); err != nil {
+			return err
+		}
+	}
+	t.Seq = batch.Last
+	return tx.Append(batch)
+}
+
+// addWebhook stores the report of a run's end, if it wants one, for this process to try first.
+func (a *attempt) addWebhook(tx ledger.Tx, run *ledger.Run, state json.RawMessage) (*ledger.Webhook, error) {
+	if a.request.Webhook == "" {
+		return nil, nil //nolint:nilnil // most runs have none
+	}
+	report, err := a.service.newWebhook(newRun(run, a.request), state)
+	if err != nil {
+		return nil, err
+	}
+	webhook.Lease(&report)
+	return &report, tx.AddWebhook(report)
+}
+
+// newWebhook returns the report of a run's end, which is due at once.
+func (s *Service) newWebhook(run *Run, state json.RawMessage) (ledger.Webhook, error) {
+	body, err := s.webhookBody(run, state)
+	return ledger.Webhook{Run: run.ID, Address: run.Request.Webhook, Body: body, Next: run.Updated}, err
 }

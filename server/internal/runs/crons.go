@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -14,147 +13,172 @@ import (
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server/internal/executor"
-	"github.com/gyregraph/gyre/server/internal/wire"
+	"github.com/gyregraph/gyre/server/internal/fault"
 )
 
-// A Plan says what a cron runs, and when.
-type Plan struct {
-	wire.RunOptions
-	Schedule    string    `json:"schedule"`
-	Timezone    string    `json:"timezone,omitzero"`
-	End         time.Time `json:"end_time,omitzero"`
-	Enabled     *bool     `json:"enabled,omitzero"`
-	OnCompleted string    `json:"on_run_completed,omitzero"`
+// A Cron starts a run again and again.
+type Cron struct {
+	ID, Owner string
+	Thread    string // empty for a new thread each time
+	Plan      Plan
+	Next      time.Time // zero if it is disabled or over
+
+	Created, Updated time.Time
 }
 
-// PlanOf reads a stored cron's plan.
-func PlanOf(c *ledger.Cron) (plan Plan, err error) {
-	err = codec.Unmarshal(c.Data, &plan)
-	return plan, err
+// A Plan says what a cron runs, and when. The names in the tags are the stored format.
+type Plan struct {
+	Request
+	Schedule string    `json:"schedule"` // five fields, as in a crontab
+	Timezone string    `json:"timezone,omitzero"`
+	End      time.Time `json:"end_time,omitzero"`
+	Enabled  *bool     `json:"enabled,omitzero"` // nil means true
+	// AfterRun says what becomes of the new thread of each run.
+	AfterRun Disposal `json:"on_run_completed,omitzero"`
 }
+
+// A Disposal says whether a thread outlasts the run that it was made for.
+type Disposal string
+
+// The disposals.
+const (
+	DeleteThread Disposal = "delete" // the default
+	KeepThread   Disposal = "keep"
+)
+
+// IsEnabled reports whether the cron is to fire.
+func (p *Plan) IsEnabled() bool { return p.Enabled == nil || *p.Enabled }
 
 // next returns the first tick after a time, or zero if there is to be none.
 func (p *Plan) next(after time.Time) (time.Time, error) {
 	zone, err := time.LoadLocation(p.Timezone)
 	if err != nil {
-		return time.Time{}, wire.Invalid("timezone", "%q is not a known time zone", p.Timezone)
+		return time.Time{}, fault.Invalid("Timezone", "%q is not a known time zone", p.Timezone)
 	}
 	if len(strings.Fields(p.Schedule)) != 5 || strings.ContainsAny(p.Schedule, "=@") {
-		return time.Time{}, wire.Invalid("schedule", "%q does not have the five fields minute, hour, day, month and weekday", p.Schedule)
+		return time.Time{}, fault.Invalid("Schedule", "%q does not have the five fields minute, hour, day, month and weekday", p.Schedule)
 	}
 	schedule, err := cron.ParseStandard(p.Schedule)
 	if err != nil {
-		return time.Time{}, wire.Invalid("schedule", "%v", err)
+		return time.Time{}, fault.Invalid("Schedule", "%v", err)
 	}
 	next := schedule.Next(after.In(zone))
-	switch {
-	case next.IsZero():
-		return time.Time{}, wire.Invalid("schedule", "%q never comes", p.Schedule)
-	case p.Enabled != nil && !*p.Enabled, !p.End.IsZero() && next.After(p.End):
+	if next.IsZero() {
+		return time.Time{}, fault.Invalid("Schedule", "%q never comes", p.Schedule)
+	}
+	over := !p.End.IsZero() && next.After(p.End)
+	if over || !p.IsEnabled() {
 		return time.Time{}, nil
 	}
 	return next.UTC(), nil
 }
 
-// SaveCron checks a plan and stores it as the cron's next revision. It returns
+// decodeCron returns the cron even if its plan is damaged.
+func decodeCron(stored *ledger.Cron) (*Cron, error) {
+	c := &Cron{ID: stored.ID, Owner: stored.Owner, Thread: stored.Thread, Next: stored.Next, Created: stored.Created, Updated: stored.Updated}
+	err := codec.Unmarshal(stored.Data, &c.Plan)
+	c.Plan.upgrade()
+	return c, err
+}
+
+// timing is what an executor knows of the cron.
+func (c *Cron) timing() executor.Cron {
+	return executor.Cron{ID: c.ID, Schedule: c.Plan.Schedule, Timezone: c.Plan.Timezone, End: c.Plan.End, Next: c.Next}
+}
+
+// CreateCron schedules runs on a thread or, with none, each on a new one.
+func (c *Client) CreateCron(ctx context.Context, thread string, plan Plan) (*Cron, error) {
+	if thread != "" {
+		if _, err := c.thread(ctx, starting, thread); err != nil {
+			return nil, err
+		}
+	}
+	return c.saveCron(ctx, &ledger.Cron{ID: uid.Ordered(), Owner: c.owner(), Thread: thread}, plan)
+}
+
+// ReviseCron stores what change makes of a cron's plan. It calls change again if another caller came first.
+func (c *Client) ReviseCron(ctx context.Context, id string, change func(*Plan) error) (*Cron, error) {
+	for {
+		stored, err := c.cron(ctx, starting, id)
+		if err != nil {
+			return nil, err
+		}
+		current, err := decodeCron(stored)
+		if err != nil {
+			return nil, err
+		}
+		if err := change(&current.Plan); err != nil {
+			return nil, err
+		}
+		revised, err := c.saveCron(ctx, stored, current.Plan)
+		if !errors.Is(err, ledger.ErrConflict) {
+			return revised, err
+		}
+	}
+}
+
+// saveCron checks a plan and stores it as the cron's next revision. It returns
 // [ledger.ErrConflict] if another was stored since the cron was read.
-func (s *Service) SaveCron(ctx context.Context, c *ledger.Cron, plan Plan) (err error) {
-	request := Request{RunOptions: plan.RunOptions}
-	if _, err := s.Prepare(ctx, c.Owner, &request); err != nil {
-		return err
+func (c *Client) saveCron(ctx context.Context, stored *ledger.Cron, plan Plan) (*Cron, error) {
+	// The plan stays as it was given, so that each run gets the assistant as it then is.
+	request := plan.Request
+	if _, err := c.prepare(ctx, &request); err != nil {
+		return nil, err
 	}
-	if c.Thread == "" && request.Input == nil {
-		return wire.Invalid("input", "is required, since each run has a new thread")
+	plan.Assistant = request.Assistant
+	if stored.Thread == "" && request.Input == nil {
+		return nil, fault.Invalid("Input", "is required, since each run has a new thread")
 	}
-	if err := wire.OneOf("on_run_completed", plan.OnCompleted, "delete", "keep"); err != nil {
-		return err
+	if err := fault.OneOf("AfterRun", plan.AfterRun, DeleteThread, KeepThread); err != nil {
+		return nil, err
 	}
-	now := clock()
-	plan.AssistantID, c.Assistant = request.AssistantID, request.AssistantID
-	c.Created, c.Updated = cmp.Or(c.Created, now), now
-	if c.Next, err = plan.next(now); err != nil {
-		return err
+	now := ledger.Now()
+	next, err := plan.next(now)
+	if err != nil {
+		return nil, err
 	}
-	if c.Data, err = codec.Marshal(plan); err != nil {
-		return err
+	data, err := codec.Marshal(plan)
+	if err != nil {
+		return nil, err
 	}
-	c.Revision++
-	if err := s.Ledger.PutCron(ctx, *c); err != nil {
-		return err
+	stored.Revision++
+	stored.Assistant = plan.Assistant
+	stored.Data = data
+	stored.Next = next
+	stored.Created = cmp.Or(stored.Created, now)
+	stored.Updated = now
+	if err := c.service.ledger.PutCron(ctx, *stored); err != nil {
+		return nil, err
 	}
-	s.reschedule(ctx, timing(c, &plan))
-	return nil
+	saved, err := decodeCron(stored)
+	c.service.reschedule(ctx, saved.timing())
+	return saved, err
+}
+
+// Crons lists the caller's crons, in no order.
+func (c *Client) Crons(ctx context.Context) ([]*Cron, error) {
+	stored, err := c.service.ledger.Crons(ctx, c.owner())
+	if err != nil {
+		return nil, err
+	}
+	return decodeEach(stored, decodeCron)
 }
 
 // DeleteCron deletes a cron. Runs that it has started go on.
-func (s *Service) DeleteCron(ctx context.Context, id string) error {
-	if err := s.Ledger.DeleteCron(ctx, id); err != nil {
+func (c *Client) DeleteCron(ctx context.Context, id string) error {
+	if _, err := c.cron(ctx, deleting, id); err != nil {
 		return err
 	}
-	s.reschedule(ctx, executor.Cron{ID: id})
+	if err := c.service.ledger.DeleteCron(ctx, id); err != nil {
+		return err
+	}
+	c.service.reschedule(ctx, executor.Cron{ID: id})
 	return nil
 }
 
+// reschedule tells the executor of a cron that is already stored, so failing only delays it.
 func (s *Service) reschedule(ctx context.Context, c executor.Cron) {
-	if err := s.Executor.Reschedule(context.WithoutCancel(ctx), c); err != nil {
-		s.Log.Warn("telling the executor of a cron", "cron", c.ID, "error", err)
+	if err := s.executor.Reschedule(context.WithoutCancel(ctx), c); err != nil {
+		s.log.Warn("telling the executor of a cron", "cron", c.ID, "error", err)
 	}
-}
-
-func timing(c *ledger.Cron, plan *Plan) executor.Cron {
-	return executor.Cron{ID: c.ID, Schedule: plan.Schedule, Timezone: plan.Timezone, End: plan.End, Next: c.Next}
-}
-
-// Crons implements [executor.Host].
-func (s *Service) Crons(ctx context.Context, by time.Time) ([]executor.Cron, error) {
-	stored, err := s.Ledger.DueCrons(ctx, by)
-	var crons []executor.Cron
-	for i := range stored {
-		plan, damaged := PlanOf(&stored[i])
-		crons, err = append(crons, timing(&stored[i], &plan)), errors.Join(err, damaged)
-	}
-	return crons, err
-}
-
-// Fire implements [executor.Host].
-func (s *Service) Fire(ctx context.Context, id string, now time.Time) (executor.Cron, error) {
-	for {
-		c, err := s.Ledger.Cron(ctx, id)
-		if errors.Is(err, ledger.ErrNotFound) {
-			return executor.Cron{ID: id}, nil
-		} else if err != nil {
-			return executor.Cron{}, err
-		}
-		plan, err := PlanOf(&c)
-		if err != nil || c.Next.IsZero() || c.Next.After(now) {
-			return timing(&c, &plan), err
-		}
-		if err := s.tick(ctx, &c, &plan); wire.IsFault(err) && !wire.IsOverload(err) {
-			s.Log.Warn("a cron's run was refused", "cron", id, "error", err)
-		} else if err != nil && !errors.Is(err, ledger.ErrConflict) {
-			return executor.Cron{}, err
-		}
-		if c.Next, err = plan.next(now); err != nil {
-			return executor.Cron{}, err
-		}
-		c.Revision++
-		if err := s.Ledger.PutCron(ctx, c); !errors.Is(err, ledger.ErrConflict) {
-			return timing(&c, &plan), err
-		}
-	}
-}
-
-// tick accepts the run that is due. Its id follows from the tick, so processes
-// that race, or one that crashed before it noted the tick, make one run.
-func (s *Service) tick(ctx context.Context, c *ledger.Cron, plan *Plan) (err error) {
-	name := fmt.Sprint(c.ID, "@", c.Next.Unix())
-	order := Order{ID: uid.Named("run:" + name), Owner: c.Owner, Thread: c.Thread, Request: Request{RunOptions: plan.RunOptions}}
-	if c.Thread == "" {
-		order.Thread, order.Create, order.Temporary = uid.Named("thread:"+name), true, plan.OnCompleted != "keep"
-	}
-	order.Request.Metadata = wire.Merge(plan.Metadata, wire.Object{"cron_id": wire.Quote(c.ID)})
-	if order.Graph, err = s.Prepare(ctx, c.Owner, &order.Request); err == nil {
-		_, _, err = s.Accept(ctx, order)
-	}
-	return err
 }

@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,87 +14,106 @@ import (
 
 // An Edit writes values as if a node had.
 type Edit struct {
-	Checkpoint string
-	Node       string
+	Checkpoint string // empty for the head
+	Node       string // empty for the one that ran last
 	Values     json.RawMessage
 }
 
-// Write adds an edit to a thread's checkpoints, and returns the new one's id.
-func (s *Service) Write(ctx context.Context, t *ledger.Thread, edit Edit) (id string, err error) {
-	thread, err := s.open(t, edit.Checkpoint)
-	if err != nil {
-		return "", err
-	}
-	update, err := write(s.Catalog.Graph(t.Graph), "values", edit.Values)
-	if err != nil {
-		return "", err
-	}
-	if update == nil {
-		update = func(*json.RawMessage) gyre.Update { return nil }
-	}
-	if edit.Node == "" {
-		id, err = thread.Edit(ctx, update)
-	} else {
-		id, err = thread.EditAs(ctx, edit.Node, update)
-	}
-	return id, Blame(err, edit.Checkpoint)
-}
-
-// Edit is Write for a thread that is in use.
-func (s *Service) Edit(ctx context.Context, t *ledger.Thread, edit Edit) (id string, err error) {
-	err = s.alone(ctx, t, func(ctx context.Context) error {
-		id, err = s.Write(ctx, t, edit)
+// Edit adds a checkpoint to a thread that has no active run, and returns its id.
+func (c *Client) Edit(ctx context.Context, thread string, edit Edit) (id string, err error) {
+	err = c.alone(ctx, thread, func(ctx context.Context, t *ledger.Thread) error {
+		id, err = c.service.edit(ctx, t, edit)
 		return err
 	})
 	return id, err
 }
 
 // Prune deletes all of a thread's checkpoints but the newest.
-func (s *Service) Prune(ctx context.Context, t *ledger.Thread) error {
-	return s.alone(ctx, t, func(ctx context.Context) error { return threadlog.Prune(ctx, s.Saver, t.ID, 1) })
+func (c *Client) Prune(ctx context.Context, thread string) error {
+	return c.alone(ctx, thread, func(ctx context.Context, t *ledger.Thread) error {
+		return threadlog.Prune(ctx, c.service.saver, t.ID, 1)
+	})
+}
+
+func (s *Service) edit(ctx context.Context, t *ledger.Thread, edit Edit) (id string, err error) {
+	thread, err := s.open(t, edit.Checkpoint)
+	if err != nil {
+		return "", err
+	}
+	write, err := updateOf(s.catalog.Graph(t.Graph), "Values", edit.Values)
+	if err != nil {
+		return "", err
+	}
+	if write == nil {
+		write = func(*json.RawMessage) gyre.Update { return nil }
+	}
+	if edit.Node == "" {
+		id, err = thread.Edit(ctx, write)
+	} else {
+		id, err = thread.EditAs(ctx, edit.Node, write)
+	}
+	return id, blame(err, edit.Checkpoint)
 }
 
 // alone lends fn the claim on a thread that has no active run, and then brings
 // the ledger up to date.
-func (s *Service) alone(ctx context.Context, t *ledger.Thread, fn func(context.Context) error) error {
-	if t.Active > 0 {
-		return Blame(gyre.ErrBusy, "")
-	}
-	held := &loan{thread: t.ID}
-	soon, stop := context.WithTimeout(ctx, releasePatience)
-	defer stop()
-	if err := patiently(soon, func() (err error) {
-		held.Claim, err = s.Saver.Claim(ctx, t.ID)
-		return err
-	}); err != nil {
-		return Blame(err, "")
-	}
-	fresh, err := s.Thread(ctx, t.Owner, t.ID)
-	if err == nil && fresh.Active > 0 {
-		err = Blame(gyre.ErrBusy, "")
-	}
-	if err == nil {
-		err = fn(held.into(ctx))
-	}
-	if err == nil {
-		err = s.settle(context.WithoutCancel(ctx), t, func(*ledger.Thread) {})
-	}
-	err = cmp.Or(err, held.end(ctx))
-	s.wake(ctx, t.Next) // a run that came meanwhile found the thread busy
-	return err
-}
-
-// settle tells the ledger of checkpoints that no run wrote, and reads t back.
-func (s *Service) settle(ctx context.Context, t *ledger.Thread, also func(*ledger.Thread)) error {
-	head, err := s.Snapshot(ctx, t, "")
+func (c *Client) alone(ctx context.Context, id string, fn func(context.Context, *ledger.Thread) error) (err error) {
+	s := c.service
+	t, err := c.idleThread(ctx, id)
 	if err != nil {
 		return err
 	}
-	standing := standingOf(&head)
-	return s.Ledger.Change(ctx, t.ID, nil, func(stored *ledger.Thread, tx ledger.Tx) error {
-		now := clock()
+	var held *loan
+	soon, stop := context.WithTimeout(ctx, releasePatience)
+	defer stop()
+	err = whileBusy(soon, func() (err error) {
+		held, err = s.claim(ctx, id)
+		return err
+	})
+	if err != nil {
+		return blame(err, "")
+	}
+	next := t.Next
+	defer func() {
+		err = errors.Join(err, held.end(ctx))
+		s.wake(ctx, next) // a run that came meanwhile found the thread busy
+	}()
+
+	// A run may have come before the claim did.
+	if t, err = c.idleThread(ctx, id); err != nil {
+		return err
+	}
+	if err := fn(held.into(ctx), t); err != nil {
+		return err
+	}
+	err = s.syncLedger(context.WithoutCancel(ctx), t, func(*ledger.Thread) {})
+	next = t.Next
+	return err
+}
+
+func (c *Client) idleThread(ctx context.Context, id string) (*ledger.Thread, error) {
+	t, err := c.thread(ctx, editing, id)
+	if err != nil {
+		return nil, err
+	}
+	if t.Active > 0 {
+		return nil, busy()
+	}
+	return t, nil
+}
+
+// syncLedger tells the ledger of checkpoints that no run wrote, and reads t back.
+// It makes another change to the thread in the same commit.
+func (s *Service) syncLedger(ctx context.Context, t *ledger.Thread, also func(*ledger.Thread)) error {
+	head, err := s.snapshot(ctx, t, "")
+	if err != nil {
+		return err
+	}
+	summary := summarize(&head)
+	return s.ledger.Change(ctx, t.ID, nil, func(stored *ledger.Thread, tx ledger.Tx) error {
+		now := ledger.Now()
 		also(stored)
-		standing.apply(stored, stored.Sequel, now)
+		summary.apply(stored, stored.Sequel, now)
 		touch(stored, now)
 		err := replan(stored, tx, now)
 		*t = *stored
@@ -106,9 +124,9 @@ func (s *Service) settle(ctx context.Context, t *ledger.Thread, also func(*ledge
 // releasePatience is how long a request waits for a run to let go of its thread.
 const releasePatience = 5 * time.Second
 
-// patiently repeats try while the thread is busy, until ctx ends. A run's claim
+// whileBusy repeats try while the thread is claimed, until ctx ends. A run's claim
 // outlasts its status by a moment.
-func patiently(ctx context.Context, try func() error) error {
+func whileBusy(ctx context.Context, try func() error) error {
 	for {
 		err := try()
 		if !errors.Is(err, checkpoint.ErrBusy) {

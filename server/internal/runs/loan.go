@@ -29,7 +29,8 @@ func (l lender) Read(ctx context.Context, thread string, before int64, limit int
 	return page, err
 }
 
-// A loan is a claim that its borrower can't release.
+// A loan is a claim that its borrower can't release. It keeps the summary that
+// the borrower leaves until the service ends it.
 type loan struct {
 	checkpoint.Claim
 	thread  string
@@ -38,8 +39,18 @@ type loan struct {
 	broken  atomic.Pointer[error] // the database's failure, which is not the run's
 }
 
+// claim takes a thread's claim, to lend it to the engine.
+func (s *Service) claim(ctx context.Context, thread string) (*loan, error) {
+	claim, err := s.saver.Claim(ctx, thread)
+	if err != nil {
+		return nil, err
+	}
+	return &loan{Claim: claim, thread: thread}, nil
+}
+
 type loanKey struct{}
 
+// into offers the loan to the first who claims its thread with the returned context.
 func (l *loan) into(ctx context.Context) context.Context { return context.WithValue(ctx, loanKey{}, l) }
 
 func loanIn(ctx context.Context, thread string) *loan {
@@ -58,11 +69,20 @@ func (l *loan) Release(_ context.Context, summary *checkpoint.Summary) error {
 	return nil
 }
 
+// note passes on an error, and remembers it as the database's.
 func (l *loan) note(err error) error {
 	if err != nil {
 		l.broken.Store(&err)
 	}
 	return err
+}
+
+// storageError returns the database's failure, if it had one under this claim.
+func (l *loan) storageError() error {
+	if broken := l.broken.Load(); broken != nil {
+		return *broken
+	}
+	return nil
 }
 
 // end really releases the claim.

@@ -5,117 +5,146 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/server/internal/catalog"
-	"github.com/gyregraph/gyre/server/internal/wire"
+	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
 // A Request is all that is stored to execute a run, in any process at any time.
+// The names in the tags are the stored format.
 type Request struct {
-	wire.RunOptions
-	Command    *wire.Command `json:"command,omitzero"`
-	Checkpoint string        `json:"checkpoint_id,omitzero"`
+	// Assistant is an assistant's id, or a graph's name for its default one.
+	Assistant string `json:"assistant_id"`
+	// Input begins a turn. Without it the thread goes on from where it stands.
+	Input json.RawMessage `json:"input,omitzero"`
+	// Checkpoint is where to start, if not at the head.
+	Checkpoint string `json:"checkpoint_id,omitzero"`
 
-	Answers wire.Object `json:"answers,omitzero"` // Command.Resume, by question
-	Goto    []string    `json:"goto,omitzero"`    // Command.Goto
-	Live    bool        `json:"live,omitzero"`    // a client is waiting for each event
-	Timer   bool        `json:"timer,omitzero"`   // a deadline or a sleep started it
+	// Answers answer questions by their ids, and Answer the only one that waits.
+	// When the run is accepted, the latter is added to the former.
+	Answers rawjson.Object  `json:"answers,omitzero"`
+	Answer  json.RawMessage `json:"answer,omitzero"`
+	// Update is written to a thread that goes on, and the nodes in Goto run as well.
+	Update json.RawMessage `json:"update,omitzero"`
+	Goto   []string        `json:"goto,omitzero"`
+
+	// Settings is what nodes read with [gyre.Setting].
+	Settings rawjson.Object `json:"context,omitzero"`
+	Config   catalog.Config `json:"config,omitzero"`
+	Metadata rawjson.Object `json:"metadata,omitzero"`
+	// BreakBefore and BreakAfter, unless nil, replace the graph's breakpoints.
+	BreakBefore []string `json:"interrupt_before,omitzero"`
+	BreakAfter  []string `json:"interrupt_after,omitzero"`
+	WhenBusy    Strategy `json:"multitask_strategy,omitzero"`
+	Webhook     string   `json:"webhook,omitzero"`
+
+	// TaskEvents asks for an entry at the start and the end of each task.
+	TaskEvents bool `json:"task_events,omitzero"`
+	// Live says that a reader is waiting for each event.
+	Live bool `json:"live,omitzero"`
+	// Timer is set by the service on a run that a deadline or a sleep started.
+	Timer bool `json:"timer,omitzero"`
+
+	// Extra is what a front end keeps with the run, under names that no field
+	// above has. The service only repeats it in the run's first event.
+	Extra rawjson.Object `json:",embed"`
 }
 
-// Prepare checks a request against its graph and fills in its assistant's
-// settings. It returns the graph's name.
-func (s *Service) Prepare(ctx context.Context, owner string, r *Request) (string, error) {
-	if r.AssistantID == "" {
-		return "", wire.Invalid("assistant_id", "is required")
+// AllNodes stands for every node among a request's breakpoints.
+const AllNodes = "*"
+
+// A Strategy says what a new run does to the unfinished ones of its thread.
+type Strategy string
+
+// The strategies.
+const (
+	Enqueue   Strategy = "enqueue"   // it waits for them; the default
+	Reject    Strategy = "reject"    // it is refused with [ErrRejected]
+	Interrupt Strategy = "interrupt" // they stop, and keep their finished steps
+	Rollback  Strategy = "rollback"  // they stop, and all that they wrote is removed
+)
+
+// resumes reports whether the request answers a question.
+func (r *Request) resumes() bool { return r.Answer != nil || len(r.Answers) > 0 }
+
+func decodeRequest(data []byte) (Request, error) {
+	var r Request
+	if err := codec.Unmarshal(data, &r); err != nil {
+		return Request{}, err
 	}
-	if err := cmp.Or(r.Check(), s.checkWebhook(r.Webhook)); err != nil {
+	r.upgrade()
+	return r, nil
+}
+
+// upgrade reads what format 1 said only in the terms of LangGraph's protocol.
+func (r *Request) upgrade() {
+	if command := rawjson.Members(r.Extra["command"]); command != nil {
+		r.Answer = command["resume"]
+		r.Update = command["update"]
+		delete(r.Extra, "command")
+	}
+	var modes []string
+	if codec.Unmarshal(r.Extra["stream_mode"], &modes) == nil {
+		showsTasks := func(mode string) bool { return mode == "tasks" || mode == "debug" || mode == "events" }
+		r.TaskEvents = r.TaskEvents || slices.ContainsFunc(modes, showsTasks)
+	}
+}
+
+// prepare checks a request against its graph, and fills in what its assistant
+// and the defaults say. It returns the graph's name.
+func (c *Client) prepare(ctx context.Context, r *Request) (string, error) {
+	if err := c.service.checkOptions(r); err != nil {
 		return "", err
 	}
-	assistant, graph, err := s.Catalog.Resolve(ctx, owner, r.AssistantID)
+	assistant, graph, err := c.Resolve(ctx, r.Assistant)
 	if err != nil {
 		return "", err
 	}
-	r.AssistantID = assistant.ID
+	r.Assistant = assistant.ID
 	r.Config = r.Config.Over(assistant.Config)
-	r.Context = wire.Merge(assistant.Context, r.Context)
-	r.Metadata = wire.Merge(assistant.Metadata, r.Metadata)
-	r.MultitaskStrategy = cmp.Or(r.MultitaskStrategy, wire.Enqueue)
-	r.Checkpoint = cmp.Or(r.Checkpoint, r.Config.Configurable.Text("checkpoint_id"))
-	if len(r.StreamMode) == 0 {
-		r.StreamMode = wire.Words{"values"}
-	}
-	_, err = r.settings()
-	return assistant.GraphID, cmp.Or(
-		err,
-		r.checkInput(graph),
-		checkNodes(graph, "interrupt_before", &r.InterruptBefore),
-		checkNodes(graph, "interrupt_after", &r.InterruptAfter),
-	)
-}
-
-func (r *Request) checkInput(graph *catalog.Graph) error {
-	c := r.Command
-	// useStream sends an empty input along with a command.
-	if wire.Absent(r.Input) || c != nil && isEmptyObject(r.Input) {
+	r.Settings = rawjson.Merge(assistant.Settings, r.Settings)
+	r.Metadata = rawjson.Merge(assistant.Metadata, r.Metadata)
+	r.WhenBusy = cmp.Or(r.WhenBusy, Enqueue)
+	if rawjson.Absent(r.Input) {
 		r.Input = nil
 	}
-	if c == nil {
-		_, err := write(graph, "input", r.Input)
+	if err := r.checkValues(graph); err != nil {
+		return "", err
+	}
+	return assistant.Graph, r.checkNodes(graph)
+}
+
+// checkOptions finds the mistakes that show without knowing the graph.
+func (s *Service) checkOptions(r *Request) error {
+	if r.Assistant == "" {
+		return fault.Invalid("Assistant", "is required")
+	}
+	if err := fault.OneOf("WhenBusy", r.WhenBusy, Enqueue, Reject, Interrupt, Rollback); err != nil {
 		return err
 	}
-	if r.Input != nil {
-		return wire.Invalid("input", "can't be given with a command: use command.update")
+	if err := r.Config.Check(); err != nil {
+		return err
 	}
-	if !wire.Absent(c.Goto) && codec.Unmarshal(c.Goto, (*wire.Words)(&r.Goto)) != nil {
-		return wire.Invalid("command.goto", "must name nodes: sends are not supported by this server")
-	}
-	c.Update = fromPairs(c.Update)
-	_, err := write(graph, "command.update", c.Update)
-	return cmp.Or(err, checkNodes(graph, "command.goto", (*wire.Words)(&r.Goto)))
+	return s.webhooks.Check(r.Webhook)
 }
 
-// fromPairs makes an object of an update that is written as [[field, value], ...].
-// Anything else, such as pairs that name a field twice, is left for the graph to refuse.
-func fromPairs(update json.RawMessage) json.RawMessage {
-	var pairs [][]json.RawMessage
-	if codec.Unmarshal(update, &pairs) != nil || pairs == nil {
-		return update
+func (r *Request) checkValues(graph *catalog.Graph) error {
+	if _, err := r.settings(); err != nil {
+		return err
 	}
-	object := wire.Object{}
-	for _, pair := range pairs {
-		var field string
-		if len(pair) != 2 || codec.Unmarshal(pair[0], &field) != nil || object[field] != nil {
-			return update
-		}
-		object[field] = pair[1]
+	if _, err := updateOf(graph, "Input", r.Input); err != nil {
+		return err
 	}
-	update, _ = codec.Marshal(object) // its members were just decoded
-	return update
+	_, err := updateOf(graph, "Update", r.Update)
+	return err
 }
 
-func isEmptyObject(data json.RawMessage) bool {
-	var object wire.Object
-	return codec.Unmarshal(data, &object) == nil && len(object) == 0
-}
-
-// write returns the update that writes the values, or nil if they are absent.
-func write(graph *catalog.Graph, field string, values json.RawMessage) (func(*json.RawMessage) gyre.Update, error) {
-	if wire.Absent(values) {
-		return nil, nil //nolint:nilnil // no update is how a thread continues
-	}
-	update, err := graph.Input(values)
-	if err != nil {
-		return nil, wire.Invalid(field, "%s", strings.TrimPrefix(err.Error(), gyre.ErrInput.Error()+": "))
-	}
-	return update, nil
-}
-
-// checkNodes checks names of nodes, and spells out "*".
-func checkNodes(graph *catalog.Graph, field string, names *wire.Words) error {
-	if len(*names) == 0 {
+// checkNodes checks the names of nodes, and spells out [AllNodes].
+func (r *Request) checkNodes(graph *catalog.Graph) error {
+	if len(r.Goto)+len(r.BreakBefore)+len(r.BreakAfter) == 0 {
 		return nil
 	}
 	var nodes []string
@@ -124,15 +153,43 @@ func checkNodes(graph *catalog.Graph, field string, names *wire.Words) error {
 			nodes = append(nodes, node.Name)
 		}
 	}
-	if field == "command.goto" {
-		*names = slices.DeleteFunc(*names, func(name string) bool { return name == gyre.End })
-	} else if slices.Contains(*names, "*") {
-		*names = nodes
+	r.Goto = slices.DeleteFunc(slices.Clone(r.Goto), func(name string) bool { return name == gyre.End })
+	if slices.Contains(r.BreakBefore, AllNodes) {
+		r.BreakBefore = nodes
 	}
-	for _, name := range *names {
+	if slices.Contains(r.BreakAfter, AllNodes) {
+		r.BreakAfter = nodes
+	}
+	return cmp.Or(
+		checkNames("Goto", r.Goto, nodes),
+		checkNames("BreakBefore", r.BreakBefore, nodes),
+		checkNames("BreakAfter", r.BreakAfter, nodes),
+	)
+}
+
+func checkNames(field string, names, nodes []string) error {
+	for _, name := range names {
 		if !slices.Contains(nodes, name) {
-			return wire.Invalid(field, "the graph has no node %q", name)
+			return fault.Invalid(field, "the graph has no node %q", name)
 		}
 	}
 	return nil
+}
+
+// sequel returns the stored request that continues this one's thread when a
+// deadline or a sleep ends: the same settings, and nothing to write.
+func (r *Request) sequel() ([]byte, error) {
+	return codec.Marshal(&Request{
+		Assistant:   r.Assistant,
+		Settings:    r.Settings,
+		Config:      r.Config,
+		Metadata:    r.Metadata,
+		BreakBefore: r.BreakBefore,
+		BreakAfter:  r.BreakAfter,
+		WhenBusy:    Enqueue,
+		Webhook:     r.Webhook,
+		TaskEvents:  r.TaskEvents,
+		Timer:       true,
+		Extra:       r.Extra,
+	})
 }

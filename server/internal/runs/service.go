@@ -1,14 +1,9 @@
-// Package runs is the life cycle of runs, and of the threads that they run on.
-//
-// All state is in the database, and every transition is made with the thread's
-// row locked, so any number of processes may call anything. A run is executed
-// by whoever holds its thread's claim in the checkpoint saver. The claim keeps
-// others out while its holder lives, and the run's attempt number keeps a
-// holder that stalled from writing once another has taken over.
 package runs
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -19,6 +14,8 @@ import (
 	"github.com/gyregraph/gyre/server/internal/catalog"
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/executor"
+	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/webhook"
 	"github.com/gyregraph/gyre/store"
 )
 
@@ -30,42 +27,77 @@ type Config struct {
 	Executor executor.Executor
 	Store    *store.Store
 	Log      *slog.Logger
+	Limits   Limits
 
-	Queue, ThreadQueue int   // how many runs may be active in all, and on one thread
-	RunEvents          int64 // how many bytes one run may add to its log
-	KeepEvents         time.Duration
-	ThreadTTL          time.Duration
-	WebhookHosts       []string
+	WebhookHosts []string
+	// WebhookBody returns the JSON object that reports a run's end. A run that never began has no state.
+	WebhookBody func(run *Run, state json.RawMessage) ([]byte, error)
 }
 
-// A Service accepts runs and, as an [executor.Host], executes them.
+// Limits bounds what callers can make a [Service] do.
+type Limits struct {
+	Queue       int   // runs that may be active in all
+	ThreadQueue int   // and on one thread
+	RunEvents   int64 // bytes that one run may add to its log
+	KeepEvents  time.Duration
+	ThreadTTL   time.Duration
+}
+
+// A Service accepts runs from its [Client]s and, as an [executor.Host], executes them.
 type Service struct {
-	Config
+	ledger   ledger.Ledger
+	saver    checkpoint.Saver
+	catalog  *catalog.Catalog
+	executor executor.Executor
+	store    *store.Store
+	log      *slog.Logger
+	limits   Limits
+
+	webhooks    *webhook.Sender
+	webhookBody func(*Run, json.RawMessage) ([]byte, error)
+
 	hub    events.Hub
 	queued atomic.Int64 // active runs as last counted, plus those accepted since
 
-	drain   chan struct{} // closed when runs are to stop after their step
-	stopped chan struct{} // closed when none is left
+	// A shutdown passes through these three in order.
+	stopping atomic.Bool   // no more runs are accepted
+	drain    chan struct{} // closed when runs are to stop after their step
+	stopped  chan struct{} // closed when none is left
 
-	background context.Context // of the janitor and webhooks
+	background context.Context // of the chores and webhooks
 	cancel     context.CancelFunc
 	chores     sync.WaitGroup
 }
 
-// Start starts the executor and the janitor.
+// ErrStopped means that this process is shutting down: the caller should ask another.
+var ErrStopped = errors.New("the server is shutting down")
+
+// Start starts the executor and the chores.
 func Start(config Config) (*Service, error) {
-	s := &Service{Config: config, drain: make(chan struct{}), stopped: make(chan struct{})}
+	s := &Service{
+		ledger:      config.Ledger,
+		saver:       config.Saver,
+		catalog:     config.Catalog,
+		executor:    config.Executor,
+		store:       config.Store,
+		log:         config.Log,
+		limits:      config.Limits,
+		webhooks:    &webhook.Sender{Stored: config.Ledger, Hosts: config.WebhookHosts, Log: config.Log},
+		webhookBody: config.WebhookBody,
+		drain:       make(chan struct{}),
+		stopped:     make(chan struct{}),
+	}
 	s.background, s.cancel = context.WithCancel(context.Background())
-	if notifier, ok := config.Executor.(executor.Notifier); ok {
+	if notifier, ok := s.executor.(executor.Notifier); ok {
 		s.hub.Relay = notifier.Notify
 		notifier.Listen(s.hub.Wake)
 	}
-	if err := s.Executor.Start(s, s.Log); err != nil {
+	if err := s.executor.Start(s, s.log); err != nil {
 		s.cancel()
 		return nil, err
 	}
-	s.chores.Go(s.janitor)
-	s.chores.Go(s.lookOut)
+	s.chores.Go(func() { s.every(time.Second, "tidying up", s.tidy) })
+	s.chores.Go(s.pollWatched)
 	return s, nil
 }
 
@@ -75,22 +107,41 @@ const grace = 2 * time.Second
 // Stop lets each run finish its step, and leaves the rest to the next process.
 // When ctx ends it cuts off the steps as well. It is called once.
 func (s *Service) Stop(ctx context.Context) error {
+	s.stopping.Store(true)
 	defer s.cancel()
 	defer context.AfterFunc(ctx, s.cancel)()
 	draining := time.AfterFunc(grace, func() { close(s.drain) })
 	defer draining.Stop()
-	err := s.Executor.Stop(ctx)
+	err := s.executor.Stop(ctx)
 	close(s.stopped)
 	s.chores.Wait()
+	s.webhooks.Wait()
 	return err
 }
 
-// StoreOf returns the part of the store that an owner's requests and runs see.
-func (s *Service) StoreOf(owner string) *store.Store {
-	if owner == "" {
-		return s.Store
+// Ready returns an error unless the service can accept runs.
+func (s *Service) Ready(ctx context.Context) error {
+	if s.stopping.Load() {
+		return ErrStopped
 	}
-	return s.Store.Within("users", owner)
+	if _, err := s.ledger.Thread(ctx, ""); !errors.Is(err, ledger.ErrNotFound) {
+		s.log.Error("the database does not answer", "error", err)
+		return fault.New(fault.KindUnavailable, "the database does not answer")
+	}
+	return nil
+}
+
+// QueueDepth counts the runs that wait and those that execute, in all processes.
+func (s *Service) QueueDepth(ctx context.Context) (pending, running int, err error) {
+	active, err := s.ledger.CountActive(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	running, err = s.ledger.CountRunning(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	return max(active-running, 0), running, nil
 }
 
 // wake tells the executor of work that is already stored, so failing only delays it.
@@ -98,10 +149,22 @@ func (s *Service) wake(ctx context.Context, work ledger.Work) {
 	if work.At.IsZero() {
 		return
 	}
-	if err := s.Executor.Wake(context.WithoutCancel(ctx), work); err != nil {
-		s.Log.Warn("waking the executor", "thread", work.Thread, "error", err)
+	if err := s.executor.Wake(context.WithoutCancel(ctx), work); err != nil {
+		s.log.Warn("waking the executor", "thread", work.Thread, "error", err)
 	}
 }
 
-// clock is the time as the ledger will give it back.
-func clock() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
+// every does a chore at once and then again and again, until the service stops.
+func (s *Service) every(period time.Duration, doing string, chore func(context.Context) error) {
+	tick := time.Tick(period)
+	for {
+		if err := chore(s.background); err != nil && s.background.Err() == nil {
+			s.log.Error(doing, "error", err)
+		}
+		select {
+		case <-tick:
+		case <-s.stopped:
+			return
+		}
+	}
+}

@@ -3,23 +3,97 @@ package runs
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"iter"
-	"net/http"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/ledger"
-	"github.com/gyregraph/gyre/server/internal/events"
-	"github.com/gyregraph/gyre/server/internal/wire"
+	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
+
+// A Snapshot is a thread at one checkpoint, with its state in JSON.
+type Snapshot = gyre.Snapshot[json.RawMessage]
+
+// Subgraph returns the snapshot inside a task, or nil.
+func Subgraph(task gyre.TaskState) *Snapshot {
+	inner, _ := task.Subgraph.(*Snapshot)
+	return inner
+}
+
+// State reads a thread at a checkpoint, or with none at its head.
+func (c *Client) State(ctx context.Context, thread, checkpoint string) (Snapshot, error) {
+	t, err := c.thread(ctx, reading, thread)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	return c.service.snapshot(ctx, t, checkpoint)
+}
+
+// History lists a thread's checkpoints, newest first, from one of them or its head.
+func (c *Client) History(ctx context.Context, thread, from string) iter.Seq2[Snapshot, error] {
+	return func(yield func(Snapshot, error) bool) {
+		t, err := c.thread(ctx, reading, thread)
+		if err != nil {
+			yield(Snapshot{}, err)
+			return
+		}
+		if c.service.isBlank(t) {
+			return
+		}
+		opened, err := c.service.open(t, from)
+		if err != nil {
+			yield(Snapshot{}, err)
+			return
+		}
+		for snapshot, err := range opened.History(ctx) {
+			if !yield(snapshot, blame(err, from)) {
+				return
+			}
+		}
+	}
+}
+
+// Result returns the state as a run that has ended left it.
+func (c *Client) Result(ctx context.Context, run *Run) (json.RawMessage, error) {
+	if err := c.authorize(reading, run.Owner); err != nil {
+		return nil, orNotFound(err, "run", run.ID)
+	}
+	thread := &ledger.Thread{ID: run.Thread, Graph: run.Graph}
+	head, err := c.service.snapshot(ctx, thread, "")
+	if err != nil {
+		return nil, err
+	}
+	left := run.Outcome.Checkpoint
+	if left == "" || left == head.ID {
+		return rawjson.OrEmpty(head.State), nil
+	}
+	past, err := c.service.snapshot(ctx, thread, left)
+	if fault.Is(err) {
+		return rawjson.OrEmpty(head.State), nil // it was pruned, and the head is the nearest there is
+	}
+	return rawjson.OrEmpty(past.State), err
+}
+
+func (s *Service) snapshot(ctx context.Context, t *ledger.Thread, at string) (Snapshot, error) {
+	if s.isBlank(t) && at == "" {
+		return Snapshot{}, nil
+	}
+	thread, err := s.open(t, at)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	snapshot, err := thread.State(ctx)
+	return snapshot, blame(err, at)
+}
 
 // open returns the engine's side of a thread at a checkpoint, or at its head.
 func (s *Service) open(t *ledger.Thread, at string) (*gyre.Thread[json.RawMessage], error) {
-	graph := s.Catalog.Graph(t.Graph)
-	if graph == nil && t.Graph == "" {
-		return nil, wire.Refuse(http.StatusBadRequest, "the thread has no graph yet: run one on it, or set graph_id in its metadata")
-	} else if graph == nil {
-		return nil, wire.NotFound("graph", t.Graph)
+	if t.Graph == "" {
+		return nil, noGraph()
+	}
+	graph := s.catalog.Graph(t.Graph)
+	if graph == nil {
+		return nil, fault.NotFound("graph", t.Graph)
 	}
 	if at == "" {
 		return graph.Thread(t.ID), nil
@@ -27,67 +101,8 @@ func (s *Service) open(t *ledger.Thread, at string) (*gyre.Thread[json.RawMessag
 	return graph.Thread(t.ID).At(at), nil
 }
 
-// blank reports whether a thread can have no state to show: no graph has run on
+// isBlank reports whether a thread can have no state to show: no graph has run on
 // it, and none is named that could have been given an edit.
-func (s *Service) blank(t *ledger.Thread) bool { return t.Runs == 0 && s.Catalog.Graph(t.Graph) == nil }
-
-// Snapshot reads a thread's state at a checkpoint, or at its head.
-func (s *Service) Snapshot(ctx context.Context, t *ledger.Thread, at string) (wire.Snapshot, error) {
-	if s.blank(t) && at == "" {
-		return wire.Snapshot{}, nil
-	}
-	thread, err := s.open(t, at)
-	if err != nil {
-		return wire.Snapshot{}, err
-	}
-	snapshot, err := thread.State(ctx)
-	return snapshot, Blame(err, at)
-}
-
-// History lists a thread's checkpoints, newest first, from one of them or its head.
-func (s *Service) History(ctx context.Context, t *ledger.Thread, from string) iter.Seq2[wire.Snapshot, error] {
-	return func(yield func(wire.Snapshot, error) bool) {
-		if s.blank(t) {
-			return
-		}
-		thread, err := s.open(t, from)
-		if err != nil {
-			yield(wire.Snapshot{}, err)
-			return
-		}
-		for snapshot, err := range thread.History(ctx) {
-			if !yield(snapshot, Blame(err, from)) {
-				return
-			}
-		}
-	}
-}
-
-// Events returns a reader of a thread's log, for as long as ctx lasts.
-func (s *Service) Events(ctx context.Context, filter ledger.BatchFilter) *events.Reader {
-	return events.NewReader(s.Ledger, filter, func(graph, checkpoint string) ([]byte, error) {
-		snapshot, err := s.Snapshot(ctx, &ledger.Thread{ID: filter.Thread, Graph: graph}, checkpoint)
-		if wire.IsFault(err) {
-			err = events.ErrGone
-		}
-		return wire.Values(&snapshot), err
-	})
-}
-
-// Blame turns those of the engine's errors that a request caused into faults.
-func Blame(err error, checkpointID string) error {
-	switch {
-	case errors.Is(err, gyre.ErrNotFound):
-		return wire.NotFound("checkpoint", checkpointID)
-	case errors.Is(err, gyre.ErrBusy):
-		return wire.Conflict("the thread is busy with a run")
-	case errors.Is(err, gyre.ErrAmbiguous), errors.Is(err, gyre.ErrUnknownNode):
-		return wire.Invalid("as_node", "%v", err)
-	case errors.Is(err, gyre.ErrInput), errors.Is(err, gyre.ErrReducer), errors.Is(err, gyre.ErrConflict), errors.Is(err, gyre.ErrRoute):
-		return wire.Invalid("values", "%v", err)
-	}
-	if failed, ok := errors.AsType[*gyre.NodeError](err); ok { // a router failed on the new state
-		return wire.Invalid("values", "%v", failed)
-	}
-	return err
+func (s *Service) isBlank(t *ledger.Thread) bool {
+	return t.Runs == 0 && s.catalog.Graph(t.Graph) == nil
 }

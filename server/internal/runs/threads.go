@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"math"
 	"time"
 
@@ -12,182 +11,228 @@ import (
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/internal/uid"
-	"github.com/gyregraph/gyre/server/internal/wire"
+	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
 // maxMetadata bounds a thread's metadata, all of which is indexed.
 const maxMetadata = 64 << 10
 
-// NewThread returns an empty thread that is not yet stored.
-func (s *Service) NewThread(owner, id string) ledger.Thread {
-	now := clock()
-	t := ledger.Thread{ID: id, Owner: owner, Status: ledger.ThreadIdle, Metadata: []byte("{}"), TTL: s.ThreadTTL, Created: now, StateUpdated: now}
-	touch(&t, now)
-	return t
+// A Thread is what is known of a thread without reading its state.
+type Thread struct {
+	ID, Owner string
+	// Graph and Assistant are those that ran last, or that were named for it.
+	Graph, Assistant string
+	// Served reports whether this process has the graph, without which the state can't be read.
+	Served   bool
+	Metadata rawjson.Object
+	Status   ledger.ThreadStatus
+	TTL      time.Duration // how long it outlives its last use; zero is for ever
+	Expires  time.Time
+
+	Created, Updated, StateUpdated time.Time
 }
 
-// Vacant refuses an id that a user chose if a program that shares the database
-// has saved a thread under it, whose state would otherwise become the user's.
-func (s *Service) Vacant(ctx context.Context, owner, id string) error {
-	if owner == "" {
-		return nil
+func (s *Service) decodeThread(t *ledger.Thread) (*Thread, error) {
+	thread := &Thread{
+		ID:           t.ID,
+		Owner:        t.Owner,
+		Graph:        t.Graph,
+		Assistant:    t.Assistant,
+		Served:       s.catalog.Graph(t.Graph) != nil,
+		Status:       t.Status,
+		TTL:          t.TTL,
+		Expires:      t.Expires,
+		Created:      t.Created,
+		Updated:      t.Updated,
+		StateUpdated: t.StateUpdated,
 	}
-	page, err := s.Saver.Read(ctx, id, math.MaxInt64, 1)
-	if err != nil || len(page.Rows) == 0 {
-		return err
+	if t.Active > 0 {
+		thread.Status = ledger.ThreadBusy
 	}
-	if _, err = s.Ledger.Thread(ctx, id); errors.Is(err, ledger.ErrNotFound) {
-		return wire.Conflict("thread_id: %q is taken", id)
-	}
-	return err
+	err := codec.Unmarshal(t.Metadata, &thread.Metadata)
+	return thread, err
 }
 
-// Thread returns an owner's thread.
-func (s *Service) Thread(ctx context.Context, owner, id string) (ledger.Thread, error) {
-	t, err := s.Ledger.Thread(ctx, id)
-	if errors.Is(err, ledger.ErrNotFound) || err == nil && (t.Owner != owner || t.Deleted) {
-		err = wire.NotFound("thread", id)
+// Thread reads a thread.
+func (c *Client) Thread(ctx context.Context, id string) (*Thread, error) {
+	t, err := c.thread(ctx, reading, id)
+	if err != nil {
+		return nil, err
 	}
-	return t, err
+	return c.service.decodeThread(t)
 }
 
-// A Patch changes what a user may say about a thread.
+// A Patch is what a caller may say about a thread. A zero field changes nothing.
 type Patch struct {
-	Metadata wire.Object
-	TTL      *time.Duration
+	// Graph can only be given to a thread that has none.
+	Graph     string
+	Assistant string
+	Metadata  rawjson.Object // merged with what is there
+	TTL       *time.Duration
 }
 
 // Apply merges the patch into a thread.
 func (p Patch) Apply(t *ledger.Thread) error {
-	if p.TTL != nil {
-		t.TTL, t.Expires = *p.TTL, time.Time{}
+	if t.Graph != "" && p.Graph != "" && p.Graph != t.Graph {
+		// Another graph might show fields that this one keeps private.
+		return fault.Invalid("Graph", "the thread belongs to graph %q", t.Graph)
 	}
-	touch(t, clock())
+	t.Graph = cmp.Or(p.Graph, t.Graph)
+	t.Assistant = cmp.Or(p.Assistant, t.Assistant)
+	if p.TTL != nil {
+		t.TTL = *p.TTL
+		t.Expires = time.Time{}
+	}
+	touch(t, ledger.Now())
 	if len(p.Metadata) == 0 {
 		return nil
 	}
-	graph, assistant, rest := Unstamp(p.Metadata)
-	if t.Graph != "" && graph != "" && graph != t.Graph {
-		// Another graph might show fields that this one keeps private.
-		return wire.Invalid("metadata.graph_id", "the thread belongs to graph %q", t.Graph)
-	}
-	t.Graph, t.Assistant = cmp.Or(graph, t.Graph), cmp.Or(assistant, t.Assistant)
 
-	var metadata wire.Object
-	err := codec.Unmarshal(t.Metadata, &metadata)
+	var old rawjson.Object
+	if err := codec.Unmarshal(t.Metadata, &old); err != nil {
+		return err
+	}
+	metadata := rawjson.Merge(old, p.Metadata)
+	data, err := codec.Marshal(metadata)
 	if err != nil {
 		return err
 	}
-	metadata = wire.Merge(metadata, rest)
-	if t.Metadata, err = codec.Marshal(metadata); len(t.Metadata) > maxMetadata {
-		return wire.Invalid("metadata", "is larger than %d bytes", maxMetadata)
+	if len(data) > maxMetadata {
+		return fault.Invalid("Metadata", "is larger than %d bytes", maxMetadata)
 	}
+	t.Metadata = data
 	t.MetadataTerms = metadata.Terms()
-	return err
-}
-
-// stamps are the members of metadata that runs set.
-func stamps(graph, assistant string) wire.Object {
-	o := wire.Object{}
-	if graph != "" {
-		o["graph_id"] = wire.Quote(graph)
-	}
-	if assistant != "" {
-		o["assistant_id"] = wire.Quote(assistant)
-	}
-	return o
-}
-
-// Unstamp takes the members that runs set out of metadata. The ledger keeps
-// them apart, so that a run needn't index the rest again.
-func Unstamp(metadata wire.Object) (graph, assistant string, rest wire.Object) {
-	rest = maps.Clone(metadata)
-	graph, assistant = metadata.Text("graph_id"), metadata.Text("assistant_id")
-	for key := range stamps(graph, assistant) {
-		delete(rest, key)
-	}
-	return graph, assistant, rest
-}
-
-// Metadata returns a thread's metadata as clients see it.
-func Metadata(t *ledger.Thread) (wire.Object, error) {
-	var metadata wire.Object
-	err := codec.Unmarshal(t.Metadata, &metadata)
-	return wire.Merge(metadata, stamps(t.Graph, t.Assistant)), err
+	return nil
 }
 
 // PatchThread changes a stored thread.
-func (s *Service) PatchThread(ctx context.Context, owner, id string, patch Patch) (thread ledger.Thread, err error) {
-	err = s.change(ctx, owner, id, nil, func(t *ledger.Thread, _ ledger.Tx) error {
+func (c *Client) PatchThread(ctx context.Context, id string, patch Patch) (*Thread, error) {
+	var patched ledger.Thread
+	err := c.change(ctx, labelling, id, nil, func(t *ledger.Thread, _ ledger.Tx) error {
 		err := patch.Apply(t)
-		thread = *t
+		patched = *t
 		return err
 	})
-	return thread, err
+	if err != nil {
+		return nil, err
+	}
+	return c.service.decodeThread(&patched)
+}
+
+// CreateThread makes a thread, whose history begins with the edits. The id is a
+// UUID in lower case, and is made up if empty. One that is in use gets [ErrTaken].
+func (c *Client) CreateThread(ctx context.Context, id string, patch Patch, edits ...Edit) (*Thread, error) {
+	s := c.service
+	t := c.newThread(cmp.Or(id, uid.Ordered()))
+	if err := patch.Apply(t); err != nil {
+		return nil, err
+	}
+	if id != "" {
+		if err := c.checkVacant(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	if len(edits) == 0 {
+		err = s.ledger.CreateThread(ctx, *t)
+	} else {
+		err = s.createFilled(ctx, t, func() error {
+			for _, edit := range edits {
+				if _, err := s.edit(ctx, t, edit); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	if errors.Is(err, ledger.ErrConflict) {
+		return nil, taken("Thread", t.ID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.decodeThread(t)
 }
 
 // CopyThread makes a new thread with the same metadata and checkpoints, but no runs.
-func (s *Service) CopyThread(ctx context.Context, from *ledger.Thread) (ledger.Thread, error) {
-	to := s.NewThread(from.Owner, uid.Ordered())
-	metadata, err := Metadata(from)
-	if err := cmp.Or(err, Patch{metadata, &from.TTL}.Apply(&to)); err != nil {
-		return to, err
+func (c *Client) CopyThread(ctx context.Context, id string) (*Thread, error) {
+	s := c.service
+	from, err := c.thread(ctx, reading, id)
+	if err != nil {
+		return nil, err
 	}
+	to := c.newThread(uid.Ordered())
 	to.Sequel = from.Sequel
-	return s.Seed(ctx, to, func(ctx context.Context) error {
-		if head, err := s.Snapshot(ctx, from, ""); err != nil || head.ID == "" {
+	patch := Patch{Graph: from.Graph, Assistant: from.Assistant, Metadata: rawjson.Members(from.Metadata), TTL: &from.TTL}
+	if err := patch.Apply(to); err != nil {
+		return nil, err
+	}
+	err = s.createFilled(ctx, to, func() error {
+		if head, err := s.snapshot(ctx, from, ""); err != nil || head.ID == "" {
 			return err
 		}
-		return threadlog.Copy(ctx, s.Saver, from.ID, to.ID)
+		return threadlog.Copy(ctx, s.saver, from.ID, to.ID)
 	})
+	if err != nil {
+		return nil, blame(err, "")
+	}
+	return s.decodeThread(to)
 }
 
-// Seed stores a new thread along with the checkpoints that fill writes, or neither.
-// It returns [ledger.ErrConflict] if the id is taken.
-func (s *Service) Seed(ctx context.Context, thread ledger.Thread, fill func(context.Context) error) (ledger.Thread, error) {
+// newThread returns an empty thread of the caller's that is not yet stored.
+func (c *Client) newThread(id string) *ledger.Thread {
+	now := ledger.Now()
+	t := &ledger.Thread{
+		ID:           id,
+		Owner:        c.owner(),
+		Status:       ledger.ThreadIdle,
+		Metadata:     []byte("{}"),
+		TTL:          c.service.limits.ThreadTTL,
+		Created:      now,
+		StateUpdated: now,
+	}
+	touch(t, now)
+	return t
+}
+
+// checkVacant refuses an id that a user chose if a program that shares the database
+// has saved a thread under it, whose state would otherwise become the user's.
+func (c *Client) checkVacant(ctx context.Context, id string) error {
+	if c.owner() == "" {
+		return nil
+	}
+	page, err := c.service.saver.Read(ctx, id, math.MaxInt64, 1)
+	if err != nil || len(page.Rows) == 0 {
+		return err
+	}
+	_, err = c.service.ledger.Thread(ctx, id)
+	if errors.Is(err, ledger.ErrNotFound) {
+		return taken("Thread", id)
+	}
+	return err
+}
+
+// createFilled stores a new thread along with the checkpoints that fill writes,
+// or neither. It returns [ledger.ErrConflict] if the id is taken.
+func (s *Service) createFilled(ctx context.Context, t *ledger.Thread, fill func() error) error {
 	// Until it is whole it counts as deleted, so a crash leaves nothing behind.
-	hidden := thread
-	hidden.Deleted, hidden.Expires = true, clock().Add(time.Hour)
-	if err := s.Ledger.CreateThread(ctx, hidden); err != nil {
-		return thread, err
-	}
-	err := fill(ctx)
-	if err == nil {
-		err = s.settle(ctx, &thread, func(t *ledger.Thread) { t.Deleted, t.Expires = false, thread.Expires })
-	}
-	if err != nil {
-		_ = s.purge(context.WithoutCancel(ctx), thread.ID) // failing that, the janitor does
-	}
-	return thread, err
-}
-
-// DeleteThread cancels a thread's runs and removes it. It is gone for clients
-// at once. If a run is slow to stop, the janitor removes what is left.
-func (s *Service) DeleteThread(ctx context.Context, owner, id string) error {
-	watcher := s.Watch(id)
-	defer watcher.Close()
-	var thread ledger.Thread
-	err := s.change(ctx, owner, id, nil, func(t *ledger.Thread, tx ledger.Tx) error {
-		t.Condemn(clock())
-		err := cancelAll(t, tx, ledger.Interrupt, clock())
-		thread = *t
-		return err
-	})
-	if err != nil {
+	hidden := *t
+	hidden.Deleted = true
+	hidden.Expires = ledger.Now().Add(time.Hour)
+	if err := s.ledger.CreateThread(ctx, hidden); err != nil {
 		return err
 	}
-	s.announceCancel(id)
-	s.wake(ctx, thread.Next)
-
-	soon, stop := context.WithTimeout(ctx, releasePatience)
-	defer stop()
-	for err == nil && thread.Active > 0 {
-		if _, err = watcher.Wait(soon, nil); err == nil {
-			thread, err = s.Ledger.Thread(soon, id)
-		}
-	}
+	expires := t.Expires
+	err := fill()
 	if err == nil {
-		_ = patiently(soon, func() error { return s.purge(ctx, id) })
+		err = s.syncLedger(ctx, t, func(stored *ledger.Thread) {
+			stored.Deleted = false
+			stored.Expires = expires
+		})
 	}
-	return nil
+	if err != nil {
+		_ = s.purge(context.WithoutCancel(ctx), t.ID) // failing that, the janitor does
+	}
+	return err
 }

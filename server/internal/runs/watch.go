@@ -2,7 +2,6 @@ package runs
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -14,20 +13,17 @@ import (
 // topic for cancelling them.
 const cancelPrefix = "cancel:"
 
-// ErrStopped means that this process will tell no more: the client should ask again.
-var ErrStopped = errors.New("the server is shutting down")
-
-// A Watcher waits for changes to a thread's runs and log.
-type Watcher struct {
+// A watcher waits for changes to a thread's runs and log.
+type watcher struct {
 	woken   chan struct{}
 	stopped <-chan struct{}
-	Close   func()
+	close   func()
 }
 
-// Watch notices all changes from now on, whichever process makes them.
-func (s *Service) Watch(thread string) *Watcher {
-	w := &Watcher{woken: make(chan struct{}, 1), stopped: s.stopped}
-	w.Close = s.hub.Watch(thread, func() {
+// watch notices all changes from now on, whichever process makes them.
+func (s *Service) watch(thread string) *watcher {
+	w := &watcher{woken: make(chan struct{}, 1), stopped: s.stopped}
+	w.close = s.hub.Watch(thread, func() {
 		select {
 		case w.woken <- struct{}{}:
 		default:
@@ -36,8 +32,8 @@ func (s *Service) Watch(thread string) *Watcher {
 	return w
 }
 
-// Wait returns true when there may be a change, or false if idle receives first.
-func (w *Watcher) Wait(ctx context.Context, idle <-chan time.Time) (bool, error) {
+// wait returns true when there may be a change, or false if idle receives first.
+func (w *watcher) wait(ctx context.Context, idle <-chan time.Time) (bool, error) {
 	select {
 	case <-w.woken:
 	case <-idle:
@@ -54,26 +50,22 @@ func (w *Watcher) Wait(ctx context.Context, idle <-chan time.Time) (bool, error)
 	return true, nil
 }
 
-// lookOut makes up for wake-ups that were lost, or that another process had no
-// way to send. It asks about all watched threads together, so that thousands of
-// idle streams cost next to nothing.
-func (s *Service) lookOut() {
+// pollWatched makes up for wake-ups that were lost, or that another process had
+// no way to send. It asks about all watched threads together, so that thousands
+// of idle streams cost next to nothing.
+func (s *Service) pollWatched() {
 	var before map[string]ledger.Mark
 	s.every(time.Second, "looking for changes", func(ctx context.Context) error {
-		threads := s.hub.Topics()
-		for i, topic := range threads {
-			threads[i] = strings.TrimPrefix(topic, cancelPrefix)
-		}
-		slices.Sort(threads)
-		threads = slices.Compact(threads)
-		now, err := s.Ledger.Marks(ctx, threads)
+		threads := s.watchedThreads()
+		now, err := s.ledger.Marks(ctx, threads)
 		if err != nil {
 			return err
 		}
 		for _, id := range threads {
 			old, seen := before[id]
 			mark := now[id]
-			if now[id] = mark; !seen || mark != old { // a missing thread counts as seen from now on
+			now[id] = mark // a missing thread counts as seen from now on
+			if !seen || mark != old {
 				s.hub.Wake(id)
 			}
 			if mark.Updated != old.Updated {
@@ -85,16 +77,11 @@ func (s *Service) lookOut() {
 	})
 }
 
-// every does a chore at once and then again and again, until the service stops.
-func (s *Service) every(period time.Duration, doing string, chore func(context.Context) error) {
-	for tick := time.Tick(period); ; {
-		if err := chore(s.background); err != nil && s.background.Err() == nil {
-			s.Log.Error(doing, "error", err)
-		}
-		select {
-		case <-tick:
-		case <-s.stopped:
-			return
-		}
+func (s *Service) watchedThreads() []string {
+	threads := s.hub.Topics()
+	for i, topic := range threads {
+		threads[i] = strings.TrimPrefix(topic, cancelPrefix)
 	}
+	slices.Sort(threads)
+	return slices.Compact(threads)
 }

@@ -1,0 +1,71 @@
+package events
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/ledger"
+)
+
+// An Outcome says how a run ended. The names in the tags are the stored format.
+type Outcome struct {
+	Status     ledger.RunStatus `json:"status"`
+	Checkpoint string           `json:"checkpoint,omitzero"` // where it left the thread
+	Paused     bool             `json:"paused,omitzero"`
+	Questions  []Question       `json:"interrupts,omitzero"`
+	Failure    *Failure         `json:"failure,omitzero"`
+	Reason     string           `json:"reason,omitzero"` // given for cancelling it
+}
+
+// A Question is one that waits for its answer.
+type Question struct {
+	ID       string          `json:"id"`
+	Value    json.RawMessage `json:"value"`
+	Schema   json.RawMessage `json:"schema,omitzero"`
+	Deadline time.Time       `json:"deadline,omitzero"`
+	// Namespace is that of the subgraph that asks. Only an [Outcome] has it.
+	Namespace []string `json:"namespace,omitzero"`
+}
+
+// QuestionsOf converts the engine's questions.
+func QuestionsOf(asked []gyre.Question) []Question {
+	var questions []Question
+	for _, q := range asked {
+		questions = append(questions, Question{ID: q.ID, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline.UTC()})
+	}
+	return questions
+}
+
+// A Failure is a run's error as callers see it.
+type Failure struct {
+	Kind    FailureKind `json:"error"`
+	Message string      `json:"message"`
+}
+
+// A FailureKind tells apart the failures that a caller can do something about.
+type FailureKind string
+
+// The kinds of failure.
+const (
+	OtherFailure FailureKind = "other"
+	StepLimit    FailureKind = "step_limit"  // the run took too many steps
+	NoQuestion   FailureKind = "no_question" // its answer had nobody waiting for it
+	BadUpdate    FailureKind = "bad_update"  // writes conflicted, or a reducer refused one
+)
+
+// FailureOf describes an error.
+func FailureOf(err error) *Failure {
+	failure := &Failure{Kind: OtherFailure, Message: strings.ToValidUTF8(err.Error(), "\uFFFD")}
+	switch {
+	case errors.Is(err, gyre.ErrStepLimit):
+		failure.Kind = StepLimit
+	case errors.Is(err, gyre.ErrNoQuestion):
+		failure.Kind = NoQuestion
+	case errors.Is(err, gyre.ErrConflict), errors.Is(err, gyre.ErrReducer):
+		failure.Kind = BadUpdate
+	}
+	return failure
+}

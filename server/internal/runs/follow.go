@@ -1,0 +1,145 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gyregraph/gyre/internal/ledger"
+	"github.com/gyregraph/gyre/server/internal/events"
+	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/rawjson"
+)
+
+// ErrEnded means that a feed has delivered the last event of its run.
+var ErrEnded = errors.New("the run has ended")
+
+// A Feed delivers events in order, from the oldest that is kept, whichever
+// process records them. One goroutine uses it, and closes it when done:
+//
+//	for {
+//		if err := feed.Read(ctx, visit); err != nil {
+//			return err // ErrEnded after a run's last event
+//		}
+//		if _, err := feed.Wait(ctx, nil); err != nil {
+//			return err
+//		}
+//	}
+type Feed struct {
+	service *Service
+	filter  ledger.BatchFilter
+	watcher *watcher
+	reader  *events.Reader // nil until the first Read
+	run     *Run           // nil for all of a thread's runs
+}
+
+// Follow returns a feed of one run's events. The last is always an [events.End],
+// whose Seq is zero if the run never began or its events are no longer kept.
+func (c *Client) Follow(run *Run) (*Feed, error) {
+	if err := c.authorize(reading, run.Owner); err != nil {
+		return nil, orNotFound(err, "run", run.ID)
+	}
+	feed := c.service.newFeed(ledger.BatchFilter{Owner: run.Owner, Thread: run.Thread, Run: run.ID, After: run.After})
+	feed.run = new(*run)
+	return feed, nil
+}
+
+// FollowThread returns a feed of all a thread's runs, which never ends. A thread
+// that is missing is fine: callers may listen first, and let a run create it.
+func (c *Client) FollowThread(ctx context.Context, id string) (*Feed, error) {
+	t, err := c.service.ledger.Thread(ctx, id)
+	if errors.Is(err, ledger.ErrNotFound) {
+		return c.service.newFeed(ledger.BatchFilter{Owner: c.owner(), Thread: id}), nil
+	}
+	if err == nil {
+		err = c.authorize(reading, t.Owner)
+	}
+	if err != nil {
+		return nil, orNotFound(err, "thread", id)
+	}
+	return c.service.newFeed(ledger.BatchFilter{Owner: t.Owner, Thread: id}), nil
+}
+
+func (s *Service) newFeed(filter ledger.BatchFilter) *Feed {
+	return &Feed{service: s, filter: filter, watcher: s.watch(filter.Thread)}
+}
+
+// Newest returns the number of the thread's newest event, for a reader that wants only what follows.
+func (f *Feed) Newest(ctx context.Context) (int64, error) {
+	t, err := f.service.ledger.Thread(ctx, f.filter.Thread)
+	return t.Seq, orNotFound(err, "thread", f.filter.Thread)
+}
+
+// Read passes visit the events that have come since the last call, without
+// waiting for more. It returns [ErrEnded] after the last event of a feed's one run.
+func (f *Feed) Read(ctx context.Context, visit func(*events.Entry) error) error {
+	if f.reader == nil {
+		f.reader = f.service.readEvents(ctx, f.filter)
+	}
+	if f.run == nil {
+		_, err := f.reader.Read(ctx, visit)
+		return err
+	}
+	untilEnd := func(e *events.Entry) error {
+		if err := visit(e); err != nil {
+			return err
+		}
+		if e.Kind == events.End {
+			return ErrEnded
+		}
+		return nil
+	}
+	for {
+		found, err := f.reader.Read(ctx, untilEnd)
+		if err != nil {
+			return err
+		}
+		if !f.run.Status.Active() {
+			return untilEnd(&events.Entry{Kind: events.End, Run: f.run.ID, Outcome: &f.run.Outcome})
+		}
+		if found && f.run.Attempt > 0 {
+			return nil
+		}
+		// A run may end without an event, as when it is cancelled before it begins.
+		if err := f.service.refresh(ctx, f.run); err != nil || f.run.Status.Active() {
+			return err
+		}
+	}
+}
+
+// Wait returns true when there may be more to read, or false if idle receives first.
+func (f *Feed) Wait(ctx context.Context, idle <-chan time.Time) (bool, error) {
+	return f.watcher.wait(ctx, idle)
+}
+
+// Close frees the feed.
+func (f *Feed) Close() { f.watcher.close() }
+
+// Wait brings run up to date until it has ended. It returns early, with the run
+// still active, if idle receives.
+func (c *Client) Wait(ctx context.Context, run *Run, idle <-chan time.Time) error {
+	if err := c.authorize(reading, run.Owner); err != nil {
+		return orNotFound(err, "run", run.ID)
+	}
+	watcher := c.service.watch(run.Thread)
+	defer watcher.close()
+	for {
+		if err := c.service.refresh(ctx, run); err != nil || !run.Status.Active() {
+			return err
+		}
+		if changed, err := watcher.wait(ctx, idle); !changed {
+			return err
+		}
+	}
+}
+
+// readEvents returns a reader of a thread's log, for as long as ctx lasts.
+func (s *Service) readEvents(ctx context.Context, filter ledger.BatchFilter) *events.Reader {
+	return events.NewReader(s.ledger, filter, func(graph, checkpoint string) ([]byte, error) {
+		snapshot, err := s.snapshot(ctx, &ledger.Thread{ID: filter.Thread, Graph: graph}, checkpoint)
+		if fault.Is(err) {
+			return nil, events.ErrGone
+		}
+		return rawjson.OrEmpty(snapshot.State), err
+	})
+}

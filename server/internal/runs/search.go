@@ -1,0 +1,60 @@
+package runs
+
+import (
+	"context"
+
+	"github.com/gyregraph/gyre/internal/ledger"
+	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/rawjson"
+)
+
+// maxConditions bounds the work of one search.
+const maxConditions = 64
+
+// A ThreadFilter selects among the caller's threads. A zero field selects all.
+type ThreadFilter struct {
+	IDs              []string
+	Graph, Assistant string
+	Status           ledger.ThreadStatus
+	// Metadata and Values match as [rawjson.Object.Matches] does. The latter is
+	// held against the state as the last run or edit left it.
+	Metadata, Values rawjson.Object
+}
+
+// Threads returns a page of the threads that match.
+func (c *Client) Threads(ctx context.Context, filter ThreadFilter, order ledger.ThreadOrder, page ledger.Page) ([]*Thread, error) {
+	matching, err := c.ledgerFilter(&filter)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := c.service.ledger.SearchThreads(ctx, matching, order, page)
+	if err != nil {
+		return nil, err
+	}
+	return decodeEach(stored, c.service.decodeThread)
+}
+
+// CountThreads counts the threads that match.
+func (c *Client) CountThreads(ctx context.Context, filter ThreadFilter) (int, error) {
+	matching, err := c.ledgerFilter(&filter)
+	if err != nil {
+		return 0, err
+	}
+	return c.service.ledger.CountThreads(ctx, matching)
+}
+
+func (c *Client) ledgerFilter(f *ThreadFilter) (ledger.ThreadFilter, error) {
+	filter := ledger.ThreadFilter{
+		Owner:     c.owner(),
+		IDs:       f.IDs,
+		Graph:     f.Graph,
+		Assistant: f.Assistant,
+		Status:    f.Status,
+		Metadata:  f.Metadata.Terms(),
+		Values:    f.Values.Terms(),
+	}
+	if len(filter.Metadata)+len(filter.Values) > maxConditions {
+		return filter, fault.Invalid("metadata and values", "have more than %d conditions", maxConditions)
+	}
+	return filter, nil
+}
