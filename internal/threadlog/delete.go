@@ -56,18 +56,11 @@ func expire(ctx context.Context, saver checkpoint.Saver, listed checkpoint.Threa
 // erase deletes a claimed thread's rows, and what a server keeps of it in the
 // same database: its runs and their events, which hold the same text.
 func erase(ctx context.Context, saver checkpoint.Saver, claim checkpoint.Claim) error {
-	id := claim.Thread().ID
-	served, err := condemn(ctx, saver, id)
+	served, err := condemn(ctx, saver, claim.Thread().ID)
 	if err != nil {
 		return err
 	}
-	if err := claim.Rewrite(ctx, 1, 0, nil); err != nil {
-		return err
-	}
-	if served == nil {
-		return nil
-	}
-	return served.PurgeThread(ctx, id)
+	return ledger.Purge(ctx, served, claim)
 }
 
 // condemn hides a thread from the server's clients, so that the server finishes
