@@ -39,12 +39,3 @@ func withClaim(ctx context.Context, saver checkpoint.Saver, thread string, work 
 	releaseErr := claim.Release(context.WithoutCancel(ctx), summary)
 	return errors.Join(err, releaseErr)
 }
-
-// loadSummary works out how a thread stands from its rows.
-func loadSummary(ctx context.Context, saver checkpoint.Saver, thread string) (*checkpoint.Summary, error) {
-	head, err := Load(ctx, saver, thread, "")
-	if err != nil {
-		return nil, err
-	}
-	return new(head.Summary()), nil
-}

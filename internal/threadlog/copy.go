@@ -45,22 +45,11 @@ func create(ctx context.Context, saver checkpoint.Saver, thread string, rows []c
 		if claim.Thread().Last != 0 {
 			return nil, checkpoint.ErrExists
 		}
-		summary, err := tryLoading(ctx, thread, rows)
+		scan := scanner{saver: rowSlice(rows)}
+		head, err := scan.loadUpTo(ctx, rows[len(rows)-1].Seq)
 		if err != nil {
 			return nil, err
 		}
-		return summary, claim.Append(ctx, rows)
+		return new(head.Summary()), claim.Append(ctx, rows)
 	})
-}
-
-// tryLoading loads rows as a thread in memory, and returns how that stands.
-func tryLoading(ctx context.Context, thread string, rows []checkpoint.Row) (*checkpoint.Summary, error) {
-	memory := checkpoint.NewMemory()
-	err := withClaim(ctx, memory, thread, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
-		return nil, claim.Append(ctx, rows)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return loadSummary(ctx, memory, thread)
 }

@@ -13,32 +13,54 @@ import (
 
 var errCutShort = errors.New("it is cut short")
 
-// decodeRow reads and verifies a row. The record's values are parts of the row's data.
-func decodeRow(row checkpoint.Row) (*Record, error) {
+// An entry is a row, and the record that it holds.
+type entry struct {
+	*Record
+	row   checkpoint.Row
+	blobs []blob
+	size  int // of the record, with the blobs that are in place
+}
+
+// decodeRow reads and verifies a row. The record's values are parts of the row's
+// data, but each that has blobs is null until [scanner.expand] has put them in place.
+func decodeRow(row checkpoint.Row) (entry, error) { return decodeWith(row, nil) }
+
+// decodeWith reads a row, given the contents of its blobs or nil.
+func decodeWith(row checkpoint.Row, contents [][]byte) (entry, error) {
 	end := max(0, len(row.Data)-crc32.Size)
 	intact := end > 0 && binary.BigEndian.Uint32(row.Data[end:]) == checksum(row.Data[:end])
 
 	// A row with a wrong checksum is read too, so that the error can name its fields.
-	d := decoder{rest: row.Data[:end]}
-	format := d.count()
-	record := d.record()
+	d := decoder{rest: row.Data[:end], contents: contents}
+	d.format = d.count()
+	e := entry{Record: d.record(), row: row}
+	e.size = end - len(d.rest) + d.expanded
+	if d.format >= 2 {
+		e.blobs = d.blobTable(e.Seq)
+		d.take(stampSize)
+	}
 	if len(d.rest) > 0 {
 		d.fail(errors.New("it goes on after its end"))
 	}
-	if err := record.verify(format, intact, d.err); err != nil {
-		return nil, damaged(row.Seq, err)
+	if err := e.verify(d.format, intact, d.err); err != nil {
+		return entry{}, damaged(row.Seq, err)
 	}
-	if record.Seq != row.Seq {
-		return nil, damaged(row.Seq, errors.New("it holds another record"))
+	if e.Seq != row.Seq {
+		return entry{}, damaged(row.Seq, errors.New("it holds another record"))
 	}
-	return record, nil
+	return e, nil
 }
 
-// A decoder reads what an [encoder] wrote. It keeps its first error, and reads
-// zeros from then on.
+// A decoder reads what an [encoder] of any format wrote. It keeps its first
+// error, and reads zeros from then on.
 type decoder struct {
-	rest []byte
-	err  error
+	rest   []byte
+	format int
+	err    error
+
+	contents  [][]byte // of the row's blobs, or nil
+	blobsUsed int      // how long the values so far need the blob table to be
+	expanded  int      // bytes of blobs that were put in place
 }
 
 func (d *decoder) fail(err error) {
@@ -157,8 +179,6 @@ func list[T any](d *decoder, item func(*decoder) T) []T {
 func (d *decoder) texts() []string { return list(d, (*decoder).text) }
 
 func (d *decoder) text() string { return string(d.take(d.count())) }
-
-func (d *decoder) value() json.RawMessage { return d.take(d.count()) }
 
 func (d *decoder) id() ID {
 	if !d.flag() {

@@ -2,7 +2,6 @@ package threadlog
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"hash/crc32"
 	"sync"
 
@@ -13,23 +12,12 @@ var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli()) }
 
-// Append appends the record as a row's data: the format, each member in order,
-// and a checksum of all that. Its values must be compact JSON.
-func (r *Record) Append(b []byte) ([]byte, error) {
-	e := encoder{data: b}
-	e.count(Format)
-	e.record(r)
-	if e.err != nil {
-		return nil, e.err
-	}
-	return binary.BigEndian.AppendUint32(e.data, checksum(e.data[len(b):])), nil
-}
-
 // An encoder appends the members of a record to data. A [decoder] has a method
 // to mirror each of its own.
 type encoder struct {
-	data []byte
-	err  error
+	data  []byte
+	blobs blobTable
+	err   error
 }
 
 func (e *encoder) record(r *Record) {
@@ -174,11 +162,6 @@ func (e *encoder) texts(texts []string) {
 func (e *encoder) text(s string) {
 	e.count(len(s))
 	e.data = append(e.data, s...)
-}
-
-func (e *encoder) value(v json.RawMessage) {
-	e.count(len(v))
-	e.data = append(e.data, v...)
 }
 
 func (e *encoder) id(id ID) {

@@ -17,9 +17,10 @@ func Export(ctx context.Context, saver checkpoint.Saver, thread string, w io.Wri
 	if err != nil {
 		return err
 	}
+	scan := &scanner{saver: rowSlice(rows)}
 	out := bufio.NewWriter(w) // it keeps the first error for Flush
 	for _, row := range rows {
-		line, err := exportRow(row)
+		line, err := exportRow(ctx, scan, row)
 		if err != nil {
 			return fmt.Errorf("thread %q: %w", thread, err)
 		}
@@ -29,12 +30,16 @@ func Export(ctx context.Context, saver checkpoint.Saver, thread string, w io.Wri
 	return out.Flush()
 }
 
-func exportRow(row checkpoint.Row) ([]byte, error) {
-	record, err := decodeRow(row)
+func exportRow(ctx context.Context, scan *scanner, row checkpoint.Row) ([]byte, error) {
+	e, err := decodeRow(row)
 	if err != nil {
 		return nil, err
 	}
-	return record.export()
+	e, err = scan.expand(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	return e.export()
 }
 
 // exported is a line of an export, but for its last member, which is the

@@ -1,6 +1,9 @@
 package threadlog
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"iter"
+)
 
 // Graph is the position of a graph within a thread.
 type Graph struct {
@@ -20,7 +23,51 @@ type Graph struct {
 	// advanced by its writer rather than loaded has no other.
 	Decoded any
 
+	// Unapplied holds the effects of the rows that were followed since Decoded
+	// was set, for the reader to apply to that.
+	Unapplied []Effect
+
 	values values
+	// dropped is set if the graph's state is known in neither form.
+	dropped bool
+}
+
+// apply enters the effects of a step in whichever form the state has.
+func (g *Graph) apply(effects []Effect) error {
+	switch {
+	case g.dropped:
+	case g.Decoded != nil:
+		g.Unapplied = append(g.Unapplied, effects...)
+	default:
+		for i := range effects {
+			if err := g.values.apply(&effects[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (g *Graph) dropState() {
+	g.SetDecoded(nil)
+	g.dropped = true
+}
+
+// Graphs yields p's graph and the subgraphs below it.
+func (p *Progress) Graphs() iter.Seq[*Graph] {
+	return func(yield func(*Graph) bool) { p.eachGraph(yield) }
+}
+
+func (p *Progress) eachGraph(yield func(*Graph) bool) bool {
+	if p.Graph != nil && !yield(p.Graph) {
+		return false
+	}
+	for _, child := range p.Children {
+		if !child.eachGraph(yield) {
+			return false
+		}
+	}
+	return true
 }
 
 // Values returns the JSON of each field as loaded.
@@ -58,6 +105,7 @@ func (g *Graph) Since(newer *Graph) (changed map[string]json.RawMessage, lengths
 // SetDecoded replaces the loaded values and writes with the reader's form of them.
 func (g *Graph) SetDecoded(decoded any) {
 	g.Decoded = decoded
+	g.Unapplied = nil
 	g.values = nil
 	g.Written = nil
 }

@@ -17,7 +17,10 @@ import (
 // space between tokens does not matter.
 func Import(ctx context.Context, saver checkpoint.Saver, thread string, r io.Reader) error {
 	file := &watchedReader{Reader: r}
-	im := importer{in: jsontext.NewDecoder(withoutBOM(file), jsontext.AllowDuplicateNames(true))}
+	im := importer{
+		in:  jsontext.NewDecoder(withoutBOM(file), jsontext.AllowDuplicateNames(true)),
+		out: newWriter(),
+	}
 	err := im.readAll()
 	if file.err != nil {
 		return fmt.Errorf("reading the export: %w", file.err)
@@ -31,6 +34,7 @@ func Import(ctx context.Context, saver checkpoint.Saver, thread string, r io.Rea
 // An importer turns the lines of an export into rows.
 type importer struct {
 	in   *jsontext.Decoder
+	out  Writer
 	rows []checkpoint.Row
 }
 
@@ -80,7 +84,7 @@ func (im *importer) add(line []byte) error {
 	if !follows || record.Seq < 1 || record.Seq >= pastEnd {
 		return fmt.Errorf("its number, %d, is out of sequence", record.Seq)
 	}
-	data, err := record.Append(nil)
+	data, _, err := im.out.Append(nil, record)
 	if err != nil {
 		return err
 	}

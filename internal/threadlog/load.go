@@ -13,14 +13,26 @@ import (
 // Loaded is a checkpoint of a thread's root graph, with its state and journal.
 type Loaded struct {
 	Progress
-	// Epoch and Last identify the log as far as it was read.
+	// Epoch, Last and Tail identify the log as far as it was read: Last is the
+	// number of a row, and Tail is its [checkpoint.Tail].
 	Epoch, Last int64
+	Tail        string
 	// LastRun is the id of the run that wrote row Last.
 	LastRun string
-	// Replayed counts the bytes of the rows that were read.
+	// Replayed counts the bytes of the records that were read, with their blobs in place.
 	Replayed int
 
-	record *Record // that holds the checkpoint
+	record    *Record // that holds the checkpoint
+	blobs     blobIndex
+	stateless bool // see [Loaded.SkipStates]
+}
+
+// endAt records the last row that was read.
+func (l *Loaded) endAt(epoch int64, last entry) {
+	l.Epoch = epoch
+	l.Last = last.Seq
+	l.Tail = checkpoint.Tail(last.row.Data)
+	l.LastRun = last.Run
 }
 
 // Load reads the checkpoint with this id, or the head if id is empty. For a
@@ -79,11 +91,19 @@ func loadPage(ctx context.Context, saver checkpoint.Saver, thread, from string, 
 		}
 	}
 	return scanned(saver, thread, func(scan *scanner) ([]*Loaded, error) {
-		l := loader{scan: scan, links: map[ID]*link{}, wanted: count}
-		if err := l.gather(ctx, id); err != nil {
+		var before int64 = pastEnd
+		if !id.IsZero() {
+			last, err := scan.journalEnd(ctx, id)
+			if err != nil {
+				return nil, err
+			}
+			before = last + 1
+		}
+		l := newLoader(scan, count)
+		if err := l.gather(ctx, before, id); err != nil {
 			return nil, err
 		}
-		return l.replay()
+		return l.replay(ctx)
 	})
 }
 
@@ -91,13 +111,17 @@ func loadPage(ctx context.Context, saver checkpoint.Saver, thread, from string, 
 // from, and then replays that forwards.
 type loader struct {
 	scan    *scanner
-	entries []entry // newest first
-	size    int     // of their rows
+	entries []entry   // newest first
+	blobs   blobIndex // that they use
 
 	links map[ID]*link
 	// The scan ends when both of these are zero.
 	wanted  int // how many more checkpoints the caller asked for
 	missing int // how many links are parents whose rows are yet to come
+}
+
+func newLoader(scan *scanner, wanted int) *loader {
+	return &loader{scan: scan, links: map[ID]*link{}, wanted: wanted}
 }
 
 // A link is a root checkpoint that has to be replayed.
@@ -110,23 +134,15 @@ type link struct {
 	loaded    *Loaded
 }
 
-// gather reads the rows that are needed, starting with the journal of the
-// checkpoint from, or of the head if from is zero.
-func (l *loader) gather(ctx context.Context, from ID) error {
-	var before int64 = pastEnd
-	if !from.IsZero() {
-		last, err := l.scan.journalEnd(ctx, from)
-		if err != nil {
-			return err
-		}
-		before = last + 1
-	}
+// gather reads the rows below before that are needed. Unless from is zero, no
+// checkpoint after that one is wanted.
+func (l *loader) gather(ctx context.Context, before int64, from ID) error {
 	for e, err := range entries(l.scan.rowsBelow(ctx, before)) {
 		if err != nil {
 			return err
 		}
 		l.entries = append(l.entries, e)
-		l.size += len(e.row.Data)
+		l.blobs.add(e.blobs)
 		if e.atRoot() && (from.IsZero() || e.Seq <= from.seq()) {
 			l.link(e.Checkpoint)
 		}
@@ -176,10 +192,18 @@ func (l *loader) link(c *Checkpoint) {
 }
 
 // replay builds the linked checkpoints, and returns the wanted ones, newest first.
-func (l *loader) replay() ([]*Loaded, error) {
+func (l *loader) replay(ctx context.Context) ([]*Loaded, error) {
 	var page []*Loaded
+	size := 0
 	var current *link // the checkpoint whose journal is being read, or nil if that has no link
 	for _, e := range slices.Backward(l.entries) {
+		if current != nil || e.atRoot() && l.links[e.Checkpoint.ID] != nil {
+			var err error
+			if e, err = l.scan.expand(ctx, e); err != nil {
+				return nil, err
+			}
+		}
+		size += e.size
 		if current != nil {
 			if err := current.addToJournal(e.Record); err != nil {
 				return nil, damaged(e.Seq, err)
@@ -200,6 +224,11 @@ func (l *loader) replay() ([]*Loaded, error) {
 			page = append(page, current.loaded)
 		}
 	}
+	for _, loaded := range page {
+		loaded.endAt(l.scan.epoch, l.entries[0])
+		loaded.Replayed = size
+		loaded.blobs = l.blobs
+	}
 	slices.Reverse(page)
 	return page, nil
 }
@@ -219,8 +248,7 @@ func (k *link) addToJournal(r *Record) error {
 // if it needs that. The last child of a mere ancestor takes the parent's state
 // over, and any other gets a copy.
 func (l *loader) start(r *Record) *Loaded {
-	last := l.entries[0]
-	loaded := &Loaded{Epoch: l.scan.epoch, Last: last.Seq, LastRun: last.Run, Replayed: l.size, record: r}
+	loaded := &Loaded{record: r}
 	if !r.Checkpoint.needsParent() {
 		return loaded
 	}

@@ -27,20 +27,51 @@ func prune(ctx context.Context, saver checkpoint.Saver, claim checkpoint.Claim, 
 	oldest := kept[len(kept)-1].record
 	oldest.Notes = nil // they tell of the step before it
 
-	var rebased []checkpoint.Row
+	changed := map[int64]*Record{oldest.Seq: oldest}
 	for _, loaded := range kept {
 		parent := loaded.Graph.Checkpoint.Parent
-		if parent.IsZero() || parent.seq() >= oldest.Seq {
+		if !parent.IsZero() && parent.seq() < oldest.Seq {
+			loaded.rebase()
+			changed[loaded.record.Seq] = loaded.record
+		}
+	}
+	scan := &scanner{saver: saver, thread: claim.Thread().ID}
+	last := claim.Thread().Last
+	replaced, err := rewriteRows(ctx, scan, oldest.Seq, last, changed)
+	if err != nil {
+		return err
+	}
+	return claim.Rewrite(ctx, oldest.Seq, last, replaced)
+}
+
+// rewriteRows returns new data for the rows from first to last that need it:
+// those whose records have changed, and those with blobs, since the rows that
+// hold their blobs may be about to go.
+func rewriteRows(ctx context.Context, scan *scanner, first, last int64, changed map[int64]*Record) ([]checkpoint.Row, error) {
+	var rows []checkpoint.Row
+	out := newWriter()
+	for e, err := range entries(scan.rowsBetween(ctx, first, last)) {
+		if err != nil {
+			return nil, err
+		}
+		record := changed[e.Seq]
+		if record == nil && len(e.blobs) == 0 {
 			continue
 		}
-		loaded.rebase()
-		data, err := loaded.record.Append(nil)
-		if err != nil {
-			return err
+		if record == nil {
+			expanded, err := scan.expand(ctx, e)
+			if err != nil {
+				return nil, err
+			}
+			record = expanded.Record
 		}
-		rebased = append(rebased, checkpoint.Row{Seq: loaded.record.Seq, Data: data})
+		data, _, err := out.Append(nil, record)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, checkpoint.Row{Seq: e.Seq, Data: data})
 	}
-	return claim.Rewrite(ctx, oldest.Seq, claim.Thread().Last, rebased)
+	return rows, nil
 }
 
 // loadKept returns the newest keep checkpoints, and as many more as hold the

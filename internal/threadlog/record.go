@@ -8,8 +8,8 @@ import (
 	"github.com/gyregraph/gyre/checkpoint"
 )
 
-// Format is the version of the record format.
-const Format = 1
+// Format is the version of the records that are written. Earlier ones are read too.
+const Format = 2
 
 // A Record is the content of one row.
 type Record struct {

@@ -2,6 +2,7 @@ package threadlog
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -81,15 +82,15 @@ func TestEveryFieldRoundTrips(t *testing.T) {
 	}
 	row := checkpoint.Row{Seq: record.Seq, Data: bytes.TrimPrefix(data, []byte("earlier"))}
 	got, err := decodeRow(row)
-	if diff := cmp.Diff(&record, got); err != nil || diff != "" {
+	if diff := cmp.Diff(&record, got.Record); err != nil || diff != "" {
 		t.Fatal(err, diff)
 	}
 	line, err := got.export()
 	if err != nil {
 		t.Fatal(err)
 	}
-	if imported, err := importRow(line); err != nil || !cmp.Equal(imported, row) {
-		t.Errorf("%s was imported as %q: %v", line, imported.Data, err)
+	if imported, err := parseLine(line); err != nil || !cmp.Equal(imported, &record) {
+		t.Errorf("%s was imported as %v: %v", line, imported, err)
 	}
 }
 
@@ -166,7 +167,7 @@ func TestBadImportsCreateNothing(t *testing.T) {
 		"out of sequence": lines[0] + lines[2],
 		"are missing":     lines[1] + trailer(1),
 		"checksum":        strings.Replace(export, "[9]", "[8]", 1),
-		"reads up to 1":   strings.Replace(export, `"format":1`, `"format":2`, 1),
+		"reads up to 2":   strings.Replace(export, `"format":2`, `"format":3`, 1),
 	} {
 		saver := checkpoint.NewMemory()
 		err := Import(t.Context(), saver, "t", strings.NewReader(file))
@@ -216,6 +217,16 @@ func FuzzLoad(f *testing.F) {
 	})
 }
 
+// readAlone reads a row as if it were a thread's only one.
+func readAlone(row checkpoint.Row) (*Record, error) {
+	e, err := decodeRow(row)
+	if err != nil {
+		return nil, err
+	}
+	e, err = (&scanner{saver: rowSlice{row}}).expand(context.Background(), e)
+	return e.Record, err
+}
+
 // FuzzDecodeRow mends the checksum too. What is read must be written back alike.
 func FuzzDecodeRow(f *testing.F) {
 	for line := range strings.Lines(strings.TrimSuffix(sample(f), trailer(4)+"\n")) {
@@ -225,9 +236,11 @@ func FuzzDecodeRow(f *testing.F) {
 		}
 		f.Add(row.Seq, row.Data[:len(row.Data)-crc32.Size])
 	}
+	large, _ := (&Record{Seq: 1, Notes: []Note{{Value: quoted(strings.Repeat("long ", minBlob))}}}).Append(nil)
+	f.Add(int64(1), large[:len(large)-crc32.Size])
 	f.Fuzz(func(t *testing.T, seq int64, body []byte) {
 		data := binary.BigEndian.AppendUint32(slices.Clone(body), crc32.Checksum(body, castagnoli()))
-		record, err := decodeRow(checkpoint.Row{Seq: seq, Data: data})
+		record, err := readAlone(checkpoint.Row{Seq: seq, Data: data})
 		if err != nil {
 			if !errors.Is(err, checkpoint.ErrDamaged) {
 				t.Fatal(err)
@@ -237,7 +250,7 @@ func FuzzDecodeRow(f *testing.F) {
 		if data, err = record.Append(nil); err != nil {
 			return // such as a deadline that JSON reads and will not write
 		}
-		again, err := decodeRow(checkpoint.Row{Seq: seq, Data: data})
+		again, err := readAlone(checkpoint.Row{Seq: seq, Data: data})
 		// A question is JSON, which the library spells in its own way.
 		if diff := cmp.Diff(record, again, cmpopts.IgnoreFields(Note{}, "Question")); err != nil || diff != "" {
 			t.Error(err, diff)

@@ -11,8 +11,7 @@ import (
 // first checkpoint may inherit fields from the enclosing graph.
 func (p *Progress) replay(r *Record, enclosing *Graph) error {
 	c := r.Checkpoint
-	atParent := p.Graph != nil && p.Graph.Checkpoint.ID == c.Parent
-	if c.Base == nil && !atParent {
+	if c.Base == nil && !p.isAt(c.Parent) {
 		return errors.New("its parent is missing")
 	}
 	if err := p.resolve(c); err != nil {
@@ -28,13 +27,11 @@ func (p *Progress) replay(r *Record, enclosing *Graph) error {
 			return err
 		}
 	}
-	for i := range c.Effects {
-		if err := p.Graph.values.apply(&c.Effects[i]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return p.Graph.apply(c.Effects)
 }
+
+// isAt reports whether p's graph is at this checkpoint.
+func (p *Progress) isAt(id ID) bool { return p.Graph != nil && p.Graph.Checkpoint.ID == id }
 
 // replaySubgraph replays a subgraph's checkpoint in the journal whose root is p.
 func (p *Progress) replaySubgraph(r *Record) error {
@@ -62,6 +59,16 @@ func (g *Graph) restart(base *Base, enclosing *Graph) error {
 	if len(base.Inherit) > 0 && enclosing == nil {
 		return errors.New("it inherits from no graph")
 	}
+	// What is decoded has no JSON to lend, nor a subgraph's earlier writes as they were stored.
+	lacksInherited := len(base.Inherit) > 0 && enclosing.values == nil
+	lacksWritten := enclosing != nil && (g.Decoded != nil || g.dropped)
+	if lacksInherited || lacksWritten {
+		g.dropState()
+		return nil
+	}
+	g.Decoded = nil
+	g.Unapplied = nil
+	g.dropped = false
 	g.values = make(values, len(base.Values))
 	for name, data := range base.Values {
 		g.values[name] = value{whole: data}

@@ -20,7 +20,11 @@ func Rollback(ctx context.Context, saver checkpoint.Saver, thread, run string) e
 		if err := claim.Rewrite(ctx, 1, last, nil); err != nil {
 			return nil, err
 		}
-		return loadSummary(ctx, saver, thread)
+		head, err := Load(ctx, saver, thread, "")
+		if err != nil {
+			return nil, err
+		}
+		return new(head.Summary()), nil
 	})
 }
 

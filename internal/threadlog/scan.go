@@ -7,6 +7,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/gyregraph/gyre/checkpoint"
 )
@@ -22,25 +23,41 @@ const (
 	largestPage = 2048
 )
 
-// errRewritten means that a thread was pruned or rolled back between two reads.
-var errRewritten = errors.New("the thread was rewritten while it was read")
+// ErrRewritten means that a thread was pruned, rolled back or restored between two reads.
+var ErrRewritten = errors.New("the thread was rewritten while it was read")
+
+// A rowReader is the part of a [checkpoint.Saver] that a scan needs.
+type rowReader interface {
+	Read(ctx context.Context, thread string, before int64, limit int) (checkpoint.Page, error)
+}
+
+// A rowSlice is a whole thread in memory, oldest row first.
+type rowSlice []checkpoint.Row
+
+func (rows rowSlice) Read(_ context.Context, _ string, before int64, limit int) (checkpoint.Page, error) {
+	end := sort.Search(len(rows), func(i int) bool { return rows[i].Seq >= before })
+	page := slices.Clone(rows[max(0, end-limit):end])
+	slices.Reverse(page)
+	return checkpoint.Page{Rows: page}, nil
+}
 
 // A scanner reads the rows of one thread. All that it returns is of one epoch:
-// once that has changed, it fails with errRewritten.
+// once that has changed, it fails with ErrRewritten.
 type scanner struct {
-	saver  checkpoint.Saver
+	saver  rowReader
 	thread string
 
 	epoch    int64
 	hasEpoch bool // some rows have been read
+	cache    blobCache
 }
 
 // scanned calls read with a new scanner, and again whenever the thread was
 // rewritten under it.
-func scanned[T any](saver checkpoint.Saver, thread string, read func(*scanner) (T, error)) (T, error) {
+func scanned[T any](saver rowReader, thread string, read func(*scanner) (T, error)) (T, error) {
 	for {
 		result, err := read(&scanner{saver: saver, thread: thread})
-		if !errors.Is(err, errRewritten) {
+		if !errors.Is(err, ErrRewritten) {
 			return result, err
 		}
 	}
@@ -53,7 +70,7 @@ func (s *scanner) fetch(ctx context.Context, before int64, limit int) ([]checkpo
 		return nil, err
 	}
 	if s.hasEpoch && page.Epoch != s.epoch {
-		return nil, errRewritten
+		return nil, ErrRewritten
 	}
 	if len(page.Rows) > 0 {
 		s.epoch = page.Epoch
@@ -88,14 +105,14 @@ func (s *scanner) rowsBelow(ctx context.Context, before int64) iter.Seq2[checkpo
 	}
 }
 
-// rowsFrom yields the rows from the one numbered first on, oldest first. It
-// yields nothing if there is no such row.
-func (s *scanner) rowsFrom(ctx context.Context, first int64) iter.Seq2[checkpoint.Row, error] {
+// rowsBetween yields the rows numbered first to last, oldest first, as far as
+// the log goes. It yields nothing if row first is not there.
+func (s *scanner) rowsBetween(ctx context.Context, first, last int64) iter.Seq2[checkpoint.Row, error] {
 	return func(yield func(checkpoint.Row, error) bool) {
 		next := first
-		for limit := firstPage; ; limit = min(pageGrowth*limit, largestPage) {
-			end := next + int64(limit)
-			rows, err := s.fetch(ctx, end, limit)
+		for limit := int64(firstPage); next <= last; limit = min(pageGrowth*limit, largestPage) {
+			end := min(next+limit-1, last) + 1
+			rows, err := s.fetch(ctx, end, int(end-next))
 			if err != nil {
 				yield(checkpoint.Row{}, err)
 				return
@@ -122,21 +139,54 @@ func (s *scanner) rowsFrom(ctx context.Context, first int64) iter.Seq2[checkpoin
 	}
 }
 
-// An entry is a row, and the record that it holds.
-type entry struct {
-	*Record
-	row checkpoint.Row
+// oldestFirst yields the thread's rows up to the one numbered last.
+func (s *scanner) oldestFirst(ctx context.Context, last int64) iter.Seq2[checkpoint.Row, error] {
+	return func(yield func(checkpoint.Row, error) bool) {
+		first, err := s.firstRow(ctx)
+		if err != nil {
+			yield(checkpoint.Row{}, err)
+			return
+		}
+		s.rowsBetween(ctx, first, last)(yield)
+	}
+}
+
+// firstRow returns the number of the oldest row, or 1 if there is none. A saver
+// reads only backwards, so in a pruned thread it takes a binary search.
+func (s *scanner) firstRow(ctx context.Context) (int64, error) {
+	rows, err := s.fetch(ctx, 2, 1)
+	if err != nil || len(rows) > 0 {
+		return 1, err
+	}
+	rows, err = s.fetch(ctx, pastEnd, 1)
+	if err != nil || len(rows) == 0 {
+		return 1, err
+	}
+	absent, present := int64(0), rows[0].Seq
+	for present-absent > 1 {
+		middle := (absent + present) / 2
+		rows, err := s.fetch(ctx, middle+1, 1)
+		if err != nil {
+			return 0, err
+		}
+		if len(rows) > 0 {
+			present = middle
+		} else {
+			absent = middle
+		}
+	}
+	return present, nil
 }
 
 // entries decodes rows. It ends after an error.
 func entries(rows iter.Seq2[checkpoint.Row, error]) iter.Seq2[entry, error] {
 	return func(yield func(entry, error) bool) {
 		for row, err := range rows {
-			var record *Record
+			var e entry
 			if err == nil {
-				record, err = decodeRow(row)
+				e, err = decodeRow(row)
 			}
-			if !yield(entry{record, row}, err) || err != nil {
+			if !yield(e, err) || err != nil {
 				return
 			}
 		}
@@ -152,12 +202,12 @@ func (s *scanner) newestFirst(ctx context.Context) iter.Seq2[entry, error] {
 // root checkpoint. That is the next root checkpoint's row, or else the newest.
 func (s *scanner) journalEnd(ctx context.Context, id ID) (int64, error) {
 	var last int64
-	for e, err := range entries(s.rowsFrom(ctx, id.seq())) {
+	for e, err := range entries(s.rowsBetween(ctx, id.seq(), pastEnd)) {
 		if err != nil {
 			return 0, err
 		}
 		isFirst := e.Seq == id.seq()
-		if isFirst && !(e.atRoot() && e.Checkpoint.ID == id) {
+		if isFirst && (!e.atRoot() || e.Checkpoint.ID != id) {
 			break
 		}
 		last = e.Seq

@@ -1,0 +1,148 @@
+package threadlog
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+)
+
+// MaxRecord is the size of the largest record, with its blobs in place. The
+// databases hold no larger row.
+const MaxRecord = 1 << 30
+
+var errTooLarge = fmt.Errorf("a record may hold %d MiB at most", MaxRecord>>20)
+
+// A Writer turns the records that one holder of a thread's claim adds into rows.
+// Each row must be stored, or the writer and the [Loaded] that it came from
+// dropped, since later rows refer to it. It is not safe for concurrent use.
+type Writer struct {
+	// stamp ends each of its rows. It is random, and a writer builds on one
+	// history only, so a row's number and tail identify all the rows up to it.
+	stamp uint64
+	blobs *blobIndex
+}
+
+const stampSize = 8
+
+// Writer returns a writer for the rows that follow those that l was read from.
+func (l *Loaded) Writer() Writer { return Writer{stamp: rand.Uint64(), blobs: &l.blobs} }
+
+// newWriter returns a writer whose rows refer to none but its own.
+func newWriter() Writer { return new(Loaded).Writer() }
+
+// Append appends a record, whose values must be compact JSON, as a row's data.
+// It also returns the record's size with its blobs in place, which is what
+// loading it costs.
+func (w *Writer) Append(b []byte, r *Record) (data []byte, size int, err error) {
+	e := encoder{data: b, blobs: blobTable{known: *w.blobs, row: r.Seq}}
+	e.count(Format)
+	e.record(r)
+	size = len(e.data) - len(b) + e.blobs.used
+	if size > MaxRecord {
+		return nil, 0, errTooLarge
+	}
+	e.blobTable()
+	if e.err != nil {
+		return nil, 0, e.err
+	}
+	w.blobs.add(e.blobs.list)
+	data = binary.BigEndian.AppendUint64(e.data, w.stamp)
+	data = binary.BigEndian.AppendUint32(data, checksum(data[len(b):]))
+	return data, size, nil
+}
+
+// Append appends the record as a row that refers to no other.
+func (r *Record) Append(b []byte) ([]byte, error) {
+	w := newWriter()
+	data, _, err := w.Append(b, r)
+	return data, err
+}
+
+// A blobTable lists the blobs that the values of one row use.
+type blobTable struct {
+	known blobIndex // of the earlier rows
+	row   int64
+
+	list     []blob
+	contents [][]byte         // of each in list
+	position map[blobHash]int // in list
+	used     int              // bytes, each use counted
+}
+
+// use returns the position of a blob, which it adds if need be.
+func (t *blobTable) use(content []byte) int {
+	t.used += len(content)
+	hash := blobHash(sha256.Sum256(content))
+	if i, listed := t.position[hash]; listed {
+		return i
+	}
+	row, stored := t.known[hash]
+	if !stored {
+		row = t.row
+	}
+	if t.position == nil {
+		t.position = map[blobHash]int{}
+	}
+	t.position[hash] = len(t.list)
+	t.list = append(t.list, blob{hash: hash, size: len(content), row: row})
+	t.contents = append(t.contents, content)
+	return len(t.list) - 1
+}
+
+// A value or a part of one starts with a number, whose lowest bit says what the
+// others count.
+const (
+	inline   = 0 // the bytes that follow
+	indirect = 1 // for a value, the parts that follow; for a part, its position in the blob table
+)
+
+func (e *encoder) value(v json.RawMessage) {
+	if len(v) < minBlob {
+		e.inline(v)
+		return
+	}
+	parts := split(v)
+	e.count(len(parts)<<1 | indirect)
+	for _, part := range parts {
+		if isBlob(part) {
+			e.count(e.blobs.use(part)<<1 | indirect)
+		} else {
+			e.inline(part)
+		}
+	}
+}
+
+func (e *encoder) inline(b []byte) {
+	e.count(len(b)<<1 | inline)
+	e.data = append(e.data, b...)
+}
+
+// blobTable writes the blobs that the record used, with the content of the new ones.
+func (e *encoder) blobTable() {
+	e.count(len(e.blobs.list))
+	for i, b := range e.blobs.list {
+		e.data = append(e.data, b.hash[:]...)
+		e.count(b.size)
+		e.number(b.row)
+		if b.row == e.blobs.row {
+			e.compressed(e.blobs.contents[i])
+		}
+	}
+}
+
+// compressed writes content after its compressed length. That has four bytes,
+// so that it can be filled in afterwards.
+func (e *encoder) compressed(content []byte) {
+	zstd, err := compressor()
+	if err != nil {
+		e.err = err
+		return
+	}
+	e.data = binary.BigEndian.AppendUint32(e.data, 0)
+	start := len(e.data)
+	e.data = zstd.EncodeAll(content, slices.Grow(e.data, len(content)/2))
+	binary.BigEndian.PutUint32(e.data[start-4:], uint32(len(e.data)-start))
+}
