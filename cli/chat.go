@@ -16,6 +16,7 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/textinput"
 )
 
 func (p Program) chatCommand() *cobra.Command {
@@ -39,7 +40,7 @@ Ctrl-D or /exit leaves, and --thread comes back.`,
 			return err
 		}
 		defer func() { err = cmp.Or(err, s.db.close()) }()
-		if _, err := textAsValue(s.graph.InputSchema(), ""); err != nil {
+		if _, err := textinput.Value(s.graph.InputSchema(), ""); err != nil {
 			return usagef("use the run command: graph %q %w", s.graph.Name(), err)
 		}
 		ctx, stop := untilSignal(cmd.Context(), syscall.SIGTERM)

@@ -2,7 +2,7 @@
 //
 //	func main() { cli.Main(graph) }
 //
-// The commands are run, chat, serve, draw and threads. Each explains itself
+// The commands are run, chat, serve, eval, draw and threads. Each explains itself
 // with --help.
 //
 // Importing the package loads the file .env in the working directory, if there
@@ -20,6 +20,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/eval"
 	"github.com/gyregraph/gyre/server"
 )
 
@@ -42,6 +43,9 @@ type Program struct {
 
 	// Server holds more options for the serve command.
 	Server []server.Option
+
+	// Eval holds the scorers and prices for the eval command. Its flags set the rest.
+	Eval eval.Config
 }
 
 // A Painter writes a picture of a graph. Package draw has three.
@@ -55,6 +59,6 @@ func (p Program) Command() *cobra.Command {
 		Short:   "Run, serve and inspect this program's graphs",
 		Example: "  $0 run \"Hello\"\n  $0 serve\n  $0 threads list",
 	}
-	root.AddCommand(p.runCommand(), p.chatCommand(), p.serveCommand(), p.drawCommand(), p.threadsCommand())
+	root.AddCommand(p.runCommand(), p.chatCommand(), p.serveCommand(), p.evalCommand(), p.drawCommand(), p.threadsCommand())
 	return root
 }

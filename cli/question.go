@@ -13,6 +13,7 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent/middleware"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/textinput"
 )
 
 // A question is one that a person reads and answers in words.
@@ -53,11 +54,11 @@ func (q question) choices() string {
 		return `yes, no [REASON] or edit {"NAME": VALUE, …}`
 	case len(q.schema.Enum) > 0:
 		return "one of " + describe(q.schema.Enum)
-	case hasType(&q.schema, "boolean"):
+	case textinput.HasType(&q.schema, "boolean"):
 		return "yes or no"
-	case hasType(&q.schema, "string"):
+	case textinput.HasType(&q.schema, "string"):
 		return "in text"
-	case hasType(&q.schema, "integer"), hasType(&q.schema, "number"):
+	case textinput.HasType(&q.schema, "integer"), textinput.HasType(&q.schema, "number"):
 		return "with a number"
 	case q.schema.Type == "" && q.schema.Types == nil:
 		return "in text or JSON"

@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"conformance"},
 	{"cli"},
 	{"server"},
-	{"draw", "otelgyre", "gyretest"},
+	{"draw", "eval", "otelgyre", "gyretest"},
 	{"agent"},
 	{"tool"},
 	{"chat"},
