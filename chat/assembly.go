@@ -1,9 +1,11 @@
 package chat
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -28,6 +30,8 @@ type assembly struct {
 	shown    int // how many parts have appeared in events
 	size     int // in bytes, to be held to maxReplyBytes
 	response *Response
+
+	firstChunk *time.Time // where to note when the reply began, if anybody asks
 }
 
 // A part is a block or a call in the making.
@@ -37,11 +41,13 @@ type part struct {
 	index   int             // the Index in events, or -1 until it has been in one
 	content strings.Builder // a block's text, or a call's arguments
 	whole   *Block          // the rest of a block, if the model gave it
+	sources []Citation
 
 	// These belong to a call.
-	id     string
-	name   string
-	opaque string
+	id        string
+	name      string
+	opaque    string
+	announced bool
 }
 
 // text returns the part's content, made fit to store.
@@ -52,6 +58,10 @@ func storable(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 // add takes in one chunk, and fails if the reply has grown too large.
 func (a *assembly) add(c Chunk) error {
 	a.size += chunkBytes + len(c.Text) + len(c.Reasoning)
+	if a.firstChunk != nil && (c.Text != "" || c.Reasoning != "" || c.Call != nil || c.Block != nil) {
+		*a.firstChunk = time.Now()
+		a.firstChunk = nil
+	}
 	if c.Reasoning != "" {
 		p := a.part(BlockReasoning, c.Index)
 		p.content.WriteString(c.Reasoning)
@@ -75,6 +85,11 @@ func (a *assembly) add(c Chunk) error {
 		p.whole = b
 		p.content.WriteString(b.Text)
 	}
+	if source := c.Citation; source != nil {
+		a.size += len(source.URL) + len(source.Title) + len(source.Quote)
+		p := a.part(BlockText, c.Index)
+		p.sources = append(p.sources, *source)
+	}
 	if c.Response != nil {
 		a.response = c.Response
 	}
@@ -91,27 +106,36 @@ func (a *assembly) addCall(p *part, fragment ToolCall) {
 		// Some servers give all the calls of a reply one ID.
 		fragment.ID = newCallID()
 	}
-	fresh := ToolCall{Args: fragment.Args}
-	fresh.ID = setOnce(&p.id, fragment.ID)
-	fresh.Name = setOnce(&p.name, fragment.Name)
-	setOnce(&p.opaque, fragment.Opaque)
+	p.id = cmp.Or(p.id, fragment.ID)
+	p.name = cmp.Or(p.name, fragment.Name)
+	p.opaque = cmp.Or(p.opaque, fragment.Opaque)
 	p.content.WriteString(fragment.Args)
-	if a.emit != nil && (fresh.ID != "" || fresh.Name != "" || fresh.Args != "") {
-		a.emit(CallDelta{MessageID: a.id, Index: a.show(p), Call: fresh})
+	switch {
+	case p.announced && fragment.Args != "":
+		a.emitCall(p, ToolCall{Args: fragment.Args})
+	case !p.announced && p.name != "" && (p.id != "" || p.content.Len() > 0):
+		a.announce(p)
+	}
+}
+
+// announce emits the first event of a call. Clients need the ID and the name
+// together, so a call whose arguments have begun without an ID gets one of ours.
+func (a *assembly) announce(p *part) {
+	if p.id == "" {
+		p.id = newCallID()
+	}
+	p.announced = true
+	a.emitCall(p, ToolCall{ID: p.id, Name: p.name, Args: p.content.String()})
+}
+
+func (a *assembly) emitCall(p *part, piece ToolCall) {
+	if a.emit != nil {
+		a.emit(CallDelta{MessageID: a.id, Index: a.show(p), Call: piece})
 	}
 }
 
 func (a *assembly) hasCall(id string) bool {
 	return slices.ContainsFunc(a.parts, func(p *part) bool { return p.id == id })
-}
-
-// setOnce fills an empty field and returns what it put there.
-func setOnce(field *string, value string) string {
-	if *field != "" {
-		return ""
-	}
-	*field = value
-	return value
 }
 
 func newCallID() string { return "call_" + strings.ReplaceAll(uid.New(), "-", "") }
@@ -196,7 +220,7 @@ func (a *assembly) fill(m *Message) {
 			if i < contentEnd {
 				m.Blocks = append(m.Blocks, Block{Type: BlockCall})
 			}
-		case p.kind == BlockText && p.whole == nil && contentEnd == 1:
+		case p.kind == BlockText && p.whole == nil && p.sources == nil && contentEnd == 1:
 			m.Plain = p.text()
 		default:
 			m.Blocks = append(m.Blocks, p.block())
@@ -206,8 +230,8 @@ func (a *assembly) fill(m *Message) {
 
 // call returns p as a finished call, with an ID of ours if the model gave it none.
 func (a *assembly) call(p *part) ToolCall {
-	if p.id == "" {
-		a.addCall(p, ToolCall{ID: newCallID()})
+	if !p.announced {
+		a.announce(p)
 	}
 	return ToolCall{ID: p.id, Name: p.name, Args: compact(p.text()), Opaque: storable(p.opaque)}
 }
@@ -220,6 +244,9 @@ func (p *part) block() Block {
 	}
 	b.Text = p.text()
 	b.Opaque = storable(b.Opaque)
+	if p.sources != nil {
+		b.Extra = annotate(b.Extra, p.sources)
+	}
 	return b
 }
 

@@ -15,6 +15,6 @@ type ReasoningDelta Delta
 type CallDelta struct {
 	MessageID string
 	Index     int // as in [Delta]
-	// Call has more of the Args. The ID and the Name each come once.
+	// Call has more of the Args. A call's first event has its ID and Name, and no other does.
 	Call ToolCall
 }

@@ -2,6 +2,7 @@
 // interface that every provider implements, and [Generate] and [Extract],
 // which call it.
 //
-// The adapters are in the packages openai, anthropic and gemini, so that a
-// program links only the SDKs it uses. Package chattest has scripted models.
+// The adapters are in the packages openai, anthropic and gemini, and the
+// packages azure, bedrock and vertex sign them in to the clouds. Package
+// chattest has scripted models.
 package chat

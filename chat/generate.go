@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/uid"
@@ -14,7 +15,10 @@ import (
 type GenerateOp struct {
 	Info
 	Request Request
-	Reply   Message // set just before the observer's end function is called
+
+	// These are set by the time the observer's end function is called.
+	Reply      Message
+	FirstChunk time.Time // when the first of its content came, if any did
 }
 
 // Generate asks model for one reply. Inside a graph it emits token events: a
@@ -31,20 +35,20 @@ func Generate(ctx context.Context, model Model, req Request) (Message, error) {
 	req.Messages = req.Messages.Repair()
 	observe := gyre.Observed(ctx)
 	if observe == nil {
-		return generate(ctx, model, req)
+		return generate(ctx, model, req, nil)
 	}
 	op := &GenerateOp{Info: Describe(model), Request: req}
 	ctx, end := observe(ctx, op)
 	err := errPanicked
 	defer func() { end(err) }()
-	op.Reply, err = generate(ctx, model, req)
+	op.Reply, err = generate(ctx, model, req, &op.FirstChunk)
 	return op.Reply, err
 }
 
 var errPanicked = errors.New("the model panicked")
 
-func generate(ctx context.Context, model Model, req Request) (Message, error) {
-	a := &assembly{id: uid.New()}
+func generate(ctx context.Context, model Model, req Request, firstChunk *time.Time) (Message, error) {
+	a := &assembly{id: uid.New(), firstChunk: firstChunk}
 	if !req.Quiet {
 		a.emit = gyre.Emitter(ctx, gyre.TokenEvents)
 	}

@@ -57,8 +57,22 @@ type Request struct {
 	MaxTokens   int // counts reasoning too
 	Temperature *float64
 
+	// Options say what only some providers understand.
+	Options []Options
+
 	// Quiet keeps the reply out of the run's token events.
 	Quiet bool
+}
+
+// Options add to one request in its provider's own terms, as a user's cache
+// key does.
+type Options struct {
+	// Provider, if set, keeps the options from any model with another
+	// [Info.Provider], such as a fallback.
+	Provider string
+
+	Extra   map[string]any // merged into the JSON of the request, after the Extra of the adapter's Config
+	Headers map[string]string
 }
 
 // A ToolSpec tells a model about a tool. Any name will do: one that a provider
@@ -95,6 +109,9 @@ type Chunk struct {
 	// Block gives a block its Opaque data, or is a whole block of a type other
 	// than text and reasoning.
 	Block *Block
+
+	// Citation names a source of the text with this Index.
+	Citation *Citation
 
 	// Response replaces any earlier one.
 	Response *Response

@@ -1,6 +1,8 @@
 package anthropic
 
 import (
+	"cmp"
+
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/internal/wire"
 )
@@ -15,12 +17,14 @@ type event struct {
 	Delta   struct {
 		stop
 		content
-		JSON string `json:"partial_json"`
+		JSON     string   `json:"partial_json"`
+		Citation wire.Raw `json:"citation"`
 	} `json:"delta"`
 }
 
 type reply struct {
 	stop
+	ID      string     `json:"id"`
 	Model   string     `json:"model"`
 	Content []wire.Raw `json:"content"`
 	Usage   usage      `json:"usage"`
@@ -31,6 +35,9 @@ type stop struct {
 	Details struct {
 		Explanation string `json:"explanation"`
 	} `json:"stop_details"`
+	Container struct {
+		ID string `json:"id"`
+	} `json:"container"`
 }
 
 // usage has totals, each of which replaces the one before it if present.
@@ -51,22 +58,34 @@ type content struct {
 	Signature string `json:"signature"`
 }
 
+type citation struct {
+	URL           string `json:"url"`
+	Source        string `json:"source"`
+	Title         string `json:"title"`
+	DocumentTitle string `json:"document_title"`
+	Quote         string `json:"cited_text"`
+}
+
 // A reader reads one message.
 type reader struct {
-	open     map[int]*openBlock
-	uncached int // input tokens
+	open      map[int]*openBlock
+	closed    []chat.Block // to send back if the turn is paused
+	calls     bool
+	container string // where the server runs the model's code
+	uncached  int    // input tokens
 }
 
 type openBlock struct {
 	content
-	ID    string   `json:"id"`
-	Name  string   `json:"name"`
-	Input wire.Raw `json:"input"`
+	ID        string     `json:"id"`
+	Name      string     `json:"name"`
+	Input     wire.Raw   `json:"input"`
+	Citations []wire.Raw `json:"citations"`
 
-	raw      wire.Raw
-	signed   []byte
-	streamed []byte // the input of one of the server's own tools
-	hasArgs  bool
+	raw       wire.Raw
+	streamed  []byte // its text, its thinking, or the input of one of the server's own tools
+	signature []byte
+	hasArgs   bool
 }
 
 func (a *reader) read(r *wire.Reply, data []byte) error {
@@ -83,6 +102,9 @@ func (a *reader) read(r *wire.Reply, data []byte) error {
 		return a.start(r, in.Index, in.Block)
 	case "content_block_delta":
 		a.add(r, in.Index, in.Delta.content, in.Delta.JSON)
+		if b := a.open[in.Index]; b != nil && wire.Present(in.Delta.Citation) {
+			b.Citations = append(b.Citations, in.Delta.Citation)
+		}
 	case "content_block_stop":
 		a.end(r, in.Index)
 	case "message_delta":
@@ -97,6 +119,7 @@ func (a *reader) read(r *wire.Reply, data []byte) error {
 }
 
 func (a *reader) message(r *wire.Reply, m reply) error {
+	r.ID = m.ID
 	r.Model = m.Model
 	for index, raw := range m.Content {
 		if err := a.start(r, index, raw); err != nil {
@@ -115,6 +138,7 @@ func (a *reader) start(r *wire.Reply, index int, raw wire.Raw) error {
 	}
 	a.open[index] = b
 	if b.Type == "tool_use" {
+		a.calls = true
 		r.Call(index, chat.ToolCall{ID: b.ID, Name: b.Name})
 	}
 	a.add(r, index, b.content, "")
@@ -126,9 +150,11 @@ func (a *reader) add(r *wire.Reply, index int, c content, input string) {
 	case b == nil:
 	case b.Type == "text":
 		r.Text(index, c.Text)
+		b.streamed = append(b.streamed, c.Text...)
 	case b.Type == "thinking":
 		r.Reasoning(index, c.Thinking)
-		b.signed = append(b.signed, c.Signature...)
+		b.streamed = append(b.streamed, c.Thinking...)
+		b.signature = append(b.signature, c.Signature...)
 	case b.Type != "tool_use":
 		b.streamed = append(b.streamed, input...)
 	case input != "":
@@ -140,22 +166,44 @@ func (a *reader) add(r *wire.Reply, index int, c content, input string) {
 func (a *reader) end(r *wire.Reply, index int) {
 	b := a.open[index]
 	delete(a.open, index)
-	switch {
-	case b == nil, b.Type == "text":
-	case b.Type == "thinking":
-		r.Block(index, chat.Block{Type: chat.BlockReasoning, Opaque: string(b.signed)})
-	case b.Type == "tool_use":
+	if b == nil {
+		return
+	}
+	if b.Type == "tool_use" {
 		// An empty object is only a placeholder, also for arguments that were cut off.
 		if !b.hasArgs && string(b.Input) != "{}" {
 			r.Call(index, chat.ToolCall{Args: string(b.Input)})
 		}
-	default:
-		members := wire.Unpack[map[string]wire.Raw](string(b.raw))
-		if input := wire.Unpack[wire.Raw](string(b.streamed)); input != nil && members != nil {
-			members["input"] = input
-		}
-		r.Block(index, chat.Block{Type: chat.BlockOpaque, Opaque: wire.Pack(members)})
+		return
 	}
+	for _, raw := range b.Citations {
+		c := wire.Unpack[citation](string(raw))
+		r.Cite(index, chat.Citation{URL: cmp.Or(c.URL, c.Source), Title: cmp.Or(c.Title, c.DocumentTitle), Quote: c.Quote})
+	}
+	whole := b.whole()
+	a.closed = append(a.closed, whole)
+	if whole.Type != chat.BlockText || whole.Opaque != "" {
+		r.Block(index, chat.Block{Type: whole.Type, Opaque: whole.Opaque})
+	}
+}
+
+// whole returns a finished block that is not a call.
+func (b *openBlock) whole() chat.Block {
+	switch b.Type {
+	case "text":
+		text := chat.Text(string(b.streamed))
+		if len(b.Citations) > 0 {
+			text.Opaque = wire.Pack(b.Citations)
+		}
+		return text
+	case "thinking":
+		return chat.Block{Type: chat.BlockReasoning, Text: string(b.streamed), Opaque: string(b.signature)}
+	}
+	members := wire.Unpack[map[string]wire.Raw](string(b.raw))
+	if input := wire.Unpack[wire.Raw](string(b.streamed)); input != nil && members != nil {
+		members["input"] = input
+	}
+	return chat.Block{Type: chat.BlockOpaque, Opaque: wire.Pack(members)}
 }
 
 func (a *reader) update(r *wire.Reply, s stop, u usage) {
@@ -170,17 +218,18 @@ func (a *reader) update(r *wire.Reply, s stop, u usage) {
 	replace(&r.Usage.CacheWrite, u.CacheWrite)
 	replace(&r.Usage.Reasoning, u.Details.Thinking)
 	r.Usage.Input = a.uncached + r.Usage.CacheRead + r.Usage.CacheWrite
+	a.container = cmp.Or(s.Container.ID, a.container)
 
-	switch s.Reason {
-	case "":
-	case "max_tokens", "model_context_window_exceeded":
-		r.Stop(chat.FinishLength, s.Reason)
-	case "pause_turn": // the server's own tools ran long, and there is no answer yet
-		r.Stop(chat.FinishError, s.Reason)
-	case "refusal":
-		r.Stop(chat.FinishRefusal, s.Reason)
+	if s.Reason == "" {
+		return
+	}
+	if s.Reason == "refusal" {
 		r.Refusal = s.Details.Explanation
-	default:
-		r.Stop(chat.FinishStop, s.Reason)
+	}
+	r.Stop(s.Reason)
+	// The server's own tools ran long. It goes on if it is sent what it has so far.
+	if s.Reason == "pause_turn" && !a.calls {
+		r.Resume = &wire.Resumption{Blocks: a.closed, Members: wire.Object{}}
+		wire.Set(r.Resume.Members, "container", a.container)
 	}
 }

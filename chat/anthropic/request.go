@@ -2,73 +2,164 @@ package anthropic
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/chat/internal/schema"
 	"github.com/gyregraph/gyre/chat/internal/wire"
 )
 
 const (
 	defaultMaxTokens = 32000 // the API needs a limit, and every model since Claude 4 allows this one
+	defaultBudget    = 8000
 	minBudget        = 1024
+
+	// minCachedBytes is about the shortest prompt that any model caches.
+	minCachedBytes = 2048
 )
 
-func (m *Model) body(c *wire.Conversation) wire.Object {
-	limit := cmp.Or(c.MaxTokens, max(defaultMaxTokens, m.config.ThinkingBudget+4096))
-	body := wire.Object{"model": m.config.Model, "stream": true, "max_tokens": limit, "messages": messages(c.Messages)}
-	wire.Set(body, "system", c.System)
-	wire.Set(body, "temperature", c.Temperature)
-	if thinking := m.thinking(c, limit); thinking != nil {
-		body["thinking"] = thinking
-	}
-	if cache := m.config.Cache; cache != CacheOff && (cache != CacheAuto || len(c.Tools) > 0 || len(c.Messages) > 1) {
-		control := wire.Object{"type": "ephemeral"}
-		wire.Set(control, "ttl", cache)
-		body["cache_control"] = control
-	}
+// grammar is what Anthropic's structured output takes.
+var grammar = schema.Grammar{}
 
-	output := wire.Object{}
-	wire.Set(output, "effort", m.config.ReasoningEffort)
-	if c.Schema != nil {
-		output["format"] = wire.Object{"type": "json_schema", "schema": wire.Raw(c.Schema)}
-	}
-	if len(output) > 0 {
-		body["output_config"] = output
-	}
+// An adapter is the [wire.Adapter] of the Messages API.
+type adapter struct{ Config }
 
-	var tools []wire.Object
-	for _, spec := range c.Tools {
-		tool := wire.Object{"name": spec.Name, "input_schema": wire.Raw(spec.Schema)}
-		wire.Set(tool, "description", spec.Description)
-		tools = append(tools, tool)
+func (a *adapter) Reader() func(*wire.Reply, []byte) error {
+	return (&reader{open: map[int]*openBlock{}}).read
+}
+
+func (a *adapter) Post(v *wire.Conversation) wire.Post {
+	if v.Schema != nil && !grammar.Holds(v.Schema) {
+		v.AskForSchema()
+	}
+	limit := cmp.Or(v.MaxTokens, max(defaultMaxTokens, a.ThinkingBudget+4096))
+	history := messages(v.Messages)
+	tools := a.tools(v)
+	body := wire.Object{"model": a.Model, "stream": true, "max_tokens": limit, "messages": history}
+	wire.Set(body, "system", v.System)
+	a.markCache(body, v, tools, history)
+	if tools != nil {
 		body["tools"] = tools
 	}
-	switch c.ToolChoice {
+	switch v.ToolChoice {
 	case chat.ToolsAuto:
 	case chat.ToolsNone:
 		body["tool_choice"] = wire.Object{"type": "none"}
 	case chat.ToolsRequired:
 		body["tool_choice"] = wire.Object{"type": "any"}
 	default:
-		body["tool_choice"] = wire.Object{"type": "tool", "name": c.ToolChoice}
+		body["tool_choice"] = wire.Object{"type": "tool", "name": v.ToolChoice}
 	}
-	return body
+
+	output := wire.Object{}
+	wire.Set(output, "effort", a.ReasoningEffort)
+	if v.Schema != nil {
+		output["format"] = wire.Object{"type": "json_schema", "schema": wire.Raw(v.Schema)}
+	}
+	if len(output) > 0 {
+		body["output_config"] = output
+	}
+
+	post := wire.Post{Path: "v1/messages", Body: body}
+	thinking := a.thinking(v, limit)
+	if thinking != nil {
+		body["thinking"] = thinking
+	} else if a.Extra["thinking"] == nil { // the API refuses the two together
+		wire.Set(body, "temperature", v.Temperature)
+	}
+	if thinking["block_binding"] != nil {
+		post.Header = http.Header{"Anthropic-Beta": {"thinking-binding-controls-2026-08-01"}}
+	}
+	return post
+}
+
+type tool struct {
+	Type        string      `json:"type,omitzero"` // of one of the server's own
+	Name        string      `json:"name"`
+	Description string      `json:"description,omitzero"`
+	Schema      wire.Raw    `json:"input_schema,omitzero"`
+	Strict      bool        `json:"strict,omitzero"`
+	Cache       wire.Object `json:"cache_control,omitzero"`
+}
+
+func (a *adapter) tools(v *wire.Conversation) []tool {
+	var tools []tool
+	for _, spec := range v.Tools {
+		t := tool{Name: spec.Name, Description: spec.Description, Schema: wire.Raw(spec.Schema)}
+		if a.StrictTools && v.Profile.ToolSchemas == chat.SchemasFull {
+			if tight, ok := grammar.Tighten(spec.Schema); ok {
+				t.Schema = tight
+				t.Strict = true
+			}
+		}
+		tools = append(tools, t)
+	}
+	if a.WebSearch {
+		tools = append(tools, tool{Type: "web_search_20250305", Name: "web_search"})
+	}
+	if a.CodeExecution {
+		tools = append(tools, tool{Type: "code_execution_20250825", Name: "code_execution"})
+	}
+	return tools
+}
+
+// markCache says what to cache. The cache is read only up to where a mark was,
+// so the tools and the instructions, which other threads share, have their own.
+// That makes at most the four marks that are allowed.
+func (a *adapter) markCache(body wire.Object, v *wire.Conversation, tools []tool, history []message) {
+	if a.Cache == CacheOff {
+		return
+	}
+	mark := wire.Object{"type": "ephemeral"}
+	wire.Set(mark, "ttl", a.Cache)
+
+	size := 0
+	for _, t := range tools {
+		size += len(t.Name) + len(t.Description) + len(t.Schema)
+	}
+	if size >= minCachedBytes {
+		tools[len(tools)-1].Cache = mark
+	}
+	if v.System != "" && size+len(v.System) >= minCachedBytes {
+		system := make([]block, len(v.Instructions))
+		for i, text := range v.Instructions {
+			system[i] = block{Type: "text", Text: text}
+		}
+		system[0].Cache = mark
+		system[len(system)-1].Cache = mark
+		body["system"] = system
+	}
+
+	switch {
+	case a.Cache == CacheAuto && len(v.Tools) == 0 && len(v.Messages) <= 1:
+	case v.Profile.AutomaticCache:
+		body["cache_control"] = mark
+	default:
+		last := history[len(history)-1].Content
+		if b, ok := last[len(last)-1].(*block); ok {
+			b.Cache = mark
+		}
+	}
 }
 
 // thinking returns the request's member of that name, or nil.
-func (m *Model) thinking(c *wire.Conversation, limit int) wire.Object {
-	bound := !unbound.MatchString(m.config.Model) && slices.ContainsFunc(c.Messages, thought)
+func (a *adapter) thinking(v *wire.Conversation, limit int) wire.Object {
+	p := v.Profile
+	asked := a.Thinking || a.ThinkingBudget > 0
+	budgeted := asked && p.ThinkingBudget && (a.ThinkingBudget > 0 || !p.AdaptiveThinking)
+	bound := p.BoundThinking && slices.ContainsFunc(v.Messages, thought)
 	var thinking wire.Object
-	switch budget := m.config.ThinkingBudget; {
-	case budget > 0:
+	switch {
+	case budgeted:
 		// A budget yields to what the API refuses to combine it with.
-		forced := c.ToolChoice != chat.ToolsAuto && c.ToolChoice != chat.ToolsNone
-		if forced || budget >= limit || !turnThought(c.Messages) {
+		budget := cmp.Or(a.ThinkingBudget, defaultBudget)
+		if v.Forces() || budget >= limit || !turnThought(v.Messages) {
 			return nil
 		}
 		thinking = wire.Object{"type": "enabled", "budget_tokens": budget}
-	case m.config.Thinking:
+	case asked:
 		thinking = wire.Object{"type": "adaptive", "display": "summarized"}
 	case bound: // recent models think unasked
 		thinking = wire.Object{"type": "adaptive"}
@@ -85,91 +176,27 @@ func (m *Model) thinking(c *wire.Conversation, limit int) wire.Object {
 // thought reports whether a message has signed or redacted thinking.
 func thought(m chat.Message) bool {
 	return slices.ContainsFunc(m.Blocks, func(b chat.Block) bool {
-		return b.Type == chat.BlockReasoning && b.Opaque != "" || b.Type == chat.BlockOpaque && strings.Contains(b.Opaque, `"redacted_thinking"`)
+		redacted := b.Type == chat.BlockOpaque && strings.Contains(b.Opaque, `"redacted_thinking"`)
+		return redacted || b.Type == chat.BlockReasoning && b.Opaque != ""
 	})
 }
 
 // turnThought reports whether the tool calls in progress, if any, began with
 // thinking. They did not if another provider made them.
-func turnThought(messages chat.Messages) bool {
-	ok := true
-	for i := len(messages) - 1; i > 0; i-- {
-		if m := messages[i]; m.Role == chat.RoleAssistant {
-			if len(m.ToolCalls) == 0 {
-				break
-			}
-			if ok = thought(m); messages[i-1].Role != chat.RoleTool {
-				break
-			}
+func turnThought(history chat.Messages) bool {
+	began := true
+	for i := len(history) - 1; i > 0; i-- {
+		m := history[i]
+		if m.Role != chat.RoleAssistant {
+			continue
+		}
+		if len(m.ToolCalls) == 0 {
+			break
+		}
+		began = thought(m)
+		if history[i-1].Role != chat.RoleTool {
+			break
 		}
 	}
-	return ok
-}
-
-type message struct {
-	Role    string `json:"role"`
-	Content []any  `json:"content"`
-}
-
-// messages joins neighbours of one side, which puts all results in one turn.
-func messages(history chat.Messages) []message {
-	var out []message
-	for _, m := range history {
-		role, content := "user", blocks(m)
-		switch m.Role {
-		case chat.RoleAssistant:
-			role = "assistant"
-		case chat.RoleTool:
-			result := wire.Object{"type": "tool_result", "tool_use_id": m.ToolCallID}
-			wire.Set(result, "is_error", m.IsError)
-			if content == nil && m.IsError { // a failure may not be empty
-				content = []any{wire.Object{"type": "text", "text": "The tool failed."}}
-			}
-			if content != nil {
-				result["content"] = content
-			}
-			content = []any{result}
-		}
-		switch last := len(out) - 1; {
-		case content == nil:
-		case last < 0 || out[last].Role != role:
-			out = append(out, message{role, content})
-		case role == "assistant": // joined, a later one's thinking would be out of place
-			out = append(out, message{"user", blocks(wire.Filler(chat.RoleUser))}, message{role, content})
-		default:
-			out[last].Content = append(out[last].Content, content...)
-		}
-	}
-	return out
-}
-
-func blocks(m chat.Message) (out []any) {
-	wire.InOrder(m, func(b chat.Block) {
-		switch {
-		case b.Type == chat.BlockText && strings.TrimSpace(b.Text) != "":
-			out = append(out, wire.Object{"type": "text", "text": b.Text})
-		case b.Type == chat.BlockReasoning && b.Opaque != "":
-			out = append(out, wire.Object{"type": "thinking", "thinking": b.Text, "signature": b.Opaque})
-		case b.Type == chat.BlockImage:
-			out = append(out, wire.Object{"type": "image", "source": source(b)})
-		case b.Type == chat.BlockFile:
-			document := wire.Object{"type": "document", "source": source(b)}
-			wire.Set(document, "title", b.Filename)
-			out = append(out, document)
-		case b.Type == chat.BlockOpaque:
-			if raw := wire.Unpack[wire.Raw](b.Opaque); raw != nil {
-				out = append(out, raw)
-			}
-		}
-	}, func(call chat.ToolCall) {
-		out = append(out, wire.Object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": wire.Raw(call.Args)})
-	})
-	return out
-}
-
-func source(b chat.Block) wire.Object {
-	if b.Base64 == "" {
-		return wire.Object{"type": "url", "url": b.URL}
-	}
-	return wire.Object{"type": "base64", "media_type": b.MIMEType, "data": b.Base64}
+	return began
 }

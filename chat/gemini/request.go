@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/chat/internal/schema"
 	"github.com/gyregraph/gyre/chat/internal/wire"
 )
 
@@ -49,90 +50,166 @@ type savedCall struct {
 	Signature string `json:"signature,omitzero"`
 }
 
-func accepts(b chat.Block) bool {
-	kind, _, _ := strings.Cut(b.MIMEType, "/")
-	return wire.IsPicture(b) || wire.IsPDF(b) || b.URL != "" ||
-		b.Base64 != "" && (kind == "audio" || kind == "video" || b.MIMEType == "image/heic" || b.MIMEType == "image/heif")
+// An adapter is the [wire.Adapter] of the Gemini API.
+type adapter struct{ Config }
+
+func (a *adapter) Reader() func(*wire.Reply, []byte) error { return new(reader).read }
+
+func (a *adapter) Post(v *wire.Conversation) wire.Post {
+	body := wire.Object{"contents": contents(v), "generationConfig": a.generation(v)}
+	if v.System != "" {
+		body["systemInstruction"] = content{Parts: []part{{Text: &v.System}}}
+	}
+	if tools := a.tools(v); tools != nil {
+		body["tools"] = tools
+	}
+	if config := a.toolConfig(v); len(config) > 0 {
+		body["toolConfig"] = config
+	}
+	return wire.Post{Path: "v1beta/" + resource(a.Model) + ":streamGenerateContent?alt=sse", Body: body}
 }
 
-func (m *Model) body(c *wire.Conversation) wire.Object {
-	generation, thinking := wire.Object{}, wire.Object{}
-	body := wire.Object{"contents": m.contents(c.Messages), "generationConfig": generation}
-	if c.System != "" {
-		body["systemInstruction"] = content{Parts: []part{{Text: &c.System}}}
-	}
-	wire.Set(generation, "maxOutputTokens", c.MaxTokens)
-	wire.Set(generation, "temperature", c.Temperature)
-	wire.Set(thinking, "thinkingLevel", strings.ToUpper(m.config.ReasoningEffort))
-	wire.Set(thinking, "includeThoughts", m.config.Thoughts)
+func (a *adapter) generation(v *wire.Conversation) wire.Object {
+	generation := wire.Object{}
+	wire.Set(generation, "maxOutputTokens", v.MaxTokens)
+	wire.Set(generation, "temperature", v.Temperature)
+	thinking := wire.Object{}
+	wire.Set(thinking, "thinkingLevel", strings.ToUpper(a.ReasoningEffort))
+	wire.Set(thinking, "includeThoughts", a.Thoughts)
 	if len(thinking) > 0 {
 		generation["thinkingConfig"] = thinking
 	}
-	if c.Schema != nil {
-		generation["responseMimeType"], generation["responseJsonSchema"] = "application/json", wire.Raw(c.Schema)
+	if v.Schema != nil {
+		generation["responseMimeType"] = "application/json"
+		generation["responseJsonSchema"] = wire.Raw(schema.Mend(v.Schema))
 	}
+	return generation
+}
 
-	var functions []wire.Object
-	for _, tool := range c.Tools {
-		functions = append(functions, wire.Object{"name": tool.Name, "description": tool.Description, "parametersJsonSchema": wire.Raw(tool.Schema)})
-		body["tools"] = []wire.Object{{"functionDeclarations": functions}}
+type declaration struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description"`
+	Schema      wire.Raw `json:"parametersJsonSchema"`
+}
+
+func (a *adapter) tools(v *wire.Conversation) []wire.Object {
+	var functions []declaration
+	for _, tool := range v.Tools {
+		functions = append(functions, declaration{tool.Name, tool.Description, wire.Raw(tool.Schema)})
 	}
-	calling := wire.Object{"mode": "ANY"}
-	switch c.ToolChoice {
+	var tools []wire.Object
+	if functions != nil {
+		tools = append(tools, wire.Object{"functionDeclarations": functions})
+	}
+	if a.WebSearch {
+		tools = append(tools, wire.Object{"googleSearch": wire.Object{}})
+	}
+	if a.CodeExecution {
+		tools = append(tools, wire.Object{"codeExecution": wire.Object{}})
+	}
+	return tools
+}
+
+func (a *adapter) toolConfig(v *wire.Conversation) wire.Object {
+	config := wire.Object{}
+	if len(v.Tools) == 0 {
+		return config
+	}
+	// Without this the API refuses its own tools beside functions.
+	if v.Profile.ShowsOwnCalls && (a.WebSearch || a.CodeExecution || a.Extra["tools"] != nil) {
+		config["includeServerSideToolInvocations"] = true
+	}
+	switch v.ToolChoice {
 	case chat.ToolsAuto:
-		return body
+		if a.StrictTools {
+			config["functionCallingConfig"] = wire.Object{"mode": "VALIDATED"}
+		}
 	case chat.ToolsNone:
-		calling["mode"] = "NONE"
+		config["functionCallingConfig"] = wire.Object{"mode": "NONE"}
 	case chat.ToolsRequired:
+		config["functionCallingConfig"] = wire.Object{"mode": "ANY"}
 	default:
-		calling["allowedFunctionNames"] = []chat.ToolChoice{c.ToolChoice}
+		config["functionCallingConfig"] = wire.Object{"mode": "ANY", "allowedFunctionNames": []chat.ToolChoice{v.ToolChoice}}
 	}
-	body["toolConfig"] = wire.Object{"functionCallingConfig": calling}
-	return body
+	return config
 }
 
 // contents gives the results of one turn's calls a turn to themselves.
-func (m *Model) contents(history chat.Messages) []content {
+func contents(v *wire.Conversation) []content {
 	var out []content
-	add := func(role string, parts ...part) {
-		if last := len(out) - 1; last >= 0 && out[last].Role == role && (out[last].Parts[0].Result == nil) == (parts[0].Result == nil) {
-			out[last].Parts = append(out[last].Parts, parts...)
-		} else {
-			out = append(out, content{role, parts})
-		}
-	}
-	var calls []*function // of the latest turn, still to be answered
-	var attached []part   // images and files from their results
-	for _, message := range history {
-		parts, made := m.parts(message)
-		switch message.Role {
+	var unanswered []*function
+	for i := range v.Messages {
+		m := &v.Messages[i]
+		switch m.Role {
 		case chat.RoleAssistant:
-			add("model", parts...)
-			calls = made
-		case chat.RoleTool:
-			var texts []string
-			for _, p := range parts {
-				if p.Text != nil {
-					texts = append(texts, *p.Text)
-				} else {
-					attached = append(attached, p)
+			turn := content{"model", parts(m, v.Profile)}
+			for _, p := range turn.Parts {
+				if p.Call != nil {
+					unanswered = append(unanswered, p.Call)
 				}
 			}
-			key := "output"
-			if message.IsError {
-				key = "error"
+			out = append(out, turn)
+		case chat.RoleTool:
+			if v.Messages[i-1].Role != chat.RoleTool {
+				out = append(out, content{Role: "user"})
 			}
-			result := &function{ID: calls[0].ID, Name: calls[0].Name, Response: map[string]string{key: strings.Join(texts, "\n")}}
-			add("user", part{Result: result})
-			if calls = calls[1:]; len(calls) == 0 && attached != nil {
-				add("user", attached...)
-				attached = nil
-			}
+			turn := &out[len(out)-1]
+			turn.Parts = append(turn.Parts, result(m, unanswered[0]))
+			unanswered = unanswered[1:]
 		default:
-			add("user", parts...)
+			out = append(out, content{"user", parts(m, v.Profile)})
 		}
 	}
 	return out
+}
+
+func result(m *chat.Message, call *function) part {
+	key := "output"
+	if m.IsError {
+		key = "error"
+	}
+	return part{Result: &function{ID: call.ID, Name: call.Name, Response: map[string]string{key: wire.Paragraphs(m)}}}
+}
+
+func parts(m *chat.Message, profile *chat.Profile) []part {
+	var out []part
+	first := true // of parallel calls, only the first is signed
+	wire.InOrder(m, func(b chat.Block) {
+		if p, ok := blockPart(b); ok {
+			out = append(out, p)
+		}
+	}, func(call chat.ToolCall) {
+		saved := wire.Unpack[savedCall](call.Opaque)
+		p := part{Call: &function{Name: call.Name, Args: wire.Raw(call.Args)}, Signature: saved.Signature}
+		if saved.HasID {
+			p.Call.ID = call.ID
+		}
+		if first && p.Signature == "" && profile.SignedCalls {
+			p.Signature = unsigned
+		}
+		first = false
+		out = append(out, p)
+	})
+	return out
+}
+
+func blockPart(b chat.Block) (part, bool) {
+	p := part{Signature: b.Opaque}
+	switch {
+	case b.Type == chat.BlockText, b.Type == chat.BlockReasoning && b.Opaque != "":
+		p.Text = &b.Text
+		p.Thought = b.Type == chat.BlockReasoning
+	case wire.IsMedia(b) && b.Base64 != "":
+		p.Inline = &media{MIMEType: b.MIMEType, Data: b.Base64}
+	case wire.IsMedia(b):
+		p.File = &media{MIMEType: cmp.Or(b.MIMEType, typeOf(b.URL)), URI: b.URL}
+	case b.Type == chat.BlockOpaque:
+		saved := wire.Unpack[part](b.Opaque)
+		return part{Signature: saved.Signature, Thought: saved.Thought, Other: saved.Other}, saved.Other != nil
+	default:
+		return p, false
+	}
+	return p, true
 }
 
 // typeOf guesses the media type that the API requires with an address.
@@ -143,38 +220,4 @@ func typeOf(address string) string {
 	}
 	kind, _, _ := strings.Cut(mime.TypeByExtension(path.Ext(u.Path)), ";")
 	return kind
-}
-
-// parts returns a message's parts, and the calls among them.
-func (m *Model) parts(message chat.Message) (parts []part, calls []*function) {
-	wire.InOrder(message, func(b chat.Block) {
-		p := part{Signature: b.Opaque}
-		switch {
-		case b.Type == chat.BlockText, b.Type == chat.BlockReasoning && b.Opaque != "":
-			p.Text, p.Thought = &b.Text, b.Type == chat.BlockReasoning
-		case wire.IsMedia(b) && b.Base64 != "":
-			p.Inline = &media{MIMEType: b.MIMEType, Data: b.Base64}
-		case wire.IsMedia(b):
-			p.File = &media{MIMEType: cmp.Or(b.MIMEType, typeOf(b.URL)), URI: b.URL}
-		case b.Type == chat.BlockOpaque:
-			p = wire.Unpack[part](b.Opaque)
-			if p.Call, p.Result = nil, nil; p.Other == nil {
-				return
-			}
-		default:
-			return
-		}
-		parts = append(parts, p)
-	}, func(call chat.ToolCall) {
-		saved := wire.Unpack[savedCall](call.Opaque)
-		p := part{Call: &function{Name: call.Name, Args: wire.Raw(call.Args)}, Signature: saved.Signature}
-		if saved.HasID {
-			p.Call.ID = call.ID
-		}
-		if p.Signature == "" && calls == nil && !before3.MatchString(m.config.Model) {
-			p.Signature = unsigned
-		}
-		parts, calls = append(parts, p), append(calls, p.Call)
-	})
-	return parts, calls
 }

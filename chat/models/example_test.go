@@ -14,7 +14,7 @@ import (
 func ExampleOpen() {
 	ctx := context.Background()
 
-	model, err := models.Open("anthropic:claude-sonnet-4-5")
+	model, err := models.Open("anthropic:claude-sonnet-5-5")
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -30,7 +30,7 @@ func ExampleOpen() {
 
 // An adapter's own Config has the settings that a string cannot give.
 func Example_adapters() {
-	claude, err := anthropic.New(anthropic.Config{Model: "claude-sonnet-4-5", APIKey: "…", ThinkingBudget: 4000})
+	claude, err := anthropic.New(anthropic.Config{Model: "claude-sonnet-5-5", APIKey: "…", Thinking: true})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -39,7 +39,7 @@ func Example_adapters() {
 		log.Fatal(err)
 	}
 	deepseek, err := openai.New(openai.Config{
-		Provider: "deepseek", Model: "deepseek-chat", APIKey: "…",
+		Provider: "deepseek", Model: "deepseek-flash", APIKey: "…",
 		Extra: map[string]any{"thinking": map[string]any{"type": "disabled"}},
 	})
 	if err != nil {

@@ -267,8 +267,8 @@ func TestAnInterruptedReplyIsNoAnswer(t *testing.T) {
 
 func TestUsageHoldsAllThatIsBilled(t *testing.T) {
 	for wire, stream := range map[string]string{
-		"gemini": closings["gemini"] + `data: {"usageMetadata":{"promptTokenCount":10,"toolUsePromptTokenCount":30,"candidatesTokenCount":2,"thoughtsTokenCount":5}}`,
-		"xai":    closings["openai-chat"] + `data: {"usage":{"prompt_tokens":40,"completion_tokens":2,"total_tokens":47,"completion_tokens_details":{"reasoning_tokens":5}}}`,
+		"gemini": openings["gemini"] + closings["gemini"] + `data: {"usageMetadata":{"promptTokenCount":10,"toolUsePromptTokenCount":30,"candidatesTokenCount":2,"thoughtsTokenCount":5}}`,
+		"xai":    openings["openai-chat"] + closings["openai-chat"] + `data: {"usage":{"prompt_tokens":40,"completion_tokens":2,"total_tokens":47,"completion_tokens_details":{"reasoning_tokens":5}}}`,
 	} {
 		equal(t, wire, generate(t, replying(wire, stream), hello).Usage(), chat.Usage{Input: 40, Output: 7, Reasoning: 5})
 	}

@@ -1,5 +1,5 @@
-// The adapters are all tested here, through their public API, because each test
-// binary that links an SDK takes long to build.
+// The adapters are all tested here, through their public API, so that one test
+// can hold every provider to the same promise.
 package models_test
 
 import (

@@ -1,6 +1,5 @@
 // Package models opens a model from a string, such as one from a flag or a
-// configuration file. It links every provider's SDK; a program that needs one
-// provider builds faster with that adapter alone.
+// configuration file.
 package models
 
 import (
@@ -13,10 +12,11 @@ import (
 	"github.com/gyregraph/gyre/chat/anthropic"
 	"github.com/gyregraph/gyre/chat/gemini"
 	"github.com/gyregraph/gyre/chat/openai"
+	"github.com/gyregraph/gyre/internal/modelname"
 )
 
 // Open returns the model named "provider:model", such as
-// "anthropic:claude-sonnet-4-5" or "ollama:qwen3:8b". Keys come from the
+// "anthropic:claude-sonnet-5-5" or "ollama:qwen3:8b". Keys come from the
 // provider's usual variable, and a missing one is [chat.ErrKey].
 //
 // "openai" means the Responses API, unless OPENAI_BASE_URL names another server,
@@ -25,7 +25,7 @@ func Open(name string) (chat.Model, error) {
 	provider, model, _ := strings.Cut(name, ":")
 	provider, model = strings.ToLower(strings.TrimSpace(provider)), strings.TrimSpace(model)
 	if model == "" {
-		return nil, fmt.Errorf(`%q names no model: write "provider:model", such as "anthropic:claude-sonnet-4-5"`, name)
+		return nil, fmt.Errorf(`%q names no model: write "provider:model", such as "anthropic:%s"`, name, modelname.Anthropic)
 	}
 	switch {
 	case provider == "anthropic":

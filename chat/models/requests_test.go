@@ -116,14 +116,17 @@ func TestAnyHistoryIsAccepted(t *testing.T) {
 	})
 }
 
-func TestOpaqueDataStaysWithItsProvider(t *testing.T) {
+func TestOpaqueDataGoesOnlyToTheServerThatMadeIt(t *testing.T) {
 	for maker, secret := range opaqueData {
+		home := newStrict(t, maker)
 		req := chat.Request{Messages: chat.Messages{chat.User("use tools")}, Tools: oddTools}
-		req.Messages = checkpointed(t, append(req.Messages, generate(t, newStrict(t, maker).model(), req)))
+		req.Messages = checkpointed(t, append(req.Messages, generate(t, home.model(), req)))
+		generate(t, home.model(), req)
+		equal(t, maker+"'s data sent back", strings.Contains(home.last().Raw, secret), true)
 		for _, wire := range dialects {
 			s := newStrict(t, wire)
 			generate(t, s.model(), req)
-			equal(t, maker+"'s data sent to "+wire, strings.Contains(s.last().Raw, secret), wire == maker)
+			equal(t, maker+"'s data sent to another server of "+wire, strings.Contains(s.last().Raw, secret), false)
 		}
 	}
 }

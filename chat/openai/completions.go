@@ -2,8 +2,8 @@ package openai
 
 import (
 	"context"
+	"errors"
 	"iter"
-	"regexp"
 	"slices"
 
 	"github.com/gyregraph/gyre/chat"
@@ -11,139 +11,162 @@ import (
 )
 
 // A Model speaks the Chat Completions API.
-type Model struct{ server *server }
+type Model struct{ api *completions }
 
 // New returns a model on the Chat Completions API, which nearly every server has.
 func New(config Config) (*Model, error) {
-	s, err := connect(config)
+	if config.CodeExecution {
+		return nil, errors.New("openai: Config.CodeExecution needs the Responses API: use NewResponses")
+	}
+	client, err := connect(config, wire.Completions)
 	if err != nil {
 		return nil, err
 	}
-	return &Model{s}, nil
+	return &Model{&completions{config.settings(), client}}, nil
 }
 
 // Describe implements [chat.Describer].
-func (m *Model) Describe() chat.Info { return m.server.describe() }
-
-var mistralCallID = regexp.MustCompile(`^[A-Za-z0-9]{9}$`)
+func (m *Model) Describe() chat.Info { return m.api.client.Describe() }
 
 // Stream implements [chat.Model].
 func (m *Model) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
-	s := m.server
-	return s.wire.Stream(ctx, func() (wire.Call, error) {
-		dialect := wire.Dialect{
-			Provider: s.wire.Provider,
-			Schema:   s.describe().Holds(req),
-			Accepts:  func(b chat.Block) bool { return wire.IsPicture(b) || wire.IsPDF(b) && b.Base64 != "" },
-		}
-		if dialect.Provider == "mistral" {
-			dialect.CallID, dialect.UserAtEnds = mistralCallID, true
-		}
-		c, err := wire.Prepare(req, dialect)
-		if err != nil {
-			return wire.Call{}, err
-		}
-		send, err := s.post("chat/completions", m.body(c))
-		return wire.Call{Conversation: c, Send: send, Read: new(chunkReader).read}, err
-	})
+	return m.api.client.Stream(ctx, req, m.api)
 }
 
-func (m *Model) body(c *wire.Conversation) wire.Object {
-	s := m.server
-	body := wire.Object{"model": s.model, "stream": true, "messages": m.messages(c)}
-	if s.wire.Provider != "mistral" { // which sends usage unasked, and refuses unknown members
+// completions is the [wire.Adapter] of Chat Completions.
+type completions struct {
+	settings
+	client *wire.Client
+}
+
+func (a *completions) Reader() func(*wire.Reply, []byte) error { return new(chunkReader).read }
+
+func (a *completions) Post(v *wire.Conversation) wire.Post {
+	body := wire.Object{"model": a.model, "stream": true, "messages": messages(v)}
+	if v.Profile.StreamOptions {
 		body["stream_options"] = wire.Object{"include_usage": true}
 	}
-	if s.wire.Provider == "openai" {
-		wire.Set(body, "max_completion_tokens", c.MaxTokens)
+	if v.Profile.MaxCompletionTokens {
+		wire.Set(body, "max_completion_tokens", v.MaxTokens)
 	} else {
-		wire.Set(body, "max_tokens", c.MaxTokens)
+		wire.Set(body, "max_tokens", v.MaxTokens)
 	}
-	wire.Set(body, "temperature", c.Temperature)
-	wire.Set(body, "reasoning_effort", s.effort)
-
-	nested := func(function wire.Object) wire.Object { return wire.Object{"type": "function", "function": function} }
-	addTools(body, c, nested)
-	if c.Schema != nil {
-		body["response_format"] = wire.Object{"type": "json_schema", "json_schema": answerSchema(c)}
+	wire.Set(body, "temperature", v.Temperature)
+	wire.Set(body, "reasoning_effort", a.effort)
+	if len(v.Tools) > 0 {
+		body["tools"] = a.tools(v)
+		// An effort that the user chose stands, and the server's error tells them to use Responses.
+		if a.effort == "" && !v.Profile.ReasoningWithTools {
+			body["reasoning_effort"] = "none"
+		}
 	}
-	return body
+	setToolChoice(body, v.ToolChoice, wire.Object{"type": "function", "function": wire.Object{"name": v.ToolChoice}})
+	if a.webSearch {
+		body["web_search_options"] = wire.Object{}
+	}
+	if v.Schema != nil {
+		body["response_format"] = wire.Object{"type": "json_schema", "json_schema": answerSchema(v)}
+	}
+	return wire.Post{Path: "chat/completions", Body: body}
 }
 
-func (m *Model) messages(c *wire.Conversation) []wire.Object {
-	provider := m.server.wire.Provider
-	out := make([]wire.Object, 0, len(c.Messages)+1)
-	add := func(message wire.Object) {
-		if provider == "mistral" && message["role"] == "user" && len(out) > 0 && out[len(out)-1]["role"] == "tool" {
-			out = append(out, assistant(wire.Filler(chat.RoleAssistant), false))
-		}
-		out = append(out, message)
+type nestedFunction struct {
+	Type     string   `json:"type"`
+	Function function `json:"function"`
+}
+
+func (a *completions) tools(v *wire.Conversation) []nestedFunction {
+	tools := make([]nestedFunction, len(v.Tools))
+	for i, tool := range v.Tools {
+		tools[i] = nestedFunction{"function", a.function(tool, v.Profile)}
 	}
-	if c.System != "" {
-		add(wire.Object{"role": "system", "content": c.System})
+	return tools
+}
+
+type message struct {
+	Role             string     `json:"role"`
+	Content          any        `json:"content"`
+	ToolCallID       string     `json:"tool_call_id,omitzero"`
+	ToolCalls        []toolCall `json:"tool_calls,omitzero"`
+	ReasoningContent *string    `json:"reasoning_content,omitzero"`
+	Reasoning        string     `json:"reasoning,omitzero"`
+	echo
+}
+
+// An echo is what a server puts in a reply in order to see it again.
+type echo struct {
+	Details wire.Raw `json:"reasoning_details,omitzero"`
+	Extra   wire.Raw `json:"extra_content,omitzero"`
+}
+
+type toolCall struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name      string `json:"name"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
+	Extra wire.Raw `json:"extra_content,omitzero"`
+}
+
+func messages(v *wire.Conversation) []message {
+	out := make([]message, 0, len(v.Messages)+1)
+	if v.System != "" {
+		out = append(out, message{Role: "system", Content: v.System})
 	}
 	// DeepSeek wants the member on every assistant message, whoever hosts it.
-	alwaysReasoning := provider == "deepseek" || slices.ContainsFunc(c.Messages, func(m chat.Message) bool {
+	alwaysReasoning := v.Profile.ReasoningContent || slices.ContainsFunc(v.Messages, func(m chat.Message) bool {
 		return slices.ContainsFunc(m.Blocks, func(b chat.Block) bool { return b.Opaque == asReasoningContent })
 	})
-	var attached []chat.Block // a tool's result can be only text, so the rest follows the results
-	for i, message := range c.Messages {
-		switch message.Role {
+	for i := range v.Messages {
+		switch m := &v.Messages[i]; m.Role {
 		case chat.RoleSystem:
-			add(wire.Object{"role": "system", "content": message.Text()})
+			out = append(out, message{Role: "system", Content: m.Text()})
 		case chat.RoleUser:
-			add(wire.Object{"role": "user", "content": content(message.Blocks, completionPart)})
-		case chat.RoleAssistant:
-			add(assistant(message, alwaysReasoning))
+			out = append(out, message{Role: "user", Content: content(m, completionPart)})
 		case chat.RoleTool:
-			add(wire.Object{"role": "tool", "tool_call_id": message.ToolCallID, "content": resultText(message)})
-			for _, b := range message.Blocks {
-				if wire.IsMedia(b) {
-					attached = append(attached, chat.Text("From the result of call "+message.ToolCallID+":"), b)
-				}
+			out = append(out, message{Role: "tool", ToolCallID: m.ToolCallID, Content: resultText(m)})
+		case chat.RoleAssistant:
+			reply := assistant(m, v.Profile)
+			if alwaysReasoning && reply.ReasoningContent == nil {
+				reply.ReasoningContent = new("")
 			}
-			if attached != nil && (i+1 == len(c.Messages) || c.Messages[i+1].Role != chat.RoleTool) {
-				add(wire.Object{"role": "user", "content": content(attached, completionPart)})
-				attached = nil
-			}
+			out = append(out, reply)
 		}
 	}
 	return out
 }
 
-func assistant(m chat.Message, alwaysReasoning bool) wire.Object {
-	out := wire.Object{}
-	if alwaysReasoning {
-		out[asReasoningContent] = ""
-	}
-	var content any = m.Text()
-	for _, b := range m.Blocks {
-		switch {
+// standInSignature is what Gemini takes for the signature of a call that it did not make.
+const standInSignature = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
+
+func assistant(m *chat.Message, profile *chat.Profile) message {
+	text := m.Text()
+	out := message{Role: "assistant", Content: text}
+	for i := range m.Blocks {
+		switch b := &m.Blocks[i]; {
 		case b.Type == chat.BlockOpaque:
-			for name, value := range wire.Unpack[map[string]wire.Raw](b.Opaque) {
-				if name == "reasoning_details" || name == "extra_content" {
-					out[name] = value
-				}
-			}
-		case b.Opaque == asReasoningContent, b.Opaque == asReasoning:
-			out[b.Opaque] = b.Text
+			out.echo = wire.Unpack[echo](b.Opaque)
+		case b.Opaque == asReasoningContent:
+			out.ReasoningContent = &b.Text
+		case b.Opaque == asReasoning:
+			out.Reasoning = b.Text
 		case b.Opaque == asThinkingPart:
 			parts := []wire.Object{{"type": "thinking", "thinking": []wire.Object{completionPart(chat.Text(b.Text))}}}
-			if text := m.Text(); text != "" {
+			if text != "" {
 				parts = append(parts, completionPart(chat.Text(text)))
 			}
-			content = parts
+			out.Content = parts
 		}
 	}
-	out["role"], out["content"] = "assistant", content
-	var calls []wire.Object
-	for _, call := range m.ToolCalls {
-		o := wire.Object{"id": call.ID, "type": "function", "function": wire.Object{"name": call.Name, "arguments": call.Args}}
-		if extra := wire.Unpack[wire.Raw](call.Opaque); extra != nil {
-			o["extra_content"] = extra
+	for i, call := range m.ToolCalls {
+		sent := toolCall{ID: call.ID, Type: "function", Extra: wire.Unpack[wire.Raw](call.Opaque)}
+		sent.Function.Name = call.Name
+		sent.Function.Arguments = call.Args
+		if i == 0 && sent.Extra == nil && profile.SignedCalls {
+			sent.Extra = wire.Raw(standInSignature)
 		}
-		calls = append(calls, o)
-		out["tool_calls"] = calls
+		out.ToolCalls = append(out.ToolCalls, sent)
 	}
 	return out
 }

@@ -1,10 +1,8 @@
 package openai
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/gyregraph/gyre/chat"
@@ -18,23 +16,25 @@ const (
 	asThinkingPart     = "thinking"
 )
 
-const maxRefusalBytes = 16 << 10 // it becomes the text of an error
+// A completion has at most one block of each kind, and then its calls.
+const (
+	textIndex = iota
+	reasoningIndex
+	taggedIndex // reasoning that came within the content
+	echoIndex
+	firstCallIndex
+)
 
-// reasoningApart are the providers that count reasoning only in the total.
-var reasoningApart = []string{"xai", "generativelanguage.googleapis.com"}
+const maxRefusalBytes = 16 << 10 // it becomes the text of an error
 
 // A chunk is a piece of a stream, or a whole completion.
 type chunk struct {
+	ID      string   `json:"id"`
 	Model   string   `json:"model"`
 	Object  string   `json:"object"`
 	Error   wire.Raw `json:"error"`
-	Choices []struct {
-		Index   int       `json:"index"`
-		Delta   *fragment `json:"delta"`
-		Message *fragment `json:"message"`
-		Finish  string    `json:"finish_reason"`
-	} `json:"choices"`
-	Usage *struct {
+	Choices []choice `json:"choices"`
+	Usage   *struct {
 		Input        int          `json:"prompt_tokens"`
 		Output       int          `json:"completion_tokens"`
 		Total        int          `json:"total_tokens"`
@@ -44,6 +44,14 @@ type chunk struct {
 	} `json:"usage"`
 }
 
+type choice struct {
+	Index   int       `json:"index"`
+	Delta   fragment  `json:"delta"`
+	Message *fragment `json:"message"`
+	Finish  string    `json:"finish_reason"`
+	Error   wire.Raw  `json:"error"`
+}
+
 type tokenDetails struct {
 	Cached     int `json:"cached_tokens"`
 	CacheWrite int `json:"cache_write_tokens"`
@@ -51,13 +59,16 @@ type tokenDetails struct {
 }
 
 type fragment struct {
-	Content          parts          `json:"content"`
+	Content          any            `json:"content"` // a string, or from Mistral a list of parts
 	Refusal          string         `json:"refusal"`
 	ReasoningContent string         `json:"reasoning_content"`
 	Reasoning        string         `json:"reasoning"`
 	Details          []wire.Object  `json:"reasoning_details"`
 	Extra            wire.Raw       `json:"extra_content"`
 	Calls            []callFragment `json:"tool_calls"`
+	Annotations      []struct {
+		Citation urlCitation `json:"url_citation"`
+	} `json:"annotations"`
 }
 
 type callFragment struct {
@@ -68,22 +79,6 @@ type callFragment struct {
 		Arguments arguments `json:"arguments"`
 	} `json:"function"`
 	Extra wire.Raw `json:"extra_content"`
-}
-
-// parts is content that came as a string or as a list.
-type parts []part
-
-type part struct {
-	Text     string `json:"text"`
-	Thinking parts  `json:"thinking"`
-}
-
-func (p *parts) UnmarshalJSON(data []byte) error {
-	if wire.Raw(data).Kind() == '[' {
-		return wire.Decode(data, (*[]part)(p))
-	}
-	*p = make(parts, 1)
-	return wire.Decode(data, &(*p)[0].Text)
 }
 
 // arguments is JSON that came in a string, as it should, or bare.
@@ -99,18 +94,20 @@ func (a *arguments) UnmarshalJSON(data []byte) error {
 
 // A chunkReader reads one completion.
 type chunkReader struct {
-	form    string           // of the reasoning
-	calls   map[int]openCall // by the server's index
-	started int              // how many calls have
-	details []detail
-	extra   wire.Raw
+	chunk    chunk // reused, since there is one for each token
+	splitter thinkSplitter
+	form     string           // of the reasoning
+	calls    map[int]openCall // by the server's index
+	started  int              // how many calls have
+	details  []detail
+	extra    wire.Raw
+	counted  bool // usage came after the last content
 }
 
 type openCall struct {
-	position int
-	id       string
-	named    bool
-	closed   bool // its arguments so far end in a brace
+	index int
+	id    string
+	name  string
 }
 
 // A detail is one of OpenRouter's reasoning details, whose text comes in pieces.
@@ -121,43 +118,69 @@ type detail struct {
 }
 
 func (c *chunkReader) read(r *wire.Reply, data []byte) error {
-	if string(bytes.TrimSpace(data)) == "[DONE]" {
+	if string(data) == "[DONE]" {
 		r.Done = true
+		// Some servers give no reason. A proxy may also add this line to a stream
+		// that broke off, but only a server that finished knows the usage.
+		if r.Finish == "" && c.counted && r.CallsAreWhole() {
+			c.finish(r, "stop")
+			r.RawFinish = ""
+		}
 		return nil
 	}
-	var in chunk
-	if err := wire.Decode(data, &in); err != nil {
+	in := &c.chunk
+	*in = chunk{Choices: in.Choices[:0]}
+	if err := wire.Decode(data, in); err != nil {
 		return err
 	}
+	r.ID = cmp.Or(in.ID, r.ID)
 	r.Model = cmp.Or(in.Model, r.Model)
+	failed := wire.Present(in.Error) || in.Object == "error"
+	for i := range in.Choices {
+		if choice := &in.Choices[i]; choice.Index == 0 {
+			c.choice(r, choice)
+			failed = failed || wire.Present(choice.Error)
+		}
+	}
+	c.counted = in.Usage != nil || c.counted && len(in.Choices) == 0
 	if u := in.Usage; u != nil {
 		r.Usage = chat.Usage{
-			Input: u.Input, Output: u.Output, Reasoning: u.OutputDetail.Reasoning,
-			CacheRead: max(u.InputDetail.Cached, u.CacheHits), CacheWrite: u.InputDetail.CacheWrite,
+			Input:      u.Input,
+			Output:     u.Output,
+			Reasoning:  u.OutputDetail.Reasoning,
+			CacheRead:  max(u.InputDetail.Cached, u.CacheHits),
+			CacheWrite: u.InputDetail.CacheWrite,
 		}
-		if slices.Contains(reasoningApart, r.Provider) {
+		if r.Profile.ReasoningApart {
 			r.Usage.Output = max(u.Output, u.Total-u.Input)
 		}
 	}
-	for _, choice := range in.Choices {
-		if choice.Index != 0 {
-			continue
-		}
-		if f := cmp.Or(choice.Delta, choice.Message); f != nil {
-			c.fragment(r, f, choice.Delta == nil)
-		}
-		if choice.Finish != "" {
-			c.finish(r, choice.Finish)
-		}
-	}
-	if wire.Present(in.Error) || in.Object == "error" {
+	if failed {
 		r.Fail(data)
 		r.Done = true
 	}
 	return nil
 }
 
-func (c *chunkReader) fragment(r *wire.Reply, f *fragment, whole bool) {
+func (c *chunkReader) choice(r *wire.Reply, in *choice) {
+	f := &in.Delta
+	if in.Message != nil && r.Finish == "" && c.splitter.state == atStart && c.started == 0 {
+		f = in.Message
+		for i := range f.Calls {
+			f.Calls[i].Index = i
+		}
+		// In a whole completion, a tag that is never closed may as well be text.
+		if text, _ := f.Content.(string); !strings.Contains(text, closeTag) {
+			c.splitter.state = inText
+		}
+	}
+	c.fragment(r, f)
+	if in.Finish != "" {
+		c.finish(r, in.Finish)
+	}
+}
+
+func (c *chunkReader) fragment(r *wire.Reply, f *fragment) {
 	if f.ReasoningContent != "" {
 		c.reason(r, asReasoningContent, f.ReasoningContent)
 	} else {
@@ -169,63 +192,85 @@ func (c *chunkReader) fragment(r *wire.Reply, f *fragment, whole bool) {
 	if wire.Present(f.Extra) {
 		c.extra = f.Extra
 	}
-	for _, p := range f.Content {
-		for _, thought := range p.Thinking {
-			c.reason(r, asThinkingPart, thought.Text)
-		}
-		r.Text(0, p.Text)
+	c.content(r, f.Content)
+	for _, annotation := range f.Annotations {
+		annotation.Citation.cite(r, textIndex)
 	}
 	if len(r.Refusal) < maxRefusalBytes {
 		r.Refusal += f.Refusal
 	}
-	for i, call := range f.Calls {
-		if whole {
-			call.Index = i
-		}
+	for _, call := range f.Calls {
 		c.call(r, call)
 	}
+}
+
+func (c *chunkReader) content(r *wire.Reply, content any) {
+	parts, isList := content.([]any)
+	if !isList {
+		c.splitter.write(r, textOf(content))
+	}
+	for _, part := range parts {
+		if members, _ := part.(wire.Object); members["thinking"] != nil {
+			c.reason(r, asThinkingPart, textOf(members["thinking"]))
+		}
+		c.splitter.write(r, textOf(part))
+	}
+}
+
+// textOf returns the text of a string, a part, or a list of either.
+func textOf(content any) string {
+	switch content := content.(type) {
+	case string:
+		return content
+	case wire.Object:
+		return textOf(content["text"])
+	case []any:
+		var text strings.Builder
+		for _, part := range content {
+			text.WriteString(textOf(part))
+		}
+		return text.String()
+	}
+	return ""
 }
 
 func (c *chunkReader) reason(r *wire.Reply, form, text string) {
 	if text != "" && c.form == "" {
 		c.form = form
-		r.Block(0, chat.Block{Type: chat.BlockReasoning, Opaque: form})
+		r.Block(reasoningIndex, chat.Block{Type: chat.BlockReasoning, Opaque: form})
 	}
-	r.Reasoning(0, text)
+	r.Reasoning(reasoningIndex, text)
 }
 
 // endedBy copes with servers that give all calls the same index, or none, and
 // with those that repeat a call's name in each of its fragments.
-func (o openCall) endedBy(id, name, args string) bool {
+func (o openCall) endedBy(r *wire.Reply, f callFragment) bool {
 	switch {
-	case name == "" || !o.named:
+	case f.Function.Name == "" || o.name == "":
 		return false
-	case id != "" && o.id != "":
-		return id != o.id
+	case f.ID != "" && o.id != "":
+		return f.ID != o.id
 	}
-	return o.closed && strings.HasPrefix(args, "{")
+	return f.Function.Name != o.name || r.StartsAnother(o.index, string(f.Function.Arguments))
 }
 
 func (c *chunkReader) call(r *wire.Reply, f callFragment) {
-	name, args := f.Function.Name, string(f.Function.Arguments)
 	open, known := c.calls[f.Index]
-	if !known || open.endedBy(f.ID, name, args) {
-		open = openCall{position: c.started}
+	if !known || open.endedBy(r, f) {
+		open = openCall{index: firstCallIndex + c.started}
 		c.started++
 	}
-	open.id, open.named = cmp.Or(open.id, f.ID), open.named || name != ""
-	if args != "" {
-		open.closed = args[len(args)-1] == '}'
-	}
+	open.id = cmp.Or(open.id, f.ID)
+	open.name = cmp.Or(open.name, f.Function.Name)
 	if c.calls == nil {
 		c.calls = map[int]openCall{}
 	}
 	c.calls[f.Index] = open
-	call := chat.ToolCall{ID: f.ID, Name: name, Args: args}
+	call := chat.ToolCall{ID: f.ID, Name: f.Function.Name, Args: string(f.Function.Arguments)}
 	if wire.Present(f.Extra) {
 		call.Opaque = string(f.Extra)
 	}
-	r.Call(open.position, call)
+	r.Call(open.index, call)
 }
 
 func (c *chunkReader) detail(members wire.Object) {
@@ -246,31 +291,23 @@ func (c *chunkReader) detail(members wire.Object) {
 }
 
 func (c *chunkReader) finish(r *wire.Reply, raw string) {
-	switch {
-	case r.Refusal != "", raw == "content_filter":
-		r.Stop(chat.FinishRefusal, raw)
-	case raw == "length", raw == "model_length":
-		r.Stop(chat.FinishLength, raw)
-	case raw == "insufficient_system_resource":
-		r.Overloaded(raw)
-	case raw == "error", raw == "abort", raw == "aborted":
-		r.Stop(chat.FinishError, raw)
-	default:
-		r.Stop(chat.FinishStop, raw)
+	c.splitter.flush(r)
+	// Some gateways close every stream with "stop", whatever came before.
+	if r.Finish == "" || r.Finish == chat.FinishStop {
+		r.Stop(raw)
 	}
-	echo := wire.Object{}
 	var details []wire.Object
 	for _, d := range c.details {
 		if d.name != "" {
 			d.members[d.name] = string(d.text)
 		}
 		details = append(details, d.members)
-		echo["reasoning_details"] = details
 	}
-	if c.extra != nil {
-		echo["extra_content"] = c.extra
+	saved := echo{Extra: c.extra}
+	if details != nil {
+		saved.Details = wire.Raw(wire.Pack(details))
 	}
-	if len(echo) > 0 {
-		r.Block(0, chat.Block{Type: chat.BlockOpaque, Opaque: wire.Pack(echo)})
+	if saved.Extra != nil || saved.Details != nil {
+		r.Block(echoIndex, chat.Block{Type: chat.BlockOpaque, Opaque: wire.Pack(saved)})
 	}
 }

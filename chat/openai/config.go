@@ -4,19 +4,15 @@ package openai
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
-
-	sdk "github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/internal/wire"
@@ -31,20 +27,37 @@ type Config struct {
 	// DEEPSEEK_BASE_URL can point elsewhere. The default is "openai", unless
 	// BaseURL is set: no key from the environment goes to an unknown server.
 	Provider string
-	BaseURL  string // such as "http://localhost:8000/v1"
+	BaseURL  string // such as "http://localhost:8000/v1"; a query is kept
 	APIKey   string
+
+	// Authorize takes the place of a key. It is called with each request just
+	// before that is sent, to add a token that rotates or a signature.
+	Authorize func(*http.Request) error
 
 	// ReasoningEffort is a level such as "low" or "high".
 	ReasoningEffort string
 
-	// Extra is merged into the JSON of every request. A nil value removes a member.
+	// StrictTools has the server hold a call's arguments to its tool's schema,
+	// unless that has a map or a value of any type.
+	StrictTools bool
+
+	// WebSearch and CodeExecution let the model use the provider's own tools.
+	// Only the Responses API has the second.
+	WebSearch     bool
+	CodeExecution bool
+
+	// Extra is merged into the JSON of every request. A nil value removes a
+	// member, and "tools" are added to the request's own.
 	Extra map[string]any
+
+	// Profile changes what the server is taken to accept.
+	Profile func(*chat.Profile)
 
 	// StallTimeout ends a request that makes no progress. The default is 5 minutes.
 	StallTimeout time.Duration
 
 	// MaxRetries is how often a request is repeated that fails before its reply
-	// begins. The default is 2; a negative number means never.
+	// begins, or gets an empty one. The default is 2; a negative number means never.
 	MaxRetries int
 
 	HTTPClient *http.Client
@@ -54,6 +67,7 @@ var baseURLs = map[string]string{
 	"openai":     "https://api.openai.com/v1",
 	"deepseek":   "https://api.deepseek.com",
 	"groq":       "https://api.groq.com/openai/v1",
+	"llamacpp":   "http://localhost:8080/v1",
 	"mistral":    "https://api.mistral.ai/v1",
 	"ollama":     "http://localhost:11434/v1",
 	"openrouter": "https://openrouter.ai/api/v1",
@@ -67,93 +81,91 @@ func Providers() []string { return slices.Sorted(maps.Keys(baseURLs)) }
 // openAIModel recognises OpenAI's own models behind Azure or a proxy.
 var openAIModel = regexp.MustCompile(`^(gpt-\d|o\d|chatgpt-)`)
 
-// A server is a Config with everything looked up.
-type server struct {
-	model, effort string
-	extra         wire.Object
-	wire          *wire.Client
-	sdk           sdk.Client
+// settings are what a Config says about the content of requests.
+type settings struct {
+	model         string
+	effort        string
+	strictTools   bool
+	webSearch     bool
+	codeExecution bool
 }
 
-func connect(c Config) (*server, error) {
+func (c *Config) settings() settings {
+	return settings{
+		model:         c.Model,
+		effort:        c.ReasoningEffort,
+		strictTools:   c.StrictTools,
+		webSearch:     c.WebSearch,
+		codeExecution: c.CodeExecution,
+	}
+}
+
+func connect(c Config, api wire.API) (*wire.Client, error) {
 	if c.Model == "" {
 		return nil, errors.New("openai: Config.Model is empty")
 	}
-	if err := c.locate(); err != nil {
-		return nil, err
-	}
-	s := &server{model: c.Model, effort: c.ReasoningEffort, extra: c.Extra}
-	s.wire = &wire.Client{Provider: c.Provider, Key: c.APIKey, Base: c.HTTPClient, Stall: c.StallTimeout, MaxWait: time.Minute}
-
-	// NewClient would send OpenAI's key and headers from the environment to any server.
-	s.sdk.Options = []option.RequestOption{
-		option.WithBaseURL(c.BaseURL),
-		option.WithAPIKey(c.APIKey),
-		option.WithHTTPClient(s.wire.HTTP()),
-		option.WithMaxRetries(wire.Retries(c.MaxRetries)),
-	}
-	if strings.HasPrefix(c.BaseURL, baseURLs["openai"]) {
-		if id := os.Getenv("OPENAI_ORG_ID"); id != "" {
-			s.sdk.Options = append(s.sdk.Options, option.WithOrganization(id))
-		}
-		if id := os.Getenv("OPENAI_PROJECT_ID"); id != "" {
-			s.sdk.Options = append(s.sdk.Options, option.WithProject(id))
-		}
-	}
-	return s, nil
-}
-
-// locate fills in the address and the key, and names the provider found there.
-func (c *Config) locate() error {
 	named := c.Provider // whose variables apply
 	if c.BaseURL == "" {
 		named = cmp.Or(named, "openai")
-		c.BaseURL = cmp.Or(strings.TrimSpace(os.Getenv(strings.ToUpper(named)+"_BASE_URL")), baseURLs[named])
+		c.BaseURL = cmp.Or(wire.Getenv(strings.ToUpper(named)+"_BASE_URL"), baseURLs[named])
 	}
 	if named != "" && baseURLs[named] == "" {
-		return fmt.Errorf("openai: unknown provider %q: use one of %s, or only BaseURL", named, strings.Join(Providers(), ", "))
+		return nil, fmt.Errorf("openai: unknown provider %q: use one of %s, or only BaseURL", named, strings.Join(Providers(), ", "))
 	}
-	host, err := wire.Host(c.BaseURL)
+	base, err := wire.ParseURL(c.BaseURL)
 	if err != nil {
-		return fmt.Errorf("%s: %w", cmp.Or(named, "openai"), err)
+		return nil, fmt.Errorf("%s: %w", cmp.Or(named, "openai"), err)
 	}
-	found := ""
-	for name, url := range baseURLs {
-		if strings.HasPrefix(url+"/", "https://"+host+"/") && strings.HasPrefix(c.BaseURL, "https:") {
-			found = name
+	hosted := providerAt(base)
+	named = cmp.Or(named, hosted)
+
+	key := strings.TrimSpace(c.APIKey)
+	if named != "" && c.Authorize == nil {
+		key, err = wire.Key(named, key, strings.ToUpper(named)+"_API_KEY")
+		if err != nil && hosted != "" { // a server of one's own may need no key
+			return nil, err
 		}
 	}
-	if named = cmp.Or(named, found); named != "" {
-		c.APIKey, err = wire.Key(named, c.APIKey, strings.ToUpper(named)+"_API_KEY")
-		if err != nil && found != "" { // a server of one's own may need no key
-			return err
+	provider := cmp.Or(c.Provider, hosted)
+	if provider == "" && openAIModel.MatchString(c.Model) {
+		provider = "openai"
+	}
+	return wire.New(wire.Config{
+		API:        api,
+		Provider:   cmp.Or(provider, base.Hostname()),
+		Model:      c.Model,
+		BaseURL:    c.BaseURL,
+		Own:        hosted != "" && hosted != "openrouter",
+		Header:     header(key, hosted),
+		Key:        key,
+		Authorize:  c.Authorize,
+		Extra:      c.Extra,
+		Profile:    c.Profile,
+		Stall:      c.StallTimeout,
+		Retries:    c.MaxRetries,
+		HTTPClient: c.HTTPClient,
+	})
+}
+
+// providerAt returns the provider whose hosted service is at base, if any.
+func providerAt(base *url.URL) string {
+	for name, address := range baseURLs {
+		if base.Scheme == "https" && strings.HasPrefix(address+"/", "https://"+base.Hostname()+"/") {
+			return name
 		}
 	}
-	c.APIKey = strings.TrimSpace(c.APIKey)
-	if openAIModel.MatchString(c.Model) {
-		host = "openai"
-	}
-	c.Provider = cmp.Or(c.Provider, found, host)
-	return nil
+	return ""
 }
 
-// noSchemas are OpenAI's models from before structured output.
-var noSchemas = regexp.MustCompile(`^gpt-(3|4$|4-)`)
-
-func (s *server) describe() chat.Info {
-	info := chat.Info{Provider: s.wire.Provider, Model: s.model}
-	switch info.Provider {
-	case "openai":
-		info.Schemas = !noSchemas.MatchString(s.model)
-		info.SchemasWithTools = info.Schemas
-	case "mistral", "ollama", "xai":
-		info.Schemas = true
+func header(key, hosted string) http.Header {
+	h := http.Header{}
+	if key != "" {
+		h.Set("Authorization", "Bearer "+key)
 	}
-	return info
-}
-
-// post returns the function that sends body to path.
-func (s *server) post(path string, body wire.Object) (wire.Send, error) {
-	data, err := wire.Encode(body, s.extra)
-	return func(ctx context.Context) error { return s.sdk.Post(ctx, path, data, nil) }, err
+	for name, variable := range map[string]string{"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"} {
+		if value := wire.Getenv(variable); value != "" && hosted == "openai" {
+			h.Set(name, value)
+		}
+	}
+	return h
 }

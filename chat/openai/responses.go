@@ -3,7 +3,6 @@ package openai
 import (
 	"context"
 	"iter"
-	"regexp"
 	"slices"
 
 	"github.com/gyregraph/gyre/chat"
@@ -11,126 +10,179 @@ import (
 )
 
 // Responses is a model that speaks the Responses API.
-type Responses struct{ server *server }
+type Responses struct{ api *responses }
 
 // NewResponses returns a model on the Responses API, on which OpenAI's models
 // keep their reasoning between tool calls. Nothing is stored on the server.
 func NewResponses(config Config) (*Responses, error) {
-	s, err := connect(config)
+	client, err := connect(config, wire.Responses)
 	if err != nil {
 		return nil, err
 	}
-	return &Responses{s}, nil
+	return &Responses{&responses{config.settings(), client}}, nil
 }
 
 // Describe implements [chat.Describer].
-func (m *Responses) Describe() chat.Info { return m.server.describe() }
+func (m *Responses) Describe() chat.Info { return m.api.client.Describe() }
 
 // Stream implements [chat.Model].
 func (m *Responses) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
-	s := m.server
-	return s.wire.Stream(ctx, func() (wire.Call, error) {
-		c, err := wire.Prepare(req, wire.Dialect{
-			Provider: s.wire.Provider + "/responses",
-			Schema:   s.describe().Holds(req),
-			Accepts:  func(b chat.Block) bool { return wire.IsPicture(b) || wire.IsPDF(b) },
-		})
-		if err != nil {
-			return wire.Call{}, err
-		}
-		send, err := s.post("responses", m.body(c))
-		return wire.Call{Conversation: c, Send: send, Read: (&eventReader{streamed: map[int]bool{}}).read}, err
-	})
+	return m.api.client.Stream(ctx, req, m.api)
 }
 
-// noReasoning are the models that refuse a request for encrypted reasoning.
-var noReasoning = regexp.MustCompile(`^(ft:)?(gpt-[34]|chatgpt-)`)
+// responses is the [wire.Adapter] of the Responses API.
+type responses struct {
+	settings
+	client *wire.Client
+}
 
-func (m *Responses) body(c *wire.Conversation) wire.Object {
-	s := m.server
-	reasons := !noReasoning.MatchString(s.model)
-	body := wire.Object{"model": s.model, "stream": true, "store": false, "input": input(c.Messages, reasons)}
-	if reasons {
+func (a *responses) Reader() func(*wire.Reply, []byte) error {
+	return (&eventReader{streamed: map[int]bool{}, items: map[string]int{}}).read
+}
+
+func (a *responses) Post(v *wire.Conversation) wire.Post {
+	body := wire.Object{"model": a.model, "stream": true, "store": false, "input": input(v)}
+	if v.Profile.EncryptedReasoning {
 		body["include"] = []string{"reasoning.encrypted_content"}
 	}
-	if s.effort != "" {
-		body["reasoning"] = wire.Object{"effort": s.effort}
+	if a.effort != "" {
+		body["reasoning"] = wire.Object{"effort": a.effort}
 	}
-	wire.Set(body, "instructions", c.System)
-	wire.Set(body, "max_output_tokens", c.MaxTokens)
-	wire.Set(body, "temperature", c.Temperature)
-	addTools(body, c, func(function wire.Object) wire.Object {
-		function["type"] = "function"
-		if function["parameters"] != nil {
-			function["strict"] = false // or the server makes optional arguments required
-		}
-		return function
-	})
-	if c.Schema != nil {
-		body["text"] = wire.Object{"format": wire.Merge(answerSchema(c), wire.Object{"type": "json_schema"})}
+	wire.Set(body, "instructions", v.System)
+	wire.Set(body, "max_output_tokens", v.MaxTokens)
+	wire.Set(body, "temperature", v.Temperature)
+	if tools := a.tools(v); tools != nil {
+		body["tools"] = tools
 	}
-	return body
+	setToolChoice(body, v.ToolChoice, wire.Object{"type": "function", "name": v.ToolChoice})
+	if v.Schema != nil {
+		format := answerSchema(v)
+		format["type"] = "json_schema"
+		body["text"] = wire.Object{"format": format}
+	}
+	return wire.Post{Path: "responses", Body: body}
 }
 
-func input(messages chat.Messages, reasons bool) []wire.Object {
-	if len(messages) == 0 {
-		messages = chat.Messages{wire.Filler(chat.RoleUser)}
+func (a *responses) tools(v *wire.Conversation) []any {
+	var tools []any
+	for _, tool := range v.Tools {
+		f := a.function(tool, v.Profile)
+		f.Type = "function"
+		if f.Strict == nil {
+			f.Strict = new(false) // or the server makes optional arguments required
+		}
+		tools = append(tools, f)
 	}
-	items := make([]wire.Object, 0, len(messages))
-	for _, m := range messages {
-		switch m.Role {
+	if a.webSearch {
+		tools = append(tools, wire.Object{"type": "web_search"})
+	}
+	if a.codeExecution {
+		tools = append(tools, wire.Object{"type": "code_interpreter", "container": wire.Object{"type": "auto"}})
+	}
+	return tools
+}
+
+// An inputItem is a message, reasoning, a call or its output.
+type inputItem struct {
+	Type      string     `json:"type,omitzero"`
+	ID        string     `json:"id,omitzero"`
+	Role      string     `json:"role,omitzero"`
+	Status    string     `json:"status,omitzero"`
+	Phase     string     `json:"phase,omitzero"`
+	Content   any        `json:"content,omitzero"`
+	Summary   []wire.Raw `json:"summary,omitzero"`
+	Encrypted string     `json:"encrypted_content,omitzero"`
+	CallID    string     `json:"call_id,omitzero"`
+	Name      string     `json:"name,omitzero"`
+	Arguments string     `json:"arguments,omitzero"`
+	Output    any        `json:"output,omitzero"`
+}
+
+func input(v *wire.Conversation) []inputItem {
+	history := v.Messages
+	if len(history) == 0 {
+		history = chat.Messages{wire.Filler(chat.RoleUser)}
+	}
+	items := make([]inputItem, 0, len(history))
+	for i := range history {
+		switch m := &history[i]; m.Role {
 		case chat.RoleSystem:
-			items = append(items, wire.Object{"role": "system", "content": m.Text()})
+			items = append(items, inputItem{Role: "system", Content: m.Text()})
 		case chat.RoleUser:
-			items = append(items, wire.Object{"role": "user", "content": content(m.Blocks, inputPart)})
-		case chat.RoleAssistant:
-			items = append(items, outputItems(m, reasons)...)
+			items = append(items, inputItem{Role: "user", Content: content(m, inputPart)})
 		case chat.RoleTool:
-			media := slices.DeleteFunc(slices.Clone(m.Blocks), func(b chat.Block) bool { return !wire.IsMedia(b) })
-			if text := resultText(m); text != "" {
-				media = slices.Insert(media, 0, chat.Text(text))
-			}
-			items = append(items, wire.Object{"type": "function_call_output", "call_id": m.ToolCallID, "output": content(media, inputPart)})
+			items = append(items, inputItem{Type: "function_call_output", CallID: m.ToolCallID, Output: output(m)})
+		case chat.RoleAssistant:
+			replay := replay{items: items, reasons: v.Profile.EncryptedReasoning}
+			wire.InOrder(m, replay.block, replay.call)
+			items = replay.items
 		}
 	}
 	return items
 }
 
-// outputItems replays a reply. The server pairs reasoning with the next item by
-// their IDs and refuses either alone, so both go or neither does.
-func outputItems(m chat.Message, reasons bool) []wire.Object {
-	var items, waiting []wire.Object // waiting is reasoning that nothing has followed yet
-	reasoned := false
-	add := func(id string, item wire.Object) {
-		if reasoned = id != "" && (reasoned || waiting != nil); reasoned {
-			items, item["id"] = append(items, waiting...), id
-		}
-		items, waiting = append(items, item), nil
+// output returns a tool's result: its text, and after that any media.
+func output(m *chat.Message) any {
+	text := resultText(m)
+	media := slices.DeleteFunc(slices.Clone(m.Blocks), func(b chat.Block) bool { return !wire.IsMedia(b) })
+	if len(media) == 0 {
+		return text
 	}
-	wire.InOrder(m, func(b chat.Block) {
-		switch saved := wire.Unpack[savedItem](b.Opaque); {
-		case b.Type == chat.BlockReasoning && reasons && (saved.Encrypted != "" || len(saved.Content) > 0):
-			item := wire.Object{"type": "reasoning", "id": saved.ID, "summary": append([]wire.Raw{}, saved.Summary...)}
-			wire.Set(item, "encrypted_content", saved.Encrypted)
-			if len(saved.Content) > 0 {
-				item["content"] = saved.Content
-			}
-			waiting = append(waiting, item)
-		case b.Type == chat.BlockOpaque:
-			waiting, reasoned = nil, false
-		case b.Type == chat.BlockText:
-			item := wire.Object{"type": "message", "role": "assistant", "content": b.Text}
-			if saved.ID != "" && (reasoned || waiting != nil) {
-				item["status"] = "completed"
-				item["content"] = []wire.Object{{"type": "output_text", "text": b.Text, "annotations": []string{}}}
-			}
-			wire.Set(item, "phase", saved.Phase)
-			add(saved.ID, item)
+	if text != "" {
+		media = slices.Insert(media, 0, chat.Text(text))
+	}
+	return content(&chat.Message{Blocks: media}, inputPart)
+}
+
+// A replay writes an earlier reply as items. The server pairs reasoning with the
+// next item by their IDs and refuses either alone, so both go or neither does.
+type replay struct {
+	items    []inputItem
+	reasons  bool        // the model takes reasoning back
+	waiting  []inputItem // reasoning that nothing has followed yet
+	reasoned bool        // the latest item went with its ID
+}
+
+func (p *replay) add(id string, item inputItem) {
+	p.reasoned = p.pairs(id)
+	if p.reasoned {
+		p.items = append(p.items, p.waiting...)
+		item.ID = id
+	}
+	p.items = append(p.items, item)
+	p.waiting = nil
+}
+
+// pairs reports whether the item with this ID follows reasoning that is sent.
+func (p *replay) pairs(id string) bool { return id != "" && (p.reasoned || p.waiting != nil) }
+
+func (p *replay) block(b chat.Block) {
+	saved := wire.Unpack[savedItem](b.Opaque)
+	switch b.Type {
+	case chat.BlockReasoning:
+		if !p.reasons || saved.Encrypted == "" && len(saved.Content) == 0 {
+			return
 		}
-	}, func(call chat.ToolCall) {
-		add(call.Opaque, wire.Object{"type": "function_call", "call_id": call.ID, "name": call.Name, "arguments": call.Args})
-	})
-	return items
+		item := inputItem{Type: "reasoning", ID: saved.ID, Summary: append([]wire.Raw{}, saved.Summary...), Encrypted: saved.Encrypted}
+		if len(saved.Content) > 0 {
+			item.Content = saved.Content
+		}
+		p.waiting = append(p.waiting, item)
+	case chat.BlockOpaque:
+		p.waiting = nil
+		p.reasoned = false
+	case chat.BlockText:
+		item := inputItem{Type: "message", Role: "assistant", Phase: saved.Phase, Content: b.Text}
+		if p.pairs(saved.ID) {
+			item.Status = "completed"
+			item.Content = []wire.Object{{"type": "output_text", "text": b.Text, "annotations": []string{}}}
+		}
+		p.add(saved.ID, item)
+	}
+}
+
+func (p *replay) call(call chat.ToolCall) {
+	p.add(call.Opaque, inputItem{Type: "function_call", CallID: call.ID, Name: call.Name, Arguments: call.Args})
 }
 
 func inputPart(b chat.Block) wire.Object {
@@ -140,7 +192,9 @@ func inputPart(b chat.Block) wire.Object {
 	case b.Type == chat.BlockFile && b.Base64 == "":
 		return wire.Object{"type": "input_file", "file_url": b.URL}
 	case b.Type == chat.BlockFile:
-		return wire.Merge(inlineFile(b), wire.Object{"type": "input_file"})
+		part := inlineFile(b)
+		part["type"] = "input_file"
+		return part
 	}
 	return wire.Object{"type": "input_text", "text": b.Text}
 }

@@ -11,13 +11,15 @@ import (
 // An event is a piece of a stream or, without a type, a whole response.
 type event struct {
 	Type     string   `json:"type"`
-	Index    int      `json:"output_index"`
+	Index    *int     `json:"output_index"`
+	ItemID   string   `json:"item_id"`
 	Delta    wire.Raw `json:"delta"` // a string in the events read here
 	Item     item     `json:"item"`
 	Response response `json:"response"`
 }
 
 type response struct {
+	ID         string   `json:"id"`
 	Model      string   `json:"model"`
 	Status     string   `json:"status"`
 	Output     []item   `json:"output"`
@@ -50,10 +52,18 @@ type savedItem struct {
 	Encrypted string     `json:"encrypted_content,omitzero"`
 }
 
+// An outputPart is a part of an item's summary or content.
+type outputPart struct {
+	Text        string        `json:"text"`
+	Refusal     string        `json:"refusal"`
+	Annotations []urlCitation `json:"annotations"`
+}
+
 // An eventReader reads one response.
 type eventReader struct {
-	streamed map[int]bool // items whose content came in deltas
-	finished bool         // an item was done, so the final event adds none
+	items    map[string]int // indexes by ID, for a server that gives none
+	streamed map[int]bool   // items whose content came in deltas
+	finished bool           // an item was done, so the final event adds none
 	reasoned bool
 }
 
@@ -62,48 +72,69 @@ func (e *eventReader) read(r *wire.Reply, data []byte) error {
 	if err := wire.Decode(data, &in); err != nil {
 		return err
 	}
+	index := e.indexOf(&in)
 	delta := func() string {
 		text := wire.Unpack[string](string(in.Delta))
-		e.streamed[in.Index] = e.streamed[in.Index] || text != ""
+		e.streamed[index] = e.streamed[index] || text != ""
 		return text
 	}
 	switch in.Type {
+	case "response.created":
+		r.ID = in.Response.ID
 	case "response.output_text.delta":
-		r.Text(in.Index, delta())
+		r.Text(index, delta())
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
-		r.Reasoning(in.Index, delta())
+		r.Reasoning(index, delta())
 	case "response.function_call_arguments.delta":
-		r.Call(in.Index, chat.ToolCall{Args: delta()})
+		r.Call(index, chat.ToolCall{Args: delta()})
 	case "response.output_item.added":
 		if in.Item.Type == "function_call" {
-			r.Call(in.Index, chat.ToolCall{ID: in.Item.CallID, Name: in.Item.Name})
+			r.Call(index, chat.ToolCall{ID: in.Item.CallID, Name: in.Item.Name})
 		}
 	case "response.output_item.done":
 		e.finished = true
-		e.item(r, in.Index, in.Item)
+		e.item(r, index, in.Item)
+	case "response.completed", "response.incomplete", "response.failed":
+		e.end(r, in.Response, data)
 	case "error":
 		r.Fail(data)
 	case "":
-		if err := wire.Decode(data, &in.Response); err != nil || in.Response.Status == "" && !wire.Present(in.Response.Error) {
+		var whole response
+		if err := wire.Decode(data, &whole); err != nil {
 			return err
 		}
-		fallthrough
-	case "response.completed", "response.incomplete", "response.failed":
-		e.end(r, in.Response, data)
+		if whole.Status != "" || wire.Present(whole.Error) {
+			e.end(r, whole, data)
+		}
 	}
 	return nil
+}
+
+// indexOf returns the place of an event's item. llama.cpp gives only its ID.
+func (e *eventReader) indexOf(in *event) int {
+	if in.Index != nil {
+		return *in.Index
+	}
+	id := cmp.Or(in.ItemID, in.Item.ID, in.Item.CallID)
+	if _, known := e.items[id]; !known {
+		e.items[id] = len(e.items)
+	}
+	return e.items[id]
 }
 
 // item reads a finished item, which on some servers is all that comes of it.
 func (e *eventReader) item(r *wire.Reply, index int, it item) {
 	var text string
+	var citations []urlCitation
 	for _, raw := range slices.Concat(it.Summary, it.Content) {
-		part := wire.Unpack[struct{ Text, Refusal string }](string(raw))
+		part := wire.Unpack[outputPart](string(raw))
 		text += part.Text
 		r.Refusal += part.Refusal
+		citations = append(citations, part.Annotations...)
 	}
 	if e.streamed[index] {
-		text, it.Arguments = "", ""
+		text = ""
+		it.Arguments = ""
 	}
 	switch it.Type {
 	case "reasoning":
@@ -112,6 +143,9 @@ func (e *eventReader) item(r *wire.Reply, index int, it item) {
 		r.Block(index, chat.Block{Type: chat.BlockReasoning, Opaque: wire.Pack(it.savedItem)})
 	case "message":
 		r.Text(index, text)
+		for _, citation := range citations {
+			citation.cite(r, index)
+		}
 		if e.reasoned || it.Phase != "" {
 			r.Block(index, chat.Block{Type: chat.BlockText, Opaque: wire.Pack(savedItem{ID: it.ID, Phase: it.Phase})})
 		}
@@ -131,23 +165,18 @@ func (e *eventReader) end(r *wire.Reply, in response, data []byte) {
 			e.item(r, index, it)
 		}
 	}
-	u := in.Usage
-	r.Done, r.Model = true, in.Model
+	r.Done = true
+	r.ID = cmp.Or(in.ID, r.ID)
+	r.Model = in.Model
 	r.Usage = chat.Usage{
-		Input: u.Input, Output: u.Output, Reasoning: u.OutputDetail.Reasoning,
-		CacheRead: u.InputDetail.Cached, CacheWrite: u.InputDetail.CacheWrite,
+		Input:      in.Usage.Input,
+		Output:     in.Usage.Output,
+		Reasoning:  in.Usage.OutputDetail.Reasoning,
+		CacheRead:  in.Usage.InputDetail.Cached,
+		CacheWrite: in.Usage.InputDetail.CacheWrite,
 	}
-	switch raw := cmp.Or(in.Incomplete.Reason, in.Status, "completed"); {
-	case wire.Present(in.Error):
-		r.RawFinish = in.Status
+	r.Stop(cmp.Or(in.Incomplete.Reason, in.Status, "completed"))
+	if wire.Present(in.Error) {
 		r.Fail(data)
-	case r.Refusal != "", raw == "content_filter":
-		r.Stop(chat.FinishRefusal, raw)
-	case raw == "max_output_tokens", raw == "incomplete":
-		r.Stop(chat.FinishLength, raw)
-	case raw == "completed":
-		r.Stop(chat.FinishStop, raw)
-	default:
-		r.Stop(chat.FinishError, raw)
 	}
 }

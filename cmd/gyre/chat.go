@@ -14,6 +14,7 @@ import (
 	"github.com/gyregraph/gyre/agent/middleware"
 	"github.com/gyregraph/gyre/chat/models"
 	"github.com/gyregraph/gyre/cli"
+	"github.com/gyregraph/gyre/internal/modelname"
 	"github.com/gyregraph/gyre/tool/mcp"
 )
 
@@ -33,9 +34,9 @@ func chatCommand() *cobra.Command {
 
 The model's key comes from its provider's usual variable, such as
 ANTHROPIC_API_KEY, or from .env. Each call of a tool needs your approval.`
-	cmd.Example = `  gyre chat --model anthropic:claude-sonnet-4-5
+	cmd.Example = `  gyre chat --model anthropic:` + modelname.Anthropic + `
   gyre chat --model ollama:qwen3:8b --mcp mcp.json
-  echo "Name three rivers" | GYRE_MODEL=deepseek:deepseek-chat gyre chat`
+  echo "Name three rivers" | GYRE_MODEL=deepseek:` + modelname.DeepSeek + ` gyre chat`
 	flags := cmd.Flags()
 	flags.StringVarP(&a.model, "model", "m", "", "the model, as `PROVIDER:NAME` (default $GYRE_MODEL)")
 	flags.StringVar(&a.system, "system", "", "`INSTRUCTIONS` for the model")
@@ -45,7 +46,7 @@ ANTHROPIC_API_KEY, or from .env. Each call of a tool needs your approval.`
 	flags.Lookup("db").Usage = databaseUsage
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if a.model = cmp.Or(a.model, os.Getenv("GYRE_MODEL")); a.model == "" {
-			return errors.New(`name a model with --model or GYRE_MODEL, such as "anthropic:claude-sonnet-4-5" or "ollama:qwen3:8b"`)
+			return errors.New(`name a model with --model or GYRE_MODEL, such as "anthropic:` + modelname.Anthropic + `" or "ollama:qwen3:8b"`)
 		}
 		return nil
 	}

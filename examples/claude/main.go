@@ -16,10 +16,11 @@ import (
 	"github.com/gyregraph/gyre/examples/internal/calc"
 	"github.com/gyregraph/gyre/examples/internal/demo"
 	"github.com/gyregraph/gyre/examples/internal/standin"
+	"github.com/gyregraph/gyre/internal/modelname"
 )
 
 func openModel() (chat.Model, error) {
-	model, err := anthropic.New(anthropic.Config{Model: cmp.Or(os.Getenv("ANTHROPIC_MODEL"), "claude-sonnet-4-5")})
+	model, err := anthropic.New(anthropic.Config{Model: cmp.Or(os.Getenv("ANTHROPIC_MODEL"), modelname.Anthropic)})
 	if errors.Is(err, chat.ErrKey) {
 		standin.Announce("Claude", "ANTHROPIC_API_KEY")
 		return standin.Stepwise, nil

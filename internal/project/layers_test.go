@@ -76,9 +76,9 @@ func TestImportsPointDown(t *testing.T) {
 func TestProgramsLinkOnlyWhatTheyImport(t *testing.T) {
 	// Each heavy library, and the only importable packages that may bring it in.
 	allowed := map[string][]string{
-		"github.com/openai/":               {"chat/openai", "chat/models"},
-		"github.com/anthropics/":           {"chat/anthropic", "chat/models"},
-		"google.golang.org/genai":          {"chat/gemini", "chat/models"},
+		"github.com/Azure/":                {"chat/azure"},
+		"github.com/aws/":                  {"chat/bedrock"},
+		"cloud.google.com/":                {"chat/vertex"},
 		"github.com/modelcontextprotocol/": {"tool/mcp"},
 		"go.temporal.io/":                  {"server/temporal"},
 		"github.com/d2lang/":               {"draw"},

@@ -3,7 +3,6 @@ package wire
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,156 +10,276 @@ import (
 	"github.com/gyregraph/gyre/internal/codec"
 )
 
-// A Dialect says what an API accepts.
-type Dialect struct {
-	Provider   string                // marks the replies whose opaque data it takes back
-	Schema     bool                  // it can hold this reply to Request.Schema
-	Accepts    func(chat.Block) bool // images and files
-	CallID     *regexp.Regexp        // nil for the usual
-	UserAtEnds bool                  // the model may speak neither first nor last
-}
-
-// A Conversation is a request that needs only translating. Its history is
-// repaired; names and IDs are acceptable; arguments are objects; content is in
-// Blocks, of known types and never blank; opaque data is the provider's own.
+// A Conversation is a request that has been fitted to a profile, and needs only
+// translating. Its history is repaired and in an order that the server takes.
+// Names and IDs are acceptable, and arguments are objects. Content is either
+// Plain or in Blocks, which are of known types, and is blank only in a result or
+// beside calls. Opaque data is the server's own, and only a reply that the
+// server made has a Response.
+//
+// What becomes of a message depends only on those before it, so a prefix that
+// a provider has cached stays the same. The exception is a limit on images.
 type Conversation struct {
 	chat.Request
-	dialect Dialect
-	names   map[string]string // real names by those sent, where they differ
+	Profile *chat.Profile
+
+	// Instructions are the parts of System, from the most widely shared to the least.
+	Instructions []string
+
+	client  *Client
+	terms   *terms
+	names   map[string]string // the real names of tools by those sent
 	callIDs map[string]bool   // those sent so far
+
+	attached    []chat.Block // media that wait for the end of a run of results
+	excess      int          // how many of the images still to come are to be left out
+	leftOut     []uint64     // the media that were left out as a concession
+	latestReply int          // the index in the history of the model's last message
 }
 
-// Prepare rewrites req for a dialect. What it makes of a message depends only
-// on those before it, so a prefix that a provider has cached stays the same.
-func Prepare(req chat.Request, dialect Dialect) (*Conversation, error) {
-	c := &Conversation{Request: req, dialect: dialect, names: map[string]string{}, callIDs: map[string]bool{}}
-	if err := c.prepareTools(); err != nil {
-		return nil, err
+// fit rewrites req in one pass. It changes nothing that req refers to.
+func (c *Client) fit(req chat.Request, t *terms) (*Conversation, error) {
+	history := req.Messages.Repair() // for callers of Stream that bypass Generate
+	v := &Conversation{Request: req, Profile: &t.Profile, client: c, terms: t}
+	v.Messages = make(chat.Messages, 0, len(history)+2)
+	v.callIDs = make(map[string]bool, len(history)/2)
+	v.instruct(req.System)
+	v.survey(history)
+
+	var unanswered []chat.ToolCall
+	for i, m := range history {
+		if err := v.fitContent(&m, i, i == len(history)-1); err != nil {
+			return nil, err
+		}
+		switch m.Role {
+		case chat.RoleTool:
+			m.ToolCallID = unanswered[0].ID
+			m.Name = unanswered[0].Name
+			unanswered = unanswered[1:]
+			v.addResult(m, len(unanswered) == 0)
+		case chat.RoleAssistant:
+			m.ToolCalls = v.fitCalls(&m)
+			unanswered = m.ToolCalls
+			v.addReply(m)
+		case chat.RoleUser, chat.RoleSystem:
+			if len(m.ToolCalls) > 0 {
+				return nil, fmt.Errorf("message %d has tool calls, but its role is %q", i, m.Role)
+			}
+			v.addInput(m)
+		default:
+			return nil, fmt.Errorf("message %d has the unknown role %q", i, m.Role)
+		}
 	}
-	if err := c.prepareMessages(); err != nil {
-		return nil, err
-	}
-	if c.Schema != nil && !dialect.Schema {
-		c.instruct("Answer with nothing but JSON that fits this schema: " + string(c.Schema))
-		c.Schema = nil
-	}
-	if len(c.Messages) == 0 && c.System == "" {
+	if len(v.Messages) == 0 && len(v.Instructions) == 0 {
 		return nil, errors.New("the request has no messages")
 	}
-	if dialect.UserAtEnds {
-		if len(c.Messages) == 0 || c.Messages[0].Role == chat.RoleAssistant {
-			c.Messages = slices.Insert(c.Messages, 0, Filler(chat.RoleUser))
-		}
-		if c.Messages.Last().Role == chat.RoleAssistant {
-			c.Messages = append(c.Messages, Filler(chat.RoleUser))
-		}
+	if t.Alternate && len(v.Messages) == 0 || t.UserLast && (len(v.Messages) == 0 || v.lastRole() == chat.RoleAssistant) {
+		v.add(Filler(chat.RoleUser))
 	}
-	return c, nil
+	if err := v.fitTools(); err != nil {
+		return nil, err
+	}
+	v.fitSettings()
+	v.System = strings.Join(v.Instructions, "\n\n")
+	return v, nil
 }
 
 // Filler returns a turn that says nothing, for where an API demands one.
-func Filler(role chat.Role) chat.Message {
-	return chat.Message{Role: role, Blocks: []chat.Block{chat.Text("(continue)")}}
-}
+func Filler(role chat.Role) chat.Message { return chat.Message{Role: role, Plain: "(continue)"} }
 
-func (c *Conversation) instruct(text string) {
-	if c.System != "" {
-		text = c.System + "\n\n" + text
+func (v *Conversation) instruct(text string) {
+	if !isBlank(text) {
+		v.Instructions = append(v.Instructions, text)
 	}
-	c.System = text
 }
 
-func (c *Conversation) prepareMessages() error {
-	history := c.Messages.Repair() // for callers of Stream that bypass Generate
-	c.Messages = make(chat.Messages, 0, len(history)+2)
-	var unanswered []chat.ToolCall
-	for i, m := range history {
-		if m.Partial || m.Response == nil || m.Response.Provider != c.dialect.Provider {
-			m.Response = nil // from here on, this marks a foreign message
+func (v *Conversation) fitSettings() {
+	if !v.terms.Temperature {
+		v.Temperature = nil
+	}
+	holds := v.terms.SchemaMode && (len(v.Tools) == 0 || v.terms.SchemaModeWithTools)
+	if v.Schema != nil && !holds {
+		v.AskForSchema()
+	}
+}
+
+// AskForSchema moves the schema of the reply into the instructions.
+func (v *Conversation) AskForSchema() {
+	v.instruct("Answer with nothing but JSON that fits this schema: " + string(v.Schema))
+	v.System = strings.Join(v.Instructions, "\n\n")
+	v.Schema = nil
+}
+
+func (v *Conversation) lastRole() chat.Role {
+	if len(v.Messages) == 0 {
+		return ""
+	}
+	return v.Messages[len(v.Messages)-1].Role
+}
+
+// addInput adds a user's or a system message.
+func (v *Conversation) addInput(m chat.Message) {
+	switch {
+	case !says(&m):
+	case m.Role == chat.RoleSystem && len(v.Messages) == 0:
+		v.instruct(m.Text())
+	case m.Role == chat.RoleSystem && !v.terms.LateSystem:
+		m.Role = chat.RoleUser
+		v.add(m)
+	default:
+		v.add(m)
+	}
+}
+
+func (v *Conversation) addReply(m chat.Message) {
+	if v.terms.CallsAsText && len(m.ToolCalls) > 0 {
+		text := m.Text()
+		for _, call := range m.ToolCalls {
+			text += fmt.Sprintf("\n[I called %s with %s]", call.Name, call.Args)
 		}
-		blocks, err := c.content(m, m.Role == chat.RoleUser && i == len(history)-1)
-		if err != nil {
-			return err
+		m = chat.Assistant(strings.TrimSpace(text))
+	}
+	if len(m.ToolCalls) > 0 || says(&m) {
+		v.add(m)
+	}
+}
+
+// addResult adds a tool's result, which is the last of its run or not.
+func (v *Conversation) addResult(m chat.Message, last bool) {
+	if v.terms.CallsAsText {
+		heading := chat.Text("[The result of " + m.Name + "]")
+		v.add(chat.Message{Role: chat.RoleUser, Blocks: slices.Insert(m.Content(), 0, heading)})
+		return
+	}
+	if !v.terms.MediaInResults && slices.ContainsFunc(m.Blocks, IsMedia) {
+		for _, b := range m.Blocks {
+			if IsMedia(b) {
+				v.attached = append(v.attached, chat.Text("From the result of call "+m.ToolCallID+":"), b)
+			}
 		}
-		m.Plain, m.Blocks = "", blocks
-		switch m.Role {
-		case chat.RoleTool:
-			m.ToolCallID, m.Name, unanswered = unanswered[0].ID, unanswered[0].Name, unanswered[1:]
-		case chat.RoleAssistant:
-			m.ToolCalls = c.calls(m)
-			unanswered = m.ToolCalls
-		case chat.RoleUser, chat.RoleSystem:
-			if len(m.ToolCalls) > 0 {
-				return fmt.Errorf("message %d has tool calls, but its role is %q", i, m.Role)
+		m.Blocks = slices.DeleteFunc(m.Blocks, IsMedia)
+	}
+	v.add(m)
+	if last && v.attached != nil {
+		v.add(chat.Message{Role: chat.RoleUser, Blocks: v.attached})
+		v.attached = nil
+	}
+}
+
+// add puts a message at the end, in the order of turns that the server takes.
+func (v *Conversation) add(m chat.Message) {
+	previous := v.lastRole()
+	switch {
+	case m.Role == chat.RoleUser && previous == chat.RoleTool && v.terms.ReplyAfterResults:
+		v.Messages = append(v.Messages, Filler(chat.RoleAssistant))
+	case !v.terms.Alternate:
+	case m.Role == chat.RoleUser && previous == chat.RoleUser:
+		last := &v.Messages[len(v.Messages)-1]
+		last.Blocks = append(last.Content(), m.Content()...)
+		last.Plain = ""
+		return
+	case m.Role == chat.RoleAssistant && (previous == "" || previous == chat.RoleAssistant):
+		// Were two replies joined, the signatures of the second would be out of place.
+		v.Messages = append(v.Messages, Filler(chat.RoleUser))
+	}
+	v.Messages = append(v.Messages, m)
+}
+
+// says reports whether a message's content makes it worth sending.
+func says(m *chat.Message) bool {
+	return m.Plain != "" || slices.ContainsFunc(m.Blocks, func(b chat.Block) bool {
+		return b.Type == chat.BlockText && !isBlank(b.Text) || IsMedia(b)
+	})
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
+// owns reports whether the server made a reply, and will take its opaque data back.
+func (v *Conversation) owns(m *chat.Message) bool {
+	if m.Partial || m.Response == nil || v.terms.unsigned {
+		return false
+	}
+	return m.Response.Provider == v.client.stamp.Provider && m.Response.Origin == v.client.stamp.Origin
+}
+
+// fitContent leaves in m, the message at this index, what can be sent. What
+// can't is an error in the user's latest message, who can do something about it,
+// and elsewhere a note, so that it ends no thread.
+func (v *Conversation) fitContent(m *chat.Message, index int, last bool) error {
+	own := v.owns(m)
+	if !own {
+		m.Response = nil
+	}
+	if len(m.Blocks) == 0 {
+		if isBlank(m.Plain) {
+			m.Plain = ""
+		}
+		return nil
+	}
+	latest := last && m.Role == chat.RoleUser
+	content := m.Content()
+	m.Plain = ""
+	m.Blocks = make([]chat.Block, 0, len(content))
+	for _, b := range content {
+		b = resolve(b)
+		if !own {
+			b.Opaque = ""
+		}
+		switch b.Type {
+		case chat.BlockText:
+			if isBlank(b.Text) && b.Opaque == "" {
+				continue
+			}
+		case chat.BlockReasoning, chat.BlockOpaque, chat.BlockCall:
+			if !own {
+				continue
 			}
 		default:
-			return fmt.Errorf("message %d has the unknown role %q", i, m.Role)
+			// Only Gemini makes media, and takes them back.
+			mayHold := m.Role == chat.RoleUser || m.Role == chat.RoleTool || own && v.client.config.API == Gemini
+			fitted, fits := v.fitMedia(b, index, latest)
+			switch {
+			case mayHold && fits:
+				b = fitted
+			case m.Role == chat.RoleAssistant:
+				continue
+			case latest && !v.client.takes(b):
+				return fmt.Errorf("this model does not take the message's %s", describe(b))
+			default:
+				b = chat.Text("[omitted: " + describe(b) + "]")
+			}
 		}
-		switch {
-		case m.Role != chat.RoleTool && len(m.ToolCalls) == 0 && !slices.ContainsFunc(m.Blocks, says):
-		case m.Role == chat.RoleSystem && len(c.Messages) == 0:
-			c.instruct(m.Text())
-		default:
-			c.Messages = append(c.Messages, m)
-		}
+		m.Blocks = append(m.Blocks, b)
 	}
 	return nil
 }
 
-// says reports whether a block alone makes a message worth sending.
-func says(b chat.Block) bool {
-	return b.Type == chat.BlockText && b.Text != "" || IsMedia(b)
-}
-
-func (c *Conversation) calls(m chat.Message) []chat.ToolCall {
+func (v *Conversation) fitCalls(m *chat.Message) []chat.ToolCall {
+	own := m.Response != nil
 	calls := slices.Clone(m.ToolCalls)
 	for i := range calls {
 		call := &calls[i]
-		call.ID, call.Name = c.callID(call.ID, m.Response != nil), safeName(call.Name)
+		call.ID = v.callID(call.ID, own)
+		call.Name = safeName(call.Name)
 		args := Raw(call.Args)
-		if args.Kind() != '{' || !args.IsValid(codec.Options) || args.Compact(codec.Options) != nil {
+		if args.Kind() != '{' || args.Compact(codec.Options) != nil {
 			args = Raw("{}") // its result says what was wrong
 		}
-		call.Args = string(args)
-		if m.Response == nil {
+		if string(args) != call.Args {
+			call.Args = string(args)
+		}
+		if !own {
 			call.Opaque = ""
 		}
 	}
 	return calls
 }
 
-// content returns the blocks of m that can be sent. What cannot is an error in
-// the user's latest message, and elsewhere a note, so that it ends no thread.
-func (c *Conversation) content(m chat.Message, latest bool) ([]chat.Block, error) {
-	var blocks []chat.Block
-	for _, b := range m.Content() {
-		if b = resolve(b); m.Response == nil {
-			b.Opaque = ""
-		}
-		switch {
-		case b.Type == chat.BlockText:
-			if strings.TrimSpace(b.Text) == "" && b.Opaque == "" {
-				continue
-			}
-		case b.Type == chat.BlockReasoning, b.Type == chat.BlockOpaque, b.Type == chat.BlockCall:
-			if m.Response == nil {
-				continue
-			}
-		case IsMedia(b) && (m.Role == chat.RoleUser || m.Role == chat.RoleTool || m.Response != nil) && c.dialect.Accepts(b):
-		case m.Role == chat.RoleAssistant:
-			continue
-		case latest:
-			return nil, fmt.Errorf("this API does not take the message's %s", describe(b))
-		default:
-			b = chat.Text("[omitted: " + describe(b) + "]")
-		}
-		blocks = append(blocks, b)
+// InOrder visits a message's blocks and calls in the order in which they were made.
+func InOrder(m *chat.Message, block func(chat.Block), call func(chat.ToolCall)) {
+	if m.Plain != "" {
+		block(chat.Text(m.Plain))
 	}
-	return blocks, nil
-}
-
-// InOrder visits an assistant's blocks and calls in the order it made them.
-func InOrder(m chat.Message, block func(chat.Block), call func(chat.ToolCall)) {
 	calls := m.ToolCalls
 	for _, b := range m.Blocks {
 		if b.Type != chat.BlockCall {
@@ -173,4 +292,18 @@ func InOrder(m chat.Message, block func(chat.Block), call func(chat.ToolCall)) {
 	for _, c := range calls {
 		call(c)
 	}
+}
+
+// Paragraphs returns a message's text with a line break between its blocks.
+func Paragraphs(m *chat.Message) string {
+	if len(m.Blocks) == 0 {
+		return m.Plain
+	}
+	var texts []string
+	for _, b := range m.Blocks {
+		if b.Type == chat.BlockText {
+			texts = append(texts, b.Text)
+		}
+	}
+	return strings.Join(texts, "\n")
 }

@@ -2,8 +2,10 @@ package wire
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -14,73 +16,71 @@ import (
 const (
 	maxMessageBytes = 4096
 	minSecretBytes  = 8 // shorter keys are placeholders such as "x", found all over any text
+
+	firstBackoff = 500 * time.Millisecond
+	maxBackoff   = 8 * time.Second
+	maxWait      = time.Minute // a provider that asks for more leaves the decision to the caller
 )
 
-// Many servers say what went wrong only in words.
-var (
-	saysKey     = regexp.MustCompile(`(?i)authentication_error|invalid_api_key|API_KEY_INVALID|API key (not valid|expired)`)
-	saysQuota   = regexp.MustCompile(`(?i)insufficient_quota|insufficient (balance|credits)|credit balance|billing_(error|hard_limit)|spend(ing)?[ _](cap|limit)|API usage limits`)
-	saysRate    = regexp.MustCompile(`(?i)rate_limit|RESOURCE_EXHAUSTED`)
-	saysContext = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|(prompt|input) (is )?too long|maximum (number of tokens|prompt length)|request_too_large|reduce the length`)
-	saysBusy    = regexp.MustCompile(`(?i)overloaded|server_error|api_error|timeout_error|UNAVAILABLE|INTERNAL`)
-
-	// A 403 may as well be about the region, the model or a firewall.
-	blamesKey   = regexp.MustCompile(`(?i)api[ _-]?key`)
-	blamesInput = regexp.MustCompile(`(?i)input was flagged`)
-)
-
-// parseFailure reads an error body or event in any provider's shape.
-func (c *Client) parseFailure(status int, header http.Header, body []byte) *chat.Error {
-	var tree any
-	_ = Decode(body, &tree) // a proxy's page is no JSON, and is quoted below
-	if list, ok := tree.([]any); ok && len(list) > 0 {
-		tree = list[0]
+// failure reads an error body or event in any provider's shape.
+func (x *exchange) failure(status int, body []byte) *chat.Error {
+	outer, fields := errorObjects(body)
+	message := cmp.Or(text(fields["message"]), text(fields["Message"]), text(outer["error"]), text(outer["detail"]))
+	message = cmp.Or(message, strings.TrimSpace(string(body)), http.StatusText(status))
+	// OpenRouter says only that a provider failed, and quotes it beside that.
+	if cause := text(object(fields["metadata"])["raw"]); cause != "" {
+		message += ": " + cause
 	}
-	outer := object(tree)
-	if response := object(outer["response"]); response != nil {
-		outer = response
-	}
-	fields := outer
-	if inner := object(outer["error"]); inner != nil {
-		fields = inner
+	for _, secret := range x.secrets {
+		if len(secret) >= minSecretBytes {
+			message = strings.ReplaceAll(message, secret, "[key]")
+		}
 	}
 	e := &chat.Error{
-		Provider:   c.Provider,
+		Provider:   x.client.info.Provider,
 		Status:     status,
-		Code:       cmp.Or(text(fields["status"]), text(fields["code"]), text(fields["type"]), number(fields["code"])),
-		Message:    cmp.Or(text(fields["message"]), text(outer["error"]), text(outer["detail"]), strings.TrimSpace(string(body)), http.StatusText(status)),
-		RetryAfter: retryAfter(header, fields),
+		Code:       cmp.Or(text(fields["status"]), text(fields["code"]), text(fields["type"])),
+		Message:    strings.ToValidUTF8(message[:min(len(message), maxMessageBytes)], ""),
+		RetryAfter: retryAfter(x.response.Header, fields),
 	}
-	if n, ok := fields["code"].(float64); ok && status == http.StatusOK {
-		status = int(n)
+	if number, ok := fields["code"].(float64); ok {
+		e.Code = cmp.Or(e.Code, strconv.Itoa(int(number)))
+		if status == http.StatusOK && number >= 400 && number < 600 {
+			status = int(number)
+		}
 	}
-	if len(c.Key) >= minSecretBytes {
-		e.Message = strings.ReplaceAll(e.Message, c.Key, "[key]")
-	}
-	e.Message = strings.ToValidUTF8(e.Message[:min(len(e.Message), maxMessageBytes)], "")
-	e.Kind = classify(status, e.Code+" "+text(fields["type"]), e.Message)
+	e.Kind = classify(x.client.profile.Errors, status, e.Code+" "+text(fields["type"])+" "+e.Message)
 	return e
 }
 
-func classify(status int, code, message string) error {
-	all := code + " " + message
-	switch {
-	case status == http.StatusUnauthorized, saysKey.MatchString(all):
-		return chat.ErrKey
-	case status == http.StatusPaymentRequired, saysQuota.MatchString(all):
-		return chat.ErrQuota
-	case status == http.StatusRequestEntityTooLarge:
-		return chat.ErrContextLength
-	case status == http.StatusTooManyRequests, saysRate.MatchString(code):
-		return chat.ErrRateLimit
-	case saysContext.MatchString(all):
-		return chat.ErrContextLength
-	case status == http.StatusForbidden && blamesKey.MatchString(all):
-		return chat.ErrKey
-	case status == http.StatusForbidden && blamesInput.MatchString(all):
-		return chat.ErrRefusal
-	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, status == http.StatusConflict,
-		status == http.StatusOK && saysBusy.MatchString(code):
+// errorObjects returns the object that has the member "error", and the one
+// that describes the error, which may be the same.
+func errorObjects(body []byte) (outer, fields Object) {
+	var tree any
+	_ = Decode(body, &tree) // a proxy's page is no JSON, and is quoted whole
+	if list, ok := tree.([]any); ok && len(list) > 0 {
+		tree = list[0]
+	}
+	outer = object(tree)
+	if response := object(outer["response"]); response != nil {
+		outer = response
+	}
+	if choices, _ := outer["choices"].([]any); len(choices) > 0 && outer["error"] == nil {
+		outer = object(choices[0])
+	}
+	if inner := object(outer["error"]); inner != nil {
+		return outer, inner
+	}
+	return outer, outer
+}
+
+func classify(rules []chat.ErrorRule, status int, words string) error {
+	for _, rule := range rules {
+		if (rule.Status == 0 || rule.Status == status) && (rule.Words == nil || rule.Words.MatchString(words)) {
+			return rule.Kind
+		}
+	}
+	if status >= http.StatusInternalServerError {
 		return chat.ErrUnavailable
 	}
 	return nil
@@ -103,19 +103,25 @@ func retryAfter(header http.Header, fields Object) time.Duration {
 	return 0
 }
 
-func object(v any) Object {
-	o, _ := v.(Object)
-	return o
-}
-
-func text(v any) string {
-	s, _ := v.(string)
-	return s
-}
-
-func number(v any) string {
-	if n, ok := v.(float64); ok {
-		return strconv.Itoa(int(n))
+// backOff waits before a request that failed with err is sent again, for the
+// time that the provider asked for or else one that doubles with each retry.
+// It returns nil to go ahead, and otherwise the error to give up with.
+func (c *Client) backOff(ctx context.Context, err error, retries int) error {
+	if retries >= c.config.Retries || !chat.Retryable(err) || errors.Is(err, chat.ErrStalled) {
+		return err
 	}
-	return ""
+	wait := min(firstBackoff<<min(retries, 8), maxBackoff)
+	wait -= rand.N(wait / 4)
+	if failure, ok := errors.AsType[*chat.Error](err); ok && failure.RetryAfter > 0 {
+		wait = failure.RetryAfter
+	}
+	if wait > maxWait {
+		return err
+	}
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

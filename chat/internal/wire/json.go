@@ -15,18 +15,19 @@ type Object = map[string]any
 // Raw is JSON that passes through unread.
 type Raw = jsontext.Value
 
-// lenient replaces invalid UTF-8: a stray byte should not end a conversation.
-var lenient = json.JoinOptions(codec.Options, jsontext.AllowInvalidUTF8(true))
+// dialect sorts the members of maps, so that equal requests are equal bytes, and
+// replaces invalid UTF-8, since a stray byte should not end a conversation.
+var dialect = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Decode reads a provider's JSON.
-func Decode(data []byte, v any) error { return json.Unmarshal(data, v, lenient) }
+func Decode(data []byte, v any) error { return json.Unmarshal(data, v, dialect) }
 
-// Encode writes body with extra merged in, the same way every time.
-func Encode(body, extra Object) ([]byte, error) { return json.Marshal(Merge(body, extra), lenient) }
+// Encode writes JSON for a provider, the same way every time.
+func Encode(v any) ([]byte, error) { return json.Marshal(v, dialect) }
 
 // Pack returns as a block's or call's Opaque a value that was decoded from JSON.
 func Pack(v any) string {
-	data, _ := json.Marshal(v, lenient) // what was decoded can be encoded
+	data, _ := Encode(v) // what was decoded can be encoded
 	return string(data)
 }
 
@@ -41,25 +42,61 @@ func Unpack[T any](opaque string) (v T) {
 // Present reports whether a member was there and not null.
 func Present(v Raw) bool { return len(v) > 0 && v.Kind() != 'n' }
 
-// Merge returns base with the members of extra. Objects are merged, and nil deletes.
-func Merge(base, extra Object) Object {
-	merged := maps.Clone(base)
-	for name, value := range extra {
-		switch old, add := object(base[name]), object(value); {
-		case value == nil:
-			delete(merged, name)
-		case old != nil && add != nil:
-			merged[name] = Merge(old, add)
-		default:
-			merged[name] = value
-		}
-	}
-	return merged
-}
-
 // Set adds a member unless its value is zero.
 func Set[T comparable](o Object, name string, value T) {
 	if value != *new(T) {
 		o[name] = value
 	}
+}
+
+// Merge returns base with the members of a user's extra. Objects are merged,
+// and nil deletes. A list replaces another, except those that an agent relies on.
+func Merge(base, extra Object) (Object, error) {
+	if len(extra) == 0 {
+		return base, nil
+	}
+	merged := Object{}
+	maps.Copy(merged, base)
+	for name, value := range extra {
+		var err error
+		switch {
+		case value == nil:
+			delete(merged, name)
+		case object(value) != nil:
+			merged[name], err = Merge(object(base[name]), object(value))
+		case base[name] != nil && (name == "tools" || name == "include"):
+			merged[name], err = appendList(base[name], value)
+		default:
+			merged[name], err = usersJSON(value)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return merged, nil
+}
+
+// usersJSON encodes a user's value as encoding/json would.
+func usersJSON(value any) (Raw, error) { return codec.Marshal(value) }
+
+func appendList(ours, theirs any) ([]Raw, error) {
+	data, err := usersJSON(theirs)
+	if err != nil {
+		return nil, err
+	}
+	var more []Raw
+	if err := Decode(data, &more); err != nil {
+		return nil, err
+	}
+	return append(Unpack[[]Raw](Pack(ours)), more...), nil
+}
+
+func object(v any) Object {
+	o, _ := v.(Object)
+	return o
+}
+
+func text(v any) string {
+	s, _ := v.(string)
+	return s
 }

@@ -3,62 +3,213 @@ package wire
 import (
 	"cmp"
 	"net/http"
+	"strings"
 
 	"github.com/gyregraph/gyre/chat"
 )
 
-// A Reply is where an adapter puts what it reads. It is incomplete until it has
-// a Finish.
+// A Reply is where an adapter puts what it reads, and passes that on as chunks.
+// One reply may take several responses. An adapter sees only the present one,
+// and numbers its blocks and calls as it likes.
 type Reply struct {
-	chat.Response
-	Done bool // nothing more need be read
+	Profile *chat.Profile
+	response
 
-	client  *Client
-	names   map[string]string
-	yield   func(chat.Chunk, error) bool
-	left    bool // the consumer has gone
-	failure error
-	busy    error // stands in for a failure that no event explains
+	yield    func(chat.Chunk, error) bool
+	left     bool       // the consumer has gone
+	opened   bool       // some response has begun
+	answered bool       // there is text, a call or an attachment
+	called   bool       // there is a call
+	parts    int        // how many indexes have been given out
+	spent    chat.Usage // by the earlier responses
+}
+
+// A response is the part of a Reply that starts afresh with each request.
+type response struct {
+	chat.Response // incomplete until it has a Finish
+
+	Done   bool        // nothing more need be read
+	Resume *Resumption // set if the server stopped only to be asked for the rest
+
+	exchange *exchange
+	names    map[string]string
+	indexes  map[int]int // those of the chunks, by the adapter's
+	calls    []*openCall
+	signed   []chat.Chunk
+	text     []byte
+	shown    bool // the consumer has had a token
+	writing  bool // the latest event brought text
+	ending   error
+	failure  error
+}
+
+// A Resumption is what a request needs in order to get the rest of a reply.
+type Resumption struct {
+	Blocks  []chat.Block // to be sent as the model's last message
+	Members Object       // to be added to the body
+}
+
+// prepare makes way for the next response.
+func (r *Reply) prepare() {
+	r.spent = r.spent.Add(r.Usage)
+	r.response = response{Response: chat.Response{Provider: r.Provider, Origin: r.Origin}}
+}
+
+func (r *Reply) open(x *exchange, names map[string]string) {
+	r.exchange = x
+	r.names = names
+	r.indexes = map[int]int{}
+	r.Response = x.client.stamp
+	if !r.opened {
+		r.opened = true
+		r.send(chat.Chunk{Response: new(r.Response)}) // a reply that is cut short has a provider too
+	}
+}
+
+// total returns the last response with the usage of all, since all are billed.
+func (r *Reply) total() *chat.Response {
+	total := r.Response
+	total.Usage = total.Usage.Add(r.spent)
+	return &total
 }
 
 func (r *Reply) send(chunk chat.Chunk) { r.left = r.left || !r.yield(chunk, nil) }
 
+// index keeps the blocks of different responses apart.
+func (r *Reply) index(adapters int) int {
+	index, known := r.indexes[adapters]
+	if !known {
+		index = r.parts
+		r.parts++
+		r.indexes[adapters] = index
+	}
+	return index
+}
+
 // Text adds to a block of text.
 func (r *Reply) Text(index int, text string) {
-	if text != "" {
-		r.send(chat.Chunk{Index: index, Text: text})
+	if text == "" {
+		return
 	}
+	r.shown = true
+	r.writing = true
+	r.answered = r.answered || !isBlank(text)
+	r.text = append(r.text, text...)
+	r.send(chat.Chunk{Index: r.index(index), Text: text})
 }
 
 // Reasoning adds to a block of reasoning.
 func (r *Reply) Reasoning(index int, text string) {
 	if text != "" {
-		r.send(chat.Chunk{Index: index, Reasoning: text})
+		r.shown = true
+		r.send(chat.Chunk{Index: r.index(index), Reasoning: text})
+	}
+}
+
+// Cite names a source of a block of text.
+func (r *Reply) Cite(index int, citation chat.Citation) {
+	r.send(chat.Chunk{Index: r.index(index), Citation: &citation})
+}
+
+// Block sets all of a block but the text that it has so far.
+func (r *Reply) Block(index int, b chat.Block) {
+	if IsMedia(b) {
+		r.shown = true
+		r.answered = true
+	}
+	chunk := chat.Chunk{Index: r.index(index), Block: &b}
+	if b.Opaque != "" {
+		r.signed = append(r.signed, chunk)
+	}
+	r.send(chunk)
+}
+
+// unsign takes the opaque data off the blocks of a response that is given up,
+// since the server would not know them beside those of the next.
+func (r *Reply) unsign() {
+	for _, chunk := range r.signed {
+		b := *chunk.Block
+		b.Opaque = ""
+		r.send(chat.Chunk{Index: chunk.Index, Block: &b})
 	}
 }
 
 // Call adds to a tool call, giving the tool its real name back.
 func (r *Reply) Call(index int, call chat.ToolCall) {
+	r.shown = true
+	r.answered = true
+	r.called = true
 	call.Name = cmp.Or(r.names[call.Name], call.Name)
-	r.send(chat.Chunk{Index: index, Call: &call})
+	open := r.openCall(index)
+	call.Args = open.add(call.Args)
+	r.send(chat.Chunk{Index: open.index, Call: &call})
 }
 
-// Block sets all of a block but the text that it has so far.
-func (r *Reply) Block(index int, b chat.Block) { r.send(chat.Chunk{Index: index, Block: &b}) }
+func (r *Reply) openCall(index int) *openCall {
+	index = r.index(index)
+	for i := len(r.calls) - 1; i >= 0; i-- {
+		if r.calls[i].index == index {
+			return r.calls[i]
+		}
+	}
+	open := &openCall{index: index}
+	r.calls = append(r.calls, open)
+	return open
+}
 
-// Stop records why the model stopped.
-func (r *Reply) Stop(finish chat.Finish, raw string) { r.Finish, r.RawFinish = finish, raw }
+// StartsAnother reports whether args can only be those of a call after the one
+// at index, for servers that tell calls apart by nothing else.
+func (r *Reply) StartsAnother(index int, args string) bool {
+	return r.openCall(index).startsAnother(args)
+}
 
-// Overloaded records that the model stopped for want of capacity.
-func (r *Reply) Overloaded(raw string) {
-	r.Stop(chat.FinishError, raw)
-	r.busy = &chat.Error{Kind: chat.ErrUnavailable, Provider: r.client.Provider, Status: http.StatusOK, Code: raw, Message: "it ran out of capacity midway"}
+// CallsAreWhole reports whether the arguments of every call so far are complete.
+func (r *Reply) CallsAreWhole() bool {
+	for _, open := range r.calls {
+		if !open.isWhole() {
+			return false
+		}
+	}
+	return true
+}
+
+// endCalls passes on what the calls have held back.
+func (r *Reply) endCalls() {
+	for _, open := range r.calls {
+		if rest := open.rest(r.Finish == chat.FinishStop); rest != "" {
+			r.send(chat.Chunk{Index: open.index, Call: &chat.ToolCall{Args: rest}})
+		}
+	}
+}
+
+// Stop records why the model stopped, in the provider's word. Only a word that
+// is known to be good makes a whole reply.
+func (r *Reply) Stop(raw string) {
+	ending, known := r.Profile.Endings[strings.ToLower(raw)]
+	r.RawFinish = raw
+	r.ending = ending
+	switch ending { //nolint:errorlint // the table has the kinds themselves
+	case nil:
+		r.Finish = chat.FinishStop
+	case chat.ErrCutOff, chat.ErrContextLength:
+		r.Finish = chat.FinishLength
+	case chat.ErrRefusal:
+		r.Finish = chat.FinishRefusal
+	default:
+		r.Finish = chat.FinishError
+	}
+	if !known {
+		r.Finish = chat.FinishError
+	}
+	if r.Refusal != "" {
+		r.Finish = chat.FinishRefusal
+	}
 }
 
 // Fail records the failure that an event reports, unless there already is one.
 func (r *Reply) Fail(event []byte) {
 	if r.failure == nil {
-		r.failure = r.client.parseFailure(http.StatusOK, nil, event)
+		r.failure = r.exchange.failure(http.StatusOK, event)
 	}
 	r.Finish = chat.FinishError
 }

@@ -1,125 +1,111 @@
 package wire
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gyregraph/gyre/chat"
 )
 
 // What every provider takes.
-var (
-	validName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`)
-	validCallID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
-	notInName   = regexp.MustCompile(`^[0-9-]|[^A-Za-z0-9_-]+`)
+const (
+	maxNameBytes   = 64
+	maxCallIDBytes = 40
+	shortIDBytes   = 9
 )
 
-// digest returns nine letters and digits, the only call IDs that Mistral takes.
+var notInName = regexp.MustCompile(`^[0-9-]|[^A-Za-z0-9_-]+`)
+
+// isWord reports whether s has from 1 to limit letters, digits, dashes and underscores.
+func isWord(s string, limit int) bool {
+	isOdd := func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-'
+	}
+	return s != "" && len(s) <= limit && !strings.ContainsFunc(s, isOdd)
+}
+
+// digest returns nine letters and digits, which every provider takes as a call's ID.
 func digest(s string) string {
 	sum := sha256.Sum256([]byte(s))
-	return hex.EncodeToString(sum[:])[:9]
+	return hex.EncodeToString(sum[:])[:shortIDBytes]
 }
 
 // safeName depends on nothing but name, so it holds from request to request.
 func safeName(name string) string {
-	if validName.MatchString(name) {
+	if isWord(name, maxNameBytes) && !strings.ContainsAny(name[:1], "0123456789-") {
 		return name
 	}
 	readable := notInName.ReplaceAllString(name, "_")
-	return readable[:min(len(readable), 54)] + "_" + digest(name)
+	return readable[:min(len(readable), maxNameBytes-shortIDBytes-1)] + "_" + digest(name)
 }
 
-// callID returns an ID that the API takes and the request does not yet have.
-func (c *Conversation) callID(id string, own bool) string {
-	pattern := c.dialect.CallID
-	acceptable := own && id != "" && pattern == nil || cmp.Or(pattern, validCallID).MatchString(id)
-	for !acceptable || c.callIDs[id] {
-		id, acceptable = digest(fmt.Sprint(id, len(c.callIDs))), true
+// callID returns an ID that the server takes and the request does not yet have.
+func (v *Conversation) callID(id string, own bool) string {
+	acceptable := own && id != "" || isWord(id, maxCallIDBytes)
+	if v.terms.ShortCallIDs {
+		acceptable = len(id) == shortIDBytes && isWord(id, shortIDBytes) && !strings.ContainsAny(id, "_-")
 	}
-	c.callIDs[id] = true
+	for !acceptable || v.callIDs[id] {
+		id = digest(fmt.Sprint(id, len(v.callIDs)))
+		acceptable = true
+	}
+	v.callIDs[id] = true
 	return id
 }
 
-func (c *Conversation) prepareTools() error {
-	c.Tools = slices.Clone(c.Tools)
-	for i := range c.Tools {
-		tool := &c.Tools[i]
+func (v *Conversation) fitTools() error {
+	v.Tools = slices.Clone(v.Tools)
+	v.names = make(map[string]string, len(v.Tools))
+	for i := range v.Tools {
+		tool := &v.Tools[i]
 		name := safeName(tool.Name)
-		if _, taken := c.names[name]; taken {
+		if _, taken := v.names[name]; taken {
 			return fmt.Errorf("two tools are named %q", tool.Name)
 		}
-		schema, err := objectSchema(tool.Schema)
+		schema, err := v.client.memory.fitSchema(tool.Schema, v.Profile)
 		if err != nil {
 			return fmt.Errorf("the schema of tool %q: %w", tool.Name, err)
 		}
-		c.names[name] = tool.Name
-		tool.Name, tool.Schema = name, schema
+		v.names[name] = tool.Name
+		tool.Name = name
+		tool.Schema = schema
 	}
-	switch choice := c.ToolChoice; {
+	return v.fitChoice()
+}
+
+func (v *Conversation) fitChoice() error {
+	choice := v.ToolChoice
+	wanted := "one of your tools"
+	switch {
 	case choice == chat.ToolsAuto:
-	case choice == chat.ToolsNone && len(c.Tools) == 0:
-		c.ToolChoice = chat.ToolsAuto
-	case len(c.Tools) == 0:
+		return nil
+	case choice == chat.ToolsNone:
+		if len(v.Tools) == 0 {
+			v.ToolChoice = chat.ToolsAuto
+		}
+		return nil
+	case len(v.Tools) == 0:
 		return fmt.Errorf("the tool choice is %s, but the request has no tools", choice)
-	case choice != chat.ToolsNone && choice != chat.ToolsRequired:
+	case choice != chat.ToolsRequired:
 		name := safeName(string(choice))
-		if c.names[name] == "" {
+		if _, offered := v.names[name]; !offered {
 			return fmt.Errorf("the tool choice %q is not among the request's tools", choice)
 		}
-		c.ToolChoice = chat.ToolChoice(name)
+		v.ToolChoice = chat.ToolChoice(name)
+		wanted = "the tool " + name
+	}
+	if !v.terms.ForcedTools {
+		v.instruct("Answer by calling " + wanted + ", and not with text.")
+		v.ToolChoice = chat.ToolsAuto
 	}
 	return nil
 }
 
-// objectSchema adds what providers insist on even for a tool without arguments.
-func objectSchema(schema []byte) ([]byte, error) {
-	members := map[string]Raw{}
-	if len(schema) > 0 {
-		if err := Decode(schema, &members); err != nil {
-			return nil, err
-		}
-	}
-	if string(members["type"]) == `"object"` && members["properties"] != nil {
-		return schema, nil
-	}
-	complete := Object{"properties": Raw("{}")}
-	for name, value := range members {
-		complete[name] = value
-	}
-	return Encode(complete, Object{"type": "object"})
+// Forces reports whether the model must call a tool.
+func (v *Conversation) Forces() bool {
+	return v.ToolChoice != chat.ToolsAuto && v.ToolChoice != chat.ToolsNone
 }
-
-// Closed reports whether a schema can constrain a model's output: every value
-// has a type, every object lists its members, and there are no keywords but
-// plain ones and those in also. With allRequired no member may be optional.
-func Closed(schema []byte, allRequired bool, also ...string) bool {
-	var closed func(node any) bool
-	closed = func(node any) bool {
-		s := object(node)
-		for keyword := range s {
-			if !slices.Contains(plainKeywords, keyword) && !slices.Contains(also, keyword) {
-				return false
-			}
-		}
-		types, _ := s["type"].([]any)
-		is := func(kind string) bool { return text(s["type"]) == kind || slices.Contains(types, any(kind)) }
-		properties := object(s["properties"])
-		required, _ := s["required"].([]any)
-		for _, property := range properties {
-			if !closed(property) {
-				return false
-			}
-		}
-		if is("object") {
-			return s["additionalProperties"] == false && properties != nil && (!allRequired || len(required) == len(properties))
-		}
-		return s["type"] != nil && (!is("array") || closed(s["items"]))
-	}
-	return closed(Unpack[any](string(schema)))
-}
-
-var plainKeywords = []string{"type", "title", "description", "enum", "format", "items", "properties", "required", "additionalProperties"}

@@ -9,8 +9,9 @@ import (
 	"strings"
 
 	"github.com/gyregraph/gyre/chat"
-	"github.com/gyregraph/gyre/chat/openai"
+	"github.com/gyregraph/gyre/chat/models"
 	"github.com/gyregraph/gyre/examples/internal/standin"
+	"github.com/gyregraph/gyre/internal/modelname"
 	"github.com/gyregraph/gyre/tool"
 	"github.com/gyregraph/gyre/tool/tavily"
 )
@@ -18,21 +19,21 @@ import (
 // Model returns DeepSeek if it has a key, else OpenAI or a compatible server,
 // else standIn. It says which on standard error.
 func Model(standIn chat.Model) (chat.Model, error) {
-	var config openai.Config // the adapter reads the key and the base URL itself
+	var name string // the adapter reads the key and the base URL itself
 	switch {
 	case env("DEEPSEEK_API_KEY") != "":
-		config = openai.Config{Provider: "deepseek", Model: cmp.Or(env("DEEPSEEK_MODEL"), "deepseek-v4-flash")}
+		name = "deepseek:" + cmp.Or(env("DEEPSEEK_MODEL"), modelname.DeepSeek)
 	case env("OPENAI_API_KEY") != "" || env("OPENAI_BASE_URL") != "":
-		config = openai.Config{Model: cmp.Or(env("OPENAI_MODEL"), "gpt-5-mini")}
+		name = "openai:" + cmp.Or(env("OPENAI_MODEL"), modelname.OpenAI)
 	default:
 		standin.Announce("a model", "DEEPSEEK_API_KEY or OPENAI_API_KEY")
 		return standIn, nil
 	}
-	model, err := openai.New(config)
+	model, err := models.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	fmt.Fprintf(os.Stderr, "Using the model %s.\n", config.Model)
+	fmt.Fprintf(os.Stderr, "Using the model %s.\n", chat.Describe(model).Model)
 	return model, nil
 }
 

@@ -1,0 +1,230 @@
+package wire
+
+import (
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+
+	"github.com/gyregraph/gyre/chat"
+)
+
+// An API is one of the protocols that the adapters speak.
+type API string
+
+// The APIs.
+const (
+	Completions API = "completions"
+	Responses   API = "responses"
+	Messages    API = "messages"
+	Gemini      API = "gemini"
+)
+
+// A row of the table applies to the models that match all that it names.
+type row struct {
+	api    API
+	server string // a pattern for the provider's name, a space, and the host and port
+	model  string // a pattern for the model's name
+	apply  func(p *chat.Profile)
+}
+
+const pdf = "application/pdf"
+
+// table says how providers and models differ from [usual]. Later rows win.
+// A model that no row names is taken to be recent.
+var table = []row{
+	{api: Responses, apply: func(p *chat.Profile) {
+		p.FileURLs = true
+		p.MediaInResults = true
+	}},
+
+	{server: `^openai `, apply: func(p *chat.Profile) {
+		p.LateSystem = true
+		p.Alternate = false
+		p.MaxCompletionTokens = true
+		p.SchemaMode = true
+		p.SchemaModeWithTools = true
+		p.MaxImageBytes = 20 << 20
+		p.MaxImages = 500
+	}},
+	{server: `^openai `, model: `^gpt-(3|4$|4-)`, apply: func(p *chat.Profile) { p.SchemaMode = false }},
+	{model: `^(ft:)?(gpt-[34]|chatgpt-)`, apply: func(p *chat.Profile) { p.EncryptedReasoning = false }},
+	{api: Completions, model: `^gpt-(5\.6|6-sol)`, apply: func(p *chat.Profile) { p.ReasoningWithTools = false }},
+
+	{api: Messages, apply: func(p *chat.Profile) {
+		p.FileURLs = true
+		p.MediaInResults = true
+		p.MaxImageBytes = 5 << 20
+		p.MaxImageSide = 2000 // 8,000 holds only for a request with up to 20 images
+		p.MaxImages = 100
+		p.SimpleArgumentNames = true
+		p.SchemaMode = true
+		p.SchemaModeWithTools = true
+		p.UserLast = true
+	}},
+	{api: Messages, model: `claude-(3|\w+-4(-[01])?([-@]\d{8}|$))`, apply: func(p *chat.Profile) { p.SchemaMode = false }},
+	{model: `claude-(3|\w+-4)`, apply: func(p *chat.Profile) { p.BoundThinking = false }},
+	{model: `claude-(3|\w+-4(-[015])?([-@]\d{8}|$))`, apply: func(p *chat.Profile) { p.AdaptiveThinking = false }},
+	{model: `claude-\w+-(4-[7-9]|[5-9])`, apply: func(p *chat.Profile) { p.ThinkingBudget = false }},
+
+	{api: Gemini, apply: func(p *chat.Profile) {
+		p.Media = append(p.Media, "image/heic", "image/heif", "audio/*", "video/*")
+		p.FileURLs = true
+		p.SchemaMode = true
+		p.SchemaModeWithTools = true
+		p.UserLast = true
+		p.SignedCalls = true
+		p.ShowsOwnCalls = true
+		p.EmbedTokens = 2048
+	}},
+	{api: Completions, model: `^(models/)?gemini-`, apply: func(p *chat.Profile) {
+		p.ToolSchemas = chat.SchemasPlain
+		p.SignedCalls = true
+	}},
+	{server: `^generativelanguage\.googleapis\.com `, apply: func(p *chat.Profile) {
+		p.ToolSchemas = chat.SchemasPlain
+		p.ReasoningApart = true
+	}},
+	{model: `gemini-[12]\b`, apply: func(p *chat.Profile) {
+		p.SchemaModeWithTools = false
+		p.SignedCalls = false
+		p.ShowsOwnCalls = false
+	}},
+
+	{server: `^deepseek `, apply: func(p *chat.Profile) { p.ReasoningContent = true }},
+	{server: `^mistral `, apply: func(p *chat.Profile) {
+		p.SchemaMode = true
+		p.StreamOptions = false // it sends usage unasked, and refuses members that it doesn't know
+		strictTurns(p)
+		p.ShortCallIDs = true
+	}},
+	{model: `(?i)(mi[sx]|mini|code|dev|magi|pix)s?tral`, apply: func(p *chat.Profile) {
+		strictTurns(p)
+		p.ShortCallIDs = true
+	}},
+	{model: `(?i)gemma`, apply: strictTurns},
+	{server: `^xai `, apply: func(p *chat.Profile) {
+		p.SchemaMode = true
+		p.ReasoningApart = true
+	}},
+	{server: `dashscope`, apply: func(p *chat.Profile) { p.EmbedBatch = 10 }},
+	{model: `^text-embedding-v\d`, apply: func(p *chat.Profile) { p.EmbedBatch = 10 }},
+	{server: `^llamacpp `, apply: func(p *chat.Profile) {
+		p.Media = without(p.Media, pdf)
+		p.SchemaMode = true
+		p.UserLast = true // it would carry on the model's last message
+	}},
+	{server: `^ollama |:11434$`, apply: func(p *chat.Profile) {
+		p.Media = without(p.Media, pdf, "image/gif")
+		p.ImageURLs = false
+		p.ToolSchemas = chat.SchemasPlain
+		p.SchemaMode = true
+		p.ForcedTools = false // it ignores the choice
+		p.Truncates = true
+		p.EmbedTokens = 512
+	}},
+}
+
+func strictTurns(p *chat.Profile) {
+	p.LateSystem = false
+	p.Alternate = true
+	p.UserLast = true
+	p.ReplyAfterResults = true
+}
+
+func without(list []string, unwanted ...string) []string {
+	return slices.DeleteFunc(list, func(s string) bool { return slices.Contains(unwanted, s) })
+}
+
+// usual is the profile of a server that nothing is known about.
+func usual() chat.Profile {
+	return chat.Profile{
+		Media:              []string{"image/png", "image/jpeg", "image/gif", "image/webp", pdf},
+		ImageURLs:          true,
+		Alternate:          true,
+		Temperature:        true,
+		ForcedTools:        true,
+		StreamOptions:      true,
+		ReasoningWithTools: true,
+		EncryptedReasoning: true,
+		ThinkingBudget:     true,
+		AdaptiveThinking:   true,
+		BoundThinking:      true,
+		AutomaticCache:     true,
+		Endings:            maps.Clone(endings),
+		Errors:             slices.Clone(errorRules),
+		EmbedBatch:         96,
+	}
+}
+
+// lookUp returns the profile of a model.
+func lookUp(api API, info chat.Info) chat.Profile {
+	matches := func(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
+	profile := usual()
+	for _, r := range table {
+		if (r.api == "" || r.api == api) && matches(r.server, info.Provider+" "+info.Address) && matches(r.model, info.Model) {
+			r.apply(&profile)
+		}
+	}
+	return profile
+}
+
+// endings has the reasons for stopping of all the APIs, since gateways pass one
+// provider's on through another's API.
+var endings = map[string]error{
+	"stop": nil, "end_turn": nil, "completed": nil, "complete": nil, "finished": nil, "normal": nil,
+	"eos": nil, "eos_token": nil, "end": nil, "stop_sequence": nil,
+	"tool_calls": nil, "tool_call": nil, "tool_use": nil, "function_call": nil,
+
+	"length": chat.ErrCutOff, "model_length": chat.ErrCutOff, "incomplete": chat.ErrCutOff,
+	"max_tokens": chat.ErrCutOff, "max_output_tokens": chat.ErrCutOff,
+
+	"model_context_window_exceeded": chat.ErrContextLength, "context_length_exceeded": chat.ErrContextLength,
+
+	"refusal": chat.ErrRefusal, "content_filter": chat.ErrRefusal, "content_filtered": chat.ErrRefusal,
+	"sensitive": chat.ErrRefusal, "guardrail_intervened": chat.ErrRefusal, "safety": chat.ErrRefusal,
+	"recitation": chat.ErrRefusal, "language": chat.ErrRefusal, "blocklist": chat.ErrRefusal,
+	"prohibited_content": chat.ErrRefusal, "spii": chat.ErrRefusal, "model_armor": chat.ErrRefusal,
+	"image_safety": chat.ErrRefusal, "image_prohibited_content": chat.ErrRefusal, "image_recitation": chat.ErrRefusal,
+	"escalation": chat.ErrRefusal, "pup_limited_disabled": chat.ErrRefusal,
+
+	"insufficient_system_resource": chat.ErrUnavailable, "network_error": chat.ErrUnavailable,
+	"timeout": chat.ErrUnavailable,
+
+	"malformed_function_call": errMalformed, "unexpected_tool_call": errMalformed, "malformed_response": errMalformed,
+}
+
+func words(pattern string) *regexp.Regexp { return regexp.MustCompile("(?i)" + pattern) }
+
+// errorRules go by words before statuses, since a gateway often keeps only the words.
+var errorRules = []chat.ErrorRule{
+	{Kind: chat.ErrKey, Status: http.StatusUnauthorized},
+	{Kind: chat.ErrKey, Words: words(`authentication_error|invalid_api_key|API_KEY_INVALID|API key (not valid|expired)`)},
+	{Kind: chat.ErrKey, Words: words(`security token .* (invalid|expired)|signature we calculated`)},
+
+	// DashScope gives its limit of tokens a minute the code that OpenAI gives an empty account.
+	{Kind: chat.ErrRateLimit, Words: words(`Throttling|Allocated quota exceeded|#token-limit`)},
+	{Kind: chat.ErrQuota, Status: http.StatusPaymentRequired},
+	{Kind: chat.ErrQuota, Words: words(`insufficient[_ ](quota|balance|credits)|credit balance|credits (are|is) depleted|Arrearage`)},
+	{Kind: chat.ErrQuota, Words: words(`billing_(error|hard_limit)|spend(ing)?[ _](cap|limit)|API usage limits`)},
+
+	{Kind: chat.ErrContextLength, Status: http.StatusRequestEntityTooLarge},
+	{Kind: chat.ErrRateLimit, Status: http.StatusTooManyRequests},
+	{Kind: chat.ErrRateLimit, Words: words(`rate_limit|RESOURCE_EXHAUSTED`)},
+	{Kind: chat.ErrContextLength, Words: words(`context[ _](length|window|size|limit)|request_too_large|reduce the length`)},
+	{Kind: chat.ErrContextLength, Words: words(`(prompt|input) (is )?too long|maximum (number of tokens|prompt length)`)},
+	{Kind: chat.ErrContextLength, Words: words(`range of input length|exceeds? (the )?max(imum)? (input |model )?length|maximum model length`)},
+	{Kind: chat.ErrContextLength, Words: words(`exceeded model token limit|too many (input )?tokens|too large to process|string_above_max_length`)},
+	{Kind: chat.ErrContextLength, Words: words(`payload size exceeds|must have less than \d+ tokens|max_new_tokens.? must be <=`)},
+
+	{Kind: chat.ErrKey, Status: http.StatusForbidden, Words: words(`api[ _-]?key`)}, // others are about a region or a firewall
+	{Kind: chat.ErrRefusal, Words: words(`input was flagged|content management policy|data_?inspection_?failed`)},
+
+	// Local servers report a request that they can't take as a fault of their own.
+	{Status: http.StatusInternalServerError, Words: words(`jinja|template|not supported|unsupported|image|schema|grammar`)},
+
+	{Kind: chat.ErrUnavailable, Words: words(`tool_use_failed`)}, // Groq's model wrote a malformed call, and may do better
+	{Kind: chat.ErrUnavailable, Status: http.StatusRequestTimeout},
+	{Kind: chat.ErrUnavailable, Status: http.StatusConflict},
+	{Kind: chat.ErrUnavailable, Status: http.StatusOK, Words: words(`overloaded|server_error|api_error|timeout|UNAVAILABLE|INTERNAL|modelStreamError`)},
+}
