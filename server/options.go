@@ -50,12 +50,17 @@ func AllowOrigins(origins ...string) Option {
 	return func(c *config) {
 		for _, origin := range origins {
 			origin = strings.TrimSuffix(origin, "/")
-			if u, err := url.Parse(origin); err != nil || u.Host == "" || strings.Contains(origin, "*") || !strings.EqualFold(origin, u.Scheme+"://"+u.Host) {
+			if !isOrigin(origin) {
 				c.mistakes = append(c.mistakes, fmt.Errorf("the origin %q is not of the form https://HOST or http://HOST:PORT", origin))
 			}
 			c.origins = append(c.origins, origin)
 		}
 	}
+}
+
+func isOrigin(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Host != "" && !strings.Contains(text, "*") && strings.EqualFold(text, u.Scheme+"://"+u.Host)
 }
 
 // AllowWebhooks lets runs report their end to hosts, each written as in its

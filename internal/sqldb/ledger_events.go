@@ -52,7 +52,8 @@ func (l serverLedger) Append(ctx context.Context, batch ledger.Batch, attempt in
 			`SELECT 1 FROM gyre_ledger_runs WHERE id = $1 AND attempt = $2 AND status = 'running'`, batch.Run, attempt)
 		if errors.Is(err, sql.ErrNoRows) {
 			return ledger.ErrConflict
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		return threadTx{t, batch.Thread}.Append(batch)
@@ -78,7 +79,8 @@ func (l serverLedger) Batches(ctx context.Context, f ledger.BatchFilter) (batche
 				return err
 			}
 			batches = append(batches, b)
-			if size += len(b.Data); size > bytesPerRead || len(batches) == batchesPerRead {
+			size += len(b.Data)
+			if size > bytesPerRead || len(batches) == batchesPerRead {
 				return errEnough
 			}
 			return nil

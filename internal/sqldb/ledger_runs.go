@@ -45,7 +45,8 @@ func (l serverLedger) SearchRuns(ctx context.Context, filter ledger.RunFilter, p
 	order := `created DESC, id`
 	if filter.Thread != "" {
 		c.and(`thread = ?`, filter.Thread)
-		if order = `number DESC`; filter.Status == ledger.RunPending {
+		order = `number DESC`
+		if filter.Status == ledger.RunPending {
 			order = `number`
 		}
 	} else if filter.Status.Active() {

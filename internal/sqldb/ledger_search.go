@@ -8,24 +8,27 @@ import (
 	"github.com/gyregraph/gyre/internal/ledger"
 )
 
-func (l serverLedger) SearchThreads(ctx context.Context, filter ledger.ThreadFilter, order ledger.ThreadOrder, page ledger.Page) ([]ledger.Thread, error) {
-	c, err := l.matching(ctx, filter)
+// sortColumns ends each order with the id, which breaks ties.
+var sortColumns = map[ledger.ThreadKey][]string{
+	ledger.ByCreated:      {`t.created`, `t.id`},
+	ledger.ByUpdated:      {`t.updated`, `t.id`},
+	ledger.ByStateUpdated: {`t.state_updated`, `t.id`},
+	ledger.ByStatus:       {`CASE WHEN t.active > 0 THEN 'busy' ELSE t.status END`, `t.id`},
+	ledger.ByID:           {`t.id`},
+}
+
+func (l serverLedger) SearchThreads(ctx context.Context, f ledger.ThreadFilter, order ledger.ThreadOrder, page ledger.Page) ([]ledger.Thread, error) {
+	c, err := l.matching(ctx, f)
 	if err != nil {
 		return nil, err
 	}
-	keys := map[ledger.ThreadKey][]string{
-		ledger.ByCreated:      {`t.created`, `t.id`},
-		ledger.ByUpdated:      {`t.updated`, `t.id`},
-		ledger.ByStateUpdated: {`t.state_updated`, `t.id`},
-		ledger.ByStatus:       {`CASE WHEN t.active > 0 THEN 'busy' ELSE t.status END`, `t.id`},
-		ledger.ByID:           {`t.id`},
-	}[order.By]
+	keys := sortColumns[order.By]
 	direction := ` DESC`
 	if order.Ascending {
 		direction = ` ASC`
 	}
-	query := selectServed + c.where() + `ORDER BY ` + strings.Join(keys, direction+`, `) + direction + c.page(page)
-	return selectAll(ctx, l.db, scanServed, query, c.args...)
+	query := selectLedgerThreads + c.where() + `ORDER BY ` + strings.Join(keys, direction+`, `) + direction + c.page(page)
+	return selectAll(ctx, l.db, scanLedgerThread, query, c.args...)
 }
 
 func (l serverLedger) CountThreads(ctx context.Context, filter ledger.ThreadFilter) (int, error) {
@@ -40,6 +43,9 @@ func (l serverLedger) CountThreads(ctx context.Context, filter ledger.ThreadFilt
 func (l serverLedger) matching(ctx context.Context, f ledger.ThreadFilter) (*clause, error) {
 	c := &clause{}
 	rarest, rare, err := l.rarest(ctx, f.Metadata)
+	if err != nil {
+		return nil, err
+	}
 	for _, term := range f.Metadata {
 		if rare && term == rarest {
 			c.and(`t.id IN (SELECT thread FROM gyre_ledger_terms WHERE term = ?)`, int64(term))
@@ -73,7 +79,7 @@ func (l serverLedger) matching(ctx context.Context, f ledger.ThreadFilter) (*cla
 	for _, term := range f.Values {
 		c.and(`t.value_terms LIKE ?`, "%"+termText(term)+"%")
 	}
-	return c, err
+	return c, nil
 }
 
 // rarest returns the term that the fewest threads have, and whether they are so
@@ -88,7 +94,9 @@ func (l serverLedger) rarest(ctx context.Context, terms []ledger.Term) (rarest l
 			return 0, false, err
 		}
 		if count < least {
-			rarest, rare, least = term, true, count
+			rarest = term
+			rare = true
+			least = count
 		}
 	}
 	return rarest, rare, nil

@@ -12,13 +12,13 @@ import (
 	"github.com/gyregraph/gyre/internal/ledger"
 )
 
-// servedColumns, [servedValues] and [scanServed] list a thread's fields in one order.
-var servedColumns = []string{
+// ledgerThreadColumns, [ledgerThreadValues] and [scanLedgerThread] list a thread's fields in one order.
+var ledgerThreadColumns = []string{
 	"id", "owner", "graph", "assistant", "status", "runs", "active", "seq", "due", "next_at", "next_graph",
 	"is_temporary", "is_deleted", "ttl", "expires", "created", "updated", "state_updated", "metadata", "sequel",
 }
 
-func servedValues(t *ledger.Thread) []any {
+func ledgerThreadValues(t *ledger.Thread) []any {
 	return []any{
 		t.ID, blob(t.Owner), blob(t.Graph), blob(t.Assistant), string(t.Status), t.Runs, int64(t.Active), t.Seq,
 		micros(t.Due), micros(t.Next.At), blob(t.Next.Graph), t.Temporary, t.Deleted, int64(t.TTL), micros(t.Expires),
@@ -26,7 +26,7 @@ func servedValues(t *ledger.Thread) []any {
 	}
 }
 
-func scanServed(rows *sql.Rows) (t ledger.Thread, err error) {
+func scanLedgerThread(rows *sql.Rows) (t ledger.Thread, err error) {
 	err = rows.Scan(
 		&t.ID, &t.Owner, &t.Graph, &t.Assistant, (*string)(&t.Status), &t.Runs, &t.Active, &t.Seq,
 		(*instant)(&t.Due), (*instant)(&t.Next.At), &t.Next.Graph, &t.Temporary, &t.Deleted, (*int64)(&t.TTL), (*instant)(&t.Expires),
@@ -36,19 +36,19 @@ func scanServed(rows *sql.Rows) (t ledger.Thread, err error) {
 }
 
 var (
-	selectServed = `SELECT t.` + strings.Join(servedColumns, ", t.") + ` FROM gyre_ledger_threads t`
-	servedByID   = selectServed + ` WHERE id = $1`
-	insertServed = `INSERT INTO gyre_ledger_threads (` + strings.Join(servedColumns, ", ") + `)
+	selectLedgerThreads = `SELECT t.` + strings.Join(ledgerThreadColumns, ", t.") + ` FROM gyre_ledger_threads t`
+	selectLedgerThread  = selectLedgerThreads + ` WHERE id = $1`
+	insertLedgerThread  = `INSERT INTO gyre_ledger_threads (` + strings.Join(ledgerThreadColumns, ", ") + `)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
 		ON CONFLICT DO NOTHING`
 )
 
 func (l serverLedger) CreateThread(ctx context.Context, thread ledger.Thread) error {
-	return l.db.write(ctx, func(t *tx) error { return createServed(t, &thread) })
+	return l.db.write(ctx, func(t *tx) error { return createLedgerThread(t, &thread) })
 }
 
-func createServed(t *tx, thread *ledger.Thread) error {
-	if err := t.execOr(ledger.ErrConflict, insertServed, servedValues(thread)...); err != nil {
+func createLedgerThread(t *tx, thread *ledger.Thread) error {
+	if err := t.execOr(ledger.ErrConflict, insertLedgerThread, ledgerThreadValues(thread)...); err != nil {
 		return err
 	}
 	return insertTerms(t, thread)
@@ -65,7 +65,7 @@ func insertTerms(t *tx, thread *ledger.Thread) error {
 }
 
 func (l serverLedger) Thread(ctx context.Context, id string) (ledger.Thread, error) {
-	return find(ctx, l.db, scanServed, servedByID, id)
+	return find(ctx, l.db, scanLedgerThread, selectLedgerThread, id)
 }
 
 func (l serverLedger) Change(ctx context.Context, id string, fresh *ledger.Thread, fn func(*ledger.Thread, ledger.Tx) error) error {
@@ -79,11 +79,11 @@ func (l serverLedger) ChangeLazily(ctx context.Context, id string, fn func(*ledg
 func (l serverLedger) change(ctx context.Context, mode writeMode, id string, fresh *ledger.Thread, fn func(*ledger.Thread, ledger.Tx) error) error {
 	return l.db.writeAs(ctx, mode, func(t *tx) error {
 		if fresh != nil {
-			if err := createServed(t, fresh); err != nil && !errors.Is(err, ledger.ErrConflict) {
+			if err := createLedgerThread(t, fresh); err != nil && !errors.Is(err, ledger.ErrConflict) {
 				return err
 			}
 		}
-		before, err := find(ctx, t, scanServed, servedByID+l.db.pick(``, ` FOR UPDATE`), id)
+		before, err := find(ctx, t, scanLedgerThread, selectLedgerThread+l.db.pick(``, ` FOR UPDATE`), id)
 		if err != nil {
 			return err
 		}
@@ -91,18 +91,18 @@ func (l serverLedger) change(ctx context.Context, mode writeMode, id string, fre
 		if err := fn(&after, threadTx{t, id}); err != nil {
 			return err
 		}
-		return updateServed(t, &before, &after)
+		return updateLedgerThread(t, &before, &after)
 	})
 }
 
-// updateServed sets only the columns that differ, since SQLite rewrites every
+// updateLedgerThread sets only the columns that differ, since SQLite rewrites every
 // index on a column that is set.
-func updateServed(t *tx, before, after *ledger.Thread) error {
+func updateLedgerThread(t *tx, before, after *ledger.Thread) error {
 	var set clause
-	old := servedValues(before)
-	for i, value := range servedValues(after) {
-		if data, ok := value.([]byte); ok && !bytes.Equal(data, old[i].([]byte)) || !ok && value != old[i] {
-			set.and(servedColumns[i]+` = ?`, value)
+	old := ledgerThreadValues(before)
+	for i, value := range ledgerThreadValues(after) {
+		if !sameValue(old[i], value) {
+			set.and(ledgerThreadColumns[i]+` = ?`, value)
 		}
 	}
 	if after.ValueTerms != nil {
@@ -112,8 +112,11 @@ func updateServed(t *tx, before, after *ledger.Thread) error {
 		return nil
 	}
 	update := `UPDATE gyre_ledger_threads SET ` + strings.Join(set.conditions, ", ") + ` WHERE id = ` + set.arg(before.ID)
-	if _, err := t.exec(update, set.args...); err != nil || bytes.Equal(before.Metadata, after.Metadata) {
+	if _, err := t.exec(update, set.args...); err != nil {
 		return err
+	}
+	if bytes.Equal(before.Metadata, after.Metadata) {
+		return nil
 	}
 	if _, err := t.exec(`DELETE FROM gyre_ledger_terms WHERE thread = $1`, before.ID); err != nil {
 		return err
@@ -121,9 +124,18 @@ func updateServed(t *tx, before, after *ledger.Thread) error {
 	return insertTerms(t, after)
 }
 
+// sameValue compares two values of one column.
+func sameValue(a, b any) bool {
+	if data, ok := a.([]byte); ok {
+		return bytes.Equal(data, b.([]byte))
+	}
+	return a == b
+}
+
 func (l serverLedger) PurgeThread(ctx context.Context, id string) error {
 	return l.db.writeAs(ctx, repeatable, func(t *tx) error {
-		if deleted, err := t.exec(`DELETE FROM gyre_ledger_threads WHERE id = $1 AND is_deleted`, id); deleted == 0 {
+		deleted, err := t.exec(`DELETE FROM gyre_ledger_threads WHERE id = $1 AND is_deleted`, id)
+		if err != nil || deleted == 0 {
 			return err
 		}
 		return t.execEach([]string{
@@ -158,12 +170,15 @@ func (l serverLedger) Marks(ctx context.Context, ids []string) (map[string]ledge
 }
 
 func (l serverLedger) Waking(ctx context.Context, by time.Time) ([]ledger.Work, error) {
-	return selectAll(ctx, l.db, func(rows *sql.Rows) (w ledger.Work, err error) {
-		err = rows.Scan(&w.Thread, &w.Graph, (*instant)(&w.At))
-		return w, err
-	}, `SELECT id, next_graph, next_at FROM gyre_ledger_threads t WHERE next_at <= $1
-		AND coalesce((SELECT expires FROM gyre_threads WHERE id = `+l.db.pick(`CAST(t.id AS BLOB)`, `convert_to(t.id, 'UTF8')`)+`), 0) <= `+l.db.now()+`
-		ORDER BY next_at`, micros(by))
+	threadID := l.db.pick(`CAST(t.id AS BLOB)`, `convert_to(t.id, 'UTF8')`)
+	unclaimed := `coalesce((SELECT expires FROM gyre_threads WHERE id = ` + threadID + `), 0) <= ` + l.db.now()
+	query := `SELECT id, next_graph, next_at FROM gyre_ledger_threads t WHERE next_at <= $1 AND ` + unclaimed + ` ORDER BY next_at`
+	return selectAll(ctx, l.db, scanWork, query, micros(by))
+}
+
+func scanWork(rows *sql.Rows) (w ledger.Work, err error) {
+	err = rows.Scan(&w.Thread, &w.Graph, (*instant)(&w.At))
+	return w, err
 }
 
 func (l serverLedger) Expired(ctx context.Context, by time.Time, limit int) ([]string, error) {

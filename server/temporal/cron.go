@@ -15,10 +15,11 @@ import (
 )
 
 // Reschedule implements [executor.Executor]. Each enabled cron is a Temporal schedule.
-func (e *dispatcher) Reschedule(ctx context.Context, c executor.Cron) error {
+func (d *dispatcher) Reschedule(ctx context.Context, c executor.Cron) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second) // a client is waiting
 	defer cancel()
-	id, schedules := e.names.cron(c.ID), e.client.ScheduleClient()
+	id := d.names.cron(c.ID)
+	schedules := d.client.ScheduleClient()
 	if c.Next.IsZero() {
 		err := schedules.GetHandle(ctx, id).Delete(ctx)
 		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
@@ -33,7 +34,7 @@ func (e *dispatcher) Reschedule(ctx context.Context, c executor.Cron) error {
 	spec := client.ScheduleSpec{Calendars: calendars, TimeZoneName: c.Timezone, EndAt: c.End}
 	_, err = schedules.Create(ctx, client.ScheduleOptions{
 		ID: id, Spec: spec,
-		Action:        &client.ScheduleWorkflowAction{ID: id, Workflow: cronWorkflow, Args: []any{c.ID}, TaskQueue: e.names.workflows()},
+		Action:        &client.ScheduleWorkflowAction{ID: id, Workflow: cronWorkflow, Args: []any{c.ID}, TaskQueue: d.names.workflows()},
 		CatchupWindow: time.Minute, // the sweep makes one run of all older ticks
 	})
 	if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
@@ -65,14 +66,17 @@ func calendarsOf(line string) ([]client.ScheduleCalendarSpec, error) {
 	if (spec.Dom|spec.Dow)>>starBit != 0 {
 		return []client.ScheduleCalendarSpec{both}, nil
 	}
-	byDate, byWeekday := both, both
-	byDate.DayOfWeek, byWeekday.DayOfMonth = nil, nil
+	byDate := both
+	byDate.DayOfWeek = nil
+	byWeekday := both
+	byWeekday.DayOfMonth = nil
 	return []client.ScheduleCalendarSpec{byDate, byWeekday}, nil
 }
 
 // starBit is set in a parsed field that was written as *.
 const starBit = 63
 
+// ranges turns the bits of a parsed field into runs of consecutive values.
 func ranges(bits uint64) (set []client.ScheduleRange) {
 	for i := range starBit {
 		switch last := len(set) - 1; {
@@ -88,16 +92,17 @@ func ranges(bits uint64) (set []client.ScheduleRange) {
 
 // tickCron goes by Temporal's clock, since by a worker's the tick may not have come yet.
 func tickCron(ctx workflow.Context, id string) error {
-	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, lasting), fireActivity, id, workflow.Now(ctx)).Get(ctx, nil)
+	ctx = workflow.WithActivityOptions(ctx, lasting)
+	return workflow.ExecuteActivity(ctx, fireActivity, id, workflow.Now(ctx)).Get(ctx, nil)
 }
 
 // fire is the activity that starts a cron's run. It also removes the schedule of
 // a cron that is over, or has gone along with its thread or assistant.
-func (e *dispatcher) fire(ctx context.Context, id string, now time.Time) error {
-	return e.perform(ctx, func() error {
-		c, err := e.host.Fire(e.crew.running, id, now)
+func (d *dispatcher) fire(ctx context.Context, id string, now time.Time) error {
+	return d.perform(ctx, func() error {
+		c, err := d.host.Fire(d.workers.running, id, now)
 		if err == nil && c.Next.IsZero() {
-			err = e.Reschedule(e.crew.running, c)
+			err = d.Reschedule(d.workers.running, c)
 		}
 		return err
 	}, "cron", id)

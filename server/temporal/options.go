@@ -37,7 +37,8 @@ func (c *config) slotsFor(graphs []string) (map[string]int, error) {
 		}
 		if n < 0 {
 			return nil, fmt.Errorf("graph %q has a negative number of slots, %d", graph, n)
-		} else if n > 0 {
+		}
+		if n > 0 {
 			slots[graph] = n
 		}
 	}

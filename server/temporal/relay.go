@@ -33,9 +33,10 @@ type relay struct {
 	stop  context.CancelFunc
 	loops sync.WaitGroup
 
-	mu      sync.Mutex
-	topics  map[string]bool
-	pending chan struct{}
+	pending chan struct{} // has a value when topics may have some
+
+	mu     sync.Mutex
+	topics map[string]bool // still to be sent
 }
 
 func newRelay() *relay {
@@ -53,7 +54,8 @@ func (r *relay) open(ctx context.Context, config *pgxpool.Config, log *slog.Logg
 		pool.Close()
 		return "", err
 	}
-	r.pool, r.log = pool, log
+	r.pool = pool
+	r.log = log
 	ctx, r.stop = context.WithCancel(context.Background())
 	r.loops.Go(func() { r.keepSending(ctx) })
 	r.loops.Go(func() { r.keepListening(ctx) })
@@ -100,8 +102,10 @@ func (r *relay) take() (payloads []string) {
 	r.mu.Unlock()
 	for len(topics) > 0 {
 		payload := []byte(r.id)
-		for ; len(topics) > 0 && len(payload) < fullPayload; topics = topics[1:] {
-			payload = append(append(payload, ' '), topics[0]...)
+		for len(topics) > 0 && len(payload) < fullPayload {
+			payload = append(payload, ' ')
+			payload = append(payload, topics[0]...)
+			topics = topics[1:]
 		}
 		payloads = append(payloads, string(payload))
 	}
@@ -140,7 +144,8 @@ func (r *relay) listen(ctx context.Context) error {
 	if _, err := conn.Exec(ctx, `LISTEN `+channel); err != nil {
 		return err
 	}
-	for probed := false; ; {
+	probed := false
+	for {
 		patience, cancel := context.WithTimeout(ctx, maxSilence)
 		notification, err := conn.WaitForNotification(patience)
 		cancel()
@@ -154,11 +159,18 @@ func (r *relay) listen(ctx context.Context) error {
 			return err
 		default:
 			probed = false
-			if sender, topics, _ := strings.Cut(notification.Payload, " "); sender != r.id {
-				for topic := range strings.FieldsSeq(topics) {
-					r.wake(topic)
-				}
-			}
+			r.deliver(notification.Payload)
 		}
+	}
+}
+
+// deliver wakes the topics of a payload, unless this process sent it.
+func (r *relay) deliver(payload string) {
+	sender, topics, _ := strings.Cut(payload, " ")
+	if sender == r.id {
+		return
+	}
+	for topic := range strings.FieldsSeq(topics) {
+		r.wake(topic)
 	}
 }

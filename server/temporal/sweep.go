@@ -23,17 +23,17 @@ const (
 )
 
 // keepSweeping starts the sweep's workflow whenever there is none.
-func (e *dispatcher) keepSweeping() {
+func (d *dispatcher) keepSweeping() {
 	revive := func() {
-		ctx, cancel := context.WithTimeout(e.crew.accepting, callTimeout)
+		ctx, cancel := context.WithTimeout(d.workers.accepting, callTimeout)
 		defer cancel()
-		_, err := e.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-			ID: e.names.sweep(), TaskQueue: e.names.workflows(), WorkflowTaskTimeout: workflowTaskTimeout,
+		_, err := d.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+			ID: d.names.sweep(), TaskQueue: d.names.workflows(), WorkflowTaskTimeout: workflowTaskTimeout,
 		}, sweepWorkflow)
-		e.report(e.crew.accepting, "starting the sweep", err)
+		d.report(d.workers.accepting, "starting the sweep", err)
 	}
 	revive()
-	every(e.crew.accepting, reviveEvery, revive)
+	every(d.workers.accepting, reviveEvery, revive)
 }
 
 func holdSweep(ctx workflow.Context) error {
@@ -44,17 +44,18 @@ func holdSweep(ctx workflow.Context) error {
 }
 
 // sweep is the activity. It lasts until its worker stops or Temporal gives it to another.
-func (e *dispatcher) sweep(ctx context.Context) error {
-	return e.perform(ctx, func() error {
+func (d *dispatcher) sweep(ctx context.Context) error {
+	return d.perform(ctx, func() error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(e.crew.accepting, cancel)()
+		defer context.AfterFunc(d.workers.accepting, cancel)()
 		var signalled reminders
 		every(ctx, sweepEvery, func() {
 			by := time.Now().Add(-overdueAfter)
 			var err error
-			signalled, err = e.sweepThreads(ctx, by, signalled)
-			e.report(ctx, "sweeping", errors.Join(err, e.sweepCrons(ctx, by)))
+			signalled, err = d.sweepThreads(ctx, by, signalled)
+			d.report(ctx, "sweeping threads", err)
+			d.report(ctx, "sweeping crons", d.sweepCrons(ctx, by))
 		})
 		return nil
 	})
@@ -63,8 +64,9 @@ func (e *dispatcher) sweep(ctx context.Context) error {
 // reminders says when each piece of work was last signalled.
 type reminders map[executor.Work]time.Time
 
-func (e *dispatcher) sweepThreads(ctx context.Context, by time.Time, before reminders) (reminders, error) {
-	overdue, err := e.host.Overdue(ctx, by)
+// sweepThreads signals the work that is overdue, unless it was lately.
+func (d *dispatcher) sweepThreads(ctx context.Context, by time.Time, before reminders) (reminders, error) {
+	overdue, err := d.host.Overdue(ctx, by)
 	if err != nil {
 		return before, err
 	}
@@ -72,9 +74,10 @@ func (e *dispatcher) sweepThreads(ctx context.Context, by time.Time, before remi
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
 	for i, work := range overdue {
-		if signalled[i] = before[work]; time.Since(signalled[i]) > remindAfter && ctx.Err() == nil {
+		signalled[i] = before[work]
+		if time.Since(signalled[i]) > remindAfter && ctx.Err() == nil {
 			group.Go(func() error {
-				err := e.signal(ctx, work)
+				err := d.signal(ctx, work)
 				if err == nil {
 					signalled[i] = time.Now()
 				}
@@ -91,12 +94,12 @@ func (e *dispatcher) sweepThreads(ctx context.Context, by time.Time, before remi
 }
 
 // sweepCrons fires the crons whose schedules have not, and sets those right.
-func (e *dispatcher) sweepCrons(ctx context.Context, by time.Time) error {
-	missed, err := e.host.Crons(ctx, by)
+func (d *dispatcher) sweepCrons(ctx context.Context, by time.Time) error {
+	missed, err := d.host.Crons(ctx, by)
 	for _, cron := range missed {
-		cron, failed := e.host.Fire(ctx, cron.ID, time.Now())
+		cron, failed := d.host.Fire(ctx, cron.ID, time.Now())
 		if failed == nil {
-			failed = e.Reschedule(ctx, cron)
+			failed = d.Reschedule(ctx, cron)
 		}
 		err = errors.Join(err, failed)
 	}

@@ -41,7 +41,7 @@ type dispatcher struct {
 	names  names
 
 	signals *semaphore.Weighted
-	crew    crew
+	workers workerGroup
 	chores  sync.WaitGroup
 }
 
@@ -57,97 +57,102 @@ var _ interface {
 // LISTEN and NOTIFY. A pooler in transaction mode can't carry those, so if the
 // server goes through one, open the database a second time, directly.
 func New(c client.Client, db *postgres.DB, options ...Option) server.Executor {
-	e := &dispatcher{
-		config: config{slots: defaultSlots, graphSlots: map[string]int{}},
-		client: c, db: db, relay: newRelay(), signals: semaphore.NewWeighted(maxSignals),
+	d := &dispatcher{
+		config:  config{slots: defaultSlots, graphSlots: map[string]int{}},
+		client:  c,
+		db:      db,
+		relay:   newRelay(),
+		signals: semaphore.NewWeighted(maxSignals),
 	}
 	for _, option := range options {
-		option(&e.config)
+		option(&d.config)
 	}
-	return executor.Seal(e)
+	return executor.Seal(d)
 }
 
 // Start implements [executor.Executor].
-func (e *dispatcher) Start(host executor.Host, log *slog.Logger) error {
-	e.host, e.log = host, log
-	e.crew.init()
-	if err := e.start(); err != nil {
+func (d *dispatcher) Start(host executor.Host, log *slog.Logger) error {
+	d.host = host
+	d.log = log
+	d.workers.init()
+	if err := d.start(); err != nil {
 		ctx, cancel := context.WithCancel(context.Background())
 		cancel()
-		return errors.Join(fmt.Errorf("temporal: %w", err), e.Stop(ctx))
+		return errors.Join(fmt.Errorf("temporal: %w", err), d.Stop(ctx))
 	}
 	return nil
 }
 
-func (e *dispatcher) start() error {
-	slots, err := e.slotsFor(e.host.Graphs())
+func (d *dispatcher) start() error {
+	slots, err := d.slotsFor(d.host.Graphs())
 	if err != nil {
 		return err
 	}
-	if e.client == nil || e.db == nil {
+	if d.client == nil || d.db == nil {
 		return errors.New("New needs a client and a database")
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
-	place, err := e.relay.open(ctx, e.db.Config(), e.log)
+	place, err := d.relay.open(ctx, d.db.Config(), d.log)
 	if err != nil {
 		return err
 	}
-	e.names = names("gyre/" + place)
+	d.names = names("gyre/" + place)
 	if len(slots) == 0 {
 		return nil
 	}
-	if err := e.startWorkers(slots); err != nil {
+	if err := d.startWorkers(slots); err != nil {
 		return err
 	}
-	e.chores.Go(e.keepSweeping)
+	d.chores.Go(d.keepSweeping)
 	return nil
 }
 
 // Wake implements [executor.Executor]. The signal goes in the background, so
 // runs are accepted just as quickly while Temporal is slow or down.
-func (e *dispatcher) Wake(_ context.Context, work executor.Work) error {
-	if !e.signals.TryAcquire(1) {
+func (d *dispatcher) Wake(_ context.Context, work executor.Work) error {
+	if !d.signals.TryAcquire(1) {
 		return errors.New("temporal: no more signals can be sent now; the sweep will find the run")
 	}
 	go func() {
-		defer e.signals.Release(1)
-		e.report(e.crew.running, "signalling a thread", e.signal(e.crew.running, work), "thread", work.Thread)
+		defer d.signals.Release(1)
+		err := d.signal(d.workers.running, work)
+		d.report(d.workers.running, "signalling a thread", err, "thread", work.Thread)
 	}()
 	return nil
 }
 
 // signal tells a thread's workflow of work, and starts it if need be.
-func (e *dispatcher) signal(ctx context.Context, work executor.Work) error {
+func (d *dispatcher) signal(ctx context.Context, work executor.Work) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	id := e.names.thread(work.Thread)
-	_, err := e.client.SignalWithStartWorkflow(ctx, id, wakeSignal, hintOf(work),
-		client.StartWorkflowOptions{TaskQueue: e.names.workflows(), WorkflowTaskTimeout: workflowTaskTimeout},
+	id := d.names.thread(work.Thread)
+	_, err := d.client.SignalWithStartWorkflow(ctx, id, wakeSignal, hintOf(work),
+		client.StartWorkflowOptions{TaskQueue: d.names.workflows(), WorkflowTaskTimeout: workflowTaskTimeout},
 		threadWorkflow, work.Thread, hint{})
 	return err
 }
 
 // Notify implements [executor.Notifier].
-func (e *dispatcher) Notify(topic string) { e.relay.notify(topic) }
+func (d *dispatcher) Notify(topic string) { d.relay.notify(topic) }
 
 // Listen implements [executor.Notifier].
-func (e *dispatcher) Listen(wake func(topic string)) { e.relay.wake = wake }
+func (d *dispatcher) Listen(wake func(topic string)) { d.relay.wake = wake }
 
 // Stop implements [executor.Executor]. Other workers go on at once with the runs that it leaves.
-func (e *dispatcher) Stop(ctx context.Context) error {
-	e.crew.stop(ctx)
-	_ = e.signals.Acquire(ctx, maxSignals) // the sweep makes up for any that are cut off
-	e.crew.abort()
-	e.chores.Wait()
-	e.relay.close()
+func (d *dispatcher) Stop(ctx context.Context) error {
+	d.workers.stop(ctx)
+	_ = d.signals.Acquire(ctx, maxSignals) // the sweep makes up for any that are cut off
+	d.workers.abort()
+	d.chores.Wait()
+	d.relay.close()
 	return nil
 }
 
 // report logs an error, unless ctx's end explains it.
-func (e *dispatcher) report(ctx context.Context, doing string, err error, attrs ...any) {
+func (d *dispatcher) report(ctx context.Context, doing string, err error, attrs ...any) {
 	if err != nil && ctx.Err() == nil {
-		e.log.Warn(doing, append(attrs, "error", err)...)
+		d.log.Warn(doing, append(attrs, "error", err)...)
 	}
 }
 

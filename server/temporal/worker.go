@@ -24,40 +24,40 @@ var (
 )
 
 // startWorkers polls the queue of each graph, and the one that all workers share.
-func (e *dispatcher) startWorkers(slots map[string]int) error {
-	shared := e.newWorker(e.names.workflows(), worker.Options{
+func (d *dispatcher) startWorkers(slots map[string]int) error {
+	shared := d.newWorker(d.names.workflows(), worker.Options{
 		MaxConcurrentWorkflowTaskPollers: 2 * pollers, // half of them poll its sticky queue
 		StickyScheduleToStartTimeout:     time.Second, // these histories are quick to replay elsewhere
 	})
 	shared.RegisterWorkflowWithOptions(followThread, workflow.RegisterOptions{Name: threadWorkflow})
 	shared.RegisterWorkflowWithOptions(tickCron, workflow.RegisterOptions{Name: cronWorkflow})
 	shared.RegisterWorkflowWithOptions(holdSweep, workflow.RegisterOptions{Name: sweepWorkflow})
-	shared.RegisterActivityWithOptions(e.fire, activity.RegisterOptions{Name: fireActivity})
-	shared.RegisterActivityWithOptions(e.sweep, activity.RegisterOptions{Name: sweepActivity})
-	if err := e.crew.start(shared); err != nil {
+	shared.RegisterActivityWithOptions(d.fire, activity.RegisterOptions{Name: fireActivity})
+	shared.RegisterActivityWithOptions(d.sweep, activity.RegisterOptions{Name: sweepActivity})
+	if err := d.workers.start(shared); err != nil {
 		return err
 	}
 	for graph, n := range slots {
-		w := e.newWorker(e.names.graph(graph), worker.Options{
+		w := d.newWorker(d.names.graph(graph), worker.Options{
 			DisableWorkflowWorker:              true,
 			MaxConcurrentActivityExecutionSize: n,
 			MaxConcurrentActivityTaskPollers:   min(n, pollers),
 		})
-		w.RegisterActivityWithOptions(e.advance, activity.RegisterOptions{Name: advanceActivity})
-		if err := e.crew.start(w); err != nil {
+		w.RegisterActivityWithOptions(d.advance, activity.RegisterOptions{Name: advanceActivity})
+		if err := d.workers.start(w); err != nil {
 			return fmt.Errorf("graph %q: %w", graph, err)
 		}
 	}
 	return nil
 }
 
-func (e *dispatcher) newWorker(queue string, options worker.Options) worker.Worker {
+func (d *dispatcher) newWorker(queue string, options worker.Options) worker.Worker {
 	options.WorkerStopTimeout = 24 * time.Hour // the context of Stop is what bounds it
 	options.MaxHeartbeatThrottleInterval = heartbeatEvery / 2
 	options.DeadlockDetectionTimeout = workflowTaskTimeout // a busy machine is no deadlock
 	options.DisableRegistrationAliasing = true
-	options.OnFatalError = func(err error) { e.log.Error("a worker has stopped", "queue", queue, "error", err) }
-	return worker.New(e.client, queue, options)
+	options.OnFatalError = func(err error) { d.log.Error("a worker has stopped", "queue", queue, "error", err) }
+	return worker.New(d.client, queue, options)
 }
 
 // advance is the activity that executes a run.
@@ -65,9 +65,9 @@ func (e *dispatcher) newWorker(queue string, options worker.Options) worker.Work
 // It ignores the end of its context, which only means that Temporal is out of
 // reach or has given up on it. The thread's claim decides who may go on, so an
 // outage of Temporal cuts off no step.
-func (e *dispatcher) advance(ctx context.Context, thread string, next hint) (hint, error) {
-	err := e.perform(ctx, func() error {
-		work, err := e.host.Advance(e.crew.running, thread)
+func (d *dispatcher) advance(ctx context.Context, thread string, next hint) (hint, error) {
+	err := d.perform(ctx, func() error {
+		work, err := d.host.Advance(d.workers.running, thread)
 		next = hintOf(work)
 		return err
 	}, "thread", thread)
@@ -78,17 +78,17 @@ func (e *dispatcher) advance(ctx context.Context, thread string, next hint) (hin
 }
 
 // perform does an activity's work, with heartbeats.
-func (e *dispatcher) perform(ctx context.Context, work func() error, attrs ...any) error {
-	if !e.crew.enter() {
+func (d *dispatcher) perform(ctx context.Context, work func() error, attrs ...any) error {
+	if !d.workers.enter() {
 		return errStopping
 	}
-	defer e.crew.calls.Done()
+	defer d.workers.calls.Done()
 	beating, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	go every(beating, heartbeatEvery, func() { activity.RecordHeartbeat(beating) })
 
 	if err := work(); err != nil {
-		e.report(e.crew.running, activity.GetInfo(ctx).ActivityType.Name+" failed", err, attrs...)
+		d.report(d.workers.running, activity.GetInfo(ctx).ActivityType.Name+" failed", err, attrs...)
 		return errFailed
 	}
 	return nil
@@ -106,9 +106,9 @@ func every(ctx context.Context, pause time.Duration, fn func()) {
 	}
 }
 
-// A crew is a process's workers, and their calls to the host.
-type crew struct {
-	workers []worker.Worker
+// A workerGroup is a process's workers, and their calls to the host.
+type workerGroup struct {
+	started []worker.Worker
 
 	accepting, running context.Context // the first ends when the drain begins, the second when it ends
 	refuse, abort      context.CancelFunc
@@ -117,42 +117,42 @@ type crew struct {
 	calls sync.WaitGroup
 }
 
-func (c *crew) init() {
-	c.running, c.abort = context.WithCancel(context.Background())
-	c.accepting, c.refuse = context.WithCancel(c.running)
+func (g *workerGroup) init() {
+	g.running, g.abort = context.WithCancel(context.Background())
+	g.accepting, g.refuse = context.WithCancel(g.running)
 }
 
-func (c *crew) start(w worker.Worker) error {
+func (g *workerGroup) start(w worker.Worker) error {
 	err := w.Start()
 	if err == nil {
-		c.workers = append(c.workers, w)
+		g.started = append(g.started, w)
 	}
 	return err
 }
 
 // enter counts a call, unless the drain has begun.
-func (c *crew) enter() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.accepting.Err() != nil {
+func (g *workerGroup) enter() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.accepting.Err() != nil {
 		return false
 	}
-	c.calls.Add(1)
+	g.calls.Add(1)
 	return true
 }
 
 // stop waits for the calls, and cancels them when ctx ends.
-func (c *crew) stop(ctx context.Context) {
-	c.mu.Lock()
-	c.refuse()
-	c.mu.Unlock()
-	defer context.AfterFunc(ctx, c.abort)()
+func (g *workerGroup) stop(ctx context.Context) {
+	g.mu.Lock()
+	g.refuse()
+	g.mu.Unlock()
+	defer context.AfterFunc(ctx, g.abort)()
 
 	var stopping sync.WaitGroup
-	for _, w := range c.workers {
+	for _, w := range g.started {
 		stopping.Go(w.Stop)
 	}
-	c.calls.Wait()
+	g.calls.Wait()
 
 	// Reporting their results spares the runs a timeout, but Temporal may be down.
 	reported, done := context.WithTimeout(context.Background(), 3*time.Second)

@@ -47,12 +47,18 @@ type hint struct {
 }
 
 func hintOf(work executor.Work) hint {
-	return hint{work.Graph, work.At, !work.At.IsZero() && !work.At.After(time.Now())}
+	due := !work.At.IsZero() && !work.At.After(time.Now())
+	return hint{Graph: work.Graph, At: work.At, Due: due}
 }
 
 // or returns whichever hint calls for an activity sooner, and h if both do at once.
 func (h hint) or(other hint) hint {
-	if h.Due || other.At.IsZero() || !other.Due && !h.At.IsZero() && h.At.Before(other.At) {
+	switch {
+	case h.Due || other.At.IsZero():
+		return h
+	case other.Due || h.At.IsZero():
+		return other
+	case h.At.Before(other.At):
 		return h
 	}
 	return other
@@ -102,7 +108,7 @@ func (f *follower) sleep(ctx workflow.Context) {
 
 // advance has a worker do the next work, and notes what comes after it.
 func (f *follower) advance(ctx workflow.Context) {
-	current := hint{f.next.Graph, f.next.At, true}
+	current := hint{Graph: f.next.Graph, At: f.next.At, Due: true}
 	f.next = hint{}
 	options := lasting
 	options.TaskQueue = names(workflow.GetInfo(ctx).TaskQueueName).graph(current.Graph)

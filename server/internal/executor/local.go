@@ -27,8 +27,8 @@ type local struct {
 	stopped chan struct{}
 	workers sync.WaitGroup
 
-	mu      sync.Mutex
-	free    int
+	mu      sync.Mutex       // guards the fields below, and every turn
+	free    int              // slots
 	threads map[string]*turn // those that are timed, queued or running
 	queue   []string
 }
@@ -40,23 +40,29 @@ type turn struct {
 }
 
 func (l *local) Start(host Host, log *slog.Logger) error {
-	l.host, l.log, l.stopped = host, log, make(chan struct{})
+	l.host = host
+	l.log = log
+	l.stopped = make(chan struct{})
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	if l.slots == 0 {
 		return nil
 	}
-	l.workers.Go(func() {
-		for {
-			began := time.Now()
-			l.sweep()
-			select {
-			case <-time.After(min(max(sweepEvery, 10*time.Since(began)), 5*sweepEvery)): // a long backlog is slow to list
-			case <-l.stopped:
-				return
-			}
-		}
-	})
+	l.workers.Go(l.keepSweeping)
 	return nil
+}
+
+func (l *local) keepSweeping() {
+	for {
+		began := time.Now()
+		l.sweep()
+		// A long backlog is slow to list, so it is listed less often.
+		pause := min(max(sweepEvery, 10*time.Since(began)), 5*sweepEvery)
+		select {
+		case <-time.After(pause):
+		case <-l.stopped:
+			return
+		}
+	}
 }
 
 func (l *local) Wake(_ context.Context, work Work) error {

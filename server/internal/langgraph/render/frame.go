@@ -33,7 +33,10 @@ type frames struct {
 	list  []Frame
 }
 
-func (f *frames) reset(e *events.Entry) { f.entry, f.list = e, f.list[:0] }
+func (f *frames) reset(e *events.Entry) {
+	f.entry = e
+	f.list = f.list[:0]
+}
 
 func (f *frames) next() Position { return Through(f.entry.Seq-1) + Position(len(f.list)) + 1 }
 

@@ -40,7 +40,7 @@ func (m *Modes) Render(e *events.Entry) []Frame {
 	}
 	if m.wants("lifecycle") {
 		m.scopes.enter(e.Namespace)
-		m.scopes.settle(e)
+		m.scopes.leaveFinished(e)
 	}
 	if m.wants("events") {
 		m.callbacks(e)
@@ -157,13 +157,17 @@ func (m *Modes) tool(e *events.Entry) {
 	data := object{"toolCallId": e.Call.ID, "name": e.Call.Name}
 	switch {
 	case e.Kind == events.ToolStart:
-		data["event"], data["input"] = "on_tool_start", e.Data
+		data["event"] = "on_tool_start"
+		data["input"] = e.Data
 	case e.Kind == events.ToolProgress:
-		data["event"], data["data"] = "on_tool_event", e.Data
+		data["event"] = "on_tool_event"
+		data["data"] = e.Data
 	case e.Call.Error != "":
-		data["event"], data["error"] = "on_tool_error", e.Call.Error
+		data["event"] = "on_tool_error"
+		data["error"] = e.Call.Error
 	default:
-		data["event"], data["output"] = "on_tool_end", e.Data
+		data["event"] = "on_tool_end"
+		data["output"] = e.Data
 	}
 	m.nodeEvent("tools", "tools", data)
 }

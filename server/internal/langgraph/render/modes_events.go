@@ -83,9 +83,13 @@ func (m *Modes) callbacks(e *events.Entry) {
 }
 
 func (m *Modes) callback(event, name, id string, data any) {
-	parents, from := []string{}, m.origin()
+	parents := []string{}
+	from := m.origin()
 	if id == m.run {
-		from.Node, from.Step, from.Namespace, from.Checkpoint = "", 0, "", ""
+		from.Node = ""
+		from.Step = 0
+		from.Namespace = ""
+		from.Checkpoint = ""
 	} else {
 		parents = append(parents, m.run)
 		for _, segment := range taskNamespace(m.entry) {

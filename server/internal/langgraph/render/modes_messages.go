@@ -41,10 +41,17 @@ type origin struct {
 }
 
 func (m *Modes) origin() origin {
-	task, namespace := m.entry.Task, strings.Join(taskNamespace(m.entry), "|")
+	namespace := strings.Join(taskNamespace(m.entry), "|")
 	return origin{
-		task.Node, task.Step, namespace, namespace,
-		m.run, m.thread, m.begin.Graph, m.begin.Assistant, append([]string{}, m.begin.Tags...),
+		Node:       m.entry.Task.Node,
+		Step:       m.entry.Task.Step,
+		Namespace:  namespace,
+		Checkpoint: namespace,
+		Run:        m.run,
+		Thread:     m.thread,
+		Graph:      m.begin.Graph,
+		Assistant:  m.begin.Assistant,
+		Tags:       append([]string{}, m.begin.Tags...),
 	}
 }
 
@@ -75,7 +82,8 @@ func (rs replies) chunk(p *events.Piece) (chunk, bool) {
 	c := chunk{Type: "AIMessageChunk", ID: p.Message, Content: p.Text}
 	switch {
 	case p.Call != nil:
-		c.Content, c.Calls = "", []callChunk{{"tool_call_chunk", b.nth, p.Call.ID, p.Call.Name, p.Text}}
+		c.Content = ""
+		c.Calls = []callChunk{{"tool_call_chunk", b.nth, p.Call.ID, p.Call.Name, p.Text}}
 	case p.Reasoning:
 		c.Content = []object{{"type": "reasoning", "reasoning": p.Text, "index": p.Index}}
 	case len(rs[p.Message].blocks) > rs[p.Message].calls+1:

@@ -50,12 +50,14 @@ type Protocol struct {
 func (p *Protocol) Render(e *events.Entry) []Frame {
 	p.reset(e)
 	if e.Run != p.run {
-		p.run, p.graph, p.replies = e.Run, "", replies{}
+		p.run = e.Run
+		p.graph = ""
+		p.replies = replies{}
 		p.scopes = scopes{report: p.lifecycle}
 	}
 	p.scopes.enter(e.Namespace)
 	if e.Kind != events.Update {
-		p.scopes.settle(e)
+		p.scopes.leaveFinished(e)
 	}
 	switch e.Kind {
 	case events.Begin:
@@ -73,7 +75,7 @@ func (p *Protocol) Render(e *events.Entry) []Frame {
 			p.message(whole)
 		}
 		p.emit("updates", e.Namespace, e.Data).Params.Node = e.Task.Node
-		p.scopes.settle(e)
+		p.scopes.leaveFinished(e)
 	case events.Token:
 		p.token(e.Token)
 	case events.Message:
@@ -137,15 +139,20 @@ func (p *Protocol) tool(e *events.Entry) {
 	data := object{"tool_call_id": e.Call.ID}
 	switch {
 	case e.Kind == events.ToolStart:
-		data["event"], data["tool_name"], data["input"] = "tool-started", e.Call.Name, e.Data
+		data["event"] = "tool-started"
+		data["tool_name"] = e.Call.Name
+		data["input"] = e.Data
 	case e.Kind == events.ToolProgress:
 		delta := string(e.Data)
 		_ = codec.Unmarshal(e.Data, &delta) // text is sent as it is, and anything else as its JSON
-		data["event"], data["delta"] = "tool-output-delta", delta
+		data["event"] = "tool-output-delta"
+		data["delta"] = delta
 	case e.Call.Error != "":
-		data["event"], data["message"] = "tool-error", e.Call.Error
+		data["event"] = "tool-error"
+		data["message"] = e.Call.Error
 	default:
-		data["event"], data["output"] = "tool-finished", e.Data
+		data["event"] = "tool-finished"
+		data["output"] = e.Data
 	}
 	p.inTask("tools", data)
 }

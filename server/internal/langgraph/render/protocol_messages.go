@@ -9,7 +9,8 @@ import (
 // say emits one event of a message. Clients tell apart the messages that a node
 // streams at the same time by run_id, which in LangChain names a model call.
 func (p *Protocol) say(id, event string, data object) {
-	data["event"], data["run_id"] = event, id
+	data["event"] = event
+	data["run_id"] = id
 	p.inTask("messages", data)
 }
 
@@ -51,7 +52,8 @@ func (p *Protocol) message(whole message) {
 	if !seen {
 		p.replay(&m)
 	}
-	if streamed, _ = p.replies.finish(m.ID); streamed == nil {
+	streamed, _ = p.replies.finish(m.ID)
+	if streamed == nil {
 		return // it is empty
 	}
 	for _, b := range streamed.blocks {

@@ -30,7 +30,8 @@ type replies map[string]*reply
 // add takes in a piece, and reports whether it starts a message or a block.
 func (rs replies) add(p *events.Piece) (b *block, newMessage, newBlock bool) {
 	r := rs[p.Message]
-	if newMessage = r == nil; newMessage {
+	newMessage = r == nil
+	if newMessage {
 		r = &reply{}
 		rs[p.Message] = r
 	}
@@ -39,16 +40,19 @@ func (rs replies) add(p *events.Piece) (b *block, newMessage, newBlock bool) {
 			b = known
 		}
 	}
-	if newBlock = b == nil; newBlock {
+	newBlock = b == nil
+	if newBlock {
 		b = &block{index: p.Index, reasoning: p.Reasoning}
 		if p.Call != nil {
-			b.call, b.nth = &events.Call{}, r.calls
+			b.call = &events.Call{}
+			b.nth = r.calls
 			r.calls++
 		}
 		r.blocks = append(r.blocks, b)
 	}
 	if p.Call != nil && b.call != nil {
-		b.call.ID, b.call.Name = cmp.Or(b.call.ID, p.Call.ID), cmp.Or(b.call.Name, p.Call.Name)
+		b.call.ID = cmp.Or(b.call.ID, p.Call.ID)
+		b.call.Name = cmp.Or(b.call.Name, p.Call.Name)
 	}
 	b.text.WriteString(p.Text)
 	return b, newMessage, newBlock

@@ -31,8 +31,8 @@ func (s *scopes) enter(namespace []string) {
 	}
 }
 
-// settle ends the namespaces that an entry shows to be over.
-func (s *scopes) settle(e *events.Entry) {
+// leaveFinished ends the namespaces that an entry shows to be over.
+func (s *scopes) leaveFinished(e *events.Entry) {
 	switch e.Kind {
 	case events.Update:
 		s.leave(taskNamespace(e), 0, "completed")

@@ -30,7 +30,8 @@ func (t *Thread) Render(e *events.Entry) []Frame {
 	if e.Kind == events.End {
 		// The stream goes on, so clients are not to see an end.
 		last := &t.runs.list[len(t.runs.list)-1]
-		last.Name, last.Data = "metadata", object{"run_id": e.Run, "status": "run_done"}
+		last.Name = "metadata"
+		last.Data = object{"run_id": e.Run, "status": "run_done"}
 	}
 	return slices.DeleteFunc(t.runs.list, func(f Frame) bool {
 		if f.Name == "state_update" {
