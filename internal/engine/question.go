@@ -94,7 +94,7 @@ func (t *Task) await(q *threadlog.Question) (json.RawMessage, error) {
 	case err != nil:
 		return nil, err
 	case q.Index < len(p.Answers):
-		return p.Answers[q.Index], nil
+		return p.Answers[q.Index].Value, nil
 	case q.Index > len(p.Answers): // an earlier question still waits
 		return nil, t.pause()
 	}

@@ -78,7 +78,7 @@ func (s *Session) add(w Writer, notes []threadlog.Note) error {
 		return err
 	}
 	for i := range notes {
-		s.tree.Apply(&notes[i])
+		s.tree.Apply(&notes[i], s.runID)
 	}
 	return nil
 }

@@ -175,11 +175,19 @@ func (t *Thread) ClearTimer() {
 // must stay taken for as long as there are any.
 func Purge(ctx context.Context, l Ledger, claim checkpoint.Claim) error {
 	id := claim.Thread().ID
-	if err := claim.Rewrite(ctx, 1, 0, nil); err != nil {
+	if err := empty(ctx, claim); err != nil {
 		return err
 	}
 	if l == nil {
 		return nil
 	}
 	return l.PurgeThread(ctx, id)
+}
+
+// empty deletes a thread's rows, and its inbox if it has one.
+func empty(ctx context.Context, claim checkpoint.Claim) error {
+	if inbox, ok := claim.(checkpoint.InboxClaim); ok {
+		return inbox.Clear(ctx)
+	}
+	return claim.Rewrite(ctx, 1, 0, nil)
 }

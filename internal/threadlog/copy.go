@@ -2,19 +2,21 @@ package threadlog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/gyregraph/gyre/checkpoint"
 )
 
-// Copy makes a new thread with all the history of another.
+// Copy makes a new thread with all the history of another. What waits in
+// that one's inbox was sent to it alone, and is not copied.
 func Copy(ctx context.Context, saver checkpoint.Saver, from, to string) error {
 	rows, err := readAll(ctx, saver, from)
 	if err != nil {
 		return err
 	}
-	return create(ctx, saver, to, rows)
+	return create(ctx, saver, to, rows, nil)
 }
 
 // readAll returns a thread's rows, oldest first. A thread without any is not found.
@@ -39,8 +41,8 @@ func readAll(ctx context.Context, saver checkpoint.Saver, thread string) ([]chec
 	return rows, nil
 }
 
-// create stores rows as a new thread, once it has seen that they load.
-func create(ctx context.Context, saver checkpoint.Saver, thread string, rows []checkpoint.Row) error {
+// create stores rows and items as a new thread, once it has seen that the rows load.
+func create(ctx context.Context, saver checkpoint.Saver, thread string, rows []checkpoint.Row, items []*Item) error {
 	return withClaim(ctx, saver, thread, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
 		if claim.Thread().Last != 0 {
 			return nil, checkpoint.ErrExists
@@ -49,6 +51,12 @@ func create(ctx context.Context, saver checkpoint.Saver, thread string, rows []c
 		head, err := scan.loadUpTo(ctx, rows[len(rows)-1].Seq)
 		if err != nil {
 			return nil, err
+		}
+		// The items come first, since the rows make the thread exist.
+		for _, item := range items {
+			if err := Send(ctx, saver, thread, item); err != nil && !errors.Is(err, checkpoint.ErrDuplicate) {
+				return nil, err
+			}
 		}
 		return new(head.Summary()), claim.Append(ctx, rows)
 	})

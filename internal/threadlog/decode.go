@@ -83,7 +83,7 @@ func (d *decoder) record() *Record {
 }
 
 func (d *decoder) note() Note {
-	return Note{
+	n := Note{
 		Kind:     Kind(d.text()),
 		Path:     d.texts(),
 		Order:    d.count(),
@@ -94,6 +94,11 @@ func (d *decoder) note() Note {
 		Error:    d.text(),
 		Question: d.question(),
 	}
+	if d.format >= 2 {
+		n.By = d.text()
+		n.Micros = d.number()
+	}
+	return n
 }
 
 func (d *decoder) question() *Question {
@@ -109,7 +114,7 @@ func (d *decoder) question() *Question {
 }
 
 func (d *decoder) checkpoint() *Checkpoint {
-	return &Checkpoint{
+	c := &Checkpoint{
 		Path:    d.texts(),
 		ID:      d.id(),
 		Parent:  d.id(),
@@ -126,6 +131,10 @@ func (d *decoder) checkpoint() *Checkpoint {
 		Held:    d.texts(),
 		Joins:   list(d, (*decoder).join),
 	}
+	if d.format >= 2 {
+		c.By = d.text()
+	}
+	return c
 }
 
 func (d *decoder) base() *Base {
@@ -137,7 +146,11 @@ func (d *decoder) base() *Base {
 		name := d.text()
 		values[name] = d.value()
 	}
-	return &Base{Values: values, Inherit: d.texts(), Private: d.texts(), Version: d.count()}
+	b := &Base{Values: values, Inherit: d.texts(), Private: d.texts(), Version: d.count()}
+	if d.format >= 2 {
+		b.Shape = d.value()
+	}
+	return b
 }
 
 func (d *decoder) effect() Effect {

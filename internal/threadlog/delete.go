@@ -19,6 +19,11 @@ func Delete(ctx context.Context, saver checkpoint.Saver, thread string) error {
 // Expire deletes the threads that were last updated before a moment, except
 // those that are busy or are due later, and returns how many it deleted.
 func Expire(ctx context.Context, saver checkpoint.Saver, before time.Time) (deleted int, err error) {
+	if inbox, ok := saver.(checkpoint.Inbox); ok {
+		if err := inbox.Sweep(ctx, before); err != nil {
+			return 0, err
+		}
+	}
 	query := checkpoint.Query{UpdatedBefore: before, Limit: 256}
 	for {
 		threads, err := saver.List(ctx, query)

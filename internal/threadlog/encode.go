@@ -43,6 +43,8 @@ func (e *encoder) note(n *Note) {
 	e.value(n.Value)
 	e.text(n.Error)
 	e.question(n.Question)
+	e.text(n.By)
+	e.number(n.Micros)
 }
 
 // question writes JSON, since questions are too rare to deserve a binary form.
@@ -74,6 +76,7 @@ func (e *encoder) checkpoint(c *Checkpoint) {
 	e.writes(c.Input)
 	e.texts(c.Held)
 	e.joins(c.Joins)
+	e.text(c.By)
 }
 
 func (e *encoder) base(b *Base) {
@@ -89,6 +92,7 @@ func (e *encoder) base(b *Base) {
 	e.texts(b.Inherit)
 	e.texts(b.Private)
 	e.count(b.Version)
+	e.value(b.Shape)
 }
 
 func (e *encoder) effects(effects []Effect) {

@@ -10,10 +10,10 @@ import (
 	"github.com/gyregraph/gyre/internal/codec"
 )
 
-// Export writes a thread's records, private fields included, as one JSON
-// object per line, and last their count.
+// Export writes a thread's records, private fields included, and then the unused
+// items of its inbox, as one JSON object per line. Last comes their count.
 func Export(ctx context.Context, saver checkpoint.Saver, thread string, w io.Writer) error {
-	rows, err := readAll(ctx, saver, thread)
+	rows, items, err := readWithItems(ctx, saver, thread)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,14 @@ func Export(ctx context.Context, saver checkpoint.Saver, thread string, w io.Wri
 		}
 		_, _ = out.Write(append(line, '\n'))
 	}
-	_, _ = out.WriteString(trailer(len(rows)) + "\n")
+	for _, item := range items {
+		line, err := exportLine(exportedItem{Format, item.exported()})
+		if err != nil {
+			return fmt.Errorf("thread %q: %w", thread, err)
+		}
+		_, _ = out.Write(append(line, '\n'))
+	}
+	_, _ = out.WriteString(trailer(len(rows)+len(items)) + "\n")
 	return out.Flush()
 }
 
@@ -50,8 +57,48 @@ type exported struct {
 }
 
 // export returns the record as a line of an export.
-func (r *Record) export() ([]byte, error) {
-	object, err := codec.Marshal(exported{Format, *r})
+func (r *Record) export() ([]byte, error) { return exportLine(exported{Format, *r}) }
+
+// An exportedItem is a line of an export for an item, likewise.
+type exportedItem struct {
+	Format int   `json:"format"`
+	Item   *Item `json:"item"`
+}
+
+// exported returns the item with a key, so that an import which is repeated
+// after a crash does not add it twice.
+func (i Item) exported() *Item {
+	if i.Key == "" {
+		i.Key = fmt.Sprintf("import:%d:%d", i.ID, i.Sent.UnixMicro())
+	}
+	return &i
+}
+
+// readWithItems returns a thread's rows and its unused items as of one moment.
+func readWithItems(ctx context.Context, saver checkpoint.Saver, thread string) ([]checkpoint.Row, []Item, error) {
+	for {
+		items, err := Items(ctx, saver, thread)
+		if err != nil {
+			return nil, nil, err
+		}
+		rows, err := readAll(ctx, saver, thread)
+		if err != nil || len(items) == 0 {
+			return rows, nil, err
+		}
+		// A run may have used one of them meanwhile, which the rows may or may not say.
+		after, err := Items(ctx, saver, thread)
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(after) >= len(items) && after[len(items)-1].ID == items[len(items)-1].ID {
+			return rows, items, nil
+		}
+	}
+}
+
+// exportLine returns the JSON of a struct, with its checksum as the last member.
+func exportLine(content any) ([]byte, error) {
+	object, err := codec.Marshal(content)
 	if err != nil {
 		return nil, err
 	}

@@ -109,7 +109,7 @@ func (l *Loaded) enter(r *Record) error {
 		return errors.New("the records before it are missing")
 	}
 	for i := range r.Notes {
-		l.Apply(&r.Notes[i])
+		l.Apply(&r.Notes[i], r.Run)
 	}
 	if r.Checkpoint == nil {
 		return nil

@@ -10,9 +10,10 @@ type Graph struct {
 	Checkpoint *Checkpoint
 	// Run is the id of the run that saved the checkpoint.
 	Run string
-	// Private and Version are as in the latest [Base].
+	// Private, Version and Shape are as in the latest [Base].
 	Private []string
 	Version int
+	Shape   json.RawMessage
 	// Rejected is set if the step's finished tasks could not be applied.
 	Rejected bool
 	// Written holds the writes of a subgraph's finished steps.

@@ -28,15 +28,18 @@ func Import(ctx context.Context, saver checkpoint.Saver, thread string, r io.Rea
 	if err != nil {
 		return err
 	}
-	return create(ctx, saver, thread, im.rows)
+	return create(ctx, saver, thread, im.rows, im.items)
 }
 
 // An importer turns the lines of an export into rows.
 type importer struct {
-	in   *jsontext.Decoder
-	out  Writer
-	rows []checkpoint.Row
+	in    *jsontext.Decoder
+	out   Writer
+	rows  []checkpoint.Row
+	items []*Item
 }
+
+func (im *importer) entries() int { return len(im.rows) + len(im.items) }
 
 func (im *importer) readAll() error {
 	for {
@@ -48,7 +51,7 @@ func (im *importer) readAll() error {
 			return im.damaged(errors.New("the export is cut off before it"))
 		case err != nil:
 			return im.damaged(err)
-		case len(im.rows) > 0 && string(line) == trailer(len(im.rows)):
+		case len(im.rows) > 0 && string(line) == trailer(im.entries()):
 			return im.expectEnd()
 		}
 		if err := im.add(line); err != nil {
@@ -80,6 +83,9 @@ func (im *importer) add(line []byte) error {
 	if err != nil {
 		return err
 	}
+	if record.Seq == 0 {
+		return im.addItem(line)
+	}
 	follows := len(im.rows) == 0 || record.Seq == im.rows[len(im.rows)-1].Seq+1
 	if !follows || record.Seq < 1 || record.Seq >= pastEnd {
 		return fmt.Errorf("its number, %d, is out of sequence", record.Seq)
@@ -94,10 +100,23 @@ func (im *importer) add(line []byte) error {
 
 // damaged blames the line that is being read.
 func (im *importer) damaged(cause error) error {
-	return fmt.Errorf("entry %d of the export is %w: %w", len(im.rows)+1, checkpoint.ErrDamaged, cause)
+	return fmt.Errorf("entry %d of the export is %w: %w", im.entries()+1, checkpoint.ErrDamaged, cause)
 }
 
-// parseLine reads and verifies what [Record.export] wrote.
+// addItem takes a verified line that has no record.
+func (im *importer) addItem(line []byte) error {
+	var e exportedItem
+	if err := codec.Unmarshal(line, &e); err != nil {
+		return err
+	}
+	if e.Item == nil {
+		return errors.New("it is neither a record nor an item")
+	}
+	im.items = append(im.items, e.Item)
+	return nil
+}
+
+// parseLine reads and verifies what [exportLine] wrote.
 func parseLine(line []byte) (*Record, error) {
 	body := line[:max(0, len(line)-sumLength)]
 	intact := string(line[len(body):]) == sumOf(body)

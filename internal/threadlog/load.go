@@ -236,7 +236,7 @@ func (l *loader) replay(ctx context.Context) ([]*Loaded, error) {
 // addToJournal enters a record's notes, and its checkpoint if that is a subgraph's.
 func (k *link) addToJournal(r *Record) error {
 	for i := range r.Notes {
-		k.loaded.Apply(&r.Notes[i])
+		k.loaded.Apply(&r.Notes[i], r.Run)
 	}
 	if r.Checkpoint == nil || r.atRoot() || !k.subgraphs {
 		return nil

@@ -2,7 +2,6 @@ package threadlog
 
 import (
 	"cmp"
-	"encoding/json"
 	"iter"
 	"maps"
 	"math"
@@ -22,7 +21,7 @@ type Progress struct {
 	// Question is set while the task waits.
 	Question *Question
 	// Answers holds those to the task's questions so far, in order.
-	Answers []json.RawMessage
+	Answers []Answer
 	// Provisional holds the writes that a new turn applies if the task never ends.
 	Provisional []Write
 	// Children are the task's calls or, if it hosts a graph, that graph's
@@ -32,7 +31,21 @@ type Progress struct {
 	// Graph is set at the root, and in a task that hosts a graph.
 	Graph *Graph
 
-	order int // of first mention among its siblings
+	// Run is the id of the last run that wrote a note at or below this task. It
+	// is kept for the tasks of the root graph only.
+	Run string
+
+	order  int  // of first mention among its siblings
+	edited bool // the state was edited after the question was asked
+}
+
+// An Answer is what one of a task's questions got.
+type Answer struct {
+	*Note
+	// Question is as it was shown.
+	Question *Question
+	// Edited is set if a caller has since changed the state, and so maybe the question.
+	Edited bool
 }
 
 // Find returns the progress at a path below p, or nil.
@@ -62,9 +75,12 @@ func (p *Progress) Ensure(path ...string) *Progress {
 	return p
 }
 
-// Apply enters a note in the journal whose root is p, and keeps the note.
-func (p *Progress) Apply(n *Note) {
+// Apply enters a note that a run wrote in the journal whose root is p, and keeps the note.
+func (p *Progress) Apply(n *Note, run string) {
 	task := p.Ensure(n.Path...)
+	if len(n.Path) > 0 {
+		p.Children[n.Path[0]].Run = run
+	}
 	switch n.Kind {
 	case Done:
 		task.Result = n
@@ -76,9 +92,14 @@ func (p *Progress) Apply(n *Note) {
 		task.Failure = n
 	case Asked:
 		task.ask(n.Question)
-	case Answered:
+	case Answered, Expired:
+		// An answer was given to the question as shown, but a deadline is only a moment.
+		edited := n.Kind == Expired && task.edited
+		task.Answers = append(task.Answers, Answer{Note: n, Question: task.Question, Edited: edited})
 		task.Question = nil
-		task.Answers = append(task.Answers, n.Value)
+	case Reopened:
+		task.Result = nil
+		task.Failure = nil
 	case Withdrawn:
 		task.Question = nil
 	case Provisional:
@@ -88,6 +109,12 @@ func (p *Progress) Apply(n *Note) {
 		task.Failure = nil
 		if g := p.schedulerOf(n.Path); g != nil {
 			g.Rejected = false // the step gets another chance
+		}
+	case Posted:
+		// The post must reach the parent even if the subgraph never finishes.
+		p.markProvisional(n.Path)
+		if task.Graph != nil {
+			task.Graph.HadProvisional = true
 		}
 	case Rejected:
 		if task.Graph != nil {
@@ -107,6 +134,7 @@ func (p *Progress) ask(q *Question) {
 		p.Answers = p.Answers[:kept]
 	}
 	p.Question = q
+	p.edited = false
 	p.Failure = nil
 }
 
@@ -141,6 +169,7 @@ func (p *Progress) Advance(c *Checkpoint, run string) {
 	if c.Base != nil {
 		g.Private = c.Base.Private
 		g.Version = c.Base.Version
+		g.Shape = c.Base.Shape
 	}
 
 	earlier := p.Children
@@ -152,6 +181,20 @@ func (p *Progress) Advance(c *Checkpoint, run string) {
 		if task := earlier[c.Key(i)]; task != nil {
 			*p.Ensure(c.Key(i)) = *task
 		}
+	}
+	if len(c.Edit) > 0 {
+		p.markEdited()
+	}
+}
+
+// markEdited tells the questions and answers at and below p that a caller has changed the state.
+func (p *Progress) markEdited() {
+	p.edited = true
+	for i := range p.Answers {
+		p.Answers[i].Edited = true
+	}
+	for _, child := range p.Children {
+		child.markEdited()
 	}
 }
 

@@ -93,5 +93,5 @@ func (l *Loaded) rebase() {
 	g := l.Graph
 	g.Checkpoint.Parent = ID{}
 	g.Checkpoint.Effects = nil
-	g.Checkpoint.Base = &Base{Values: g.Values(), Private: g.Private, Version: g.Version}
+	g.Checkpoint.Base = &Base{Values: g.Values(), Private: g.Private, Version: g.Version, Shape: g.Shape}
 }

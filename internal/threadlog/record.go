@@ -39,6 +39,8 @@ type Checkpoint struct {
 	Effects []Effect `json:"effects,omitempty"`
 	// Edit holds the writes of the edit that made this checkpoint.
 	Edit []Write `json:"edit,omitempty"`
+	// By is the identity of whoever made that edit, if they had one.
+	By string `json:"by,omitzero"`
 	// Ran names the nodes of the last finished step, and As the node that the
 	// last edit since then stood for.
 	Ran []string `json:"ran,omitempty"`
@@ -85,6 +87,17 @@ type Base struct {
 	Private []string `json:"private,omitempty"`
 	// Version is the state's, as declared with the graph's upgrade hook.
 	Version int `json:"version,omitzero"`
+	// Shape is the JSON of a [Shape]. Format 1 has none.
+	Shape json.RawMessage `json:"shape,omitzero"`
+}
+
+// A Shape is what a later or an earlier release of a graph must know of the one
+// that stored a base.
+type Shape struct {
+	// Renamed maps the former name of each renamed field to its present one.
+	Renamed map[string]string `json:"renamed,omitempty"`
+	// Joins holds the graph's joins, with all their sources missing.
+	Joins []Join `json:"joins,omitempty"`
 }
 
 // An Effect is what a step did to a field, after reducers ran.
@@ -158,52 +171,4 @@ type Route struct {
 	Input json.RawMessage `json:"input,omitzero"`
 	// Parent is set for a node of the enclosing graph.
 	Parent bool `json:"parent,omitzero"`
-}
-
-// A Note is one entry in the journal of a step.
-type Note struct {
-	Kind Kind `json:"kind"`
-	// Path is the address of a task: a key in the root's step, then the keys
-	// of the calls, and of the tasks of subgraphs, that lead to it.
-	Path []string `json:"path,omitempty"`
-	// Order counts from 1 among its caller's calls, for a call that wrote.
-	Order    int             `json:"order,omitzero"`
-	Attempts int             `json:"attempts,omitzero"` // if more than one
-	Writes   []Write         `json:"writes,omitempty"`
-	Routes   []Route         `json:"routes,omitempty"`
-	Value    json.RawMessage `json:"value,omitzero"`
-	Error    string          `json:"error,omitzero"`
-	Question *Question       `json:"question,omitzero"`
-}
-
-// A Kind says what a note tells.
-type Kind string
-
-// The kinds of note.
-const (
-	Done        Kind = "done"        // with Writes and Routes, or a call's Value
-	Failed      Kind = "failed"      // with Error
-	Asked       Kind = "asked"       // with Question
-	Answered    Kind = "answered"    // with Value
-	Withdrawn   Kind = "withdrawn"   // the question is no longer asked
-	Provisional Kind = "provisional" // with Writes for a new turn to apply
-	Restarted   Kind = "restarted"   // the provisional writes are void
-	Rejected    Kind = "rejected"    // this graph's finished tasks could not be applied
-)
-
-// A Question is what a task waits for: an answer, or in a sleep only a moment.
-type Question struct {
-	ID string `json:"id"`
-	// Index counts the questions that the task asked before.
-	Index int `json:"index,omitzero"`
-	// Order holds the position of each task on its path, in its step or among its
-	// caller's calls, so that questions are listed whatever their timing.
-	Order []int `json:"order,omitempty"`
-	// Task names the nodes and tasks that lead to it, as in "sub/review".
-	Task     string          `json:"task"`
-	Value    json.RawMessage `json:"value,omitzero"` // absent in a sleep
-	Schema   json.RawMessage `json:"schema,omitzero"`
-	Deadline time.Time       `json:"deadline,omitzero"`
-	Fallback json.RawMessage `json:"fallback,omitzero"` // the answer after the deadline
-	Refused  string          `json:"refused,omitzero"`  // why its last answer did not decode
 }

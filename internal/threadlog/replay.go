@@ -21,6 +21,9 @@ func (p *Progress) replay(r *Record, enclosing *Graph) error {
 		p.collectWrites()
 	}
 	p.Advance(c, r.Run)
+	if !r.atRoot() { // an edit of a subgraph is a post, which it hands to its parent too
+		p.Graph.Written = append(p.Graph.Written, c.Edit...)
+	}
 
 	if c.Base != nil {
 		if err := p.Graph.restart(c.Base, enclosing); err != nil {
