@@ -14,11 +14,15 @@ type Subtask[S any] struct {
 	// runs again.
 	Name, Key string
 	Run       NodeFunc[S]
+
+	// Wait holds this subtask, and those after it, until all before it have
+	// finished. They then see what those wrote, and may set the same fields.
+	Wait bool
 }
 
 // Split runs subtasks of a node in parallel, and returns their updates in order
 // for the node to return. Each has its own view, questions and [TaskID]. If
-// some fail or pause, the others still finish.
+// some fail or pause, the others still finish, but for those that wait.
 //
 // A finished subtask is not run again, and until its node finishes its update
 // is [Provisional].
@@ -40,6 +44,8 @@ type subtaskList[S any] []Subtask[S]
 func (l subtaskList[S]) Len() int { return len(l) }
 
 func (l subtaskList[S]) Identity(i int) (name, key string) { return l[i].Name, l[i].Key }
+
+func (l subtaskList[S]) Waits(i int) bool { return l[i].Wait }
 
 func (l subtaskList[S]) Run(i int, s engine.Scope) error {
 	update, err := l[i].Run(s.Context(), state.As[S](s.View()))

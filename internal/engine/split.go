@@ -3,6 +3,9 @@ package engine
 import (
 	"context"
 	"reflect"
+	"slices"
+
+	"github.com/gyregraph/gyre/internal/state"
 )
 
 // Subtasks are parts of a node's work that each make an update.
@@ -10,6 +13,8 @@ type Subtasks interface {
 	Len() int
 	// Identity returns the name of the i-th subtask, and a key that tells it from others of that name.
 	Identity(i int) (name, key string)
+	// Waits reports whether the i-th subtask comes after all those before it.
+	Waits(i int) bool
 	// Run is the [Body] of the i-th subtask.
 	Run(i int, s Scope) error
 }
@@ -31,8 +36,9 @@ func (u *CallUpdates) AddTo(s Scope) error {
 	return nil
 }
 
-// Split runs subtasks for a state of the given type in parallel, as calls of t.
-// Each gets a view of its own.
+// Split runs subtasks for a state of the given type as calls of t, each with a
+// view of its own. A subtask that waits begins a new batch. Those of a batch run
+// in parallel, on the state that the batches before have left.
 func (t *Task) Split(ctx context.Context, typ reflect.Type, subtasks Subtasks) (*CallUpdates, error) {
 	schema := t.env.prog.schema
 	if schema == nil {
@@ -41,15 +47,40 @@ func (t *Task) Split(ctx context.Context, typ reflect.Type, subtasks Subtasks) (
 	if err := CheckType("Split", typ, schema.Type); err != nil {
 		return nil, err
 	}
+	outcomes := make([]outcome, subtasks.Len())
+	source := t.view
+	for start := 0; start < len(outcomes); {
+		end := start + 1
+		for end < len(outcomes) && !subtasks.Waits(end) {
+			end++
+		}
+		batch := outcomes[start:end]
+		if err := t.runBatch(ctx, subtasks, start, batch, source); err != nil {
+			return nil, err
+		}
+		dropReplaced(outcomes[:start], batch)
+		if end < len(outcomes) {
+			var err error
+			source, err = t.env.values.preview(source, writesOf(batch))
+			if err != nil {
+				return nil, err
+			}
+		}
+		start = end
+	}
+	return &CallUpdates{t.env, outcomes}, nil
+}
+
+// runBatch runs one subtask for each outcome, from the subtask first on.
+func (t *Task) runBatch(ctx context.Context, subtasks Subtasks, first int, outcomes []outcome, source state.Ptr) error {
 	type part struct {
 		unit Unit
 		task *Task
 	}
-	parts := make([]part, subtasks.Len())
-	outcomes := make([]outcome, len(parts))
+	parts := make([]part, len(outcomes))
 	remembers := t.Remembers()
 	for i := range parts {
-		name, key := subtasks.Identity(i)
+		name, key := subtasks.Identity(first + i)
 		identity := ""
 		if remembers {
 			identity = identify(name, []byte(key))
@@ -58,7 +89,7 @@ func (t *Task) Split(ctx context.Context, typ reflect.Type, subtasks Subtasks) (
 		parts[i].task = t.newCall(ctx, &parts[i].unit, identity)
 		outcomes[i].reset()
 	}
-	err := t.performAll(ctx, outcomes, func(ctx context.Context, i int) {
+	return t.performAll(ctx, outcomes, func(ctx context.Context, i int) {
 		o := &outcomes[i]
 		parts[i].task.Context = ctx
 		_, _ = perform(parts[i].task, o, func(subtask *Task) (struct{}, error) { // o has the error too
@@ -66,13 +97,35 @@ func (t *Task) Split(ctx context.Context, typ reflect.Type, subtasks Subtasks) (
 				return struct{}{}, err
 			}
 			subtask.env.events.callStarted(subtask, nil)
-			return struct{}{}, subtasks.Run(i, subtask.newScope(o, t.view))
+			return struct{}{}, subtasks.Run(first+i, subtask.newScope(o, source))
 		})
 	})
-	if err != nil {
-		return nil, err
+}
+
+func writesOf(outcomes []outcome) []state.Write {
+	var writes []state.Write
+	for i := range outcomes {
+		writes = append(writes, outcomes[i].writes...)
 	}
-	return &CallUpdates{t.env, outcomes}, nil
+	return writes
+}
+
+// dropReplaced drops the earlier writes to the fields that a later batch has
+// replaced. That batch saw them, so the two do not conflict.
+func dropReplaced(earlier, later []outcome) {
+	if len(earlier) == 0 {
+		return
+	}
+	for _, w := range writesOf(later) {
+		if !w.Overwrite && w.Field.Reducer != state.Last {
+			continue
+		}
+		isReplaced := func(old state.Write) bool { return old.Field == w.Field }
+		for i := range earlier {
+			// The task's memo may share the array.
+			earlier[i].writes = slices.DeleteFunc(slices.Clone(earlier[i].writes), isReplaced)
+		}
+	}
 }
 
 // Once calls body as an unnamed call of from, which must remember its calls,
