@@ -171,6 +171,19 @@ func TestALockedThreadDoesNotEndOtherClaims(t *testing.T) {
 	must(t, other.Append(t.Context(), letters(1, "a")))
 }
 
+func TestAFailOverThatLosesRowsLeavesNoGap(t *testing.T) {
+	t.Parallel()
+	url := testenv.Postgres(t)
+	db := mustOpen(t, url)
+	claim := mustClaim(t, db, "t")
+	must(t, claim.Append(t.Context(), letters(1, "ab")))
+	execute(t, newPool(t, url, 1), `DELETE FROM gyre_rows WHERE data = 'b'`)
+	if err := claim.Append(t.Context(), letters(3, "c")); !errors.Is(err, checkpoint.ErrClaimLost) {
+		t.Errorf("got %v, want ErrClaimLost", err)
+	}
+	wantLetters(t, db, "t", "a")
+}
+
 func TestConnectionsDropBetweenSteps(t *testing.T) {
 	network := newProxy(t, testenv.Postgres(t))
 	db := mustOpen(t, network.url)

@@ -88,7 +88,7 @@ func (p *proxy) serve(client net.Conn, address string) {
 		held = append(append(held, header...), body...)
 		switch header[0] {
 		case 'T': // the columns of a result, by which the functions that write are known
-			calls = bytes.Contains(body, []byte("is_release")) || bytes.Contains(body, []byte("tail"))
+			calls = bytes.Contains(body, []byte("passed")) || bytes.Contains(body, []byte("tail"))
 		case 'C': // a command is complete
 			changes := calls || !bytes.HasPrefix(body, []byte("SELECT")) && !bytes.HasSuffix(body, []byte(" 0\x00"))
 			losing = losing || changes && p.loseReply.Add(-1) == 0

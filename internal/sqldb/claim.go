@@ -27,6 +27,8 @@ type claim struct {
 	last     int64 // the number of the newest row
 	trimmed  bool  // whether it has trimmed the used items, which it does before using any
 	finished bool  // whether Finish has released it
+	// mayBeReleased is set if a reply to Finish was lost.
+	mayBeReleased bool
 	// unsure is the error of a write that may have taken effect all the same.
 	// The claim no longer knows the thread's last row, and can only be released.
 	unsure error
@@ -165,6 +167,14 @@ func (c *claim) lastAfter(rows []checkpoint.Row) (int64, error) {
 
 // insert adds rows in a transaction that holds the thread. After a lost reply it meets its own rows.
 func (c *claim) insert(t *tx, rows []checkpoint.Row) error {
+	// A fail-over may keep a claim and lose its latest rows. More would leave a gap.
+	stored, err := selectOne(t.ctx, t, scalar[int64], `SELECT `+lastSeq+` FROM gyre_threads WHERE base = $1`, c.base)
+	if err != nil {
+		return err
+	}
+	if stored < c.last {
+		return fmt.Errorf("%w: the database went back from row %d to row %d", checkpoint.ErrClaimLost, c.last, stored)
+	}
 	for _, row := range rows {
 		const insert = `INSERT INTO gyre_rows (key, data) VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET data = excluded.data`
 		if _, err := t.exec(insert, c.base+row.Seq, c.stored(row)); err != nil {

@@ -4,6 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gyregraph/gyre/internal/groupcommit"
@@ -103,25 +106,12 @@ func (p *postgresShortcut) write(_ context.Context, w *write) error {
 
 // writeAll gives each write of a group its outcome.
 func (p *postgresShortcut) writeAll(group []*writing) {
-	args := writeArgs(group)
-	var appended, released map[int64]bool
-	scan := func(rows *sql.Rows) error {
-		var token int64
-		var isRelease bool
-		err := rows.Scan(&token, &isRelease)
-		if isRelease {
-			released[token] = true
-		} else {
-			appended[token] = true
-		}
-		return err
-	}
+	statement, args := writeStatement(group)
+	var notAppended, notReleased tokenList
 	tries := 0
 	err := p.db.writeAs(context.Background(), bare|repeatable, func(t *tx) error {
 		tries++
-		appended = make(map[int64]bool, len(group))
-		released = map[int64]bool{}
-		return t.each(scan, `SELECT * FROM gyre_write($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`, args...)
+		return t.one(into(&notAppended, &notReleased), statement, args...)
 	})
 	for _, w := range group {
 		w.repeated = w.repeated || tries > 1
@@ -130,43 +120,76 @@ func (p *postgresShortcut) writeAll(group []*writing) {
 			continue
 		}
 		w.err = err
-		w.appended = err == nil && appended[w.claim.token]
-		w.released = err == nil && released[w.claim.token]
+		w.appended = err == nil && !slices.Contains(notAppended, w.claim.token)
+		w.released = err == nil && w.release && !slices.Contains(notReleased, w.claim.token)
 	}
 }
 
-// writeArgs returns the arguments of gyre_write.
-func writeArgs(group []*writing) []any {
-	var rows struct {
-		bases, tokens, known, seqs []int64
-		data                       [][]byte
+// writeStatement returns a query for the tokens of the writes whose rows it did not append, and
+// of those that it did not release.
+func writeStatement(group []*writing) (string, []any) {
+	const (
+		appendOnly       = `SELECT gyre_append($1, $2, $3, $4, $5, $6) AS passed, NULL`
+		appendAndRelease = `SELECT passed, gyre_release(passed, $7, $8, $9, $10, $11, $12)
+			FROM gyre_append($1, $2, $3, $4, $5, $6) AS passed`
+	)
+	if slices.ContainsFunc(group, func(w *writing) bool { return w.release }) {
+		return appendAndRelease, append(appendArgs(group), releaseArgs(group)...)
 	}
-	var releases struct {
-		bases, tokens, read []int64
-		statuses            []*string
-		dues                []*int64
-	}
+	return appendOnly, appendArgs(group)
+}
+
+func appendArgs(group []*writing) []any {
+	var bases, tokens, known, lasts, seqs []int64
+	var contents [][]byte
 	for _, w := range group {
 		c := w.claim
-		known := c.news.Known() // the same for all its rows, so that they are added all or none
+		item := c.news.Known() // the same for all its rows, so that they are added all or none
 		for _, row := range w.rows {
-			rows.bases = append(rows.bases, c.base)
-			rows.tokens = append(rows.tokens, c.token)
-			rows.known = append(rows.known, known)
-			rows.seqs = append(rows.seqs, row.Seq)
-			rows.data = append(rows.data, c.stored(row))
-		}
-		if w.release {
-			status, due := summaryArgs(w.summary)
-			releases.bases = append(releases.bases, c.base)
-			releases.tokens = append(releases.tokens, c.token)
-			releases.read = append(releases.read, c.news.Read())
-			releases.statuses = append(releases.statuses, status)
-			releases.dues = append(releases.dues, due)
+			bases = append(bases, c.base)
+			tokens = append(tokens, c.token)
+			known = append(known, item)
+			lasts = append(lasts, c.last)
+			seqs = append(seqs, row.Seq)
+			contents = append(contents, c.stored(row))
 		}
 	}
-	return []any{
-		rows.bases, rows.tokens, rows.known, rows.seqs, rows.data,
-		releases.bases, releases.tokens, releases.read, releases.statuses, releases.dues, time.Now().UnixMicro(),
+	return []any{bases, tokens, known, lasts, seqs, contents}
+}
+
+func releaseArgs(group []*writing) []any {
+	var bases, tokens, seen []int64
+	var statuses []*string
+	var dues []*int64
+	for _, w := range group {
+		if !w.release {
+			continue
+		}
+		status, due := summaryArgs(w.summary)
+		bases = append(bases, w.claim.base)
+		tokens = append(tokens, w.claim.token)
+		seen = append(seen, w.claim.news.Read())
+		statuses = append(statuses, status)
+		dues = append(dues, due)
 	}
+	return []any{bases, tokens, seen, statuses, dues, time.Now().UnixMicro()}
+}
+
+// A tokenList scans a bigint[], which arrives as text such as {1,2}.
+type tokenList []int64
+
+func (l *tokenList) Scan(value any) error {
+	var text sql.NullString
+	if err := text.Scan(value); err != nil {
+		return err
+	}
+	*l = nil
+	for _, digits := range strings.FieldsFunc(text.String, func(r rune) bool { return strings.ContainsRune("{,}", r) }) {
+		token, err := strconv.ParseInt(digits, 10, 64)
+		if err != nil {
+			return err
+		}
+		*l = append(*l, token)
+	}
+	return nil
 }

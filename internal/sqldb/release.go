@@ -23,6 +23,7 @@ func (c *claim) Finish(ctx context.Context, rows []checkpoint.Row, summary *chec
 		return nil
 	}
 	c.finished = err == nil && w.released
+	c.mayBeReleased = w.repeated
 	c.setActive(!c.finished)
 	return err
 }
@@ -44,7 +45,7 @@ func (c *claim) Release(ctx context.Context, summary *checkpoint.Summary) error 
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	w := &write{claim: c, release: true, summary: summary}
+	w := &write{claim: c, release: true, summary: summary, repeated: c.mayBeReleased}
 	var err error
 	if c.empty() {
 		err = c.removeUnused(ctx, w)
@@ -89,7 +90,7 @@ func (c *claim) removeUnused(ctx context.Context, w *write) error {
 	tries := 0
 	return c.change(ctx, bare|lazy, func(t *tx) error {
 		tries++
-		w.repeated = tries > 1 && c.claims.db.postgres
+		w.repeated = w.repeated || tries > 1 && c.claims.db.postgres
 		removed, err := t.exec(`DELETE FROM gyre_threads`+c.claims.sql.held+` AND last_item = 0`, c.base, c.token)
 		w.released = removed > 0
 		return err

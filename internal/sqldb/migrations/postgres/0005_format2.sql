@@ -33,7 +33,7 @@ CREATE TABLE gyre_inbox (
 CREATE UNIQUE INDEX gyre_inbox_lookup ON gyre_inbox (base, lookup) WHERE lookup IS NOT NULL;
 CREATE INDEX gyre_inbox_unused ON gyre_inbox (base, id, size) WHERE used_by IS NULL;
 
--- The two functions do what every run does, for many threads at once. They pass over a thread
+-- These functions do what every run does, for many threads at once. They pass over a thread
 -- that is locked or in any way unusual, and leave it to the caller's general statements.
 -- A session keeps their plans, which must therefore use the indexes however small the tables are.
 
@@ -44,7 +44,7 @@ CREATE FUNCTION gyre_claim(
 ) RETURNS TABLE (
     id bytea, epoch bigint, created bigint, updated bigint, status text, due bigint, last bigint,
     base bigint, waiting bigint, tail bytea, holder bigint
-) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 #variable_conflict use_column
 DECLARE
     expiry bigint := (date_part('epoch', clock_timestamp()) * 1e6)::bigint + lifetime;
@@ -82,47 +82,63 @@ BEGIN
 END $$;
 -- +goose StatementEnd
 
--- gyre_write appends rows and then releases claims. It does each only if the claim is alive, and the
--- inbox has no item newer than the one that the holder knows of, or has read. It returns the tokens of those that it did.
+-- gyre_append adds each row whose claim is alive and whose thread still has the holder's last row, unless the inbox
+-- has an item newer than the one that the holder knows of. It returns the tokens of the claims that it passed over.
 -- +goose StatementBegin
-CREATE FUNCTION gyre_write(
-    row_bases bigint[], row_tokens bigint[], known_items bigint[], seqs bigint[], contents bytea[],
-    release_bases bigint[], release_tokens bigint[], read_items bigint[], statuses text[], dues bigint[], moment bigint
-) RETURNS TABLE (done bigint, is_release boolean)
-LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+CREATE FUNCTION gyre_append(bases bigint[], tokens bigint[], known bigint[], lasts bigint[], seqs bigint[], contents bytea[])
+RETURNS bigint[] LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
     clock bigint := (date_part('epoch', clock_timestamp()) * 1e6)::bigint;
-    appended bigint[];
+    added integer;
 BEGIN
-    -- After a lost reply the insert meets its own rows.
-    WITH held AS (
-        SELECT given.* FROM unnest(row_bases, row_tokens, known_items, seqs, contents) AS given (base, token, known, seq, data),
-        LATERAL (
-            SELECT FROM gyre_threads t
-            WHERE t.base = given.base AND t.holder = given.token AND t.expires > clock AND t.waiting <= given.known
-            FOR KEY SHARE
-        ) AS thread
-    ), added AS (
-        INSERT INTO gyre_rows (key, data) SELECT base + seq, data FROM held
-        ON CONFLICT (key) DO UPDATE SET data = excluded.data
-    )
-    SELECT coalesce(array_agg(token), '{}') INTO appended FROM held;
-    RETURN QUERY SELECT unnest(appended), false;
+    INSERT INTO gyre_rows (key, data)
+    SELECT given.base + given.seq, given.data
+    FROM (SELECT unnest(bases), unnest(tokens), unnest(known), unnest(lasts), unnest(seqs), unnest(contents))
+        AS given (base, token, item, last, seq, data),
+    LATERAL (
+        SELECT FROM gyre_threads t
+        WHERE t.base = given.base AND t.holder = given.token AND t.expires > clock AND t.waiting <= given.item
+            AND (given.last = 0 OR (SELECT true FROM gyre_rows WHERE key = given.base + given.last))
+        FOR KEY SHARE
+    ) AS held
+    ON CONFLICT DO NOTHING;
+    GET DIAGNOSTICS added = ROW_COUNT;
+    IF added = cardinality(bases) THEN
+        RETURN '{}';
+    END IF;
+    -- A row also counts as added if a call whose reply was lost has added it.
+    RETURN ARRAY(
+        SELECT given.token FROM unnest(bases, tokens, seqs) AS given (base, token, seq)
+        WHERE (SELECT holder FROM gyre_threads t WHERE t.base = given.base) IS DISTINCT FROM given.token
+            OR (SELECT key FROM gyre_rows WHERE key = given.base + given.seq) IS NULL);
+END $$;
+-- +goose StatementEnd
 
-    FOR i IN 1 .. coalesce(cardinality(release_bases), 0) LOOP
-        CONTINUE WHEN release_tokens[i] = ANY (row_tokens) AND release_tokens[i] <> ALL (appended);
+-- gyre_release releases each claim that is alive and not excepted, unless the inbox has an item
+-- newer than the one that the holder has read. It returns the tokens of the claims that it passed over.
+-- +goose StatementBegin
+CREATE FUNCTION gyre_release(
+    excepted bigint[], bases bigint[], tokens bigint[], seen bigint[], statuses text[], dues bigint[], moment bigint
+) RETURNS bigint[] LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+DECLARE
+    clock bigint := (date_part('epoch', clock_timestamp()) * 1e6)::bigint;
+    passed bigint[] := '{}';
+BEGIN
+    FOR i IN 1 .. cardinality(bases) LOOP
         -- Without a status there is no summary to store.
-        RETURN QUERY
-            UPDATE gyre_threads SET expires = 0,
-                status = coalesce(statuses[i], status),
-                due = CASE WHEN statuses[i] IS NULL THEN due ELSE dues[i] END,
-                updated = CASE WHEN statuses[i] IS NULL THEN updated ELSE moment END
-            WHERE base = (
-                SELECT t.base FROM gyre_threads t
-                WHERE t.base = release_bases[i] AND t.holder = release_tokens[i] AND t.expires > clock AND t.waiting <= read_items[i]
-                FOR NO KEY UPDATE SKIP LOCKED)
-            RETURNING holder, true;
+        UPDATE gyre_threads SET expires = 0,
+            status = coalesce(statuses[i], status),
+            due = CASE WHEN statuses[i] IS NULL THEN due ELSE dues[i] END,
+            updated = CASE WHEN statuses[i] IS NULL THEN updated ELSE moment END
+        WHERE tokens[i] <> ALL (excepted) AND base = (
+            SELECT t.base FROM gyre_threads t
+            WHERE t.base = bases[i] AND t.holder = tokens[i] AND t.expires > clock AND t.waiting <= seen[i]
+            FOR NO KEY UPDATE SKIP LOCKED);
+        IF NOT FOUND THEN
+            passed := passed || tokens[i];
+        END IF;
     END LOOP;
+    RETURN passed;
 END $$;
 -- +goose StatementEnd
 
