@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/fogleman/gg"
+	"git.sr.ht/~sbinet/gg"
 	"github.com/go-text/typesetting/font/opentype"
 
 	"github.com/gyregraph/gyre"
@@ -93,7 +93,8 @@ func (c canvas) arrow(a arrow) {
 
 func (c canvas) label(l label) {
 	for _, g := range l.glyphs {
-		left, baseline := l.centre.x-l.width/2+g.origin.x, l.baseline()-g.origin.y
+		left := l.centre.x - l.width/2 + g.origin.x
+		baseline := l.baseline() - g.origin.y
 		for _, segment := range g.outline.Segments {
 			var p [3]point
 			for i, arg := range segment.Args {
