@@ -22,18 +22,21 @@ const letters = `\p{Latin}\p{Greek}\p{Cyrillic}`
 // So a pattern cannot open with \b. Its first group is what comes before, and stays.
 var (
 	email  = regexp.MustCompile(`(\\[nrt])?[` + letters + `\d._%+-]+@(?:[` + letters + `\d-]+\.)+[` + letters + `]{2,}`)
-	groups = regexp.MustCompile(`\d+(?:[ -]\d+)*`)
+	groups = regexp.MustCompile(`\d+(?:[ .-]\d+)*`)
 	phone  = regexp.MustCompile(`(^|\D)(?:\+[1-9](?:[ .()-]{0,2}\d){7,14}|(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4}\b)`)
 	ip     = regexp.MustCompile(`(?:[[:xdigit:]]{0,4}:){2,7}(?:\d+\.\d+\.\d+\.\d+|[[:xdigit:]]{1,4})|\d+(?:\.\d+){3,}`)
 )
 
-const decimal = "0123456789"
+const (
+	decimal    = "0123456789"
+	separators = " .-" // between groups of digits
+)
 
 // Where each pattern can match.
 var (
 	emailRuns = runsOf("@", 1, func(c byte) bool { return c > ' ' && c != '"' })
 	phoneRuns = runsOf(decimal, 8, among("+ .()-"))
-	cardRuns  = runsOf(decimal, shortestCard, among(" -"))
+	cardRuns  = runsOf(decimal, shortestCard, among(separators))
 	ipRuns    = runsOf(".:", 2, among(decimal+"abcdefABCDEF"))
 )
 
@@ -64,56 +67,77 @@ func hideAddress(match string) string {
 	return "[ip]"
 }
 
-const shortestCard, longestCard = 13, 19
+// The digits of a card's number.
+const (
+	shortestCard = 13
+	longestCard  = 19
+	cardGroup    = 4
+)
 
 // CardNumber replaces payment card numbers with [card]: 13 to 19 digits, in one
-// group or several, that start as a card's do and pass the Luhn check.
+// group or several, that start as a card's do and pass the Luhn check. The
+// digits of a decimal number, such as a score, are left alone.
 func CardNumber(text string) string {
 	return cardRuns.replace(text, func(run string) string { return groups.ReplaceAllStringFunc(run, hideCards) })
 }
 
 // hideCards takes groups of digits, since other numbers, such as an expiry
 // date, may stand right beside a card's.
-func hideCards(rest string) string {
+func hideCards(text string) string {
 	var out strings.Builder
-	for rest != "" {
-		if n := cardLength(rest); n > 0 {
+	for at := 0; at < len(text); {
+		if end := cardEnd(text, at); end > at {
 			out.WriteString("[card]")
-			rest = rest[n:]
+			at = end
 		}
-		n := strings.IndexAny(rest, " -") + 1
-		if n == 0 {
-			n = len(rest)
-		}
-		out.WriteString(rest[:n])
-		rest = rest[n:]
+		next := min(groupEnd(text, at)+1, len(text))
+		out.WriteString(text[at:next])
+		at = next
 	}
 	return out.String()
 }
 
-// cardLength returns the length of the longest run of whole groups at the start
-// of text that is a card's number, or 0.
-func cardLength(text string) int {
-	if text[0] < '2' || text[0] > '6' {
-		return 0
+// cardEnd returns the end of the longest run of whole groups from start on that
+// is a card's number, or start if there is none.
+func cardEnd(text string, start int) int {
+	found := start
+	if text[start] < '2' || text[start] > '6' {
+		return found
 	}
-	length := 0
 	digits := make([]byte, 0, longestCard)
-	for i := 0; i < len(text) && len(digits) < longestCard; i++ {
-		if !isDigit(text[i]) {
-			continue
+	for at := start; at < len(text); {
+		end := groupEnd(text, at)
+		pointBefore := at > 0 && text[at-1] == '.'
+		pointAfter := end < len(text) && text[end] == '.'
+		// Beside a point a group is part of a decimal number, unless it is
+		// written as on a card, as in the list item "1.4111 1111 1111 1111".
+		if (pointBefore || pointAfter) && end-at != cardGroup || len(digits)+end-at > longestCard {
+			break
 		}
-		digits = append(digits, text[i]-'0')
-		if endsGroup := i+1 == len(text) || !isDigit(text[i+1]); endsGroup && len(digits) >= shortestCard && luhn(digits) {
-			length = i + 1
+		digits = append(digits, text[at:end]...)
+		if len(digits) >= shortestCard && luhn(digits) {
+			found = end
 		}
+		if pointAfter {
+			break
+		}
+		at = end + 1
 	}
-	return length
+	return found
+}
+
+// groupEnd returns the end of the digits that start at an offset.
+func groupEnd(text string, at int) int {
+	for at < len(text) && isDigit(text[at]) {
+		at++
+	}
+	return at
 }
 
 func luhn(digits []byte) bool {
 	sum := 0
-	for i, d := range digits {
+	for i, digit := range digits {
+		d := digit - '0'
 		if (len(digits)-i)%2 == 0 {
 			d = d*2%10 + d/5
 		}

@@ -19,17 +19,22 @@ import (
 
 func TestDetectors(t *testing.T) {
 	for text, want := range map[string]string{
-		"Mail ada.l+x@mail.example.co.uk.":           "Mail [email].",
-		"José <josé@bücher.example>":                 "José <[email]>",
-		"请写信给ada@example.com谢谢":                      "请写信给[email]谢谢",
-		`{"to":"a\nada@example.com\n555-010-0199"}`:  `{"to":"a\n[email]\n[phone]"}`,
-		"4111 1111 1111 1111 12 28":                  "[card] 12 28",
-		"no. 7 4111-1111-1111-1111, 378282246310005": "no. 7 [card], [card]",
-		"+44 20 7946 0958 or (555) 010-0199":         "[phone] or [phone]",
-		"from 192.0.2.1, 2001:db8::1.":               "from [ip], [ip].",
-		"order 4111111111111112 at 1700000000004":    "",
-		"2027-01-02 12:30:45 v1.2.3.4.5 a@b @c":      "",
-		"1+12345678 is 12345679":                     "",
+		"Mail ada.l+x@mail.example.co.uk.":            "Mail [email].",
+		"José <josé@bücher.example>":                  "José <[email]>",
+		"请写信给ada@example.com谢谢":                       "请写信给[email]谢谢",
+		`{"to":"a\nada@example.com\n555-010-0199"}`:   `{"to":"a\n[email]\n[phone]"}`,
+		"4111 1111 1111 1111 12 28":                   "[card] 12 28",
+		"no. 7 4111-1111-1111-1111, 378282246310005":  "no. 7 [card], [card]",
+		"+44 20 7946 0958 or (555) 010-0199":          "[phone] or [phone]",
+		"from 192.0.2.1, 2001:db8::1.":                "from [ip], [ip].",
+		"order 4111111111111112 at 1700000000004":     "",
+		"2027-01-02 12:30:45 v1.2.3.4.5 a@b @c":       "",
+		`{"score":0.5168804691962643}`:                "",
+		"5168804691962643.25 -0.5168804691962643e-3":  "",
+		"[0.516880469196264 3.5]":                     "",
+		"1.4111 1111 1111 1111. No.4111111111111111.": "1.[card]. No.[card].",
+		"0.25 4111111111111111 9.99":                  "0.25 [card] 9.99",
+		"1+12345678 is 12345679":                      "",
 	} {
 		if got := middleware.IPAddress(middleware.Phone(middleware.CardNumber(middleware.Email(text)))); got != cmp.Or(want, text) {
 			t.Errorf("%s became %s", text, got)

@@ -13,9 +13,11 @@ type runFinder struct {
 func runsOf(marks string, enough int, joins func(byte) bool) *runFinder {
 	f := &runFinder{enough: enough}
 	for c := range 256 {
-		if among(marks)(byte(c)) {
-			f.mark[c], f.inside[c] = 1, 1
-		} else if joins(byte(c)) {
+		isMark := among(marks)(byte(c))
+		if isMark {
+			f.mark[c] = 1
+		}
+		if isMark || joins(byte(c)) {
 			f.inside[c] = 1
 		}
 	}
@@ -30,10 +32,12 @@ func among(set string) func(byte) bool {
 // tells a pattern whether a word ends there.
 func (f *runFinder) replace(text string, change func(string) string) string {
 	var out strings.Builder
-	copied, marks := 0, 0
+	copied := 0 // how much of text is in out
+	marks := 0  // in the run so far
 	for i := 0; i < len(text); i++ {
-		// Sums, since a branch on each byte would be mispredicted in ids and hashes.
-		if marks = (marks + f.mark[text[i]]) & -f.inside[text[i]]; marks < f.enough {
+		// A byte outside any run sets the count back to zero.
+		marks = (marks + f.mark[text[i]]) * f.inside[text[i]]
+		if marks < f.enough {
 			continue
 		}
 		start := i
@@ -43,7 +47,8 @@ func (f *runFinder) replace(text string, change func(string) string) string {
 		for i < len(text)-1 && f.inside[text[i]] == 1 {
 			i++
 		}
-		if run, changed := text[start:i+1], change(text[start:i+1]); changed != run {
+		run := text[start : i+1]
+		if changed := change(run); changed != run {
 			out.WriteString(text[copied:start])
 			out.WriteString(changed)
 			copied = i + 1
