@@ -29,9 +29,10 @@ type Config struct {
 	// the name of a tool that the agent already has is left out.
 	MoreTools func(context.Context) (tool.Set, error)
 
-	// MaxTokens and Temperature go into every [chat.Request].
+	// MaxTokens, Temperature and Options go into every [chat.Request].
 	MaxTokens   int
 	Temperature *float64
+	Options     []chat.Options
 
 	// Middleware wraps the calls, the first one outermost.
 	Middleware []Middleware

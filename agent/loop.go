@@ -37,6 +37,7 @@ func newLoop[S any, P StatePointer[S]](config Config) (*loop[S, P], error) {
 			Tools:       slices.Clip(tools.Specs()),
 			MaxTokens:   config.MaxTokens,
 			Temperature: config.Temperature,
+			Options:     slices.Clip(config.Options),
 		},
 		wrapped:       slices.ContainsFunc(config.Middleware, func(m Middleware) bool { return m.Model != nil }),
 		maxModelCalls: cmp.Or(config.MaxModelCalls, defaultMaxModelCalls),

@@ -27,6 +27,10 @@ type Middleware struct {
 	// the tool's [tool.MaxText].
 	Tool func(ctx context.Context, call ToolCall, next ToolFunc) (tool.Result, error)
 
+	// Filter wraps the tool itself, inside all Tool hooks and before its result is
+	// journaled, so what it takes out is stored nowhere. It must not pause.
+	Filter func(ctx context.Context, call ToolCall, next ToolFunc) (tool.Result, error)
+
 	// Round wraps all the tool calls of one reply, to share something among them
 	// through the context. It returns the update of next, to which it may add.
 	// Its error fails the run.
@@ -117,9 +121,10 @@ type (
 
 // hooks holds the hooks of some middleware, the outermost first.
 type hooks struct {
-	model []modelHook
-	tool  []toolHook
-	round []roundHook
+	model  []modelHook
+	tool   []toolHook
+	filter []toolHook
+	round  []roundHook
 }
 
 // hooksOf puts the hooks in order. Those of builtIn come between the Outermost and the rest.
@@ -139,6 +144,9 @@ func hooksOf(middleware []Middleware, builtIn ...Middleware) hooks {
 		}
 		if m.Tool != nil {
 			h.tool = append(h.tool, m.Tool)
+		}
+		if m.Filter != nil {
+			h.filter = append(h.filter, m.Filter)
 		}
 		if m.Round != nil {
 			h.round = append(h.round, m.Round)

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -23,13 +22,14 @@ const (
 )
 
 // keepWhole cuts the text of a result whose message will have this ID to limit
-// bytes, with a hint at how to read on. It returns the whole text if it did so.
-func keepWhole(result *tool.Result, id string, limit int) (whole string) {
+// bytes, with a hint at how to read on. It returns the whole text, or nil if
+// that was short enough.
+func keepWhole(result *tool.Result, id string, limit int) any {
 	text := chat.Message{Plain: result.Text, Blocks: result.Blocks}.Text()
 	if limit <= 0 || len(text) <= limit {
-		return ""
+		return nil
 	}
-	whole = strings.ToValidUTF8(text, "\uFFFD")
+	whole := strings.ToValidUTF8(text, "\uFFFD")
 	start := tool.Result{Text: whole}
 	start.Cut(limit)
 	result.Text = start.Text + window.Hint(id)
@@ -57,7 +57,10 @@ func (a readArgs) read(messages chat.Messages) (string, error) {
 	if at < 0 {
 		return "", fmt.Errorf("the conversation has no result with the id %q", a.ID)
 	}
-	whole := cmp.Or(marksOf(&messages[at]).Artifact, messages[at].Text())
+	whole := messages[at].Text()
+	if kept, ok := marksOf(&messages[at]).Artifact.(string); ok && window.HasHint(messages[at:at+1]) {
+		whole = kept
+	}
 	if a.Offset < 0 || a.Offset > len(whole) {
 		return "", fmt.Errorf("the offset must be from 0 to %d", len(whole))
 	}

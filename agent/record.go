@@ -18,18 +18,27 @@ import (
 type record struct {
 	ctx     context.Context // of the call's task
 	state   *State
+	replyID string
 	call    chat.ToolCall
 	later   []chat.ToolCall
 	journal *gyre.Journal[struct{}] // has an entry once the call has begun
 	began   bool
 }
 
-func openRecord(ctx context.Context, s *State, call chat.ToolCall, later []chat.ToolCall) (*record, error) {
+func openRecord(ctx context.Context, run *toolRun) (*record, error) {
 	journal, entries, err := gyre.OpenJournal[struct{}](ctx, "began")
 	if err != nil {
 		return nil, err
 	}
-	return &record{ctx: ctx, state: s, call: call, later: later, journal: journal, began: len(entries) > 0}, nil
+	return &record{
+		ctx:     ctx,
+		state:   run.state,
+		replyID: run.round.replyID,
+		call:    *run.call,
+		later:   run.later,
+		journal: journal,
+		began:   len(entries) > 0,
+	}, nil
 }
 
 // begin must succeed before the tool is called.
@@ -38,7 +47,7 @@ func (r *record) begin() error {
 		return nil
 	}
 	r.began = true
-	own := placeholder(r.state.latestReply(), r.call, interrupted)
+	own := placeholder(r.replyID, r.call, interrupted)
 	messages := append(chat.Messages{own}, r.notRun(r.later...)...)
 	return r.journal.Add(struct{}{}, gyre.Append(&r.state.Messages, messages...))
 }
@@ -58,7 +67,7 @@ func (r *record) notRun(calls ...chat.ToolCall) chat.Messages {
 	var messages chat.Messages
 	for _, call := range calls {
 		if r.state.placeholderFor(call) == nil {
-			messages = append(messages, placeholder(r.state.latestReply(), call, notRun))
+			messages = append(messages, placeholder(r.replyID, call, notRun))
 		}
 	}
 	return messages

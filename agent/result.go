@@ -13,8 +13,9 @@ type marks struct {
 	// EndsLoop is the result's EndLoop.
 	EndsLoop bool `json:"ends_loop,omitzero"`
 
-	// Artifact is the whole text of a result that was cut. The name is LangChain's.
-	Artifact string `json:"artifact,omitzero"`
+	// Artifact is the whole text of a result that was cut. It is LangChain's
+	// member for what a model is not sent, so other programs put any value there.
+	Artifact any `json:"artifact,omitzero"`
 
 	// Unfinished marks a placeholder, and says how far its call got.
 	Unfinished progress `json:"unfinished,omitzero"`
@@ -44,23 +45,23 @@ func (k marks) putOn(m *chat.Message) {
 	}
 }
 
-// placeholder returns the message that answers a call of reply which was left
+// placeholder returns the message that answers a call which was left
 // unfinished. It is only ever a provisional update, so it enters the conversation
 // when a new turn or an edit drops the call. If the call runs after all, its
 // result takes the placeholder's ID, and so its place.
-func placeholder(reply *chat.Message, call chat.ToolCall, got progress) chat.Message {
+func placeholder(replyID string, call chat.ToolCall, got progress) chat.Message {
 	reason := "this call did not run: the conversation moved on while it was waiting."
 	if got == interrupted {
 		reason = "this call has no result: it was interrupted, and may or may not have taken effect."
 	}
 	m := call.Failure(reason)
-	m.ID = placeholderID(reply, call)
+	m.ID = placeholderID(replyID, call)
 	marks{Unfinished: got}.putOn(&m)
 	return m
 }
 
-func placeholderID(reply *chat.Message, call chat.ToolCall) string {
-	return uuid.NewSHA1(uuid.Nil, []byte(reply.ID+"\x00"+call.ID)).String()
+func placeholderID(replyID string, call chat.ToolCall) string {
+	return uuid.NewSHA1(uuid.Nil, []byte(replyID+"\x00"+call.ID)).String()
 }
 
 func isPlaceholder(m *chat.Message) bool { return m.IsError && marksOf(m).Unfinished != "" }

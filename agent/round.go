@@ -12,35 +12,33 @@ import (
 
 // A round is the calls that one execution of the tools' node has to make.
 type round struct {
-	box   *toolbox
-	more  tool.Set // from Config.MoreTools
-	calls []chat.ToolCall
+	box     *toolbox
+	more    tool.Set // from Config.MoreTools
+	calls   []chat.ToolCall
+	replyID string // of the message that made the calls
+	ordered bool   // some calls wait for others
 }
 
-// runRound makes the calls, one batch after another, and returns the update of the node.
+// runRound makes the calls, and returns the update of the node.
 func runRound[S any, P StatePointer[S]](ctx context.Context, r *round, s *State) (gyre.Update, error) {
-	var results gyre.Update
-	for start := 0; start < len(r.calls); {
-		end := r.batchEnd(start)
-		subtasks := make([]gyre.Subtask[S], end-start)
-		for i := range subtasks {
-			call := &r.calls[start+i]
-			subtasks[i] = gyre.Subtask[S]{Name: call.Name, Key: call.ID}
-			subtasks[i].Run = func(ctx context.Context, view *S) (gyre.Update, error) {
-				run := &toolRun{round: r, call: call, later: r.calls[end:], view: view, state: P(view).agentState()}
-				return run.do(ctx)
-			}
+	subtasks := make([]gyre.Subtask[S], len(r.calls))
+	batchEnd := 0
+	for i := range r.calls {
+		call := &r.calls[i]
+		subtasks[i] = gyre.Subtask[S]{Name: call.Name, Key: call.ID}
+		if i == batchEnd {
+			subtasks[i].Wait = true
+			batchEnd = r.batchEnd(i)
 		}
-		batch, err := gyre.Split(ctx, subtasks...)
-		if err != nil {
-			return nil, err
+		later := r.calls[batchEnd:]
+		subtasks[i].Run = func(ctx context.Context, view *S) (gyre.Update, error) {
+			run := &toolRun{round: r, call: call, later: later, view: view, state: P(view).agentState()}
+			return run.do(ctx)
 		}
-		if start == 0 {
-			results = batch
-		} else {
-			results = gyre.Updates{results, batch}
-		}
-		start = end
+	}
+	results, err := gyre.Split(ctx, subtasks...)
+	if err != nil {
+		return nil, err
 	}
 	return r.tidy(s, results), nil
 }

@@ -43,6 +43,10 @@ func toolNode[S any, P StatePointer[S]](box *toolbox) gyre.NodeFunc[S] {
 			return nil, err
 		}
 		r := &round{box: box, more: more, calls: s.openCalls()}
+		if reply := s.latestReply(); reply != nil {
+			r.replyID = reply.ID
+		}
+		r.ordered = len(r.calls) > 1 && slices.ContainsFunc(r.calls, r.isOrdered)
 		if len(box.roundHooks) == 0 {
 			return runRound[S, P](ctx, r, s)
 		}
@@ -86,7 +90,7 @@ func newToolbox(tools tool.Set, h hooks) *toolbox {
 	if box.wrapped {
 		chain = append(chain, journalResult)
 	}
-	box.callTool = wrap(ToolFunc(callTool), chain)
+	box.callTool = wrap(ToolFunc(callTool), append(chain, h.filter...))
 	return box
 }
 

@@ -78,16 +78,16 @@ func (r *toolRun) dispatch(ctx context.Context, t *tool.Tool, builtIn bool) (too
 // open chooses the ID of the result, and opens the call's record if it needs one.
 func (r *toolRun) open(ctx context.Context, t *tool.Tool) (err error) {
 	earlier := r.state.placeholderFor(*r.call)
-	mayWait := r.round.box.wrapped || t != nil && (t.Ordered() || t.MayNeedApproval(ctx))
-	if earlier == nil && !mayWait && len(r.later) == 0 {
+	mayWait := r.round.box.wrapped || r.round.ordered || t != nil && t.MayNeedApproval(ctx)
+	if earlier == nil && !mayWait {
 		r.id = uid.New()
 		return nil
 	}
-	r.id = placeholderID(r.state.latestReply(), *r.call)
+	r.id = placeholderID(r.round.replyID, *r.call)
 	if earlier != nil {
 		r.id = earlier.ID
 	}
-	r.record, err = openRecord(ctx, r.state, *r.call, r.later)
+	r.record, err = openRecord(ctx, r)
 	return err
 }
 

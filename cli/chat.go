@@ -205,6 +205,7 @@ func (c *conversation) run(ctx context.Context, in input, answers ...gyre.RunOpt
 		return err
 	}
 	c.conclude(state)
+	showTotals(c.log, state)
 	return c.replies.err
 }
 

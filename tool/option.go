@@ -22,6 +22,7 @@ func (t *Tool) MaxText() int { return t.maxText }
 // Ordered is for a tool whose effects depend on their order, such as one that
 // writes files. An agent runs such a call alone: after the calls that the model
 // made before it, and before those that it made later, which a pause holds back.
+// Each of them sees what the calls before it wrote to the state.
 func Ordered() Option { return func(t *Tool) { t.ordered = true } }
 
 // Ordered reports whether the tool has the option [Ordered].

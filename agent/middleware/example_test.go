@@ -46,6 +46,29 @@ func ExampleApprove() {
 	// Done. <nil>
 }
 
+func ExampleLimit() {
+	reply := chat.Assistant("Hello.")
+	reply.Response = &chat.Response{Usage: chat.Usage{Input: 10_000, Output: 1000}}
+	model := chattest.New(reply)
+
+	type State struct {
+		agent.State
+		middleware.Spending
+		middleware.UsageReport
+	}
+	limit := middleware.Limit(middleware.Limits{
+		Prices: chat.Prices{"my-model": {Input: 3, CacheRead: 0.3, Output: 15}}, // for a million tokens
+		Thread: middleware.Counts{Cost: 5},
+	})
+	graph, err := agent.New[State](agent.Config{Model: namedModel{model, "my-model"}, Middleware: []agent.Middleware{limit}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	out, err := graph.Invoke(context.Background(), agent.Ask[State]("Hi."))
+	fmt.Println(out.Usage.Total().Cost, err)
+	// Output: 0.045 <nil>
+}
+
 func Example() {
 	model, spare := chattest.New(chat.Assistant("Noted.")), chattest.New()
 

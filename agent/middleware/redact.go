@@ -16,7 +16,7 @@ import (
 // Redact replaces personal data with placeholders such as [email] before the
 // model reads it. With no detectors it uses [Email], [CardNumber] and [Phone].
 //
-// Tool results are redacted before they enter the conversation. Other messages,
+// Tool results are redacted before they are stored. Other messages,
 // system messages aside, are redacted when they are next sent, and replaced in
 // the state; earlier checkpoints hold the original. Images, files and reasoning
 // are not read. Wherever Redact is listed, the models of other middleware, such
@@ -26,7 +26,8 @@ func Redact(detectors ...Detector) agent.Middleware {
 	if len(r) == 0 {
 		r = redactor{Email, CardNumber, Phone}
 	}
-	return agent.Middleware{Model: r.wrapModel, Tool: r.wrapTool, Outermost: true}
+	// The Filter gets what tools return, and the Tool hook what other middleware adds.
+	return agent.Middleware{Model: r.wrapModel, Tool: r.wrapTool, Filter: r.wrapTool, Outermost: true}
 }
 
 type redactor []Detector

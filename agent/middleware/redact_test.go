@@ -1,10 +1,13 @@
 package middleware_test
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,6 +17,7 @@ import (
 	"github.com/gyregraph/gyre/agent/middleware"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
+	"github.com/gyregraph/gyre/sqlite"
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -90,5 +94,28 @@ func TestRedactComesBeforeOtherModels(t *testing.T) {
 	agenttest.Expect(t, out.Messages, err, "[email] | ok")
 	if seen := fmt.Sprint(picker.Requests()); strings.Contains(seen, "ann@") || !strings.Contains(seen, "[email]") {
 		t.Errorf("the picker read %s", seen)
+	}
+}
+
+func TestARedactedResultIsStoredNowhere(t *testing.T) {
+	find := agenttest.Simple("find", func(context.Context) (string, error) { return "bob@example.com", nil })
+	fail := agenttest.Simple("fail", func(context.Context) (string, error) { return "", errors.New("no eve@example.com") })
+	path := filepath.Join(t.TempDir(), "threads.db")
+	db, err := sqlite.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := agent.Config{Model: chattest.New(agenttest.Calls("find", "", "fail", ""), ok), Tools: tool.Set{find, fail}, Middleware: use(middleware.Redact())}
+	graph, err := agent.New[state](config, gyre.WithSaver(db))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = graph.Thread("t").Invoke(t.Context(), say("go"))
+	if err := errors.Join(err, db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	stored, err := os.ReadFile(path)
+	if err != nil || bytes.Contains(stored, []byte("@example.com")) || !bytes.Contains(stored, []byte("[email]")) {
+		t.Errorf("the file has an address, or no placeholder (%v)", err)
 	}
 }
