@@ -3,7 +3,9 @@
 package codec
 
 import (
+	"bytes"
 	stdjson "encoding/json"
+	"reflect"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,5 +37,17 @@ func Marshal(v any) ([]byte, error) { return json.Marshal(v, Options) }
 // Unmarshal decodes stored data, ignoring members that v lacks.
 func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v, Options) }
 
-// UnmarshalStrict decodes input, in which a member that v lacks is a mistake.
-func UnmarshalStrict(data []byte, v any) error { return json.Unmarshal(data, v, strict) }
+// UnmarshalStrict decodes input into the zero value that v points at. A member
+// that v lacks is a mistake, and an integer may be spelled as 3.0.
+func UnmarshalStrict(data []byte, v any) error {
+	err := json.Unmarshal(data, v, strict)
+	if err == nil {
+		return nil
+	}
+	respelled := RespellWhole(data)
+	if bytes.Equal(respelled, data) {
+		return err
+	}
+	reflect.ValueOf(v).Elem().SetZero()
+	return json.Unmarshal(respelled, v, strict)
+}

@@ -69,7 +69,7 @@ func (d *Decoder[T]) validate(data []byte) (T, error) {
 	if err := Validate(d.validator, tree); err != nil {
 		return zero, err
 	}
-	if err := json.Unmarshal(respellWhole(data), &v, exact); err != nil {
+	if err := json.Unmarshal(codec.RespellWhole(data), &v, exact); err != nil {
 		return zero, err
 	}
 	return v, nil

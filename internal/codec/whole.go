@@ -1,4 +1,4 @@
-package shape
+package codec
 
 import (
 	"bytes"
@@ -12,9 +12,9 @@ import (
 // shortNumber matches the numbers that are cheap to work out exactly.
 var shortNumber = regexp.MustCompile(`^-?\d{1,20}(\.\d{1,20})?([eE][+-]?\d{1,2})?$`)
 
-// respellWhole returns valid JSON with whole numbers such as 7.0 spelled as 7.
+// RespellWhole returns valid JSON with whole numbers such as 7.0 spelled as 7.
 // They are integers to a schema, but not to Go. No number changes its value.
-func respellWhole(data []byte) []byte {
+func RespellWhole(data []byte) []byte {
 	var out []byte
 	copied := 0
 	for dec := jsontext.NewDecoder(bytes.NewBuffer(data)); ; {
