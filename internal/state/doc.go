@@ -23,8 +23,9 @@
 // all that it didn't. Three rules make that safe.
 //
 //   - What a view can reach never changes. A reducer that would change a map or
-//     an item copies the container first. [Schema.Changed] catches user code
-//     that breaks the rule.
+//     an item copies the container first. User code that breaks the rule is
+//     caught by [Schema.Changed] if it assigns to a view's field, and by the
+//     store's fingerprints if it reaches further in (watch.go).
 //   - No list in a state has spare capacity, so an append in user code always
 //     copies. The store alone remembers the room behind a list, and grows the
 //     list into it (backing.go).

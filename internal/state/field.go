@@ -137,7 +137,7 @@ func (f *Field) Hidden() bool { return f.Private || f.Unsaved }
 // IsList reports whether the field is a slice.
 func (f *Field) IsList() bool { return f.Type.Kind() == reflect.Slice }
 
-// item returns the layout of a list's items.
+// item returns the layout of a list's items, or of a map's values.
 func (f *Field) item() *layout { return f.layout.refs[0].elem() }
 
 // IsZero reports whether value is the zero value.

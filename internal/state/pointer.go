@@ -27,6 +27,8 @@ func (p Ptr) IsNil() bool { return p.p == nil }
 
 func (p Ptr) add(offset uintptr) Ptr { return Ptr{unsafe.Add(p.p, offset)} }
 
+func (p Ptr) address() uint64 { return uint64(uintptr(p.p)) }
+
 func (p Ptr) bytes(size uintptr) []byte { return unsafe.Slice((*byte)(p.p), size) }
 
 // value returns what p points at as a settable value of type t.

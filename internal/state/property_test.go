@@ -104,11 +104,17 @@ func replay(t *testing.T, old reflect.Value, changes []Change) reflect.Value {
 // state to its new one, and that it leaves the old one alone.
 func checkSteps(t *testing.T, g generator, store *Store) {
 	f := store.Schema.Fields[0]
+	follower, _ := storeOf(t, f.Type, f.tag)
+	follower.Watch()
+	store.Watch()
 	for range 6 {
 		old := box(f.In(store.Current).value(f.Type)).value(f.Type)
 		before := plainCopy(old)
 		var changes []Change
 		stage(t, store, &changes, g.value(f.Type), g.value(f.Type))
+		if store.CheckStep() != nil {
+			t.Errorf("%#v seems to have been changed in place", old)
+		}
 		store.Commit()
 		now := f.In(store.Current).value(f.Type)
 		if got := replay(t, before, changes); !equal(got, now) {
@@ -117,6 +123,13 @@ func checkSteps(t *testing.T, g generator, store *Store) {
 		if !equal(old, before) || hasRoom(now) {
 			t.Errorf("%#v became %#v, on the way to %#v", before, old, now)
 		}
+		err := follower.Replay(changes)
+		if got := f.In(follower.Current).value(f.Type); err != nil || !equal(got, now) || hasRoom(got) {
+			t.Errorf("from %#v to %#v, replaying gives %#v: %v", before, now, got, err)
+		}
+	}
+	if store.CheckAll() != nil || follower.CheckAll() != nil {
+		t.Error("a fingerprint was not kept up")
 	}
 }
 

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,13 +21,15 @@ type Store struct {
 	// Culprit is the index of the write that made Stage fail or panic.
 	Culprit int
 
-	slots []slot // by field
-	stage uint64 // counts the calls of Stage
+	slots   []slot // by field
+	stage   uint64 // counts the calls of Stage
+	spoiled *Field
 }
 
 // A slot is what a Store knows of one field.
 type slot struct {
 	backing *backing // of a list that has been appended to
+	watch   watch
 	staging
 }
 
@@ -37,6 +40,8 @@ type staging struct {
 	last        int32  // the index of the field's last write
 	owned       bool   // the staged value shares nothing with views
 	needsDiff   bool   // only comparing the values tells what changed
+	replaced    bool   // the staged value is more than the old one with items or entries added
+	nextWatch   watch
 }
 
 // Init makes the store hold the defaults.
@@ -64,20 +69,40 @@ func (s *Store) Preview(base Ptr, writes []Write) (Ptr, error) {
 	return preview.Staged, err
 }
 
-// Borrow lets a list that was taken from another store grow where it is.
+// Borrow says that a field has the value of another store's. A list can then grow
+// where it is, and the other store goes on checking what it lent.
 func (s *Store) Borrow(f *Field, from *Store, source *Field) {
-	s.slots[f.index].backing = from.slots[source.index].backing
+	field := &s.slots[f.index]
+	lender := &from.slots[source.index]
+	field.backing = lender.backing
+	field.watch = watch{active: lender.watch.active, print: lender.watch.print, borrowed: true, lent: lender.watch.print}
 }
 
 // Commit makes the staged state the current one.
-func (s *Store) Commit() { s.Current, s.Staged = s.Staged, s.Current }
+func (s *Store) Commit() {
+	s.Current, s.Staged = s.Staged, s.Current
+	for _, f := range s.Schema.watched {
+		if field := &s.slots[f.index]; field.stage == s.stage {
+			field.watch = field.nextWatch
+		}
+	}
+}
+
+// Decode sets fields of the current state as [Schema.Decode] does.
+func (s *Store) Decode(values map[string]json.RawMessage) (unknown map[string]json.RawMessage, err error) {
+	for name := range values {
+		if f := s.Schema.Named(name); f != nil {
+			s.slots[f.index] = slot{}
+		}
+	}
+	return s.Schema.Decode(s.Current, values)
+}
 
 // Stage works out the state after one step's writes, in place of whatever was
 // staged before. If changes is not nil the writes must be encoded, and what
 // they did to the saved fields is appended to it.
 func (s *Store) Stage(writes []Write, changes *[]Change) error {
-	s.stage++
-	s.Schema.Assign(s.Staged, s.Current)
+	s.beginStage()
 	if err := s.survey(writes); err != nil {
 		return err
 	}
@@ -94,17 +119,29 @@ func (s *Store) Stage(writes []Write, changes *[]Change) error {
 			return err
 		}
 	}
+	s.watchStaged()
 	return nil
+}
+
+func (s *Store) beginStage() {
+	s.stage++
+	s.Schema.Assign(s.Staged, s.Current)
+}
+
+// touch returns the slot of a field that this stage writes.
+func (s *Store) touch(f *Field) *slot {
+	field := &s.slots[f.index]
+	if field.stage != s.stage {
+		field.staging = staging{stage: s.stage, replacement: -1, nextWatch: field.watch}
+	}
+	return field
 }
 
 // survey finds the last write to each field, and the only one that may replace it.
 func (s *Store) survey(writes []Write) error {
 	for i := range writes {
 		w := &writes[i]
-		field := &s.slots[w.Field.index]
-		if field.stage != s.stage {
-			field.staging = staging{stage: s.stage, replacement: -1}
-		}
+		field := s.touch(w.Field)
 		field.last = int32(i)
 		if !w.replaces() {
 			continue
@@ -140,6 +177,7 @@ func (s *Store) apply(writes []Write, i int) (edit, error) {
 	replacement := int(field.replacement)
 	if i == replacement {
 		w.Field.Set(dst, w.Value)
+		field.replaced = true
 		return edit{op: Set}, nil
 	}
 	// An overwrite outranks all but its own task's later writes.
@@ -192,15 +230,23 @@ func (s *slot) merge(f *Field, dst, delta Ptr) edit {
 	if entries.Len() == 0 {
 		return edit{}
 	}
-	if !s.owned {
-		cloneMap(f.Type, dst)
-		s.owned = true
+	s.ownMap(f, dst)
+	if s.nextWatch.active && !s.replaced {
+		s.nextWatch.print.merge(f, dst, delta)
 	}
 	putAll(dst.value(f.Type), entries)
 	if !f.codec.Container {
 		s.needsDiff = true
 	}
 	return edit{op: Put}
+}
+
+// ownMap copies the staged map, unless this stage has done so already.
+func (s *slot) ownMap(f *Field, dst Ptr) {
+	if !s.owned {
+		cloneMap(f.Type, dst)
+		s.owned = true
+	}
 }
 
 // callReducer hands a custom reducer copies, which it may change or keep.
@@ -210,6 +256,7 @@ func (s *slot) callReducer(f *Field, dst, delta Ptr) error {
 		s.owned = true
 	}
 	s.needsDiff = true
+	s.replaced = true
 	err := f.custom(dst, f.Copy(delta))
 	f.Set(dst, f.clipNested(dst))
 	return err
@@ -224,6 +271,7 @@ func (s *slot) append(f *Field, list, items *slice) (edit, error) {
 	s.backing = grown
 	if !appended {
 		s.needsDiff = true
+		s.replaced = true
 		return edit{}, f.keyed.rebuild(Of(list), Of(items))
 	}
 	if !f.codec.Container {

@@ -231,7 +231,7 @@ func TestFollowingGivesWhatLoadingDoes(t *testing.T) {
 	}
 	early := must(LoadUpTo(t.Context(), c.saver, c.id, 3))
 	fork := &Checkpoint{ID: NewID(time.Now(), c.head().Last+1), Parent: early.Graph.Checkpoint.ID}
-	c.store(new(c.head().Writer()), &Record{Seq: fork.ID.seq(), Checkpoint: fork})
+	c.store(new(c.head().Writer()), &Record{Seq: fork.ID.Seq(), Checkpoint: fork})
 	c.say("2", "on the fork", false)
 	follow()
 

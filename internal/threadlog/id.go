@@ -36,8 +36,8 @@ func NewID(now time.Time, seq int64) ID {
 	return id
 }
 
-// seq returns the number of the checkpoint's row.
-func (id ID) seq() int64 {
+// Seq returns the number of the checkpoint's row.
+func (id ID) Seq() int64 {
 	high := lowest(highSeqBits, binary.BigEndian.Uint64(id[:8]))
 	low := lowest(lowSeqBits, binary.BigEndian.Uint64(id[8:])>>randomBits)
 	return int64(high<<lowSeqBits | low)

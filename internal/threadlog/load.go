@@ -143,7 +143,7 @@ func (l *loader) gather(ctx context.Context, before int64, from ID) error {
 		}
 		l.entries = append(l.entries, e)
 		l.blobs.add(e.blobs)
-		if e.atRoot() && (from.IsZero() || e.Seq <= from.seq()) {
+		if e.atRoot() && (from.IsZero() || e.Seq <= from.Seq()) {
 			l.link(e.Checkpoint)
 		}
 		if l.wanted == 0 && l.missing == 0 {

@@ -30,7 +30,7 @@ func prune(ctx context.Context, saver checkpoint.Saver, claim checkpoint.Claim, 
 	changed := map[int64]*Record{oldest.Seq: oldest}
 	for _, loaded := range kept {
 		parent := loaded.Graph.Checkpoint.Parent
-		if !parent.IsZero() && parent.seq() < oldest.Seq {
+		if !parent.IsZero() && parent.Seq() < oldest.Seq {
 			loaded.rebase()
 			changed[loaded.record.Seq] = loaded.record
 		}

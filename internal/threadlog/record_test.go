@@ -97,7 +97,7 @@ func TestEveryFieldRoundTrips(t *testing.T) {
 func TestIDHoldsItsRow(t *testing.T) {
 	for _, seq := range []int64{1, 1 << 20, 1<<20 - 1, math.MaxUint32} {
 		id, parsed := NewID(time.Now(), seq), ID{}
-		if err := parsed.UnmarshalText([]byte(id.String())); err != nil || parsed != id || id.seq() != seq || id.String()[14] != '7' {
+		if err := parsed.UnmarshalText([]byte(id.String())); err != nil || parsed != id || id.Seq() != seq || id.String()[14] != '7' {
 			t.Errorf("row %d gives %v", seq, id)
 		}
 	}

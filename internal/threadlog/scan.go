@@ -202,11 +202,11 @@ func (s *scanner) newestFirst(ctx context.Context) iter.Seq2[entry, error] {
 // root checkpoint. That is the next root checkpoint's row, or else the newest.
 func (s *scanner) journalEnd(ctx context.Context, id ID) (int64, error) {
 	var last int64
-	for e, err := range entries(s.rowsBetween(ctx, id.seq(), pastEnd)) {
+	for e, err := range entries(s.rowsBetween(ctx, id.Seq(), pastEnd)) {
 		if err != nil {
 			return 0, err
 		}
-		isFirst := e.Seq == id.seq()
+		isFirst := e.Seq == id.Seq()
 		if isFirst && (!e.atRoot() || e.Checkpoint.ID != id) {
 			break
 		}

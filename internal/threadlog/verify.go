@@ -24,7 +24,7 @@ func (r *Record) verify(format int, intact bool, readErr error) error {
 		return fmt.Errorf("%w%s", readErr, r.holding())
 	case !intact:
 		return fmt.Errorf("its checksum is wrong%s", r.holding())
-	case c != nil && (c.ID.seq() != r.Seq || c.Parent.seq() >= r.Seq):
+	case c != nil && (c.ID.Seq() != r.Seq || c.Parent.Seq() >= r.Seq):
 		return errors.New("its checkpoint's ids do not fit its number")
 	}
 	return nil
