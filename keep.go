@@ -8,6 +8,7 @@ import (
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/engine"
+	"github.com/gyregraph/gyre/internal/state"
 )
 
 type keeperKey struct{}
@@ -39,22 +40,30 @@ func (k *keeper) json() (data []byte) {
 func (k *keeper) changes() pieces {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	changed := pieces{}
 	if k.value == nil {
-		return changed
+		return nil
 	}
-	rest := k.value
-	for i := 0; len(rest) > 0 || k.stored[i] != ""; i++ {
-		n := min(len(rest), pieceSize)
-		for n < len(rest) && !utf8.RuneStart(rest[n]) {
-			n++
+	changed, gone := state.DiffMaps(k.stored, cut(k.value))
+	for i := range gone {
+		if k.stored[i] != "" {
+			changed[i] = ""
 		}
-		if string(rest[:n]) != k.stored[i] {
-			changed[i] = string(rest[:n])
-		}
-		rest = rest[n:]
 	}
 	return changed
+}
+
+// cut cuts JSON into pieces, each of whole characters.
+func cut(data []byte) pieces {
+	all := pieces{}
+	for len(data) > 0 {
+		n := min(len(data), pieceSize)
+		for n < len(data) && !utf8.RuneStart(data[n]) {
+			n++
+		}
+		all[len(all)] = string(data[:n])
+		data = data[n:]
+	}
+	return all
 }
 
 func keeperOf(ctx context.Context) (*keeper, error) {

@@ -176,6 +176,9 @@ func (c *cursor) apply(writes []state.Write, from string) error {
 	if err := c.stage(writes); err != nil {
 		return err
 	}
+	if f := c.env.values.CheckStep(); f != nil {
+		return changedInPlace(f, "")
+	}
 	c.recorder.addEffects(from)
 	c.env.values.Commit()
 	c.env.values.ahead = true
@@ -186,6 +189,9 @@ func (c *cursor) apply(writes []state.Write, from string) error {
 // thread stores both. alone is the step's only task, if its result is not stored yet.
 func (c *cursor) commitStep(alone *Task) error {
 	v := c.env.values
+	if f := v.CheckStep(); f != nil {
+		return changedInPlace(f, c.stepName())
+	}
 	if c.recorder != nil {
 		c.recorder.endStep(c.planner.Tasks)
 	}

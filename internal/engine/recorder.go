@@ -272,6 +272,9 @@ func (r *recorder) base() (*threadlog.Base, error) {
 	if !needed && v.replay <= replayFactor*v.size+replaySlack {
 		return nil, nil
 	}
+	if f := v.CheckAll(); f != nil { // the base would store the change
+		return nil, changedInPlace(f, "")
+	}
 	base, err := r.encodeState(needed)
 	if err != nil {
 		return nil, err
@@ -301,7 +304,7 @@ func (r *recorder) encodeState(readBack bool) (_ *threadlog.Base, err error) {
 		return nil, fatalError{err}
 	}
 	if readBack {
-		if _, err := p.schema.Decode(v.Current, base.Values); err != nil {
+		if _, err := v.Decode(base.Values); err != nil {
 			return nil, fatalError{err}
 		}
 	}

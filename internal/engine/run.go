@@ -84,6 +84,11 @@ func (r *run) start(input []state.Write) error {
 // loop takes steps until none is left, or something stops the run. If
 // passBreakpoint is set, a breakpoint before the first step does not hold it.
 func (r *run) loop(passBreakpoint bool) error {
+	err := r.takeSteps(passBreakpoint)
+	return r.env.values.checked(err)
+}
+
+func (r *run) takeSteps(passBreakpoint bool) error {
 	c := &r.cursor
 	for steps := 0; ; passBreakpoint = false {
 		// The step that applies the input does not count, and is never drained.

@@ -13,6 +13,7 @@ func (r *run) takeStep() error {
 	if !r.resumed { // else the outcomes of its finished tasks were restored
 		c.resetOutcomes()
 	}
+	r.env.values.Watch()
 	var alone *Task
 	if len(c.outcomes) == 1 && !c.outcomes[0].done {
 		alone = r.runAlone()

@@ -107,9 +107,10 @@ func (t Thread) hold(ctx context.Context, config *RunConfig, work func(*run, ent
 	if enterErr != nil {
 		return enterErr
 	}
+	r.env.values.Watch() // the functions that make input and edits get views too
 	err = work(r, from)
 	r.cursor.release()
-	return err
+	return r.env.values.checked(err)
 }
 
 // enter puts a run's cursor at the checkpoint that it starts from.

@@ -186,7 +186,7 @@ func (t *turn) conclude(err error, show func(StateRef) error) error {
 		return show(v.current())
 	case IsPause(err):
 		return t.concludePaused(show)
-	case !v.ahead:
+	case !v.ahead && v.Spoiled() == nil:
 		_ = show(v.current()) // the run's own error matters more
 	}
 	return err

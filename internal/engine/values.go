@@ -70,12 +70,43 @@ func (v *values) preview(before state.Ptr, writes []state.Write) (after state.Pt
 
 // EndCall implements [journal.State].
 func (v *values) EndCall() bool {
-	if v.ahead {
+	if v.ahead || v.Spoiled() != nil {
 		return false
 	}
 	v.Schema.ResetUnsaved(v.Current)
 	v.written = slices.DeleteFunc(v.written, func(w state.Write) bool { return w.Field.Unsaved })
 	return true
+}
+
+// CatchUp implements [journal.State].
+func (v *values) CatchUp(g *threadlog.Graph) bool {
+	if v.stale { // the effects are on other fields
+		return false
+	}
+	changes := make([]state.Change, len(g.Unapplied))
+	for i, effect := range g.Unapplied {
+		f := v.Schema.Named(effect.Field)
+		op := slices.Index(storedOps[:], effect.Op)
+		if f == nil || op < 0 {
+			return false
+		}
+		changes[i] = state.Change{Field: f, Op: state.Op(op), At: effect.At, Drop: effect.Drop, Value: effect.Value}
+	}
+	if err := v.replayStored(changes, g.Written); err != nil {
+		return false
+	}
+	g.SetDecoded(v)
+	return true
+}
+
+func (v *values) replayStored(changes []state.Change, written []threadlog.Write) (err error) {
+	defer v.prog.Catch(&err)
+	writes, err := v.prog.decodeWrites(written)
+	if err != nil {
+		return err
+	}
+	v.written = append(v.written, writes...)
+	return v.Replay(changes)
 }
 
 // Size implements [journal.State].

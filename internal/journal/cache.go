@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/lru"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
@@ -18,6 +19,9 @@ type State interface {
 	// EndCall clears what lasts for one call only, and reports whether the rest
 	// is exactly what is stored.
 	EndCall() bool
+	// CatchUp applies the effects and writes that g, whose state it is, has gained
+	// since. It reports false if they do not fit, and is then of no further use.
+	CatchUp(g *threadlog.Graph) bool
 	// Size estimates the bytes that the state holds.
 	Size() int
 }
@@ -32,7 +36,9 @@ func (t *Threads) ReadHead(ctx context.Context, thread string, read func(*thread
 	if len(page.Rows) == 0 {
 		return read(&threadlog.Loaded{})
 	}
-	head, err := t.takeHead(ctx, thread, page.Epoch, page.Rows[0].Seq)
+	newest := page.Rows[0]
+	stored := checkpoint.Thread{ID: thread, Epoch: page.Epoch, Last: newest.Seq, Tail: checkpoint.Tail(newest.Data)}
+	head, err := t.takeHead(ctx, stored)
 	if err != nil {
 		return err
 	}
@@ -43,40 +49,54 @@ func (t *Threads) ReadHead(ctx context.Context, thread string, read func(*thread
 // Evict drops a thread from the cache.
 func (t *Threads) Evict(thread string) { t.cache.Take(thread) }
 
-// takeHead returns a thread's head from the cache if the log is as it was then,
-// and otherwise loads it.
-func (t *Threads) takeHead(ctx context.Context, thread string, epoch, last int64) (*threadlog.Loaded, error) {
-	cached, ok := t.cache.Take(thread)
-	if ok && cached.Epoch == epoch && cached.Last == last {
-		return cached, nil
+// takeHead returns a thread's head: the cached one, with the rows that other
+// processes have added since, or else one that is loaded afresh.
+func (t *Threads) takeHead(ctx context.Context, stored checkpoint.Thread) (*threadlog.Loaded, error) {
+	if cached, ok := t.cache.Take(stored.ID); ok {
+		current, err := t.catchUp(ctx, cached, stored)
+		if err != nil {
+			return nil, err
+		}
+		if current {
+			return cached, nil
+		}
 	}
-	return threadlog.Load(ctx, t.saver, thread, "")
+	return threadlog.Load(ctx, t.saver, stored.ID, "")
 }
 
+// catchUp brings a head and its decoded states up to date, and reports whether it could.
+func (t *Threads) catchUp(ctx context.Context, head *threadlog.Loaded, stored checkpoint.Thread) (bool, error) {
+	behind := head.Last != stored.Last
+	current, err := head.CatchUp(ctx, t.saver, stored)
+	if !current || !behind {
+		return current, err
+	}
+	for g := range head.Graphs() {
+		if state, decoded := g.Decoded.(State); decoded && !state.CatchUp(g) {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// maxCharge is the most that a head counts against the cache's size. Without
+// it, any other thread's turn would evict one that is full of attachments.
+const maxCharge = lru.MaxBytes / 2
+
 // putHead caches a head whose state is decoded, unless that state or a
-// subgraph's is ahead of what is stored.
+// subgraph's differs from what is stored.
 func (t *Threads) putHead(thread string, head *threadlog.Loaded) {
 	if head.Graph == nil {
 		return
 	}
-	state, decoded := head.Graph.Decoded.(State)
-	if decoded && endCall(&head.Progress) {
-		t.cache.Put(thread, head, state.Size()+head.Replayed)
+	root, decoded := head.Graph.Decoded.(State)
+	if !decoded {
+		return
 	}
-}
-
-// endCall calls [State.EndCall] for every state at or below p, and reports
-// whether all of them are as stored.
-func endCall(p *threadlog.Progress) bool {
-	if p.Graph != nil {
-		if state, ok := p.Graph.Decoded.(State); ok && !state.EndCall() {
-			return false
+	for g := range head.Graphs() {
+		if state, decoded := g.Decoded.(State); decoded && !state.EndCall() {
+			return
 		}
 	}
-	for _, child := range p.Children {
-		if !endCall(child) {
-			return false
-		}
-	}
-	return true
+	t.cache.Put(thread, head, min(root.Size()+head.Replayed, maxCharge))
 }

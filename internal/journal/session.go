@@ -35,11 +35,13 @@ type Session struct {
 
 	mu      sync.Mutex // guards the fields below, and the whole tree
 	tree    *threadlog.Loaded
+	encoder threadlog.Writer
+	tail    [checkpoint.TailSize]byte          // of the newest queued row
 	last    int64                              // the number of the newest queued row
 	ticket  groupcommit.Ticket[checkpoint.Row] // of that row
 	unsaved int                                // how many queued rows are not stored yet
 	buffer  []byte                             // holds the data of those rows
-	written int                                // the bytes of all rows queued so far
+	written int                                // the size of all records queued so far
 	asked   map[string]bool                    // the ids of the questions that this run reached
 	err     error                              // set for good once storage has failed
 }
@@ -76,7 +78,7 @@ func (s *Session) Head() (*threadlog.Loaded, error) {
 	if stored.Last == 0 {
 		return &threadlog.Loaded{}, nil
 	}
-	head, err := s.threads.takeHead(s.runCtx, s.thread, stored.Epoch, stored.Last)
+	head, err := s.threads.takeHead(s.runCtx, stored)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +105,7 @@ func (s *Session) Begin(tree *threadlog.Loaded) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.tree = tree
+	s.encoder = tree.Writer()
 }
 
 // An Ending says how a session's run ended.
@@ -161,6 +164,7 @@ func (s *Session) cacheTree(wrote bool) {
 	s.tree.Epoch = s.claim.Thread().Epoch
 	s.tree.Last = s.last
 	if wrote {
+		s.tree.Tail = string(s.tail[:])
 		s.tree.LastRun = s.runID
 	}
 	s.threads.putHead(s.thread, s.tree)

@@ -98,14 +98,15 @@ func (s *Session) enqueue(w Writer, record *threadlog.Record) error {
 	if s.unsaved == 0 {
 		s.buffer = s.buffer[:0]
 	}
-	buffer, err := record.Append(s.buffer)
+	buffer, size, err := s.encoder.Append(s.buffer, record)
 	if err != nil {
 		return s.fail(err)
 	}
 	row := checkpoint.Row{Seq: record.Seq, Data: buffer[len(s.buffer):]}
 	s.buffer = buffer
 	s.last = row.Seq
-	s.written += len(row.Data)
+	copy(s.tail[:], checkpoint.Tail(row.Data))
+	s.written += size
 	s.unsaved++
 	s.ticket = s.rows.Add(row)
 	return nil

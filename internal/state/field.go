@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gyregraph/gyre/internal/codec"
 )
@@ -30,7 +31,8 @@ type Field struct {
 	tag        reflect.StructTag
 	layout     *layout
 	codec      *codec.Type
-	nestsLists bool // written values need [Field.clipNested]
+	entries    sync.Pool // of *mapEntry, for a map
+	nestsLists bool      // written values need [Field.clipNested]
 
 	// At most one of these is set, as Reducer says.
 	add    reduceFunc

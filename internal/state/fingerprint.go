@@ -42,9 +42,7 @@ func (f *Field) fingerprint(value Ptr) fingerprint {
 	case reflect.Slice:
 		p.addItems(f, As[slice](value))
 	case reflect.Map:
-		for entry := newEntryHasher(f, value); entry.next(); {
-			p.add(entry.hash())
-		}
+		p.addEntries(f, value)
 	default:
 		p.add(hashBehind(f.layout, value))
 	}
@@ -73,52 +71,58 @@ func (p *fingerprint) addItems(f *Field, list *slice) {
 	p.items = list.len
 }
 
+func (p *fingerprint) addEntries(f *Field, m Ptr) {
+	f.eachEntry(m, func(e *mapEntry) { p.add(e.hash(f.item())) })
+}
+
 // merge corrects a map's fingerprint for the entries that are about to be put into it.
 func (p *fingerprint) merge(f *Field, m, delta Ptr) {
-	for entry := newEntryHasher(f, delta); entry.next(); {
-		p.add(entry.hash())
-		if old := m.value(f.Type).MapIndex(entry.key); old.IsValid() {
-			entry.value.Set(old)
-			hash, work := entry.hash()
+	f.eachEntry(delta, func(e *mapEntry) {
+		p.add(e.hash(f.item()))
+		if old := m.value(f.Type).MapIndex(e.key); old.IsValid() {
+			e.value.Set(old)
+			hash, work := e.hash(f.item())
 			p.add(-hash, -work)
 		}
+	})
+}
+
+// A mapEntry is an addressable copy of one.
+type mapEntry struct{ key, value reflect.Value }
+
+// eachEntry goes through a map of the field's type. It reuses the memory for
+// its copies, since a small map is gone through at every step.
+func (f *Field) eachEntry(m Ptr, visit func(*mapEntry)) {
+	if m.target().IsNil() {
+		return
 	}
-}
-
-// An entryHasher goes through the entries of a field's map.
-type entryHasher struct {
-	iter       reflect.MapIter
-	key, value reflect.Value // copies of the present entry's
-	elem       *layout
-}
-
-func newEntryHasher(f *Field, m Ptr) *entryHasher {
-	h := &entryHasher{key: newValue(f.Type.Key()), value: newValue(f.Type.Elem()), elem: f.item()}
-	h.iter.Reset(m.value(f.Type))
-	return h
-}
-
-func (h *entryHasher) next() bool {
-	if !h.iter.Next() {
-		return false
+	e, reused := f.entries.Get().(*mapEntry)
+	if !reused {
+		e = &mapEntry{newValue(f.Type.Key()), newValue(f.Type.Elem())}
 	}
-	h.key.SetIterKey(&h.iter)
-	h.value.SetIterValue(&h.iter)
-	return true
+	for entry := m.value(f.Type).MapRange(); entry.Next(); {
+		e.key.SetIterKey(entry)
+		e.value.SetIterValue(entry)
+		visit(e)
+	}
+	f.entries.Put(e)
 }
 
-func (h *entryHasher) hash() (hash uint64, work int) {
-	behind, work := hashBehind(h.elem, addressOf(h.value))
-	return hashEntry(h.key, h.elem, addressOf(h.value)) + behind, work
+func (e *mapEntry) hash(elem *layout) (hash uint64, work int) {
+	behind, work := hashBehind(elem, addressOf(e.value))
+	return hashEntry(e.key, elem, addressOf(e.value)) + behind, work
 }
 
 // hashEntry hashes a key by its content, since putting an equal key may or may
 // not replace it.
 func hashEntry(key reflect.Value, elem *layout, value Ptr) uint64 {
 	var keyHash uint64
-	if key.Kind() == reflect.String {
+	switch {
+	case key.Kind() == reflect.String:
 		keyHash = maphash.String(seed, key.String())
-	} else {
+	case key.CanInt():
+		keyHash = uint64(key.Int())
+	default:
 		keyHash = maphash.Comparable(seed, key.Interface())
 	}
 	return mix(keyHash, maphash.Bytes(seed, value.bytes(elem.size)))

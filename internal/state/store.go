@@ -23,7 +23,8 @@ type Store struct {
 
 	slots   []slot // by field
 	stage   uint64 // counts the calls of Stage
-	spoiled *Field
+	exposed bool   // to user code, since the last full check
+	spoiled *Field // the first that a check found changed
 }
 
 // A slot is what a Store knows of one field.

@@ -32,6 +32,7 @@ func (w *watch) holds(f *Field, value Ptr) bool {
 // Watch takes the fingerprints that are missing. Call it before user code sees
 // the state. From then on the state must change only through the store.
 func (s *Store) Watch() {
+	s.exposed = true
 	for _, f := range s.Schema.watched {
 		if w := &s.slots[f.index].watch; !w.active {
 			*w = watch{active: true, print: f.fingerprint(f.In(s.Current))}
@@ -51,8 +52,13 @@ func (s *Store) CheckStep() *Field {
 	})
 }
 
-// CheckAll returns a field that was changed in place, or nil. It reads the whole state.
-func (s *Store) CheckAll() *Field { return s.check(func(*slot) bool { return true }) }
+// CheckAll returns a field that was changed in place, or nil. It reads the whole
+// state, unless it has done so since the last [Store.Watch].
+func (s *Store) CheckAll() *Field {
+	exposed := s.exposed
+	s.exposed = false
+	return s.check(func(*slot) bool { return exposed })
+}
 
 // Spoiled returns the field that a check has found changed, or nil. The state is
 // then of no further use.

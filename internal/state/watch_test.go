@@ -22,6 +22,7 @@ func TestEveryChangeThroughAViewIsCaught(t *testing.T) {
 			t.Error("a false alarm")
 		}
 
+		store.Watch()
 		view := store.Schema.Alloc(1)
 		store.Schema.Assign(view, store.Current)
 		before := plainCopy(f.In(view).value(typ))
