@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"encoding/json"
+
 	"github.com/google/uuid"
 
 	"github.com/gyregraph/gyre/chat"
@@ -16,6 +18,9 @@ type marks struct {
 	// Artifact is the whole text of a result that was cut. It is LangChain's
 	// member for what a model is not sent, so other programs put any value there.
 	Artifact any `json:"artifact,omitzero"`
+
+	// Args is the result's EditedArgs.
+	Args json.RawMessage `json:"args,omitzero"`
 
 	// Unfinished marks a placeholder, and says how far its call got.
 	Unfinished progress `json:"unfinished,omitzero"`
@@ -40,7 +45,7 @@ func marksOf(m *chat.Message) marks {
 }
 
 func (k marks) putOn(m *chat.Message) {
-	if k != (marks{}) {
+	if k.EndsLoop || k.Artifact != nil || k.Args != nil || k.Unfinished != "" {
 		m.Extra, _ = codec.Marshal(k) // its text is valid, as Result.Cut leaves it
 	}
 }

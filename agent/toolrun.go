@@ -53,7 +53,10 @@ func (r *toolRun) do(ctx context.Context) (gyre.Update, error) {
 		return nil, r.stop(err)
 	}
 	if err != nil {
-		result = tool.Result{Text: tool.Failure(err.Error()).Text, IsError: true, Update: result.Update}
+		failure := tool.Failure(err.Error())
+		failure.Update = result.Update
+		failure.EditedArgs = result.EditedArgs
+		result = failure
 	}
 	return r.finish(ctx, result), nil
 }
@@ -139,7 +142,7 @@ func (r *toolRun) announce(call chat.ToolCall) {
 // messageOf returns the result as the model will read it. With keep, the
 // message also holds the whole of a text that had to be cut.
 func (r *toolRun) messageOf(result tool.Result, keep bool) chat.Message {
-	marks := marks{EndsLoop: result.EndLoop}
+	marks := marks{EndsLoop: result.EndLoop, Args: result.EditedArgs}
 	if keep {
 		marks.Artifact = keepWhole(&result, r.id, r.maxText)
 	} else {

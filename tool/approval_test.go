@@ -120,7 +120,11 @@ func TestAnApprovalHasACondition(t *testing.T) {
 	openDesk(t, paying(t, pay, `{"amount":"all"}`)).ends("invalid arguments")
 	openDesk(t, paying(t, pay, `{"amount":51.0}`)).answer(middleware.Approved, "").ends("paid 51")
 	openDesk(t, paying(t, pay, `{"amount":51}`)).answer(middleware.Rejected, "").ends("did not run")
-	openDesk(t, paying(t, pay, `{"amount":51}`)).answer(middleware.Edited, `{"amount":60}`).ends("paid 60")
+	edited := openDesk(t, paying(t, pay, `{"amount":51}`)).answer(middleware.Edited, `{"amount":60}`)
+	edited.ends("paid 60")
+	if extra := string(edited.out.Messages[2].Extra); extra != `{"args":{"amount":60}}` {
+		t.Errorf("the result is marked %s", extra)
+	}
 }
 
 func TestARejectionHoldsThoughTheConditionChanges(t *testing.T) {

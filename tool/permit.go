@@ -127,6 +127,7 @@ func (p Permit) Run(run func(t *Tool, args string) (Result, error)) (Result, err
 	if !p.edited {
 		return result, err
 	}
+	result.EditedArgs = []byte(p.args)
 	// The model's own message keeps its arguments, which may be signed.
 	note := strings.TrimSpace(fmt.Sprintf("A person changed the arguments to %s. %s", p.args, p.reason))
 	if err != nil {

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -27,6 +28,10 @@ type Result struct {
 	// EndLoop ends the agent's turn with this round's results, instead of
 	// asking the model again.
 	EndLoop bool `json:"end_loop,omitzero"`
+
+	// EditedArgs are the arguments that the call ran with, if the person who
+	// approved it changed them.
+	EditedArgs json.RawMessage `json:"-"`
 
 	// Update is written to the state together with the result.
 	Update gyre.Update `json:"-"`
