@@ -21,11 +21,22 @@ const (
 	matchMargin  = 150 // the bytes of its line that are shown on each side of a match
 )
 
+// uncut returns a copy of a tool that gives as much of a result as is kept.
+func uncut(t *tool.Tool) *tool.Tool {
+	if t.MaxText() <= 0 {
+		return t
+	}
+	return t.With(tool.MaxText(max(t.MaxText(), maxKeptBytes)))
+}
+
 // keepWhole cuts the text of a result whose message will have this ID to limit
 // bytes, with a hint at how to read on. It returns the whole text, or nil if
 // that was short enough.
 func keepWhole(result *tool.Result, id string, limit int) any {
-	text := chat.Message{Plain: result.Text, Blocks: result.Blocks}.Text()
+	text := result.Text
+	if len(result.Blocks) > 0 {
+		text = chat.Message{Plain: result.Text, Blocks: result.Blocks}.Text()
+	}
 	if limit <= 0 || len(text) <= limit {
 		return nil
 	}

@@ -48,13 +48,13 @@ func makeRoom(ctx context.Context, call ModelCall, next ModelFunc) (Reply, error
 // room, it cuts the request by a third until the model takes it.
 func callModel(ctx context.Context, call ModelCall) (Reply, error) {
 	if call.room == nil {
-		return send(ctx, call.Model, call.Request)
+		return send(ctx, call.Model, &call.Request)
 	}
 	whole := call.Request
 	whole.Messages = whole.Messages.Repair()
 	request := cutTo(whole, *call.room)
 	for {
-		reply, err := send(ctx, call.Model, request)
+		reply, err := send(ctx, call.Model, &request)
 		if !errors.Is(err, chat.ErrContextLength) || ctx.Err() != nil {
 			return reply, err
 		}
@@ -78,11 +78,11 @@ func cutTo(request chat.Request, tokens int) chat.Request {
 }
 
 // send makes a request, and offers the tool that reads results if one in it was cut.
-func send(ctx context.Context, model chat.Model, request chat.Request) (Reply, error) {
+func send(ctx context.Context, model chat.Model, request *chat.Request) (reply Reply, err error) {
 	isReadTool := func(spec chat.ToolSpec) bool { return spec.Name == window.ReadTool }
 	if window.HasHint(request.Messages) && !slices.ContainsFunc(request.Tools, isReadTool) {
 		request.Tools = append(slices.Clip(request.Tools), readResult().Spec())
 	}
-	message, err := chat.Generate(ctx, model, request)
-	return Reply{Message: message}, err
+	reply.Message, err = chat.Generate(ctx, model, *request)
+	return reply, err
 }

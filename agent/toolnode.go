@@ -65,6 +65,7 @@ func toolNode[S any, P StatePointer[S]](box *toolbox) gyre.NodeFunc[S] {
 type toolbox struct {
 	tools  tool.Set
 	byName map[string]*tool.Tool
+	uncut  map[*tool.Tool]*tool.Tool               // made once, to spare each call the copy
 	more   func(context.Context) (tool.Set, error) // Config.MoreTools
 
 	// builtIn are the agent's own tools, which it offers when they are needed.
@@ -80,11 +81,13 @@ func newToolbox(tools tool.Set, h hooks) *toolbox {
 	box := &toolbox{
 		tools:      slices.Clone(tools),
 		byName:     map[string]*tool.Tool{},
-		wrapped:    len(h.tool) > 0,
+		wrapped:    len(h.tool) > 0 || len(h.filter) > 0,
+		uncut:      map[*tool.Tool]*tool.Tool{},
 		roundHooks: h.round,
 	}
 	for _, t := range tools {
 		box.byName[t.Name()] = t
+		box.uncut[t] = uncut(t)
 	}
 	chain := append(slices.Clip(h.tool), awaitApproval)
 	if box.wrapped {

@@ -27,6 +27,8 @@ type toolRun struct {
 	record  *record   // nil for a call that nothing can hold back
 	permit  *approved // once the tool's approval was asked for
 
+	result [1]chat.Message // an array, so that appending it allocates nothing
+
 	emit    func(any)      // for tool events; nil if nobody listens
 	started *chat.ToolCall // as ToolStart announced it, once it has
 	op      *ToolOp        // nil without an observer
@@ -71,10 +73,11 @@ func (r *toolRun) dispatch(ctx context.Context, t *tool.Tool, builtIn bool) (too
 		return tool.Result{}, err
 	}
 	call := ToolCall{ToolCall: *r.call, Tool: t, State: r.view, Round: r.round.calls, run: r}
-	if builtIn {
+	r.maxText = t.MaxText()
+	// A call without a record has no middleware, and no approval to ask for.
+	if builtIn || r.record == nil {
 		return callTool(ctx, call)
 	}
-	r.maxText = t.MaxText()
 	return r.round.box.callTool(ctx, call)
 }
 
@@ -124,7 +127,8 @@ func (r *toolRun) finish(ctx context.Context, result tool.Result) gyre.Update {
 	if emit := gyre.Emitter(ctx, gyre.TokenEvents); emit != nil {
 		emit(message)
 	}
-	update := gyre.Append(&r.state.Messages, message)
+	r.result[0] = message
+	update := gyre.Append(&r.state.Messages, r.result[:]...)
 	if result.Update == nil {
 		return update
 	}
@@ -168,8 +172,6 @@ func awaitApproval(ctx context.Context, call ToolCall, next ToolFunc) (tool.Resu
 	run := call.run
 	if run == nil { // middleware made up a call of its own
 		run = new(toolRun)
-	} else if run.record == nil {
-		return next(ctx, call)
 	}
 	if run.permit == nil || run.permit.tool != call.Tool || run.permit.args != call.Args {
 		permit, err := call.Tool.Approve(ctx, call.State, call.ToolCall)
@@ -223,9 +225,10 @@ func callTool(ctx context.Context, call ToolCall) (tool.Result, error) {
 		ctx = tool.OnProgress(ctx, func(value any) { run.emit(ToolProgress{Call: *run.started, Value: value}) })
 	}
 	run.maxText = call.Tool.MaxText()
-	if run.maxText <= 0 {
-		return call.Tool.Call(ctx, call.State, call.Args)
-	}
 	// Middleware gets the whole result, which is cut when it becomes a message.
-	return call.Tool.With(tool.MaxText(max(run.maxText, maxKeptBytes))).Call(ctx, call.State, call.Args)
+	whole := run.round.box.uncut[call.Tool]
+	if whole == nil {
+		whole = uncut(call.Tool)
+	}
+	return whole.Call(ctx, call.State, call.Args)
 }
