@@ -53,3 +53,9 @@ func isTransient(err error) bool {
 		errors.Is(err, context.DeadlineExceeded) ||
 		errors.Is(err, pgconn.ErrReadOnlyConnection) || errors.Is(err, pgconn.ErrStandbyConnection) // no host is the primary yet
 }
+
+func isFull(err error) bool {
+	const diskFull = "53100"
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == diskFull
+}

@@ -90,12 +90,16 @@ func open(ctx context.Context, pool *pgxpool.Pool, config sqldb.Config) (*DB, er
 		return nil, err
 	}
 	single := pool.Config()
-	single.MaxConns, single.MinConns, single.MinIdleConns = 1, 0, 0
+	single.MaxConns = 1
+	single.MinConns = 0
+	single.MinIdleConns = 0
 	reserve, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), single)
 	if err != nil {
 		return nil, err
 	}
-	config.Transient, config.Connections = retryOn(pool, reserve), int(pool.Stat().MaxConns())
+	config.Transient = retryOn(pool, reserve)
+	config.Full = isFull
+	config.Connections = int(pool.Stat().MaxConns())
 	db, err := sqldb.OpenPostgres(ctx, stdlib.OpenDBFromPool(pool), stdlib.OpenDBFromPool(reserve), config)
 	if err != nil {
 		reserve.Close()

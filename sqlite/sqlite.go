@@ -66,11 +66,11 @@ func ClaimLifetime(d time.Duration) Option {
 // by its owner only. Its directory must exist.
 func Open(path string, options ...Option) (*DB, error) {
 	s := settings{
-		Config:   sqldb.Config{ClaimLifetime: sqldb.DefaultClaimLifetime, Transient: isBusy},
+		Config:   sqldb.Config{ClaimLifetime: sqldb.DefaultClaimLifetime, Transient: isBusy, Full: isFull},
 		fullSync: true,
 		// Longer waits are retried above the driver, where a context can end them.
-		// On macOS only fullfsync reaches the disk.
-		pragmas: []string{"busy_timeout(5)", "temp_store(memory)", "fullfsync(1)"},
+		// On macOS only fullfsync reaches the disk. Deleted text is overwritten with zeros.
+		pragmas: []string{"busy_timeout(5)", "temp_store(memory)", "fullfsync(1)", "secure_delete(1)"},
 	}
 	for _, option := range options {
 		option(&s)
@@ -114,7 +114,7 @@ func open(path string, s settings) (*sqldb.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sqldb.OpenSQLite(sql.OpenDB(connector), s.fullSync, s.Config)
+	return sqldb.OpenSQLite(sql.OpenDB(connector), path, s.fullSync, s.Config)
 }
 
 var creating sync.Mutex
@@ -142,4 +142,10 @@ func create(path string) error {
 func isBusy(err error) bool {
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	return ok && failure.Code()&0xff == sqlite3.SQLITE_BUSY
+}
+
+func isFull(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	// The second is for the log's index, which also takes space.
+	return ok && (failure.Code() == sqlite3.SQLITE_FULL || failure.Code() == sqlite3.SQLITE_IOERR_SHMSIZE)
 }

@@ -7,6 +7,7 @@
 package ledger
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -23,6 +24,13 @@ type Ledger interface {
 	Assistants
 	Crons
 	Webhooks
+
+	// Ready returns the reason why the database can't be written now, if there is one.
+	Ready(ctx context.Context) error
+
+	// Scrub returns once a SQLite file and its log hold no trace of what this process has
+	// deleted. That also happens by itself, somewhat later. It reads the whole file.
+	Scrub(ctx context.Context) error
 }
 
 // A Keeper is a database that has a ledger. Embedding one adds nothing to a

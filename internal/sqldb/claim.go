@@ -136,7 +136,7 @@ func (c *claim) append(ctx context.Context, w *write) error {
 	}
 	err = c.noteOutcome(c.claims.shortcut.write(context.WithoutCancel(ctx), w))
 	if err == nil && !w.appended {
-		err = c.change(ctx, 0, func(t *tx) error {
+		err = c.change(ctx, growing, func(t *tx) error {
 			waiting, err := c.hold(t, c.claims.sql.share)
 			if err != nil {
 				return err

@@ -28,6 +28,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 )
 
 // DefaultClaimLifetime is how long a claim outlives its holder unless configured.
@@ -51,6 +53,8 @@ type Config struct {
 	Connections int
 	// Transient reports whether a driver's error may pass by itself.
 	Transient func(error) bool
+	// Full reports whether a driver's error is for lack of space.
+	Full func(error) bool
 }
 
 // Check reports a setting that can't work, before anything is opened.
@@ -68,6 +72,11 @@ type DB struct {
 	transient func(error) bool
 	patience  time.Duration // how long transient errors are retried
 
+	full    func(error) bool
+	reserve *reserve                // on SQLite
+	refused atomic.Pointer[refusal] // the latest
+	checks  singleflight.Group      // of readiness
+
 	claims       *claims
 	vectorSchema atomic.Pointer[string] // where pgvector is, once that is known
 	closed       atomic.Bool
@@ -78,6 +87,8 @@ type DB struct {
 type backend interface {
 	read(ctx context.Context, fn func(*tx) error) error
 	write(ctx context.Context, mode writeMode, fn func(*tx) error) error
+	// scrub removes from the files what was deleted through this DB.
+	scrub(ctx context.Context) error
 	close() error
 }
 
@@ -91,8 +102,10 @@ const (
 	repeatable
 	// lazy statements may be undone by a power cut.
 	lazy
-	// shrinking statements delete data, whose space should go back to the system.
+	// shrinking statements delete data, whose space should go back to the system, and leave no copy of it.
 	shrinking
+	// growing statements add data, and are refused while the last space is kept for deleting.
+	growing
 	// urgent statements must not queue behind the application's own.
 	urgent
 )
@@ -131,14 +144,25 @@ func (db *DB) write(ctx context.Context, fn func(*tx) error) error {
 }
 
 func (db *DB) writeAs(ctx context.Context, mode writeMode, fn func(*tx) error) error {
-	return db.retry(ctx, func() error { return db.backend.write(ctx, mode, fn) })
+	return db.retry(ctx, func() error { return db.writeOnce(ctx, mode, fn) })
+}
+
+func (db *DB) writeOnce(ctx context.Context, mode writeMode, fn func(*tx) error) error {
+	if mode&growing != 0 {
+		if err := db.room(); err != nil {
+			return err
+		}
+	}
+	err := db.backend.write(ctx, mode, fn)
+	db.noteSpace(mode, err)
+	return err
 }
 
 // writeSteadily is writeAs for a write that would do harm if it took effect after its
 // caller had been told otherwise. Ending ctx stops further tries, but not one that has begun.
 func (db *DB) writeSteadily(ctx context.Context, mode writeMode, fn func(*tx) error) error {
 	steady := context.WithoutCancel(ctx)
-	return db.retry(ctx, func() error { return db.backend.write(steady, mode, fn) })
+	return db.retry(ctx, func() error { return db.writeOnce(steady, mode, fn) })
 }
 
 // read runs fn outside any transaction: each statement sees its own moment.
@@ -157,7 +181,7 @@ func (db *DB) retry(ctx context.Context, try func() error) error {
 			return err
 		}
 		err := try()
-		if err == nil || !db.transient(err) {
+		if err == nil || !db.transient(err) && !errors.Is(err, errLogInUse) {
 			return err
 		}
 		if _, final := errors.AsType[finalError](err); final {

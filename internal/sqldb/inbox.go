@@ -28,7 +28,7 @@ func (db *DB) Send(ctx context.Context, thread string, item checkpoint.Item) err
 		return err
 	}
 	s := &sending{db: db, thread: thread, item: item, sender: rand.Int64()}
-	err := db.writeSteadily(ctx, repeatable, s.try)
+	err := db.writeSteadily(ctx, growing|repeatable, s.try)
 	if err != nil && !errors.Is(err, errSent) {
 		return err
 	}

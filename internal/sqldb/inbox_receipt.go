@@ -26,7 +26,7 @@ func (c *claim) Commit(ctx context.Context, rows []checkpoint.Row, receipt check
 	if len(rows) > 0 {
 		usedBy = last
 	}
-	err = c.change(ctx, 0, func(t *tx) error {
+	err = c.change(ctx, growing, func(t *tx) error {
 		waiting, err := c.hold(t, c.claims.sql.lock)
 		if err != nil {
 			return err

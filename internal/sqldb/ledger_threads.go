@@ -133,7 +133,7 @@ func sameValue(a, b any) bool {
 }
 
 func (l serverLedger) PurgeThread(ctx context.Context, id string) error {
-	return l.db.writeAs(ctx, repeatable, func(t *tx) error {
+	return l.db.writeAs(ctx, repeatable|shrinking, func(t *tx) error {
 		deleted, err := t.exec(`DELETE FROM gyre_ledger_threads WHERE id = $1 AND is_deleted`, id)
 		if err != nil || deleted == 0 {
 			return err

@@ -21,6 +21,7 @@ func OpenPostgres(ctx context.Context, pool, reserve *sql.DB, config Config) (*D
 		postgres:  true,
 		backend:   &postgresBackend{pool: pool, reserve: reserve, limit: limit},
 		transient: config.Transient,
+		full:      config.Full,
 		patience:  config.ClaimLifetime, // a longer outage has ended every run anyway
 	}
 	if err := db.retry(ctx, func() error { return db.migrate(ctx, pool) }); err != nil {
@@ -71,5 +72,8 @@ func (p *postgresBackend) write(ctx context.Context, mode writeMode, fn func(*tx
 	}
 	return nil
 }
+
+// scrub leaves the files to the server's own vacuum.
+func (p *postgresBackend) scrub(context.Context) error { return nil }
 
 func (p *postgresBackend) close() error { return errors.Join(p.pool.Close(), p.reserve.Close()) }

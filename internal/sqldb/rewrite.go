@@ -30,9 +30,30 @@ func (c *claim) Rewrite(ctx context.Context, first, last int64, replace []checkp
 }
 
 func (c *claim) Clear(ctx context.Context) error {
-	return c.rewrite(ctx, 1, 0, nil, func(t *tx) error {
+	clearInbox := func(t *tx) error {
 		return t.execEach([]string{`DELETE FROM gyre_inbox WHERE base = $1`, updateWaiting}, c.base)
-	})
+	}
+	// A disk may be too full to delete a long thread at once. Then it goes in
+	// pieces from its end, each of which makes more room.
+	for piece := c.last; ; piece /= 2 {
+		err := c.shortenTo(ctx, piece)
+		if err == nil {
+			err = c.rewrite(ctx, 1, 0, nil, clearInbox)
+		}
+		if err == nil || piece <= 1 || !c.claims.db.full(err) {
+			return err
+		}
+	}
+}
+
+// shortenTo deletes the newest rows, so many at a time, until the last is numbered no higher than that.
+func (c *claim) shortenTo(ctx context.Context, piece int64) error {
+	for c.last > piece {
+		if err := c.rewrite(ctx, 1, c.last-piece, nil, func(*tx) error { return nil }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // rewrite keeps the rows from first to last, and then has changeInbox follow suit.

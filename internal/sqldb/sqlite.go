@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"sync"
 	"time"
 )
 
@@ -20,27 +19,38 @@ const newFilePragmas = `PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; PRAG
 
 const writerPragmas = `PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 8388608; PRAGMA synchronous = NORMAL`
 
-// OpenSQLite sets up a SQLite database, whose pool the DB then owns. With
+// OpenSQLite sets up the SQLite database at path, whose pool the DB then owns. With
 // fullSync, commits wait for the disk.
-func OpenSQLite(pool *sql.DB, fullSync bool, config Config) (*DB, error) {
+func OpenSQLite(pool *sql.DB, path string, fullSync bool, config Config) (*DB, error) {
 	ctx := context.Background()
 	connections := 1 + max(4, runtime.GOMAXPROCS(0)) // the writer and the readers
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
-	db := &DB{transient: config.Transient, patience: sqlitePatience}
+	db := &DB{transient: config.Transient, patience: sqlitePatience, full: config.Full, reserve: &reserve{path: path + "-reserve"}}
 	var conn *sql.Conn
-	err := db.retry(ctx, func() (err error) {
+	setUp := func() (err error) {
 		conn, err = db.setUpSQLite(ctx, pool)
 		return err
-	})
+	}
+	err := db.retry(ctx, setUp)
+	if err != nil && db.full(err) {
+		db.reserve.giveUp() // even opening takes space
+		err = db.retry(ctx, setUp)
+	}
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
+	readers := &prepared{on: pool}
+	writer := newWriter(conn, fullSync)
 	db.backend = &sqliteBackend{
 		pool:    pool,
-		readers: &prepared{on: pool},
-		writer:  newWriter(conn, fullSync),
+		readers: readers,
+		writer:  writer,
+		tidier:  &tidier{readers: readers, writer: writer},
+		full:    db.full,
+		reserve: db.reserve,
 	}
+	_ = db.room() // this makes the reserve if it is time to
 	db.startClaims(config.ClaimLifetime)
 	db.claims.shortcut = newSQLiteShortcut(db)
 	return db, nil
@@ -82,52 +92,33 @@ type sqliteBackend struct {
 	pool    *sql.DB
 	readers *prepared
 	writer  *writer
-
-	mu      sync.Mutex
-	resting *time.Timer // set for a while after the file was shrunk
-	overdue bool        // whether more was deleted meanwhile
+	full    func(error) bool
+	reserve *reserve
+	tidier  *tidier
 }
 
 func (s *sqliteBackend) read(ctx context.Context, fn func(*tx) error) error {
-	return fn(&tx{ctx, s.readers})
+	return fn(&tx{ctx: ctx, conn: s.readers})
 }
 
 func (s *sqliteBackend) write(_ context.Context, mode writeMode, fn func(*tx) error) error {
 	err := s.writer.do(mode, fn)
+	if err != nil && s.full(err) {
+		s.reserve.giveUp()
+		_ = s.tidier.emptyLog() // it may make room
+		if mode&growing == 0 || s.reserve.room() == nil {
+			err = s.writer.do(mode, fn)
+		}
+	}
 	if err == nil && mode&shrinking != 0 {
-		s.shrink()
+		s.tidier.deleted(s.reserve.room() != nil)
 	}
 	return err
 }
 
-// shrink empties the log into the file, which only then gets smaller. That
-// waits for the disk, so it happens at most once a second.
-func (s *sqliteBackend) shrink() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.overdue = s.resting != nil; s.overdue {
-		return
-	}
-	// If others are in the way, the next automatic checkpoint does the job.
-	if _, err := s.pool.Exec(`PRAGMA wal_checkpoint(TRUNCATE)`); err != nil {
-		return
-	}
-	s.resting = time.AfterFunc(time.Second, func() {
-		s.mu.Lock()
-		again := s.overdue
-		s.resting = nil
-		s.mu.Unlock()
-		if again {
-			s.shrink()
-		}
-	})
-}
+func (s *sqliteBackend) scrub(ctx context.Context) error { return s.tidier.scrub(ctx) }
 
 func (s *sqliteBackend) close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.resting != nil {
-		s.resting.Stop()
-	}
+	s.tidier.close()
 	return errors.Join(s.writer.close(), s.pool.Close())
 }

@@ -67,9 +67,9 @@ func (s *sqliteShortcut) write(ctx context.Context, w *write) error {
 func sqliteMode(w *write) writeMode {
 	switch {
 	case len(w.rows) == 1 && !w.release:
-		return bare
+		return growing | bare
 	case len(w.rows) > 0:
-		return 0
+		return growing
 	}
 	// A release that a power cut undoes is a claim that ends by itself. Only a
 	// new summary must last, since deadlines are found by it.

@@ -47,6 +47,13 @@ func (w *writer) do(mode writeMode, fn func(*tx) error) error {
 	return j.err
 }
 
+// alone runs fn between two groups, outside any transaction.
+func (w *writer) alone(fn func(*tx) error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return fn(&tx{ctx: w.tx.ctx, conn: w.conn})
+}
+
 // store runs a group of jobs, and gives each its outcome.
 func (w *writer) store(group []*job) {
 	w.mu.Lock()

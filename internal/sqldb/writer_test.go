@@ -17,11 +17,13 @@ import (
 
 func openFile(t *testing.T, fullSync bool) *DB {
 	t.Helper()
-	pool, err := sql.Open("sqlite", filepath.Join(t.TempDir(), "gyre.db"))
+	path := filepath.Join(t.TempDir(), "gyre.db")
+	pool, err := sql.Open("sqlite", path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	db, err := OpenSQLite(pool, fullSync, Config{ClaimLifetime: DefaultClaimLifetime, Transient: func(error) bool { return false }})
+	never := func(error) bool { return false }
+	db, err := OpenSQLite(pool, path, fullSync, Config{ClaimLifetime: DefaultClaimLifetime, Transient: never, Full: never})
 	if err != nil {
 		t.Fatal(err)
 	}

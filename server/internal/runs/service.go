@@ -124,9 +124,9 @@ func (s *Service) Ready(ctx context.Context) error {
 	if s.stopping.Load() {
 		return ErrStopped
 	}
-	if _, err := s.ledger.Thread(ctx, ""); !errors.Is(err, ledger.ErrNotFound) {
-		s.log.Error("the database does not answer", "error", err)
-		return fault.New(fault.KindUnavailable, "the database does not answer")
+	if err := s.ledger.Ready(ctx); err != nil {
+		s.log.Error("the database does not answer, is locked or is full", "error", err)
+		return fault.New(fault.KindUnavailable, "the database does not answer, is locked or is full")
 	}
 	return nil
 }
