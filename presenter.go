@@ -107,7 +107,7 @@ func statePresenters[S any](schema *state.Schema) presenters {
 		show: func(s engine.StateRef, mode copyMode) (S, error) {
 			shown := s.Ptr
 			if mode != handedOver {
-				shown = schema.Clone(shown, mode == streamed)
+				shown = s.Clone(mode == streamed)
 			}
 			schema.ClearInternal(shown)
 			return *state.As[S](shown), nil

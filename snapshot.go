@@ -69,6 +69,9 @@ func (t *Thread[S]) State(ctx context.Context) (snapshot Snapshot[S], err error)
 // History yields the checkpoints of all branches as they were saved, newest
 // first, from the head or the one that the thread is [Thread.At]. It reads
 // pages as the loop goes on, so leave the loop when you have enough.
+//
+// Where a list has more than 1,000 items and only grew, the snapshots of one
+// loop share those items. Copy the list before you change one that you kept.
 func (t *Thread[S]) History(ctx context.Context) iter.Seq2[Snapshot[S], error] {
 	present := func(s *engine.Snapshot) (Snapshot[S], error) { return t.presenter.typedSnapshot(s, copied) }
 	return func(yield func(Snapshot[S], error) bool) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/gyregraph/gyre/internal/state"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
@@ -47,6 +48,7 @@ func History[T any](ctx context.Context, t Thread, present func(*Snapshot) (T, e
 			return
 		}
 		var newer threadlog.Graph
+		var cloner state.HistoryCloner
 		for loaded, err := range threadlog.History(ctx, t.Program.config.Saver, t.ID, t.At) {
 			if err != nil {
 				yield(*new(T), err)
@@ -56,6 +58,7 @@ func History[T any](ctx context.Context, t Thread, present func(*Snapshot) (T, e
 			stored := *loaded.Graph
 			t.Program.deriveValues(loaded.Graph, &newer)
 			err = t.show(loaded, asSaved, func(s *Snapshot) (err error) {
+				s.State.of.cloner = &cloner
 				shown, err = present(s)
 				return err
 			})

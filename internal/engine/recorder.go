@@ -269,7 +269,8 @@ func (r *recorder) base() (*threadlog.Base, error) {
 	v := r.env.values
 	r.countReplay()
 	needed := r.current == nil || v.stale
-	if !needed && v.replay <= replayFactor*v.size+replaySlack {
+	v.noteGrowth(r.effects)
+	if !needed && v.replay <= replayFactor*v.estimatedSize()+replaySlack {
 		return nil, nil
 	}
 	if f := v.CheckAll(); f != nil { // the base would store the change
@@ -279,8 +280,9 @@ func (r *recorder) base() (*threadlog.Base, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The state may have grown as fast as the log, as a conversation does.
+	// The state may have grown as fast as the log, in ways that the estimate leaves out.
 	v.size = sizeOf(base.Values)
+	v.appended = nil
 	if !needed && v.replay <= (replayFactor-1)*v.size {
 		return nil, nil
 	}

@@ -17,6 +17,8 @@ type values struct {
 	prog *Program
 	// encoder is made when the state is first shown as JSON.
 	encoder atomic.Pointer[state.Encoder]
+	// cloner is set for a state of a history.
+	cloner *state.HistoryCloner
 	// written holds the writes of a subgraph's finished steps.
 	written []state.Write
 
@@ -34,6 +36,8 @@ type values struct {
 	ahead bool
 	// size is that of the state's JSON when it was last measured.
 	size int
+	// appended is how much longer the JSON of each list has got since, if it only grew.
+	appended map[string]int
 	// replay is the size of the records since the whole state was last stored.
 	replay int
 }
@@ -56,6 +60,14 @@ func (s StateRef) JSON() ([]byte, error) {
 	return s.of.encoder.Load().Marshal(s.of.Schema, s.Ptr)
 }
 
+// Clone returns a deep copy of the state. With hide, the hidden fields are left zero.
+func (s StateRef) Clone(hide bool) state.Ptr {
+	if s.of.cloner != nil && !hide {
+		return s.of.cloner.Clone(s.of.Schema, s.Ptr)
+	}
+	return s.of.Schema.Clone(s.Ptr, hide)
+}
+
 func (v *values) current() StateRef { return StateRef{v.Current, v} }
 
 // preview returns a state with writes applied. It is safe for parallel tasks to call.
@@ -66,6 +78,31 @@ func (v *values) preview(before state.Ptr, writes []state.Write) (after state.Pt
 		return after, fatalError{err}
 	}
 	return after, nil
+}
+
+// noteGrowth keeps up the estimate of the state's size. Measuring a state takes
+// encoding it, which a conversation is thus spared.
+func (v *values) noteGrowth(effects []threadlog.Effect) {
+	for i := range effects {
+		effect := &effects[i]
+		if effect.Op != threadlog.OpSplice || effect.Drop > 0 {
+			delete(v.appended, effect.Field)
+			continue
+		}
+		if v.appended == nil {
+			v.appended = map[string]int{}
+		}
+		v.appended[effect.Field] += len(effect.Value)
+	}
+}
+
+// estimatedSize returns about the size of the state's JSON.
+func (v *values) estimatedSize() int {
+	size := v.size
+	for _, grown := range v.appended {
+		size += grown
+	}
+	return size
 }
 
 // EndCall implements [journal.State].
@@ -95,6 +132,7 @@ func (v *values) CatchUp(g *threadlog.Graph) bool {
 	if err := v.replayStored(changes, g.Written); err != nil {
 		return false
 	}
+	v.noteGrowth(g.Unapplied)
 	g.SetDecoded(v)
 	return true
 }

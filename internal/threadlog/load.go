@@ -59,10 +59,15 @@ const (
 // the one with this id or else the head. It reads as the loop goes on.
 func History(ctx context.Context, saver checkpoint.Saver, thread, from string) iter.Seq2[*Loaded, error] {
 	return func(yield func(*Loaded, error) bool) {
+		scan := &scanner{saver: saver, thread: thread}
 		start := from
 		repeated := 0 // a later page begins with the checkpoint that ended the one before
 		for size := firstHistoryPage; ; size = min(historyPageGrowth*size, largestHistoryPage) {
-			page, err := loadPage(ctx, saver, thread, start, size)
+			page, err := scan.loadPage(ctx, start, size)
+			for errors.Is(err, ErrRewritten) {
+				scan = &scanner{saver: saver, thread: thread}
+				page, err = scan.loadPage(ctx, start, size)
+			}
 			if err != nil {
 				yield(nil, err)
 				return
@@ -84,27 +89,30 @@ func History(ctx context.Context, saver checkpoint.Saver, thread, from string) i
 // loadPage returns up to count root checkpoints, newest first, from the one
 // with this id or else the head.
 func loadPage(ctx context.Context, saver checkpoint.Saver, thread, from string, count int) ([]*Loaded, error) {
+	return scanned(saver, thread, func(scan *scanner) ([]*Loaded, error) {
+		return scan.loadPage(ctx, from, count)
+	})
+}
+
+func (s *scanner) loadPage(ctx context.Context, from string, count int) ([]*Loaded, error) {
 	var id ID
+	var before int64 = pastEnd
 	if from != "" {
 		if err := id.UnmarshalText([]byte(from)); err != nil || id.IsZero() {
 			return nil, fmt.Errorf("checkpoint %q: %w", from, checkpoint.ErrNotFound)
 		}
-	}
-	return scanned(saver, thread, func(scan *scanner) ([]*Loaded, error) {
-		var before int64 = pastEnd
-		if !id.IsZero() {
-			last, err := scan.journalEnd(ctx, id)
-			if err != nil {
-				return nil, err
-			}
-			before = last + 1
-		}
-		l := newLoader(scan, count)
-		if err := l.gather(ctx, before, id); err != nil {
+		last, err := s.journalEnd(ctx, id)
+		if err != nil {
 			return nil, err
 		}
-		return l.replay(ctx)
-	})
+		before = last + 1
+	}
+	l := newLoader(s, count)
+	if err := l.gather(ctx, before, id); err != nil {
+		return nil, err
+	}
+	s.known = l.entries
+	return l.replay(ctx)
 }
 
 // A loader scans back until it has all that the wanted checkpoints are built
@@ -137,7 +145,7 @@ type link struct {
 // gather reads the rows below before that are needed. Unless from is zero, no
 // checkpoint after that one is wanted.
 func (l *loader) gather(ctx context.Context, before int64, from ID) error {
-	for e, err := range entries(l.scan.rowsBelow(ctx, before)) {
+	for e, err := range l.scan.entriesBelow(ctx, before) {
 		if err != nil {
 			return err
 		}

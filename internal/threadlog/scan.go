@@ -50,6 +50,9 @@ type scanner struct {
 	epoch    int64
 	hasEpoch bool // some rows have been read
 	cache    blobCache
+	// known holds the entries of the last page that was loaded, newest first.
+	// The next page of a history is mostly built from the same ones.
+	known []entry
 }
 
 // scanned calls read with a new scanner, and again whenever the thread was
@@ -193,9 +196,26 @@ func entries(rows iter.Seq2[checkpoint.Row, error]) iter.Seq2[entry, error] {
 	}
 }
 
+// entriesBelow yields the records below before, newest first.
+func (s *scanner) entriesBelow(ctx context.Context, before int64) iter.Seq2[entry, error] {
+	return func(yield func(entry, error) bool) {
+		next := before
+		for _, e := range s.known {
+			if e.Seq != next-1 {
+				continue
+			}
+			if !yield(e, nil) {
+				return
+			}
+			next = e.Seq
+		}
+		entries(s.rowsBelow(ctx, next))(yield)
+	}
+}
+
 // newestFirst yields all the thread's records.
 func (s *scanner) newestFirst(ctx context.Context) iter.Seq2[entry, error] {
-	return entries(s.rowsBelow(ctx, pastEnd))
+	return s.entriesBelow(ctx, pastEnd)
 }
 
 // journalEnd returns the number of the last row with notes on the step after a
