@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -104,15 +103,32 @@ func (r *Record) stamp(now time.Time, ttl time.Duration) {
 	}
 }
 
-// putBatch is how many records one write adds, so that others needn't wait long.
-const putBatch = 100
+// The bounds on one write, so that others needn't wait long.
+const (
+	batchRecords = 100
+	batchBytes   = 4 << 20
+)
+
+// batchEnd returns how many of the records go in the next write.
+func batchEnd(records []Record) int {
+	size := 0
+	for i, r := range records {
+		if i == batchRecords || size >= batchBytes {
+			return i
+		}
+		size += len(r.Value)
+	}
+	return len(records)
+}
 
 func (s *Store) write(ctx context.Context, records []Record) error {
-	if backend, ok := s.backend.(BatchBackend); ok && len(records) > 1 {
-		for batch := range slices.Chunk(records, putBatch) {
-			if err := backend.PutMany(ctx, batch); err != nil {
+	if backend, ok := s.backend.(BatchBackend); ok {
+		for len(records) > 0 {
+			end := batchEnd(records)
+			if err := backend.PutMany(ctx, records[:end]); err != nil {
 				return err
 			}
+			records = records[end:]
 		}
 		return nil
 	}

@@ -1,9 +1,12 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gyregraph/gyre/store"
@@ -40,14 +43,32 @@ func (s items) change(ctx context.Context, statement string, args ...any) (chang
 }
 
 func (s items) Put(ctx context.Context, r store.Record) error {
+	return s.PutMany(ctx, []store.Record{r})
+}
+
+func (s items) PutMany(ctx context.Context, records []store.Record) error {
+	// In one order, so that two batches never wait for each other's rows.
+	records = slices.SortedFunc(slices.Values(records), func(a, b store.Record) int {
+		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Key, b.Key))
+	})
+	var c clause
+	rows := make([]string, len(records))
+	for i, r := range records {
+		var columns []string
+		for _, value := range []any{
+			blob(r.Namespace), blob(r.Key), micros(r.Created), micros(r.Updated), micros(r.Expires), r.Value,
+			r.TTL.Microseconds(), blob(r.Embedder), s.db.vector(r.Vector),
+		} {
+			columns = append(columns, c.arg(value))
+		}
+		rows[i] = `(` + strings.Join(columns, `, `) + `)`
+	}
 	_, err := s.change(ctx, `
-		INSERT INTO gyre_store (`+itemColumns+`, ttl, embedder, embedding) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+		INSERT INTO gyre_store (`+itemColumns+`, ttl, embedder, embedding) VALUES `+strings.Join(rows, `, `)+`
 		ON CONFLICT (namespace, key) DO UPDATE SET
 			created = CASE WHEN gyre_store.expires <= excluded.updated THEN excluded.created ELSE gyre_store.created END,
 			updated = excluded.updated, expires = excluded.expires, value = excluded.value, ttl = excluded.ttl,
-			embedder = excluded.embedder, embedding = excluded.embedding`,
-		blob(r.Namespace), blob(r.Key), micros(r.Created), micros(r.Updated), micros(r.Expires), r.Value,
-		r.TTL.Microseconds(), blob(r.Embedder), s.db.vector(r.Vector))
+			embedder = excluded.embedder, embedding = excluded.embedding`, c.args...)
 	return err
 }
 
