@@ -39,6 +39,12 @@ func Defer() NodeOption {
 	return nodeOption(func(c *engine.NodeSpec) { c.Deferred = true })
 }
 
+// Group names a part of the graph that the node belongs to, such as an agent.
+// Only observers see it, in [TaskOp].
+func Group(name string) NodeOption {
+	return nodeOption(func(c *engine.NodeSpec) { c.Group = name })
+}
+
 // FormerName lets threads that were stored with the node's old name go on.
 func FormerName(name string) NodeOption {
 	return nodeOption(func(c *engine.NodeSpec) { c.FormerNames = append(c.FormerNames, name) })

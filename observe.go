@@ -19,6 +19,7 @@ type RunOp struct{ Graph, Thread, RunID string }
 type TaskOp struct {
 	Path    Path
 	Attempt int
+	Group   string // of a node with the option [Group]
 }
 
 // WithObserver reports runs, those of subgraphs and tasks included, to observer.
@@ -45,7 +46,7 @@ func Observed(ctx context.Context) Observer {
 type taskObserver Observer
 
 func (o taskObserver) StartTask(ctx context.Context, t *engine.Task) (context.Context, func(error)) {
-	return o(ctx, TaskOp{Path: pathOf(t), Attempt: t.Attempt()})
+	return o(ctx, TaskOp{Path: pathOf(t), Attempt: t.Attempt(), Group: t.Group()})
 }
 
 // observeRun starts the operation of a run, if anyone observes it.

@@ -12,6 +12,7 @@ import (
 
 // A loop is one agent's pair of nodes.
 type loop[S any, P StatePointer[S]] struct {
+	name          string
 	model         chat.Model
 	request       chat.Request // what all requests have in common
 	callModel     ModelFunc    // with the middleware around it
@@ -31,6 +32,7 @@ func newLoop[S any, P StatePointer[S]](config Config) (*loop[S, P], error) {
 	}
 	hooks := hooksOf(config.Middleware, Middleware{Model: makeRoom})
 	l := &loop[S, P]{
+		name:  cmp.Or(config.Name, "agent"),
 		model: config.Model,
 		request: chat.Request{
 			System:      config.System,
@@ -71,8 +73,8 @@ func (l *loop[S, P]) wire(b *gyre.Builder[S], modelNode, toolsNode, done string,
 		}
 		return cmp.Or(state.handedTo(peers), modelNode)
 	}
-	b.AddNode(modelNode, l.ask)
-	b.AddNode(toolsNode, toolNode[S, P](l.toolbox))
+	b.AddNode(modelNode, l.ask, gyre.Group(l.name))
+	b.AddNode(toolsNode, toolNode[S, P](l.toolbox), gyre.Group(l.name))
 	b.AddConditionalEdges(modelNode, afterModel, toolsNode, done)
 	b.AddConditionalEdges(toolsNode, afterTools, append([]string{modelNode, done}, peers...)...)
 }

@@ -33,6 +33,7 @@ func ExampleNew() {
 	}
 	// Output:
 	// invoke_workflow helper
+	// invoke_agent helper
 	// node agent
 	// chat
 }

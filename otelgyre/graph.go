@@ -35,8 +35,10 @@ func (o *observer) run(ctx context.Context, op gyre.RunOp) (context.Context, fun
 	graph := semconv.GenAIWorkflowName(op.Graph)
 	ctx, span := o.start(context.WithValue(ctx, runKey{}, op), "invoke_workflow "+op.Graph, trace.SpanKindInternal,
 		semconv.GenAIOperationNameInvokeWorkflow, graph, keyRunID.String(op.RunID))
+	ctx, stage := withStage(ctx)
 	o.activeRuns.Add(ctx, 1, metric.WithAttributes(graph))
 	return ctx, func(err error) {
+		stage.end(ctx, err)
 		o.activeRuns.Add(ctx, -1, metric.WithAttributes(graph))
 		o.runs.Add(ctx, 1, metric.WithAttributes(graph, outcomeOf(err).attribute()))
 		span.end(ctx, err, o.runDuration, graph)
@@ -50,9 +52,11 @@ func (o *observer) task(ctx context.Context, op gyre.TaskOp) (context.Context, f
 	if hop.Kind == gyre.NodeHop {
 		kind, duration = "node ", o.nodeDuration
 	}
-	ctx, span := o.start(ctx, kind+hop.Name, trace.SpanKindInternal,
+	ctx, span := o.start(o.withinAgent(ctx, op.Group), kind+hop.Name, trace.SpanKindInternal,
 		keyPath.String(op.Path.String()), keyTaskID.String(hop.ID), keyStep.Int(hop.Step), keyAttempt.Int(op.Attempt))
+	ctx, stage := withStage(ctx)
 	return ctx, func(err error) {
+		stage.end(ctx, err)
 		span.end(ctx, err, duration, semconv.GenAIWorkflowName(runOf(ctx).Graph), keyNode.String(hop.Name))
 	}
 }

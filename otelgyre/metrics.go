@@ -2,7 +2,6 @@ package otelgyre
 
 import (
 	"context"
-	"errors"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
@@ -10,43 +9,41 @@ import (
 )
 
 type instruments struct {
-	runs                                                   metric.Int64Counter
-	activeRuns                                             metric.Int64UpDownCounter
-	runDuration, nodeDuration, toolDuration, modelDuration metric.Float64Histogram
-	tokens                                                 metric.Int64Histogram
+	runs       metric.Int64Counter
+	activeRuns metric.Int64UpDownCounter
+	tokens     metric.Int64Histogram
+
+	runDuration, nodeDuration, toolDuration metric.Float64Histogram
+	modelDuration, firstChunk               metric.Float64Histogram
 }
 
-// newInstruments hands any error to OpenTelemetry's handler. The instruments
-// work regardless, and a fault in telemetry should stop no run.
 func newInstruments(meter metric.Meter) instruments {
-	var errs [4]error
 	// The buckets that the conventions advise, and more for what may be quicker or slower than a model.
-	modelSeconds, anySeconds := series(0.01, 2, 14), series(0.01/256, 4, 14)
-	histogram := func(name, description string) metric.Float64Histogram {
-		h, err := meter.Float64Histogram(name, metric.WithUnit("s"), metric.WithDescription(description), anySeconds)
-		report(err)
-		return h
+	modelSeconds := series(0.01, 2, 14)
+	anySeconds := series(0.01/256, 4, 14)
+	duration := func(name, description string) metric.Float64Histogram {
+		return reported(meter.Float64Histogram(name, metric.WithUnit("s"), metric.WithDescription(description), anySeconds))
 	}
-	in := instruments{
-		runDuration:  histogram("gyre.run.duration", "Duration of runs, until they end or pause."),
-		nodeDuration: histogram("gyre.node.duration", "Duration of attempts at nodes."),
-		toolDuration: histogram("gyre.tool.duration", "Duration of tool calls."),
+	inRuns := metric.WithUnit("{run}")
+	return instruments{
+		runs:          reported(meter.Int64Counter("gyre.runs", inRuns, metric.WithDescription("Runs that have ended or paused."))),
+		activeRuns:    reported(meter.Int64UpDownCounter("gyre.runs.active", inRuns, metric.WithDescription("Runs under way."))),
+		tokens:        reported(genaiconv.NewClientTokenUsage(meter, series(1, 4, 14))).Inst(),
+		runDuration:   duration("gyre.run.duration", "Duration of runs, until they end or pause."),
+		nodeDuration:  duration("gyre.node.duration", "Duration of attempts at nodes."),
+		toolDuration:  duration("gyre.tool.duration", "Duration of tool calls."),
+		modelDuration: reported(genaiconv.NewClientOperationDuration(meter, modelSeconds)).Inst(),
+		firstChunk:    reported(genaiconv.NewClientOperationTimeToFirstChunk(meter, modelSeconds)).Inst(),
 	}
-	in.runs, errs[0] = meter.Int64Counter("gyre.runs", metric.WithUnit("{run}"), metric.WithDescription("Runs that have ended or paused."))
-	in.activeRuns, errs[1] = meter.Int64UpDownCounter("gyre.runs.active", metric.WithUnit("{run}"), metric.WithDescription("Runs under way."))
-	var duration genaiconv.ClientOperationDuration
-	var tokens genaiconv.ClientTokenUsage
-	duration, errs[2] = genaiconv.NewClientOperationDuration(meter, modelSeconds)
-	tokens, errs[3] = genaiconv.NewClientTokenUsage(meter, series(1, 4, 14))
-	in.modelDuration, in.tokens = duration.Inst(), tokens.Inst()
-	report(errors.Join(errs[:]...))
-	return in
 }
 
-func report(err error) {
+// reported hands any error to OpenTelemetry's handler. The instrument works
+// regardless, and a fault in telemetry should stop no run.
+func reported[T any](instrument T, err error) T {
 	if err != nil {
 		otel.Handle(err)
 	}
+	return instrument
 }
 
 // series returns n bucket boundaries, each factor times the one before.

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,13 +22,15 @@ import (
 
 type described struct{ chat.Model }
 
-func (described) Describe() chat.Info { return chat.Info{Provider: "gemini", Model: "flash"} }
+func (described) Describe() chat.Info {
+	return chat.Info{Provider: "gemini", Model: "flash", Address: "models.test:443"}
+}
 
 // runAgent takes one turn, in which every text has the word "secret".
 func runAgent(t *testing.T, toolErr error, options ...otelgyre.Option) *receiver {
 	r := newReceiver(t)
 	answer := chat.Assistant("secret sun")
-	answer.Response = &chat.Response{Model: "flash-001", Finish: chat.FinishStop, Usage: chat.Usage{Input: 30, Output: 4, CacheRead: 20}}
+	answer.Response = &chat.Response{ID: "resp-1", Model: "flash-001", Finish: chat.FinishStop, Usage: chat.Usage{Input: 30, Output: 4, CacheRead: 20}}
 	model := chattest.New(chat.Assistant("", chat.ToolCall{ID: "c1", Name: "weather", Args: `{"City":"secret city"}`}), answer)
 	weather := tool.New("weather", "Tells the weather.", func(context.Context, struct{ City string }) (string, error) {
 		return "secret result", toolErr
@@ -47,7 +51,7 @@ func TestTheCommandLineCanFlushBeforeItExits(t *testing.T) {
 	err := atexit.Run(t.Context())
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err != nil || len(r.spans) != 3 || len(r.metrics) == 0 {
+	if err != nil || len(r.spans) != 4 || len(r.metrics) == 0 {
 		t.Errorf("%d spans and %d metrics were sent: %v", len(r.spans), len(r.metrics), err)
 	}
 }
@@ -79,13 +83,19 @@ func TestAgent(t *testing.T) {
 	r := runAgent(t, nil)
 	wantTree(t, r, `
 invoke_workflow helper: done
-  node agent: done
-    chat flash: done
-  node tools: done
-    task weather: done
-      execute_tool weather: done
-  node agent: done
-    chat flash: done`)
+  invoke_agent helper: done
+    node agent: done
+      chat flash: done
+    node tools: done
+      task weather: done
+        execute_tool weather: done
+    node agent: done
+      chat flash: done`)
+	wantAttributes(t, r, "invoke_agent helper", map[string]string{"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "helper"})
+	wantAttributes(t, r, "chat flash", map[string]string{"gen_ai.response.id": "resp-1", "server.address": "models.test", "server.port": "443"})
+	if _, timed := r.last("chat flash")["gen_ai.response.time_to_first_chunk"]; !timed {
+		t.Error("the first chunk was not timed")
+	}
 	wantAttributes(t, r, "invoke_workflow helper", map[string]string{
 		"gen_ai.operation.name": "invoke_workflow", "gen_ai.workflow.name": "helper", "gen_ai.conversation.id": "t1", "gyre.run.id": "r1"})
 	wantAttributes(t, r, "node agent", map[string]string{"gyre.path": "agent", "gyre.step": "3", "gyre.attempt": "1"})
@@ -98,13 +108,33 @@ invoke_workflow helper: done
 
 	const model = "[gen_ai.operation.name:chat gen_ai.provider.name:gcp.gemini gen_ai.request.model:flash"
 	const answered = model + " gen_ai.response.model:flash-001"
-	wantPoints(t, r, "gen_ai.client.token.usage", answered+" gen_ai.token.type:input] 30", answered+" gen_ai.token.type:output] 4")
-	wantPoints(t, r, "gen_ai.client.operation.duration", answered+"] 1", model+"] 1")
+	const server = " server.address:models.test server.port:443]"
+	wantPoints(t, r, "gen_ai.client.token.usage", answered+" gen_ai.token.type:input"+server+" 30", answered+" gen_ai.token.type:output"+server+" 4")
+	wantPoints(t, r, "gen_ai.client.operation.duration", answered+server+" 1", model+server+" 1")
+	wantPoints(t, r, "gen_ai.client.operation.time_to_first_chunk", answered+server+" 1", model+server+" 1")
 	wantPoints(t, r, "gyre.runs", "[gen_ai.workflow.name:helper gyre.outcome:done] 1")
 	wantPoints(t, r, "gyre.runs.active", "[gen_ai.workflow.name:helper] 0")
 	wantPoints(t, r, "gyre.run.duration", "[gen_ai.workflow.name:helper] 1")
 	wantPoints(t, r, "gyre.node.duration", "[gen_ai.workflow.name:helper gyre.node:agent] 2", "[gen_ai.workflow.name:helper gyre.node:tools] 1")
 	wantPoints(t, r, "gyre.tool.duration", "[gen_ai.tool.name:weather] 1")
+}
+
+func TestEachAgentsTurnHasASpan(t *testing.T) {
+	r := newReceiver(t)
+	inner := must(agent.New[agent.State](agent.Config{Name: "scout", Model: chattest.New(chat.Assistant("Found."))}))
+	first := agent.Config{Name: "a", Model: chattest.New(chattest.Call("transfer_to_b", "{}"))}
+	second := agent.Config{
+		Name:  "b",
+		Model: chattest.New(chattest.Call("scout", `{"task":"Look."}`), chat.Assistant("Done.")),
+		Tools: tool.Set{agent.AsTool("scout", "Looks.", inner)},
+	}
+	swarm := must(agent.Swarm[agent.SwarmState]([]agent.Config{first, second}, gyre.WithObserver(otelgyre.New(r.options...))))
+	must(swarm.Invoke(t.Context(), agent.Ask[agent.SwarmState]("Go.")))
+	r.flush()
+	turns := regexp.MustCompile(` *invoke_agent.*`).FindAllString(r.tree(nil, ""), -1)
+	if len(turns) != 3 || turns[0] != "  invoke_agent a: done" || turns[1] != "  invoke_agent b: done" || !strings.HasSuffix(turns[2], "      invoke_agent scout: done") {
+		t.Error(r.tree(nil, ""))
+	}
 }
 
 func TestNoTextIsRecordedByDefault(t *testing.T) {

@@ -101,6 +101,7 @@ type Unit struct {
 	// Name is empty for a call that appears in no path, event or trace.
 	Name    string
 	Kind    Kind
+	Group   string // for observers
 	Retry   *RetryPolicy
 	Timeout time.Duration
 	Cache   *Cache

@@ -87,6 +87,9 @@ func WithoutTask(ctx context.Context) context.Context {
 // Attempt counts from 1.
 func (t *Task) Attempt() int { return int(t.attempt) }
 
+// Group returns the group of the task's node, or nothing for a call.
+func (t *Task) Group() string { return t.unit().Group }
+
 // IsNode reports whether the task is a node's own, and not a call.
 func (t *Task) IsNode() bool { return t.call == nil }
 
