@@ -1,0 +1,115 @@
+// Package sandbox runs the shell commands that a model writes.
+//
+// [Local] confines them on Linux. To run them elsewhere, such as in a container,
+// implement [Sandbox].
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Sandbox runs commands. It is safe for concurrent use.
+type Sandbox interface {
+	// Run runs a command to its end and returns its exit status. An error means
+	// that it could not be run, or that ctx ended and it was stopped.
+	Run(ctx context.Context, command Command) (status int, err error)
+
+	// Check returns nil if commands are fully confined, and otherwise why not.
+	// Then a person has to approve each one.
+	Check() error
+}
+
+// A Command is a script for a shell.
+type Command struct {
+	Script string
+	Dir    string    // the absolute path of the workspace, where it starts
+	Output io.Writer // for standard output and standard error
+}
+
+// Local runs commands on this machine, with none of this process's variables
+// but for the language and the PATH.
+//
+// On Linux 6.12 and later, a command can write only to its workspace and a
+// scratch folder, read only those and the system's programs and libraries, open
+// no socket, and signal no process but its own. Elsewhere [Local.Check] fails.
+type Local struct {
+	// Read and Write list more files and folders that commands may use, such as
+	// a compiler in the user's home.
+	Read, Write []string
+
+	// Env holds more variables, as NAME=value.
+	Env []string
+
+	// Network lets commands use the internet, the loopback interface included.
+	Network bool
+
+	// Scratch is the commands' HOME and TMPDIR, and is made if need be. If it is
+	// empty, each command gets a new one, and so builds with no cache.
+	Scratch string
+}
+
+// Run implements [Sandbox]. The processes that the command leaves in its group
+// are ended when it ends, and when this process does.
+func (l Local) Run(ctx context.Context, command Command) (int, error) {
+	if l.Scratch == "" {
+		scratch, err := os.MkdirTemp("", "gyre-scratch-")
+		if err != nil {
+			return 0, err
+		}
+		defer os.RemoveAll(scratch)
+		l.Scratch = scratch
+	}
+	scratch, err := filepath.Abs(l.Scratch)
+	if err != nil {
+		return 0, err
+	}
+	if err := os.MkdirAll(filepath.Join(scratch, "tmp"), 0o700); err != nil {
+		return 0, err
+	}
+	l.Scratch = scratch
+	l.Write = append(slices.Clip(l.Write), command.Dir, scratch)
+
+	cmd := shell(ctx, command.Script)
+	cmd.Dir = command.Dir
+	cmd.Env = l.environment()
+	cmd.Stdout, cmd.Stderr = command.Output, command.Output
+	cmd.WaitDelay = 200 * time.Millisecond // a process in the background may hold the output open
+	err = l.run(cmd)
+	_, exited := errors.AsType[*exec.ExitError](err)
+	switch {
+	case ctx.Err() != nil:
+		return 0, ctx.Err()
+	case err == nil, exited, errors.Is(err, exec.ErrWaitDelay):
+		return statusOf(cmd.ProcessState), nil
+	}
+	return 0, fmt.Errorf("starting the command: %w", err)
+}
+
+var inherited = []string{"LANG", "LC_ALL", "TZ", "SYSTEMROOT", "SYSTEMDRIVE", "PATHEXT", "COMSPEC"}
+
+func (l Local) environment() []string {
+	temp := filepath.Join(l.Scratch, "tmp")
+	// A shell would find a program that it may not run, and look no further.
+	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !l.mayRead(dir) })
+	env := []string{
+		"PATH=" + strings.Join(path, string(filepath.ListSeparator)),
+		"HOME=" + l.Scratch, "USERPROFILE=" + l.Scratch, "LOCALAPPDATA=" + l.Scratch,
+		"TMPDIR=" + temp, "TEMP=" + temp,
+		"TERM=dumb", "NO_COLOR=1",
+	}
+	for _, name := range inherited {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return append(env, l.Env...)
+}
