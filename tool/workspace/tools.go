@@ -1,0 +1,72 @@
+package workspace
+
+import (
+	"context"
+
+	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/embedded"
+	"github.com/gyregraph/gyre/tool"
+	"github.com/gyregraph/gyre/tool/sandbox"
+)
+
+// The names of the tools that change things, such as for asking for approval.
+const (
+	WriteTool   = "write_file"
+	EditTool    = "edit_file"
+	CommandTool = "run_command"
+)
+
+// Tools returns list_files, read_file, glob, grep, write_file and edit_file. The
+// last two run in the order called, and show a diff if they need approval.
+func (w *Workspace) Tools() tool.Set {
+	readOnly := tool.WithHints(tool.Hints{ReadOnly: true})
+	return tool.Set{
+		tool.WithState("list_files", "Lists a folder of the workspace.", w.listFiles, readOnly),
+		tool.WithState("read_file", "Shows the lines of a text file, each after its number and a tab, or an image or a PDF.", w.readFile, readOnly),
+		tool.WithState("glob", "Finds files by name. It leaves out what .gitignore does.", w.glob, readOnly),
+		tool.WithState("grep", "Finds lines in files. It leaves out what .gitignore does.", w.grep, readOnly),
+		rewriteTool[writeArgs](w, WriteTool, "Makes a file and its folders, or replaces one that you have read."),
+		rewriteTool[editArgs](w, EditTool, "Replaces a piece of text in a file that you have read."),
+	}
+}
+
+func rewriteTool[R rewrite](w *Workspace, name, description string) *tool.Tool {
+	preview := func(_ context.Context, state any, args string) (string, error) {
+		s, err := embedded.Find[FileState](state)
+		if err != nil {
+			return "", err
+		}
+		var r R
+		if err := codec.Unmarshal([]byte(args), &r); err != nil {
+			return "", err
+		}
+		c, err := w.plan(w.files(s), s, r)
+		return c.diff(), err
+	}
+	return tool.WithState(name, description, rewriteFile[R](w),
+		tool.Ordered(), tool.Preview(preview), tool.WithHints(tool.Hints{Destructive: true}))
+}
+
+// Command returns the tool run_command, which runs shell commands in a sandbox.
+// If that can't confine them, each needs approval. A command that a crash or a
+// cancel cut off is reported to the model, and not run again.
+//
+// Command panics if the workspace has no directory.
+func (w *Workspace) Command(box sandbox.Sandbox) *tool.Tool {
+	if w.root == nil {
+		panic("workspace: commands need a directory, and these files are in the thread")
+	}
+	run := func(ctx context.Context, args commandArgs) (tool.Result, error) { return w.runCommand(ctx, box, args) }
+	description := "Runs a shell command at the top of the workspace, and gives its exit status and output. " +
+		"It has no input, and nothing carries over to the next one but files."
+	options := []tool.Option{tool.Ordered(), tool.WithHints(tool.Hints{Destructive: true})}
+	if unconfined := box.Check(); unconfined != nil {
+		warning := "This command will not be fully confined: " + unconfined.Error()
+		options = append(options,
+			tool.Approval("", tool.Always),
+			tool.Preview(func(context.Context, any, string) (string, error) { return warning, nil }))
+	} else {
+		description += " A sandbox may deny it the network, and files outside the workspace and $TMPDIR."
+	}
+	return tool.New(CommandTool, description, run, options...)
+}
