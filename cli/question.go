@@ -37,8 +37,8 @@ func readQuestion(asked gyre.Question) question {
 func (q question) show(log *console) {
 	if q.call == nil {
 		log.line(yellow, "? %s: %s", q.Path, describe(q.Value))
-	} else if log.line(yellow, "? Call %s %s", q.call.Tool, q.call.Args); q.call.Error != "" {
-		log.line(red, "  The edit was refused: %s", q.call.Error)
+	} else {
+		showCall(log, q.call)
 	}
 	log.line(dim, "  Answer %s.", q.choices())
 	if !q.Deadline.IsZero() {
