@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -28,6 +29,7 @@ type world struct {
 	cancel   func()
 	calls    int
 	finished map[string]bool // by call ID; false once an edit has removed the result
+	began    map[string]bool // by call ID
 	faults   []string
 }
 
@@ -67,6 +69,9 @@ func (w *world) inspect(messages chat.Messages) {
 		case w.finished[m.ToolCallID] && m.Text() != "did "+m.ToolCallID:
 			w.faults = append(w.faults, "the result of "+m.ToolCallID+" is lost: "+agenttest.Trail(messages))
 			return
+		case w.began[m.ToolCallID] && strings.Contains(m.Text(), "did not run"):
+			w.faults = append(w.faults, m.ToolCallID+" began, but reads as not run: "+agenttest.Trail(messages))
+			return
 		default:
 			waiting = waiting[1:]
 		}
@@ -76,7 +81,9 @@ func (w *world) inspect(messages chat.Messages) {
 func (w *world) work(ctx context.Context, args struct{ ID string }) (string, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.tick(); ctx.Err() != nil {
+	w.began[args.ID] = true
+	w.tick()
+	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
 	if w.finished[args.ID] {
@@ -91,6 +98,7 @@ func (w *world) remove(s *state, gone chat.Messages) gyre.Update {
 	var markers chat.Messages
 	for _, m := range gone {
 		delete(w.finished, m.ToolCallID)
+		delete(w.began, m.ToolCallID)
 		markers = append(markers, chat.Remove(m.ID))
 	}
 	return gyre.Append(&s.Messages, markers...)
@@ -98,8 +106,12 @@ func (w *world) remove(s *state, gone chat.Messages) gyre.Update {
 
 func TestAConversationStaysValid(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
-		w := &world{finished: map[string]bool{}}
-		config := agent.Config{Model: chattest.Func(w.reply), Tools: tool.Set{tool.New("work", "", w.work), tool.New("guarded", "", w.work)}}
+		w := &world{finished: map[string]bool{}, began: map[string]bool{}}
+		config := agent.Config{Model: chattest.Func(w.reply)}
+		for _, name := range []string{"work", "guarded"} {
+			options := rapid.SampledFrom([][]tool.Option{nil, nil, {tool.Ordered()}, {tool.Approval("", tool.Always)}})
+			config.Tools = append(config.Tools, tool.New(name, "", w.work, options.Draw(rt, "options")...))
+		}
 		for _, m := range []agent.Middleware{
 			middleware.Approve("guarded"),
 			middleware.Summarize(middleware.Summary{MaxTokens: rapid.IntRange(10, 200).Draw(rt, "summarize")}),
@@ -135,6 +147,9 @@ func TestAConversationStaysValid(t *testing.T) {
 				var answers []gyre.RunOption
 				for _, q := range must(thread().State(t.Context())).Questions {
 					answers = append(answers, gyre.Answer(q.ID, middleware.Approval{Decision: middleware.Approved}))
+				}
+				if len(answers) > 0 && rapid.Bool().Draw(rt, "with a message") {
+					answers = append(answers, gyre.Input(say("and")))
 				}
 				run(rt, nil, answers...)
 			},

@@ -2,8 +2,12 @@ package agent_test
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +21,7 @@ import (
 	"github.com/gyregraph/gyre/agent/middleware"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
+	"github.com/gyregraph/gyre/sqlite"
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -273,4 +278,23 @@ func TestMiddlewareSeesAWholeResult(t *testing.T) {
 	})
 	out, err := thread().Invoke(t.Context(), say("go"))
 	agenttest.Expect(t, out.Messages, err, "go | get() | =5000000 bytes | ok")
+}
+
+func TestALongResultIsStoredOnce(t *testing.T) {
+	noise := make([]byte, 1_500_000) // which nothing can compress
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	path := filepath.Join(t.TempDir(), "threads.db")
+	db := must(sqlite.Open(path))
+	graph := must(agent.New[state](agent.Config{
+		Model:      chattest.New(agenttest.Calls("get", ""), chat.Assistant("ok")),
+		Tools:      tool.Set{giving(base64.StdEncoding.EncodeToString(noise))},
+		Middleware: []agent.Middleware{middleware.RetryTools(gyre.RetryPolicy{})},
+	}, gyre.WithSaver(db)))
+	must(graph.Thread("t").Invoke(t.Context(), say("go")))
+	if err := db.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if size := int(must(os.Stat(path)).Size()); size < len(noise) || size >= 2*len(noise) {
+		t.Errorf("%d bytes take %d", len(noise), size)
+	}
 }

@@ -40,7 +40,7 @@ func Limit(limits Limits) agent.Middleware {
 	return agent.Middleware{
 		Model:     limits.wrapModel,
 		Round:     limits.wrapRound,
-		Tool:      refuseOverLimit,
+		Tool:      limitToolCall,
 		Outermost: true,
 		Check:     limits.check,
 	}
@@ -70,7 +70,7 @@ func (l Limits) wrapModel(ctx context.Context, call agent.ModelCall, next agent.
 	if err != nil {
 		return agent.Reply{}, err
 	}
-	ctx, m, err := l.openMeter(ctx, "spent", call.State, turnOf(call, s.Spent))
+	ctx, m, err := l.openMeter(ctx, call.State, turnOf(call, s.Spent))
 	if err != nil {
 		return agent.Reply{}, err
 	}
@@ -112,10 +112,15 @@ func turnOf(call agent.ModelCall, spent Spent) Spent {
 }
 
 func (l Limits) wrapRound(ctx context.Context, round agent.Round, next agent.RoundFunc) (gyre.Update, error) {
-	ctx, m, err := l.openMeter(ctx, "round", round.State, Spent{})
+	ctx, m, err := l.openMeter(ctx, round.State, Spent{})
 	if err != nil {
 		return nil, err
 	}
+	earlier, err := format1Spent(ctx, format1Round)
+	if err != nil {
+		return nil, err
+	}
+	m.spent = m.spent.plus(earlier)
 	results, err := next(ctx)
 	_, charges := m.close()
 	if err != nil {
@@ -124,7 +129,7 @@ func (l Limits) wrapRound(ctx context.Context, round agent.Round, next agent.Rou
 	return gyre.Updates{results, charges}, nil
 }
 
-func refuseOverLimit(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (tool.Result, error) {
+func limitToolCall(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (tool.Result, error) {
 	s, err := agent.Embedded[Spending](call.State)
 	if err != nil {
 		return tool.Result{}, tool.Fatal(err)
@@ -132,7 +137,15 @@ func refuseOverLimit(ctx context.Context, call agent.ToolCall, next agent.ToolFu
 	if slices.Contains(s.Spent.Refused, call.ID) {
 		return tool.Failure("the limit on tool calls is reached, so this one did not run. Answer with what you have"), nil
 	}
-	return next(ctx, call)
+	earlier, err := format1Spent(ctx, format1Call)
+	if err != nil {
+		return tool.Result{}, tool.Fatal(err)
+	}
+	result, err := next(ctx, call)
+	if earlier.Thread.ModelCalls > 0 {
+		result.Update = gyre.Updates{result.Update, gyre.Add(&s.Spent, earlier)}
+	}
+	return result, err
 }
 
 // toolCallsLeft returns how many of n tool calls may run.

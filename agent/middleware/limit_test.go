@@ -231,3 +231,48 @@ func TestTwoLimitsAreRefused(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestARoundThatFormat1PausedIsCountedOnce(t *testing.T) {
+	// This stores what Limit did when each tool call made one model call.
+	one := middleware.Counts{ModelCalls: 1}
+	var round *gyre.Journal[middleware.Counts]
+	format1 := agent.Middleware{
+		Round: func(ctx context.Context, _ agent.Round, next agent.RoundFunc) (gyre.Update, error) {
+			round, _, _ = gyre.OpenJournal[middleware.Counts](ctx, "round")
+			return next(ctx)
+		},
+		Tool: func(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (tool.Result, error) {
+			spend := gyre.Add(&call.State.(*spender).Spent, middleware.Spent{Turn: one, Thread: one})
+			own, _, err := gyre.OpenJournal[middleware.Counts](ctx, "spent")
+			if err := errors.Join(err, own.Add(one, spend), round.Add(one, nil)); err != nil {
+				t.Error(err)
+			}
+			result, err := next(ctx, call)
+			result.Update = spend
+			return result, err
+		},
+	}
+	ask := agenttest.Simple("ask", func(ctx context.Context) (string, error) {
+		if _, err := gyre.Interrupt[string](ctx, "?"); err != nil {
+			return "", err
+		}
+		_, err := chat.Generate(ctx, chattest.New(ok), chat.Request{})
+		return "", err
+	})
+	saver := gyre.WithSaver(checkpoint.NewMemory())
+	open := func(m agent.Middleware) *gyre.Thread[spender] {
+		model := chattest.New(agenttest.Calls("add", oneAndTwo, "ask", ""))
+		graph, err := agent.New[spender](agent.Config{Model: model, Tools: tool.Set{new(agenttest.Adder).Tool(), ask}, Middleware: use(m)}, saver)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return graph.Thread("t")
+	}
+	_, err := open(format1).Invoke(t.Context(), agent.Say[spender]("go"))
+	thread := open(middleware.Limit(middleware.Limits{Thread: middleware.Counts{ModelCalls: 2}}))
+	_, err = thread.Invoke(t.Context(), nil, gyre.Answer(agenttest.Questions(t, err, 1)[0].ID, "yes"))
+	if !errors.Is(err, middleware.ErrLimit) {
+		t.Error(err)
+	}
+	wantSpent(t, thread, middleware.Counts{ModelCalls: 2})
+}

@@ -41,7 +41,7 @@ type meteredKey struct{}
 
 // openMeter returns a context whose model calls go through a meter. The meter
 // starts with what earlier executions of the node spent.
-func (l Limits) openMeter(ctx context.Context, key string, state any, turn Spent) (context.Context, *meter, error) {
+func (l Limits) openMeter(ctx context.Context, state any, turn Spent) (context.Context, *meter, error) {
 	spending, err := agent.Embedded[Spending](state)
 	if err != nil {
 		return nil, nil, err
@@ -49,7 +49,7 @@ func (l Limits) openMeter(ctx context.Context, key string, state any, turn Spent
 	if ctx.Value(meteredKey{}) == spending {
 		return nil, nil, errors.New("the middleware Limit is listed twice: give one all the limits")
 	}
-	journal, earlier, err := gyre.OpenJournal[charge](ctx, key)
+	journal, earlier, err := gyre.OpenJournal[charge](ctx, "spent")
 	if err != nil {
 		return nil, nil, err
 	}
