@@ -3,6 +3,7 @@ package gyre
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/engine"
@@ -12,6 +13,10 @@ type (
 	settingsKey struct{}
 	identityKey struct{}
 )
+
+// perRunSettings are those that a server makes different for every run. They are
+// no part of a cache's key, so a result that has read one is not cached.
+var perRunSettings = []string{"thread_id", "run_id"}
 
 // WithSettings adds to the settings of runs that start from ctx: LangGraph's
 // configurable and context. They are not part of the state.
@@ -27,6 +32,9 @@ func WithSettings(ctx context.Context, settings map[string]any) context.Context 
 // Setting returns a setting of the run, and whether there is one that is a T or
 // whose JSON is one. So a number from a request can be read as an int.
 func Setting[T any](ctx context.Context, name string) (T, bool) {
+	if slices.Contains(perRunSettings, name) {
+		engine.TaskOf(ctx).Uncacheable()
+	}
 	settings, _ := ctx.Value(settingsKey{}).(map[string]any)
 	value, found := settings[name]
 	setting, ok := value.(T)
@@ -69,4 +77,15 @@ func TaskID(ctx context.Context) string {
 		return t.ID()
 	}
 	return ""
+}
+
+// ThreadID returns the id of the thread that the running node, task or tool is
+// on, or nothing. Give it to whoever is to send the thread a signal.
+func ThreadID(ctx context.Context) string {
+	t := engine.TaskOf(ctx)
+	if t == nil {
+		return ""
+	}
+	t.Uncacheable()
+	return t.ThreadID()
 }

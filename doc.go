@@ -23,6 +23,8 @@
 //   - Keep state with [WithSaver] and [Graph.Thread]. Read it with [Thread.State]
 //     and [Thread.History], and change it with [Thread.Edit] and [Thread.At].
 //   - Pause with [Interrupt], [Sleep] or [BreakBefore], and go on with [Answer].
+//   - Reach a thread while it runs or waits: [Thread.Answer], [Thread.Post], and
+//     [Thread.Signal] with [Receive].
 //   - Write the same with plain functions: [NewEntrypoint] and [NewTask].
 //   - From inside a node, use [Emit], [Setting], [Identity] and [TaskID].
 //     Middleware also has [Split], [Once], [Provisional] and [OpenJournal].

@@ -8,6 +8,7 @@ import (
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // Errors that a run or a thread may wrap. Test for them with [errors.Is].
@@ -34,6 +35,13 @@ var (
 	ErrNoQuestion = engine.ErrNoQuestion
 	// ErrAmbiguous means that an edit could stand for several nodes. See [Thread.EditAs].
 	ErrAmbiguous = engine.ErrAmbiguous
+	// ErrIncompatible means that a stored thread does not fit this release of its
+	// graph. Nothing was changed or used up, so another release can still take it.
+	ErrIncompatible = engine.ErrIncompatible
+	// ErrNoInbox means that the saver does not implement [checkpoint.Inbox].
+	ErrNoInbox = threadlog.ErrNoInbox
+	// ErrInboxFull means that a thread's inbox is at one of its limits. Nothing was stored.
+	ErrInboxFull = checkpoint.ErrInboxFull
 	// ErrDrained means that a run stopped between two steps. See [DrainOn].
 	ErrDrained = engine.ErrDrained
 )
@@ -119,7 +127,7 @@ func (errorTypes) Locate(path string, step int, err error) error {
 }
 
 func (errorTypes) Paused(at *engine.Snapshot) error {
-	return &Paused{Questions: showQuestions(at.Questions), Next: at.Next, Due: at.Due}
+	return &Paused{Questions: showQuestions(at.Questions), Signals: showSignalWaits(at.Signals), Next: at.Next, Due: at.Due}
 }
 
 func (errorTypes) IsPaused(err error) bool { return isPaused(err) }

@@ -143,8 +143,8 @@ func (c *compiled) invoke(ctx context.Context, parent *engine.Task, input []stat
 	if err := c.program.CheckControls(&config.Controls); err != nil {
 		return engine.StateRef{}, err
 	}
-	if len(config.Answers)+len(config.AlsoRun) > 0 {
-		return engine.StateRef{}, fmt.Errorf("Answer or AlsoRun: %w", ErrNoThread)
+	if len(config.Answers)+len(config.AlsoRun) > 0 || config.Wake {
+		return engine.StateRef{}, fmt.Errorf("Answer, AlsoRun or Wake: %w", ErrNoThread)
 	}
 	if parent != nil {
 		return c.program.InvokeChild(ctx, parent, input, &config.RunConfig)

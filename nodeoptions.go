@@ -2,6 +2,7 @@ package gyre
 
 import (
 	"context"
+	"maps"
 	"reflect"
 	"time"
 
@@ -55,7 +56,8 @@ func FormerName(name string) NodeOption {
 // the node's edges still apply. A pause, a cancelled run and a mistake such as
 // a wrong verb are not handled.
 //
-// If handle pauses, the thread goes on in handle, whose err then has only the message.
+// If handle pauses or is cut off, the thread goes on in handle. Its err then has
+// only the message, and [errors.Is] matches it by text. See also [FailedItem].
 func OnError[S any](handle func(ctx context.Context, s *S, err error) (Update, error)) NodeOption {
 	return nodeOption(func(c *engine.NodeSpec) {
 		c.OnErrorType = reflect.TypeFor[S]()
@@ -64,6 +66,11 @@ func OnError[S any](handle func(ctx context.Context, s *S, err error) (Update, e
 			return take(s, update, err)
 		}
 	})
+}
+
+// FailedItem returns, in the [OnError] handler of a [Worker], the item that it failed on.
+func FailedItem[Item any](ctx context.Context) (Item, bool) {
+	return engine.FailedItem[Item](engine.TaskOf(ctx))
 }
 
 // Retry runs a node or task again when it fails. The tasks that it had finished
@@ -83,14 +90,20 @@ func Timeout(d time.Duration) TaskOption {
 // and a worker's item. Results are never shared between identities or settings.
 //
 // The cache is in memory, and keeps the latest 1,024 results up to 64 MiB. It
-// leaves out a result that depended on an answer or writes an unsaved field.
+// leaves out a result that depended on an answer, read the id of its thread or
+// run, or writes an unsaved field.
 func Cache(lifetime time.Duration) TaskOption {
 	return taskOption(func(u *engine.Unit) { u.Cache = engine.NewCache(lifetime, cacheAudience) })
 }
 
 // cacheAudience returns what callers must have in common to share a cached result.
 func cacheAudience(ctx context.Context) any {
-	return []any{Identity(ctx), ctx.Value(settingsKey{})}
+	settings, _ := ctx.Value(settingsKey{}).(map[string]any)
+	shared := maps.Clone(settings)
+	for _, name := range perRunSettings {
+		delete(shared, name)
+	}
+	return []any{Identity(ctx), shared}
 }
 
 // CacheKey says which part of the input matters to [Cache]. In is the state of

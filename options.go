@@ -104,6 +104,13 @@ func Upgrade(version int, upgrade func(from int, values map[string]json.RawMessa
 	})
 }
 
+// Retired declares the JSON names of fields that the state no longer has. Without
+// it, a thread in mid-turn is refused if it may be that one of them was renamed,
+// or if its unfinished step has written to one.
+func Retired(fields ...string) CompileOption {
+	return compileOption(func(c *engine.Config) { c.Retired = append(c.Retired, fields...) })
+}
+
 // DefaultStepLimit is the step limit of a graph that sets none.
 const DefaultStepLimit = engine.DefaultStepLimit
 

@@ -27,12 +27,17 @@ type Position struct {
 	Time   time.Time
 	// RunID is that of the run that saved the checkpoint, if it had one.
 	RunID string
+	// By is the [Identity] of whoever made the edit or the post that the checkpoint holds.
+	By string
 	// Next names the node of each task of the next step. At the head it leaves
 	// out those that are done.
 	Next  []string
 	Tasks []TaskState
 	// Questions are those that wait, in subgraphs too.
 	Questions []Question
+	// Signals are the waits for a signal, and Answered the questions of the next step that have their answers.
+	Signals  []SignalWait
+	Answered []AnsweredQuestion
 	// Due is when the first deadline or sleep ends, or zero.
 	Due time.Time
 	// Joins still wait for some of their sources.
@@ -95,6 +100,9 @@ func showPosition(s *engine.Snapshot, form form, mode copyMode) (Position, error
 		RunID:     s.RunID,
 		Next:      s.Next,
 		Questions: showQuestions(s.Questions),
+		Signals:   showSignalWaits(s.Signals),
+		Answered:  showAnswers(s.Answers),
+		By:        c.By,
 		Due:       s.Due,
 		Joins:     showJoins(c.Joins),
 	}

@@ -72,6 +72,11 @@ func (t *Thread[S]) run(ctx context.Context, input func(*S) Update, config *runC
 	if err := t.thread.CheckRun(body, &config.RunConfig); err != nil {
 		return err
 	}
+	if len(config.Answers)+len(config.Updates) > 0 {
+		signed := *config
+		signed.By = Identity(ctx)
+		config = &signed
+	}
 	ctx, end := t.compiled.observeRun(ctx, config, t.thread.ID)
 	err = engine.ErrGoexit
 	defer func() { end(err) }()
@@ -79,7 +84,8 @@ func (t *Thread[S]) run(ctx context.Context, input func(*S) Update, config *runC
 }
 
 // Edit saves an update as if the node that wrote last had just returned it, and
-// returns the new checkpoint's id. See [Thread.EditAs].
+// returns the new checkpoint's id. See [Thread.EditAs]. Amid sends of which only
+// some have finished, it stands for no node, and leaves the step as it is.
 func (t *Thread[S]) Edit(ctx context.Context, update func(*S) Update) (string, error) {
 	return t.EditAs(ctx, "", update)
 }
@@ -88,9 +94,10 @@ func (t *Thread[S]) Edit(ctx context.Context, update func(*S) Update) (string, e
 // checkpoint's id. Reducers apply. The node counts as run, and where its edges
 // and routers now lead replaces what it had scheduled; if only one task is
 // pending, it replaces that. The [Provisional] updates of replaced tasks apply
-// first. Other branches keep their tasks and questions.
+// first. Other branches keep their tasks and questions, and a task that is
+// scheduled again goes on waiting for its deadline or signal.
 func (t *Thread[S]) EditAs(ctx context.Context, node string, update func(*S) Update) (id string, err error) {
-	id, err = t.thread.Edit(ctx, node, inputBody(update))
+	id, err = t.thread.Edit(ctx, node, inputBody(update), Identity(ctx))
 	return id, t.describe(err)
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"sync"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -19,45 +20,58 @@ type Answer struct {
 	Value any
 }
 
-// answerNotes returns the notes that give a thread's questions their answers,
-// or their fallbacks if they are overdue.
-func (p *Program) answerNotes(root *threadlog.Progress, answers []Answer) (notes []threadlog.Note, err error) {
-	defer p.Catch(&err)
-	type pending struct {
-		path     []string
+// answerNotes returns the notes that give a thread's questions a caller's answers.
+func (p *Program) answerNotes(root *threadlog.Progress, answers []Answer, by string) (notes []threadlog.Note, err error) {
+	type waiter struct {
+		address  []string
 		question *threadlog.Question
 	}
-	waiting := map[string]pending{}
-	for path, q := range root.Pending() {
-		if overdue(q) {
-			notes = append(notes, threadlog.Note{Kind: threadlog.Answered, Path: path, Value: q.Fallback})
-		} else if q.Value != nil {
-			waiting[q.ID] = pending{path, q}
-		}
+	waiting := map[string]waiter{}
+	for address, q := range root.Pending() {
+		waiting[q.ID] = waiter{address, q}
 	}
+	now := time.Now()
 	for _, a := range answers {
-		w, ok := waiting[a.ID]
-		if !ok {
-			return nil, fmt.Errorf("the answer to %.80q: %w (it is unknown, answered or past its deadline)", a.ID, ErrNoQuestion)
-		}
+		w := waiting[a.ID]
 		delete(waiting, a.ID)
-		data, err := EncodeAnswer(a.Value, w.question.Schema)
+		data, err := p.checkAnswer(a, w.question, now)
 		if err != nil {
-			return nil, fmt.Errorf("%w: the answer to %q from %q: %w", ErrInput, a.ID, w.question.Task, err)
+			return nil, err
 		}
-		notes = append(notes, threadlog.Note{Kind: threadlog.Answered, Path: w.path, Value: data})
+		notes = append(notes, threadlog.Note{Kind: threadlog.Answered, Path: w.address, Value: data, By: by, Micros: now.UnixMicro()})
 	}
 	return notes, nil
 }
 
+// checkAnswer returns the JSON of an answer that its question, which may be nil, takes at a moment.
+func (p *Program) checkAnswer(a Answer, q *threadlog.Question, now time.Time) (_ json.RawMessage, err error) {
+	defer p.Catch(&err)
+	if q == nil || !q.Answerable() || q.Overdue(now) {
+		return nil, noQuestion(a.ID)
+	}
+	data, err := EncodeAnswer(a.Value, q.Schema)
+	if err != nil {
+		return nil, fmt.Errorf("%w: the answer to %q from %q: %w", ErrInput, a.ID, q.Task, err)
+	}
+	return data, nil
+}
+
+func noQuestion(id string) error {
+	return fmt.Errorf("the answer to %.80q: %w (it is unknown, answered or past its deadline)", id, ErrNoQuestion)
+}
+
 // EncodeAnswer returns the JSON of a value that fits a question's schema.
 func EncodeAnswer(value any, schemaJSON json.RawMessage) (json.RawMessage, error) {
-	data, err := codec.TypeOf(reflect.TypeFor[any]()).Marshal(reflect.ValueOf(&value).Elem())
-	if err != nil {
-		return nil, err
-	}
 	var schema jsonschema.Schema
 	if err := json.Unmarshal(schemaJSON, &schema); err != nil {
+		return nil, err
+	}
+	return encodeFitting(value, &schema)
+}
+
+func encodeFitting(value any, schema *jsonschema.Schema) (json.RawMessage, error) {
+	data, err := codec.TypeOf(reflect.TypeFor[any]()).Marshal(reflect.ValueOf(&value).Elem())
+	if err != nil {
 		return nil, err
 	}
 	resolved, err := schema.Resolve(nil)
@@ -97,16 +111,26 @@ func answerSchema(t reflect.Type) (json.RawMessage, error) {
 
 // allowNilMaps lets the schema take null for a map, as it does for a slice.
 func allowNilMaps(s *jsonschema.Schema) {
+	walkSchema(s, func(s *jsonschema.Schema) {
+		if s.Type == "object" && s.Properties == nil {
+			s.Type = ""
+			s.Types = []string{"null", "object"}
+		}
+	})
+}
+
+// walkSchema visits the schema of a Go type, which may be nil, and those within it.
+func walkSchema(s *jsonschema.Schema, visit func(*jsonschema.Schema)) {
 	if s == nil {
 		return
 	}
-	if s.Type == "object" && s.Properties == nil {
-		s.Type = ""
-		s.Types = []string{"null", "object"}
-	}
-	allowNilMaps(s.Items)
-	allowNilMaps(s.AdditionalProperties)
+	visit(s)
+	walkSchema(s.Items, visit)
+	walkSchema(s.AdditionalProperties, visit)
 	for _, property := range s.Properties {
-		allowNilMaps(property)
+		walkSchema(property, visit)
+	}
+	for _, definition := range s.Defs {
+		walkSchema(definition, visit)
 	}
 }

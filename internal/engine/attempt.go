@@ -33,10 +33,11 @@ func (t *Task) retry(body func(*Task) error) (attempts int32, err error) {
 		}
 		attempts++
 		attempt = &Task{Context: t.Context, place: t.place, attempt: attempts}
+		attempt.flags.Store(t.flags.Load() & flagWoken)
 		attempt.extras().memory = memory
 		failure = attempt.try(body)
-		if attempt.has(flagAsked) {
-			t.set(flagAsked)
+		if attempt.has(flagUncacheable) {
+			t.set(flagUncacheable)
 		}
 		return failure
 	})
@@ -85,7 +86,14 @@ func (t *Task) tryWithTimeout(body func(*Task) error) error {
 func (t *Task) guard(body func(*Task) error) (err error) {
 	defer t.set(flagEnded)
 	defer t.env.prog.Catch(&err)
-	return body(t)
+	err = body(t)
+	if err == nil || t.has(flagPaused) && !t.has(flagOutranked) {
+		return err
+	}
+	if lost := t.reopenFailures(err); lost != nil {
+		return lost
+	}
+	return err
 }
 
 // verdict makes a task that waits pause whatever it returned, and lets no other

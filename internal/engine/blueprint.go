@@ -37,7 +37,9 @@ type Config struct {
 	Name  string
 	Saver checkpoint.Saver
 	// Schema holds the changes to the state's schema, such as defaults and reducers.
-	Schema  []func(*state.Schema) error
+	Schema []func(*state.Schema) error
+	// Retired names the fields that the state no longer has, and that were not renamed.
+	Retired []string
 	Version int
 	Upgrade func(from int, values map[string]json.RawMessage) error
 }
@@ -72,6 +74,8 @@ type NodeSpec struct {
 	To          []string
 	FormerNames []string
 	Deferred    bool
+	// ReadsPosts is set if posts wait for the steps in which the node runs.
+	ReadsPosts bool
 	// OnError stands in for a Body that has failed. It takes a state of the type OnErrorType.
 	OnError     func(s Scope, cause error) error
 	OnErrorType reflect.Type

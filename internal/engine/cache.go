@@ -102,7 +102,7 @@ func (n *nodeTask) produceCached() error {
 		return err
 	}
 	writesUnsaved := slices.ContainsFunc(o.writes, func(w state.Write) bool { return w.Field.Unsaved })
-	if hadPast || t.has(flagAsked) || writesUnsaved {
+	if hadPast || t.has(flagUncacheable) || writesUnsaved {
 		return nil
 	}
 	if err := o.encode(t.env.prog); err != nil {
@@ -149,7 +149,7 @@ func callCached[I, O any](t *Task, input I, fn func(context.Context, I) (O, erro
 
 	hadPast := t.hasPast()
 	output, err = fn(t, input)
-	if err != nil || hadPast || t.has(flagAsked) {
+	if err != nil || hadPast || t.has(flagUncacheable) {
 		return output, err
 	}
 	data, output, err := codec.RoundTrip(output)

@@ -42,6 +42,15 @@ func (l *likeCalls) nextOccurrence() int {
 	return l.count - 1
 }
 
+// occupy takes back the place of a failed call, and reports whether it was still free.
+func (l *likeCalls) occupy(occurrence int) bool {
+	at, free := slices.BinarySearch(l.failed, occurrence)
+	if free {
+		l.failed = slices.Delete(l.failed, at, at+1)
+	}
+	return free
+}
+
 // unnamed is the unit of calls that appear in no path, event or trace.
 var unnamed = &Unit{Kind: CallKind}
 
@@ -109,13 +118,13 @@ func (e *taskExtra) likeCalls(identity string) *likeCalls {
 	return like
 }
 
-// returnToCaller tells the caller how the call t ended.
-func (t *Task) returnToCaller(err error) {
+// returnToCaller tells the caller how the call t ended, and which error user code gets for that.
+func (t *Task) returnToCaller(o *outcome, returned error) {
 	switch {
-	case IsPause(err):
+	case IsPause(o.err):
 		t.call.caller.set(flagPaused)
-	case err != nil:
-		t.vacate()
+	case o.err != nil:
+		t.noteFailure(o, returned)
 	}
 }
 
@@ -141,8 +150,8 @@ func perform[T any](t *Task, o *outcome, body func(*Task) (T, error)) (T, error)
 	if !found && err == nil {
 		value, err = performAfresh(t, o, body)
 	}
-	t.returnToCaller(err)
-	o.err = err
+	o.finish(err)
+	o.cause = err
 	if err != nil {
 		return *new(T), err
 	}
@@ -167,17 +176,55 @@ func performAfresh[T any](t *Task, o *outcome, body func(*Task) (T, error)) (val
 	return value, err
 }
 
-// performAll has do perform calls of t in parallel, one for each outcome. It
-// waits for all of them, even if some fail or pause.
-func (t *Task) performAll(ctx context.Context, outcomes []outcome, do func(ctx context.Context, i int)) error {
-	if len(outcomes) == 1 {
-		do(ctx, 0)
-		return outcomes[0].err
+// performAll has do perform calls of t in parallel, which have an outcome each.
+// It waits for all of them, even if some fail or pause.
+func (t *Task) performAll(ctx context.Context, calls []*Task, outcomes []outcome, do func(call *Task, i int)) error {
+	if err := t.goPastFailures(); err != nil {
+		return err
 	}
-	parallel(ctx, len(outcomes), t.env.pools, do)
+	switch {
+	case len(calls) == 1:
+		do(calls[0], 0)
+	case t.env.onThread():
+		t.performOnThread(ctx, calls, outcomes, do)
+	default:
+		parallel(ctx, len(calls), t.env.pools, func(ctx context.Context, i int) {
+			calls[i].Context = ctx
+			do(calls[i], i)
+		})
+	}
 	err := groupError(outcomes)
-	if err != nil && !IsPause(err) && slices.ContainsFunc(outcomes, func(o outcome) bool { return IsPause(o.err) }) {
-		t.set(flagOutranked)
+	for i, call := range calls {
+		call.returnToCaller(&outcomes[i], err)
+		if IsPause(outcomes[i].err) && !IsPause(err) {
+			t.set(flagOutranked)
+		}
 	}
 	return err
+}
+
+func (t *Task) performOnThread(ctx context.Context, calls []*Task, outcomes []outcome, do func(call *Task, i int)) {
+	g := &group{
+		env:      t.env,
+		outcomes: outcomes,
+		address:  func(i int) []string { return calls[i].address() },
+		execute: func(ctx context.Context, i int, how execution) {
+			call := calls[i].again(ctx)
+			if how == woken {
+				call.set(flagWoken)
+			}
+			outcomes[i].reset()
+			do(call, i)
+		},
+	}
+	var only []bool
+	if t.isWoken() {
+		only = g.onlyWoken()
+	}
+	// A call that has finished runs only in that it recalls its result.
+	for i := range only {
+		p, _ := calls[i].progress()
+		only[i] = only[i] || p.Result != nil || p.Failure != nil
+	}
+	g.run(ctx, only)
 }

@@ -31,19 +31,34 @@ func (p *Program) InvokeChild(ctx context.Context, parent *Task, input []state.W
 	if !host.claimFor(p) {
 		return StateRef{}, Fatalf("two graphs named %q are called with the same input, so a thread could not tell their results apart: name them with gyre.WithName", name)
 	}
+	if err := parent.goPastFailures(); err != nil {
+		return StateRef{}, err
+	}
+	var final StateRef
+	var o outcome
+	_, failed, err := recall[struct{}](host, &o) // only a failure is remembered here, since the graph has its own journal
+	if !failed && err == nil {
+		final, err = p.runChild(host, &in, config)
+	}
+	o.finish(err)
+	o.cause = err
+	host.returnToCaller(&o, err)
+	return final, err
+}
+
+func (p *Program) runChild(host *Task, in *childInput, config *RunConfig) (final StateRef, err error) {
 	var r *run
-	err := host.try(func(host *Task) error {
+	err = host.try(func(host *Task) error {
 		r = p.newRun(host, host, config)
 		return r.nest(true, func() ([]state.Write, error) {
 			r.cursor.inherit(in.passedOn)
 			return r.cursor.readInput(in.writes, config.Updates)
 		})
 	})
-	host.returnToCaller(err)
-	if r == nil || r.env.values == nil {
-		return StateRef{}, err
+	if r != nil && r.env.values != nil {
+		final = r.env.values.current()
 	}
-	return r.env.values.current(), err
+	return final, err
 }
 
 // claimFor reports whether all the calls like t are of the same graph.

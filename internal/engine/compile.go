@@ -51,6 +51,7 @@ func Compile(b *Blueprint) (*Program, []Fault) {
 	if len(c.faults) > 0 {
 		return nil, c.faults
 	}
+	p.shape = p.encodeShape()
 	if b.Saver != nil {
 		p.threads = journal.NewThreads(b.Saver)
 	}
@@ -77,6 +78,11 @@ func (c *compiler) compileState() {
 	if len(schema.Fields) > 0 {
 		for _, configure := range c.blueprint.Schema {
 			c.report(BadOption, configure(schema))
+		}
+	}
+	for _, name := range c.blueprint.Retired {
+		if schema.Named(name) != nil {
+			c.fault(BadOption, "the field %q is retired, but the state has it", name)
 		}
 	}
 	p.schema = schema
@@ -137,6 +143,9 @@ func (c *compiler) compileNode(n *node) {
 	case n.Item != nil:
 		input = n.Item
 		c.compileWorker(n)
+	}
+	if n.ReadsPosts || n.Subgraph != nil && n.Subgraph.readsPosts {
+		c.prog.readsPosts = true
 	}
 	if n.OnError != nil {
 		c.report(BadOption, n.blame(CheckType("OnError", n.OnErrorType, c.prog.schema.Type)))

@@ -61,6 +61,12 @@ func (c *cursor) startFresh() (err error) {
 // nodeOf returns the node of the i-th scheduled task.
 func (c *cursor) nodeOf(i int) *node { return c.env.prog.nodes[c.planner.Tasks[i].Node] }
 
+// addressOf returns the address of the i-th scheduled task on a thread.
+func (c *cursor) addressOf(i int) []string {
+	at := c.recorder.current
+	return append(slices.Clip(at.Path), at.Key(i))
+}
+
 // idle reports whether no task is scheduled.
 func (c *cursor) idle() bool { return len(c.planner.Tasks) == 0 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/plan"
+	"github.com/gyregraph/gyre/internal/state"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
@@ -18,51 +19,163 @@ type edit struct {
 	outcome outcome
 	// keepsProgress is set if the tasks that stay keep their journals.
 	keepsProgress bool
+	by            string // the editor's identity
 }
 
 // save applies an update as the named node, or without a name as the one that
 // wrote last, and queues a checkpoint.
 func (e *edit) save(name string, update Body) (err error) {
-	if err := e.finishStep(); err != nil {
-		return err
+	if err := e.restore(); err != nil {
+		return incompatible(err)
 	}
+	if name == "" && e.isAmidSends() {
+		return e.saveInPlace(update)
+	}
+	e.finishStep()
 	if e.as, err = e.editor(name); err != nil {
 		return err
 	}
 	if err := e.applyProvisional(e.replaces); err != nil {
 		return err
 	}
-	if err := e.applyUpdates([]Body{update}); err != nil {
+	if err := e.applyUpdate(update); err != nil {
 		return err
 	}
 	if err := e.route(); err != nil {
 		return err
 	}
+	timed := e.timedTasks()
 	if e.hasCheckpoint() {
 		e.keepOthers()
 	}
 	e.scheduleAfter(e.as.index, noTask, &e.outcome)
 	e.planner.Plan()
+	e.keepTimers(timed)
 	e.recorder.as = e.as.Name
 	return e.cursor.save(checkpoint.SourceUpdate, nil)
 }
 
-// finishStep restores the unfinished step, and applies what its finished tasks wrote.
-func (e *edit) finishStep() error {
+func (e *edit) restore() error {
 	if !e.hasCheckpoint() {
 		return nil
 	}
 	if err := e.restoreTasks(toDrop); err != nil {
 		return err
 	}
-	if err := e.checkRenames(); err != nil {
-		return err
-	}
-	if !e.applyFinished() { // their tasks will have to run again
+	return e.checkRenames()
+}
+
+// finishStep applies what the finished tasks of the pending step wrote.
+func (e *edit) finishStep() {
+	if e.hasCheckpoint() && !e.applyFinished() { // their tasks will have to run again
 		e.resetOutcomes()
 		e.keepsProgress = false
 	}
-	return nil
+}
+
+func (e *edit) applyUpdate(update Body) error {
+	writes, err := e.readInput(nil, []Body{update})
+	if err != nil {
+		return err
+	}
+	return e.applyEdit(writes, e.by)
+}
+
+// isAmidSends reports whether the pending step has both finished tasks and
+// unfinished sends. No node can then stand for an edit: a finished one would drop
+// those sends, and their sender would repeat the finished ones.
+func (e *edit) isAmidSends() bool {
+	finished, sendsLeft := false, false
+	for i, task := range e.planner.Tasks {
+		finished = finished || e.outcomes[i].done
+		sendsLeft = sendsLeft || task.Sent && !e.outcomes[i].done
+	}
+	fits := !slices.ContainsFunc(e.planner.Tasks, func(t scheduledTask) bool { return t.Node == e.env.prog.start.index })
+	return finished && sendsLeft && fits
+}
+
+// saveInPlace applies an update, and leaves the pending step as it is.
+func (e *edit) saveInPlace(update Body) error {
+	writes, err := e.readInputAsShown(update)
+	if err != nil {
+		return err
+	}
+	// The finished tasks' writes wait for their step, so that they apply in task order.
+	// But the editor has seen them, so they must come first where it writes too.
+	overlaps := slices.ContainsFunc(e.finishedWrites(), func(finished state.Write) bool {
+		return slices.ContainsFunc(writes, func(w state.Write) bool { return w.Field == finished.Field })
+	})
+	applied := overlaps && e.applyFinished()
+	if err := e.applyEdit(writes, e.by); err != nil {
+		return err
+	}
+	e.keepAll()
+	if err := e.cursor.save(checkpoint.SourceUpdate, nil); err != nil || !applied {
+		return err
+	}
+	var notes []threadlog.Note
+	for i := range e.outcomes {
+		if o := &e.outcomes[i]; o.done {
+			o.writes = o.writes[:0]
+			note := threadlog.Note{Path: e.addressOf(i)}
+			o.fillResult(&note)
+			notes = append(notes, note)
+		}
+	}
+	return e.env.session.Add(nil, notes...)
+}
+
+// readInputAsShown reads an update that is made on the state with the finished tasks' writes.
+func (e *edit) readInputAsShown(update Body) ([]state.Write, error) {
+	v := e.env.values
+	shown, err := v.preview(v.Current, e.finishedWrites())
+	if err != nil || e.recorder.host.Graph.Rejected {
+		shown = v.Current
+	}
+	return e.readInputOn(shown, nil, []Body{update})
+}
+
+// timedTasks returns the pending tasks that wait for a moment or a signal.
+func (e *edit) timedTasks() (timed []scheduledTask) {
+	for i, task := range e.planner.Tasks {
+		if e.keepsProgress && !e.outcomes[i].done && e.nodeOf(i) != e.as && wakesItself(e.recorder.progressOf(i)) {
+			timed = append(timed, task)
+		}
+	}
+	return timed
+}
+
+// keepTimers lets each timed task that was replaced, and is now scheduled again,
+// go on waiting. Started afresh, it would wait for someone to continue the thread.
+func (e *edit) keepTimers(timed []scheduledTask) {
+	type identity struct {
+		node  int
+		input string
+	}
+	identityOf := func(t *scheduledTask) identity {
+		if t.Data.stored == nil {
+			return identity{node: t.Node}
+		}
+		return identity{t.Node, string(t.Data.stored.Value)}
+	}
+	kept := map[*threadlog.Task]bool{}
+	for _, task := range e.planner.Tasks {
+		kept[task.Data.stored] = true
+	}
+	replaced := map[identity][]*threadlog.Task{}
+	for _, task := range timed {
+		if id := identityOf(&task); !kept[task.Data.stored] {
+			replaced[id] = append(replaced[id], task.Data.stored)
+		}
+	}
+	for i := range e.planner.Tasks {
+		task := &e.planner.Tasks[i]
+		isNew := task.Data.stored == nil || task.Data.stored.Origin.IsZero()
+		if id := identityOf(task); isNew && len(replaced[id]) > 0 {
+			task.Data.stored = replaced[id][0]
+			replaced[id] = replaced[id][1:]
+		}
+	}
 }
 
 // editor returns the node that the edit stands for.

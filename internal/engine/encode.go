@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/state"
@@ -103,18 +104,22 @@ func (o *outcome) restore(note *threadlog.Note, e *env) (err error) {
 	return nil
 }
 
+// decodeWrites leaves out the writes to retired fields.
 func (p *Program) decodeWrites(stored []threadlog.Write) ([]state.Write, error) {
-	writes := make([]state.Write, len(stored))
+	writes := make([]state.Write, 0, len(stored))
 	for i, w := range stored {
 		f := p.schema.Named(w.Field)
+		if f == nil && slices.Contains(p.config.Retired, w.Field) {
+			continue
+		}
 		if f == nil {
-			return nil, fmt.Errorf("a stored write is to the unknown field %q: if it was renamed, tag it `gyre:\"was=%[1]s\"`", w.Field)
+			return nil, fmt.Errorf("a stored write is to the unknown field %q: %s", w.Field, renamedOrRetired(w.Field))
 		}
 		value, err := f.Decode(w.Value)
 		if err != nil {
 			return nil, err
 		}
-		writes[i] = state.Write{Field: f, Value: value, JSON: w.Value, Index: int32(i), Overwrite: w.Overwrite}
+		writes = append(writes, state.Write{Field: f, Value: value, JSON: w.Value, Index: int32(i), Overwrite: w.Overwrite})
 	}
 	return writes, nil
 }

@@ -18,6 +18,10 @@ type RunConfig struct {
 	// Only, if not nil, replaces the graph's entries, and ends the run after one step.
 	Only  []Destination
 	RunID string
+	// By is the identity of whoever gives the answers and the updates.
+	By string
+	// Wake continues only the tasks for which something has come.
+	Wake bool
 	// Wait makes the call wait for a busy thread.
 	Wait bool
 	// Drain stops the run between two steps once it is closed.
@@ -35,6 +39,8 @@ type env struct {
 	// link is set if that task is a node added with AddSubgraph.
 	host *Task
 	link *subgraph
+	// sent is set if that node was sent its state, and did not take it from its parent.
+	sent bool
 	// values holds the state, which changes only between steps.
 	values *values
 	only   []Destination
@@ -87,6 +93,22 @@ func (e *env) configure(p *Program, host *Task, config *RunConfig) {
 }
 
 func (e *env) onThread() bool { return e.session != nil }
+
+// outermost returns the env of the graph that a caller invoked.
+func (e *env) outermost() *env {
+	for e.host != nil {
+		e = e.host.env
+	}
+	return e
+}
+
+// mark returns the present moment in the deliveries of the run's thread.
+func (e *env) mark() journal.Mark {
+	if !e.onThread() {
+		return 0
+	}
+	return e.session.Mark()
+}
 
 // drained reports whether the run has been asked to stop between steps.
 func (e *env) drained() bool {

@@ -11,14 +11,15 @@ import (
 
 // The errors that package gyre exports and documents under the same names.
 var (
-	ErrStepLimit   = errors.New("the step limit (recursion limit) was reached")
-	ErrRoute       = errors.New("bad route")
-	ErrInput       = errors.New("bad input")
-	ErrUnknownNode = errors.New("unknown node")
-	ErrNoThread    = errors.New("this needs a thread: compile the graph with gyre.WithSaver and run it through Graph.Thread")
-	ErrNoQuestion  = errors.New("no such question is waiting")
-	ErrAmbiguous   = errors.New("several nodes wrote last, so the edit must name one")
-	ErrDrained     = errors.New("the run was drained")
+	ErrStepLimit    = errors.New("the step limit (recursion limit) was reached")
+	ErrRoute        = errors.New("bad route")
+	ErrInput        = errors.New("bad input")
+	ErrUnknownNode  = errors.New("unknown node")
+	ErrNoThread     = errors.New("this needs a thread: compile the graph with gyre.WithSaver and run it through Graph.Thread")
+	ErrNoQuestion   = errors.New("no such question is waiting")
+	ErrAmbiguous    = errors.New("several nodes wrote last, so the edit must name one")
+	ErrIncompatible = errors.New("the thread does not fit this release of its graph")
+	ErrDrained      = errors.New("the run was drained")
 )
 
 // ErrGoexit is the error of work that never returned. It is set before the work

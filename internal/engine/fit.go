@@ -7,14 +7,28 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gyregraph/gyre/internal/state"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // This file checks that a stored thread still fits its graph, which a release
 // may have changed. All checks come before anything runs or is stored.
 
+// incompatible marks an error as the refusal of a thread, unless it is nil or marked already.
+func incompatible(err error) error {
+	if err == nil || errors.Is(err, ErrIncompatible) {
+		return err
+	}
+	return Fatalf("%w: %w", ErrIncompatible, err)
+}
+
+func renamedOrRetired(field string) string {
+	return fmt.Sprintf("if it was renamed, tag it `gyre:\"was=%s\"`, and if it was removed, declare gyre.Retired(%[1]q)", field)
+}
+
 // restoreStep restores all that a thread needs in order to go on, and checks it.
-func (c *cursor) restoreStep() error {
+// alsoRun names the nodes that the caller adds to the step.
+func (c *cursor) restoreStep(alsoRun []string) error {
 	tasksErr := c.restoreTasks(toRun)
 	if err := errors.Join(tasksErr, c.checkRenames()); err != nil {
 		return err
@@ -33,7 +47,7 @@ func (c *cursor) restoreStep() error {
 			return err
 		}
 	}
-	return nil
+	return c.checkJoins(alsoRun)
 }
 
 // checkSubgraphs checks the unfinished subgraphs of a restored step, at any
@@ -45,40 +59,53 @@ func (c *cursor) checkSubgraphs(ctx context.Context) error {
 		if sub == nil || c.outcomes[i].done || host == nil || host.Graph == nil {
 			continue
 		}
-		t := &Task{Context: ctx}
-		c.place(t, i)
-		if err := sub.check(t, host); err != nil {
-			return fmt.Errorf("subgraph %q: %w", t.node.Name, err)
+		inner, err := c.openSubgraph(ctx, i)
+		if err == nil {
+			err = inner.checkSubgraphs(ctx)
+			inner.release()
+		}
+		if err != nil {
+			return fmt.Errorf("subgraph %q: %w", c.nodeOf(i).Name, err)
 		}
 	}
 	return nil
 }
 
-func (s *subgraph) check(t *Task, host *threadlog.Progress) error {
-	c := &s.newRun(t).cursor
-	defer c.release()
-	if err := c.open(host); err != nil {
-		return err
+// openSubgraph returns a cursor at the step of the i-th task's unfinished subgraph.
+func (c *cursor) openSubgraph(ctx context.Context, i int) (*cursor, error) {
+	t := &Task{Context: ctx}
+	c.place(t, i)
+	inner := &t.node.subgraph.newRun(t, c.planner.Tasks[i].Data.sent).cursor
+	if err := inner.open(c.recorder.progressOf(i)); err != nil {
+		return nil, err
 	}
-	if err := c.restoreStep(); err != nil {
-		return err
-	}
-	return c.checkSubgraphs(t)
+	return inner, inner.restoreStep(nil)
 }
 
 // checkRenames refuses to go on with a step whose state seems to have had a
-// field renamed, since its tasks would silently read zero.
+// field renamed, since its tasks would silently read zero. It seems so if a field
+// that is gone holds a value that a new field could have.
 func (c *cursor) checkRenames() error {
 	v := c.env.values
-	if v.missing == "" || !v.stale || c.idle() {
+	if len(v.missing) == 0 || !v.stale || c.idle() {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.unknown)) {
-		if !isZeroJSON(v.unknown[name]) {
-			return fmt.Errorf("it holds the field %q, which the state lacks, and not %q: tag a renamed field `gyre:\"was=%[1]s\"`, or use gyre.Upgrade", name, v.missing)
+		if isZeroJSON(v.unknown[name]) || slices.Contains(c.env.prog.config.Retired, name) {
+			continue
+		}
+		for _, f := range v.missing {
+			if couldHold(f, v.unknown[name]) {
+				return fmt.Errorf("it holds the field %q, which the state lacks, and not %q: %s", name, f.Name, renamedOrRetired(name))
+			}
 		}
 	}
 	return nil
+}
+
+func couldHold(f *state.Field, value []byte) bool {
+	decoded, err := f.Decode(value)
+	return err == nil && !f.IsZero(decoded)
 }
 
 func isZeroJSON(data []byte) bool {

@@ -32,28 +32,35 @@ func NewFunction[I, O any](unit Unit, fn func(context.Context, I) (O, error)) *F
 	return f
 }
 
-// Map calls the function for all the inputs in parallel, as calls of from.
-func (f *Function[I, O]) Map(ctx context.Context, from *Task, inputs []I) ([]O, error) {
+// Map calls the function for all the inputs in parallel, as calls of from. If
+// any fails, it also returns the failure of each, or nil for one that has its output.
+func (f *Function[I, O]) Map(ctx context.Context, from *Task, inputs []I) (outputs []O, failures []error, err error) {
 	calls := make([]*Task, len(inputs))
 	for i := range inputs {
 		identity, err := f.identify(from, &inputs[i])
 		if err != nil {
-			return nil, Fatalf("task %q: %w", f.unit.Name, err)
+			return nil, nil, Fatalf("task %q: %w", f.unit.Name, err)
 		}
 		calls[i] = from.newCall(ctx, &f.unit, identity)
 	}
-	outputs := make([]O, len(inputs))
+	outputs = make([]O, len(inputs))
 	outcomes := make([]outcome, len(inputs))
-	err := from.performAll(ctx, outcomes, func(ctx context.Context, i int) {
-		calls[i].Context = ctx
-		output, err := perform(calls[i], &outcomes[i], func(t *Task) (O, error) { return f.attempt(t, inputs[i]) })
+	err = from.performAll(ctx, calls, outcomes, func(call *Task, i int) {
+		output, err := perform(call, &outcomes[i], func(t *Task) (O, error) { return f.attempt(t, inputs[i]) })
 		outputs[i] = output
 		outcomes[i].err = f.describe(err, i, len(inputs))
 	})
-	if err != nil {
-		return nil, err
+	switch {
+	case err == nil:
+		return outputs, nil, nil
+	case !recoverable(err):
+		return nil, nil, err
 	}
-	return outputs, nil
+	failures = make([]error, len(inputs))
+	for i := range outcomes {
+		failures[i] = outcomes[i].err
+	}
+	return outputs, failures, err
 }
 
 // describe names the function in the failure of the i-th of n calls.

@@ -11,17 +11,22 @@ import (
 // readInput turns a caller's input into checked writes to the current state:
 // first the given writes, and then those of each update. The error wraps [ErrInput].
 func (c *cursor) readInput(writes []state.Write, updates []Body) ([]state.Write, error) {
+	return c.readInputOn(c.env.values.Current, writes, updates)
+}
+
+// readInputOn is readInput with updates that are made on a view of source.
+func (c *cursor) readInputOn(source state.Ptr, writes []state.Write, updates []Body) ([]state.Write, error) {
 	if len(writes)+len(updates) == 0 {
 		return nil, nil
 	}
 	o := new(outcome)
-	if err := c.collectInput(o, writes, updates); err != nil {
+	if err := c.collectInput(o, source, writes, updates); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInput, err)
 	}
 	return o.writes, nil
 }
 
-func (c *cursor) collectInput(o *outcome, writes []state.Write, updates []Body) (err error) {
+func (c *cursor) collectInput(o *outcome, source state.Ptr, writes []state.Write, updates []Body) (err error) {
 	p := c.env.prog
 	defer p.Catch(&err)
 	o.reset()
@@ -30,7 +35,7 @@ func (c *cursor) collectInput(o *outcome, writes []state.Write, updates []Body) 
 	}
 	for _, update := range updates {
 		t := c.taskFor(p.start)
-		if err := update(t.newScope(o, c.env.values.Current)); err != nil {
+		if err := update(t.newScope(o, source)); err != nil {
 			return err
 		}
 	}
@@ -48,13 +53,13 @@ func (c *cursor) taskFor(n *node) *Task {
 	return &Task{place: place{env: c.env, node: n}}
 }
 
-// applyUpdates applies a caller's updates to a thread outside a step. The next
-// checkpoint holds their writes.
-func (c *cursor) applyUpdates(updates []Body) error {
-	writes, err := c.readInput(nil, updates)
-	if err != nil {
+// applyEdit applies a caller's writes to a thread outside a step. The next
+// checkpoint holds them, and by as their author.
+func (c *cursor) applyEdit(writes []state.Write, by string) error {
+	if err := c.apply(writes, threadlog.FromEdit); err != nil {
 		return err
 	}
 	c.recorder.edit = appendStored(nil, writes)
-	return c.apply(writes, threadlog.FromEdit)
+	c.recorder.by = by
+	return nil
 }

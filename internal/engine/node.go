@@ -17,13 +17,21 @@ type nodeTask struct {
 	sent state.Ptr
 	// alone is set for the only task of a step, which runs on the run's own goroutine.
 	alone bool
+	// resumed is set if an earlier execution may have left something in the journal.
+	resumed bool
 }
 
 // nodeTask makes t the i-th task of the step. The caller gives it its view.
 func (r *run) nodeTask(ctx context.Context, i int, t *Task) nodeTask {
 	t.Context = ctx
 	r.cursor.place(t, i)
-	return nodeTask{run: r, task: t, outcome: &r.cursor.outcomes[i], sent: r.cursor.planner.Tasks[i].Data.sent}
+	return nodeTask{
+		run:     r,
+		task:    t,
+		outcome: &r.cursor.outcomes[i],
+		sent:    r.cursor.planner.Tasks[i].Data.sent,
+		resumed: r.resumed,
+	}
 }
 
 // execute runs the node and its routers, and reports how that ended.
@@ -81,7 +89,7 @@ func (n *nodeTask) source() state.Ptr {
 
 // attempt runs the node's body once, as t.
 func (n *nodeTask) attempt(t *Task) error {
-	if t.attempt > 1 || n.run.resumed {
+	if t.attempt > 1 || n.resumed {
 		if err := t.restart(n.outcome); err != nil {
 			return err
 		}

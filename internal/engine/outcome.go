@@ -10,13 +10,17 @@ import (
 // An outcome is what a task did: its update, checked and resolved to fields and
 // nodes, or else its error.
 type outcome struct {
-	writes   []state.Write
-	routes   []route
-	err      error
+	writes []state.Write
+	routes []route
+	err    error
+	// cause is a call's own error, to which err may add the call's name.
+	cause    error
 	attempts int32
 	done     bool
 	// exits is set if the task ends its subgraph.
 	exits bool
+	// replayed is set if a call's failure is that of an earlier execution.
+	replayed bool
 
 	// firstWrite backs writes at first, since most tasks write once.
 	firstWrite [1]state.Write

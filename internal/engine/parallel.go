@@ -68,22 +68,28 @@ func (q *queue) drain() {
 	}
 }
 
-// help takes a slot from each pool, and then works.
 func (q *queue) help() {
 	defer q.helpers.Done()
+	withSlots(q.pools, q.emptied, func() {
+		q.spare.Store(false)
+		q.work()
+	})
+}
+
+// withSlots calls work while it holds a slot of each pool. It gives up if done is closed first.
+func withSlots(pools []chan struct{}, done <-chan struct{}, work func()) {
 	held := 0
 	defer func() {
-		for _, pool := range q.pools[:held] {
+		for _, pool := range pools[:held] {
 			<-pool
 		}
 	}()
-	for ; held < len(q.pools); held++ {
+	for ; held < len(pools); held++ {
 		select {
-		case q.pools[held] <- struct{}{}:
-		case <-q.emptied:
+		case pools[held] <- struct{}{}:
+		case <-done:
 			return
 		}
 	}
-	q.spare.Store(false)
-	q.work()
+	work()
 }

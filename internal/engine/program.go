@@ -36,6 +36,11 @@ type Program struct {
 	named  targets
 	wiring plan.Graph
 
+	// shape is the JSON of the graph's [threadlog.Shape].
+	shape []byte
+	// readsPosts is set if a node does, here or in a subgraph.
+	readsPosts bool
+
 	threads *journal.Threads // nil without a saver
 	buffers sync.Pool        // of *stepBuffers
 }
@@ -50,6 +55,10 @@ type node struct {
 	subgraph *subgraph
 	targets  targets // where its update may route
 	routers  []router
+	// leads holds the indexes of the nodes that it may lead to in any way, unless
+	// it has a router that lists no targets.
+	leads         []int
+	leadsAnywhere bool
 }
 
 // targets maps what may be chosen to a node, or to nil for End.

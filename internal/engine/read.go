@@ -16,7 +16,12 @@ func (t Thread) Read(ctx context.Context, show func(*Snapshot) error) error {
 	}
 	if t.At == "" {
 		return t.Program.threads.ReadHead(ctx, t.ID, func(head *threadlog.Loaded) error {
-			return t.show(head, asHead, show)
+			return t.show(head, asHead, func(s *Snapshot) error {
+				if err := t.hideAnswered(ctx, s); err != nil {
+					return err
+				}
+				return show(s)
+			})
 		})
 	}
 	loaded, err := threadlog.Load(ctx, t.Program.config.Saver, t.ID, t.At)
@@ -24,6 +29,20 @@ func (t Thread) Read(ctx context.Context, show func(*Snapshot) error) error {
 		return err
 	}
 	return t.show(loaded, asSaved, show)
+}
+
+// hideAnswered takes the questions that have an answer in the inbox out of a snapshot.
+func (t Thread) hideAnswered(ctx context.Context, s *Snapshot) error {
+	if len(s.Questions) == 0 {
+		return nil
+	}
+	items, err := threadlog.Items(ctx, t.Program.config.Saver, t.ID)
+	keys := map[string]bool{}
+	for _, item := range items {
+		keys[item.Key] = true
+	}
+	s.hideAnswered(keys)
+	return err
 }
 
 func (t Thread) show(loaded *threadlog.Loaded, from viewpoint, show func(*Snapshot) error) (err error) {

@@ -15,8 +15,9 @@ import (
 
 // A remembered is a finished call in a retried task's memory.
 type remembered struct {
-	value  any
-	update outcome
+	value   any
+	update  outcome
+	failure error // instead, if the call's caller went past that
 }
 
 // memory returns where the calls of a retried task without a thread are remembered, or nil.
@@ -37,7 +38,8 @@ func (t *Task) memoryKey() string { return strings.Join(t.address(), "\x00") }
 // Remembers reports whether the results of t's calls may be needed again.
 func (t *Task) Remembers() bool { return t.env.onThread() || t.memory() != nil }
 
-// recall returns the value of the call t, and puts its update in o, if it has finished before.
+// recall returns the value of the call t, and puts its update in o, if it has finished
+// before. If it failed and its caller went past that, the error is that failure.
 func recall[T any](t *Task, o *outcome) (value T, found bool, err error) {
 	switch {
 	case t.call.label == "":
@@ -50,6 +52,10 @@ func recall[T any](t *Task, o *outcome) (value T, found bool, err error) {
 		return value, false, nil
 	}
 	earlier := entry.(*remembered)
+	if earlier.failure != nil {
+		o.replayed = true
+		return value, true, earlier.failure
+	}
 	o.addUpdateOf(&earlier.update)
 	value, _ = earlier.value.(T) // a nil interface stays nil
 	return state.Clone(value), true, nil
@@ -57,6 +63,10 @@ func recall[T any](t *Task, o *outcome) (value T, found bool, err error) {
 
 func recallStored[T any](t *Task, o *outcome) (value T, found bool, err error) {
 	p, err := t.progress()
+	if p.Failure != nil {
+		o.replayed = true
+		return value, true, errorOf(p.Failure)
+	}
 	if p.Result == nil {
 		return value, false, err
 	}

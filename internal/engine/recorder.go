@@ -25,6 +25,8 @@ type recorder struct {
 	// These go into the next checkpoint.
 	effects []threadlog.Effect
 	edit    []threadlog.Write
+	by      string
+	post    *threadlog.Item // whose writes the edit is, if any
 	ran     []string
 	as      string
 
@@ -153,6 +155,7 @@ func (r *recorder) save(step int, source checkpoint.Source, planner *plan.Planne
 		Source: source,
 		Base:   base,
 		Edit:   r.edit,
+		By:     r.by,
 		Ran:    append(c.Ran[:0], r.ran...),
 		As:     r.as,
 		Next:   c.Next[:0],
@@ -162,7 +165,7 @@ func (r *recorder) save(step int, source checkpoint.Source, planner *plan.Planne
 		c.Effects = r.effects
 	}
 	r.addSchedule(c, planner, input)
-	if err := r.env.session.Advance(r.env.host, r.host, c, notes); err != nil {
+	if err := r.env.session.Advance(r.env.host, r.host, c, notes, r.post); err != nil {
 		return err
 	}
 	if first {
@@ -170,6 +173,8 @@ func (r *recorder) save(step int, source checkpoint.Source, planner *plan.Planne
 	}
 	r.effects = r.effects[:0]
 	r.edit = nil
+	r.by = ""
+	r.post = nil
 	v.ahead = false
 	v.stale = false
 	return nil
@@ -295,13 +300,14 @@ func (r *recorder) base() (*threadlog.Base, error) {
 func (r *recorder) encodeState(readBack bool) (_ *threadlog.Base, err error) {
 	p, v := r.env.prog, r.env.values
 	defer p.Catch(&err)
-	base := &threadlog.Base{Private: p.private, Version: p.config.Version}
+	base := &threadlog.Base{Private: p.private, Version: p.config.Version, Shape: p.shape}
 	for _, f := range r.inherits {
 		if !f.inner.Unsaved {
 			base.Inherit = append(base.Inherit, f.inner.Name)
 		}
 	}
 	r.inherits = nil
+	v.storedJoins = nil
 	if base.Values, err = p.schema.Encode(v.Current, base.Inherit...); err != nil {
 		return nil, fatalError{err}
 	}

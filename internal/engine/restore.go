@@ -19,7 +19,7 @@ func (c *cursor) open(host *threadlog.Progress) (err error) {
 	c.step = at.Step
 	c.origin = at.ID
 	if c.env.values, err = p.valuesOf(host.Graph); err != nil {
-		return err
+		return incompatible(err)
 	}
 	// Nodes and joins that no longer exist can have nothing to do.
 	for _, name := range at.Held {
@@ -157,7 +157,7 @@ func (c *cursor) restoreOutcomes(strict strictness) (err error) {
 		o := &c.outcomes[i]
 		err := o.restore(progress.Result, c.env)
 		// Even a new turn must not drop what a finished task wrote.
-		lostWrites := len(o.writes) < len(progress.Result.Writes)
+		lostWrites := o.writes == nil
 		if err != nil && (strict == toRun || lostWrites) {
 			return err
 		}

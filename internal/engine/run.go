@@ -26,6 +26,10 @@ type run struct {
 
 	// resumed is set during a step that an earlier run had begun.
 	resumed bool
+	// woken, unless nil, marks the only tasks of that step that may run.
+	woken []bool
+	// stepped is set once the run has begun a step.
+	stepped bool
 	// exited is set once a task has left the subgraph for its parent.
 	exited bool
 
@@ -107,6 +111,11 @@ func (r *run) takeSteps(passBreakpoint bool) error {
 			return ErrDrained
 		}
 
+		if !isInput && r.env.onThread() && r.env.session.MayHavePosts() {
+			if err := r.applyPostsBeforeStep(); err != nil {
+				return err
+			}
+		}
 		breaksAfter := c.schedulesAny(r.breakAfter)
 		if err := r.takeStep(); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -18,7 +19,10 @@ type Snapshot struct {
 	Next      []string
 	Tasks     []TaskSnapshot
 	Questions []*threadlog.Question
-	Due       time.Time
+	// Signals holds the waits for a signal, and Answers what the step's questions have got.
+	Signals []*threadlog.Question
+	Answers []threadlog.Answer
+	Due     time.Time
 
 	// finished holds the writes of the finished tasks that State includes.
 	finished []state.Write
@@ -66,6 +70,8 @@ func (p *Program) snapshot(thread string, host *threadlog.Progress, from viewpoi
 		Checkpoint: g.Checkpoint,
 		RunID:      g.Run,
 		Questions:  questionsAt(host),
+		Signals:    waitsAt(host, isSignalWait),
+		Answers:    answersAt(host),
 		Due:        host.Summary().Due,
 	}
 	for i := range g.Checkpoint.Next {
@@ -149,4 +155,31 @@ func (p *Program) pastWrites(g *threadlog.Graph, node string, result *threadlog.
 		return nil, err
 	}
 	return writes, nil
+}
+
+// answersAt lists the answers that people gave at or below p, oldest first.
+func answersAt(p *threadlog.Progress) (answers []threadlog.Answer) {
+	for _, a := range p.Answers {
+		if a.Kind == threadlog.Answered && a.Question != nil && a.Question.Answerable() {
+			answers = append(answers, a)
+		}
+	}
+	for _, key := range p.Keys() {
+		answers = append(answers, answersAt(p.Children[key])...)
+	}
+	slices.SortStableFunc(answers, func(a, b threadlog.Answer) int { return cmp.Compare(a.Micros, b.Micros) })
+	return answers
+}
+
+// hideAnswered takes the questions with these keys out of the snapshot.
+func (s *Snapshot) hideAnswered(keys map[string]bool) {
+	answered := func(q *threadlog.Question) bool { return keys[q.Key()] }
+	s.Questions = slices.DeleteFunc(s.Questions, answered)
+	for i := range s.Tasks {
+		task := &s.Tasks[i]
+		task.Questions = slices.DeleteFunc(task.Questions, answered)
+		if task.Subgraph != nil {
+			task.Subgraph.hideAnswered(keys)
+		}
+	}
 }

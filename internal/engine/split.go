@@ -73,26 +73,22 @@ func (t *Task) Split(ctx context.Context, typ reflect.Type, subtasks Subtasks) (
 
 // runBatch runs one subtask for each outcome, from the subtask first on.
 func (t *Task) runBatch(ctx context.Context, subtasks Subtasks, first int, outcomes []outcome, source state.Ptr) error {
-	type part struct {
-		unit Unit
-		task *Task
-	}
-	parts := make([]part, len(outcomes))
+	units := make([]Unit, len(outcomes))
+	calls := make([]*Task, len(outcomes))
 	remembers := t.Remembers()
-	for i := range parts {
+	for i := range calls {
 		name, key := subtasks.Identity(first + i)
 		identity := ""
 		if remembers {
 			identity = identify(name, []byte(key))
 		}
-		parts[i].unit = Unit{Name: name, Kind: CallKind}
-		parts[i].task = t.newCall(ctx, &parts[i].unit, identity)
+		units[i] = Unit{Name: name, Kind: CallKind}
+		calls[i] = t.newCall(ctx, &units[i], identity)
 		outcomes[i].reset()
 	}
-	return t.performAll(ctx, outcomes, func(ctx context.Context, i int) {
+	return t.performAll(ctx, calls, outcomes, func(call *Task, i int) {
 		o := &outcomes[i]
-		parts[i].task.Context = ctx
-		_, _ = perform(parts[i].task, o, func(subtask *Task) (struct{}, error) { // o has the error too
+		_, _ = perform(call, o, func(subtask *Task) (struct{}, error) { // o has the error too
 			if err := subtask.restart(o); err != nil {
 				return struct{}{}, err
 			}
@@ -134,9 +130,14 @@ func dropReplaced(earlier, later []outcome) {
 func Once[T any](ctx context.Context, from *Task, key string, body func(Scope) (T, error)) (T, *CallUpdates, error) {
 	outcomes := make([]outcome, 1)
 	o := &outcomes[0]
-	value, err := perform(from.newOnce(ctx, key), o, func(t *Task) (T, error) {
+	call := from.newOnce(ctx, key)
+	if err := from.goPastFailures(); err != nil {
+		return *new(T), nil, err
+	}
+	value, err := perform(call, o, func(t *Task) (T, error) {
 		return body(Scope{task: t, outcome: o})
 	})
+	call.returnToCaller(o, err)
 	if err != nil || !o.hasUpdate() {
 		return value, nil, err
 	}

@@ -10,21 +10,22 @@ import (
 // next step and saves it.
 func (r *run) takeStep() error {
 	c := &r.cursor
+	r.stepped = true
 	if !r.resumed { // else the outcomes of its finished tasks were restored
 		c.resetOutcomes()
 	}
 	r.env.values.Watch()
 	var alone *Task
-	if len(c.outcomes) == 1 && !c.outcomes[0].done {
+	only := r.onlyWoken()
+	if len(c.outcomes) == 1 && !c.outcomes[0].done && only == nil {
 		alone = r.runAlone()
 	} else {
-		r.runParallel()
+		r.runParallel(only)
 	}
 	r.resumed = false
 
 	// A task that is alone has staged its own writes, for its routers to see.
-	staged := alone != nil && c.outcomes[0].done
-	if !staged {
+	if alone == nil {
 		if err := r.stageAll(); err != nil {
 			return err
 		}
@@ -36,36 +37,79 @@ func (r *run) takeStep() error {
 	return r.commit(alone)
 }
 
-// runAlone runs the only task of a step on this goroutine, and returns it.
+// runAlone runs the only task of a step on this goroutine. It returns the task
+// if that is done, and so has yet to be stored and announced.
 func (r *run) runAlone() *Task {
 	n := r.nodeTask(r.ctx, 0, r.tasks.next())
 	n.task.view = r.views.New(r.env.prog.schema)
 	n.alone = true
+	began := r.env.mark()
 	n.execute()
-	return n.task
+	if n.outcome.done {
+		return n.task
+	}
+	// Its answer may have come already. Within a subgraph, the graph around it sees to that.
+	if r.env.host == nil && IsPause(n.outcome.err) {
+		r.group().awaitAlone(r.ctx, began)
+	}
+	return nil
 }
 
 // runParallel runs the unfinished tasks of a step, and waits for all of them.
-func (r *run) runParallel() {
+// If only is not nil, it marks the tasks that may run.
+func (r *run) runParallel(only []bool) {
 	schema := r.env.prog.schema
 	outcomes := r.cursor.outcomes
-	tasks := make([]Task, len(outcomes))
-	views := schema.Alloc(len(outcomes))
-	parallel(r.ctx, len(outcomes), r.env.pools, func(ctx context.Context, i int) {
-		if outcomes[i].done {
-			return
-		}
-		n := r.nodeTask(ctx, i, &tasks[i])
-		n.task.view = schema.Nth(views, i)
-		n.execute()
-	})
+	if r.env.onThread() {
+		r.group().run(r.ctx, only)
+	} else {
+		tasks := make([]Task, len(outcomes))
+		views := schema.Alloc(len(outcomes))
+		parallel(r.ctx, len(outcomes), r.env.pools, func(ctx context.Context, i int) {
+			n := r.nodeTask(ctx, i, &tasks[i])
+			n.task.view = schema.Nth(views, i)
+			n.execute()
+		})
+	}
 	// A task that ended its goroutine could not report that itself.
 	for i := range outcomes {
 		if outcomes[i].err == ErrGoexit { //nolint:errorlint // a wrapped one was reported
-			n := nodeTask{run: r, task: &tasks[i], outcome: &outcomes[i]}
+			n := r.nodeTask(r.ctx, i, new(Task))
 			n.report()
 		}
 	}
+}
+
+// group returns the step as a group on a thread.
+func (r *run) group() *group {
+	return &group{
+		env:       &r.env,
+		outermost: r.env.host == nil,
+		outcomes:  r.cursor.outcomes,
+		address:   r.cursor.addressOf,
+		execute: func(ctx context.Context, i int, how execution) {
+			n := r.nodeTask(ctx, i, new(Task))
+			n.task.view = r.env.prog.schema.Alloc(1)
+			if how == woken {
+				n.resumed = true
+				n.task.set(flagWoken)
+			}
+			n.execute()
+		},
+	}
+}
+
+// onlyWoken returns which tasks of a resumed step may run, or nil if all may.
+func (r *run) onlyWoken() []bool {
+	switch {
+	case !r.resumed:
+		return nil
+	case r.env.host == nil:
+		return r.woken
+	case r.env.host.isWoken():
+		return r.group().onlyWoken()
+	}
+	return nil
 }
 
 // stageAll stages the writes of all the tasks, unless one is unfinished.

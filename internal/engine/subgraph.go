@@ -63,9 +63,10 @@ func (s *subgraph) copyShared(inner, outer state.Ptr) {
 }
 
 // newRun prepares a run of the subgraph as the task t.
-func (s *subgraph) newRun(t *Task) *run {
+func (s *subgraph) newRun(t *Task, sent state.Ptr) *run {
 	r := s.prog.newRun(t, t, noOptions)
 	r.env.link = s
+	r.env.sent = !sent.IsNil()
 	r.env.drain = t.env.drain
 	return r
 }
@@ -73,7 +74,7 @@ func (s *subgraph) newRun(t *Task) *run {
 // run runs the subgraph as the task t, and fills in that task's outcome. It goes
 // on where an earlier run left it, unless this is a retry.
 func (s *subgraph) run(t *Task, o *outcome, sent state.Ptr) error {
-	r := s.newRun(t)
+	r := s.newRun(t, sent)
 	err := r.nest(t.attempt == 1, func() ([]state.Write, error) {
 		if sent.IsNil() {
 			r.cursor.inherit(s.shared)
@@ -163,7 +164,7 @@ func (r *run) nest(mayResume bool, prepare func() ([]state.Write, error)) (err e
 
 func (r *run) resumeNested(host *threadlog.Progress) error {
 	if err := r.cursor.open(host); err != nil {
-		return fatalError{err}
+		return err
 	}
 	t := turn{run: r, config: noOptions}
 	return t.resume()

@@ -44,20 +44,24 @@ type place struct {
 type taskExtra struct {
 	// memory is set before a retried task without a thread starts.
 	memory *sync.Map
+	// item is set before the error handler of a worker starts.
+	item state.Ptr
 
 	mu        sync.Mutex // guards the fields below
 	questions int
 	calls     int
 	like      map[string]*likeCalls
+	failures  []failure
 	path      []Hop
 }
 
 // The flags of a task. They are only ever set.
 const (
-	flagEnded     = 1 << iota
-	flagPaused    // it or one of its calls waits
-	flagOutranked // a call failed beside one that waits
-	flagAsked     // its result may depend on an answer
+	flagEnded       = 1 << iota
+	flagPaused      // it or one of its calls waits
+	flagOutranked   // a call failed beside one that waits
+	flagUncacheable // its result may depend on more than its input
+	flagWoken       // it runs only because something was delivered to it or within it
 )
 
 type taskKey struct{}
@@ -110,6 +114,36 @@ func (t *Task) Live() bool {
 		}
 	}
 	return true
+}
+
+// ThreadID returns the id of the thread that the task runs on, if any.
+func (t *Task) ThreadID() string {
+	if !t.env.onThread() {
+		return ""
+	}
+	return t.env.session.Thread()
+}
+
+// Uncacheable keeps the result of t, and of every task above it, out of the caches.
+func (t *Task) Uncacheable() {
+	for ; t != nil; t = t.above() {
+		t.set(flagUncacheable)
+	}
+}
+
+// isWoken reports whether t, which may be nil, or a task above it runs only because it was woken.
+func (t *Task) isWoken() bool {
+	for ; t != nil; t = t.above() {
+		if t.has(flagWoken) {
+			return true
+		}
+	}
+	return false
+}
+
+// again returns a task for another execution in the place of t.
+func (t *Task) again(ctx context.Context) *Task {
+	return &Task{Context: ctx, place: t.place, attempt: 1}
 }
 
 func (t *Task) has(flag uint32) bool { return t.flags.Load()&flag != 0 }

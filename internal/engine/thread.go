@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 	"unicode/utf8"
 
 	"github.com/gyregraph/gyre/checkpoint"
@@ -38,6 +39,9 @@ func (t Thread) CheckRun(input Body, config *RunConfig) error {
 	if input != nil && len(config.Answers)+len(config.AlsoRun) > 0 {
 		return fmt.Errorf("%w: new input drops the pending tasks, so Answer and AlsoRun need a nil input", ErrInput)
 	}
+	if config.Wake && (input != nil || t.At != "" || len(config.Answers)+len(config.AlsoRun)+len(config.Updates) > 0) {
+		return fmt.Errorf("%w: Wake takes no input, answer or checkpoint", ErrInput)
+	}
 	if !utf8.ValidString(config.RunID) {
 		return fmt.Errorf("%w: the run's id is not UTF-8", ErrInput)
 	}
@@ -47,152 +51,121 @@ func (t Thread) CheckRun(input Body, config *RunConfig) error {
 // Run starts a new turn with the input, or continues the thread if that is nil.
 // While it still holds the thread, it calls show with the state that the run ends in.
 func (t Thread) Run(ctx context.Context, input Body, config *RunConfig, show func(StateRef) error) error {
-	return t.hold(ctx, config, func(r *run, from entry) error {
-		turn := turn{run: r, config: config, forks: from == atEarlier}
+	if t.answersThroughInbox(config) {
+		return t.runWithAnswers(ctx, config, show)
+	}
+	call := threadCall{input: input, config: config, show: show, began: time.Now()}
+	for {
+		err := t.take(ctx, call)
+		switch {
+		case !errors.Is(err, journal.ErrOvertaken):
+			return err
+		case len(config.Answers) > 0:
+			return fmt.Errorf("%w: %w", ErrNoQuestion, err)
+		case input == nil || t.At != "":
+			return answerInTheWay(err)
+		}
+		// An answer that was accepted is owed its effect, so that comes before the new turn.
+		err = t.take(ctx, call.waking())
+		if err != nil && !t.Program.errors.IsPaused(err) {
+			return fmt.Errorf("the input was not taken, since an earlier answer came first: %w", err)
+		}
+		call.waited = true
+	}
+}
+
+func answerInTheWay(err error) error {
+	return fmt.Errorf("%w: %w, so continue the thread first", checkpoint.ErrBusy, err)
+}
+
+// A threadCall is one call of [Thread.Run].
+type threadCall struct {
+	input  Body
+	config *RunConfig
+	show   func(StateRef) error
+	began  time.Time
+	// waited is set if other work has been done on the thread since the call began.
+	waited bool
+}
+
+// waking returns a call that only wakes the thread, on behalf of c.
+func (c threadCall) waking() threadCall {
+	config := &RunConfig{Controls: c.config.Controls, Listener: c.config.Listener, Drain: c.config.Drain, Wake: true, Wait: true}
+	return threadCall{config: config, show: c.show}
+}
+
+// take claims the thread, and takes a turn on it.
+func (t Thread) take(ctx context.Context, call threadCall) error {
+	return t.hold(ctx, call.config, func(turn *turn, from entry) error {
+		if call.waited || turn.run.env.session.Waited() {
+			turn.sent = call.began
+		}
 		var err error
 		switch {
 		case from == atOwnRun:
-			turn.config = noOptions // the earlier try has stored them
+			turn.config = &RunConfig{Wake: call.config.Wake} // the earlier try has stored the rest
 			err = turn.resume()
-		case input != nil:
-			err = turn.begin(input)
-		case r.cursor.hasCheckpoint():
+		case call.input != nil:
+			err = turn.begin(call.input)
+		case turn.run.cursor.hasCheckpoint():
 			err = turn.resume()
 		default:
-			return fmt.Errorf("%w, so there is nothing to continue: give it input", checkpoint.ErrNotFound)
+			err = turn.beginWithPosts()
+			if !turn.run.cursor.hasCheckpoint() {
+				return err
+			}
 		}
-		return turn.conclude(err, show)
+		return turn.conclude(err, call.show)
 	})
 }
 
+// answersThroughInbox reports whether a call may hand its answers to a run that holds the thread.
+func (t Thread) answersThroughInbox(config *RunConfig) bool {
+	_, hasInbox := t.Program.config.Saver.(checkpoint.Inbox)
+	onlyAnswers := len(config.Answers) > 0 && len(config.Updates)+len(config.AlsoRun) == 0
+	return hasInbox && onlyAnswers && t.At == "" && config.RunID == ""
+}
+
+// runWithAnswers continues the thread with answers. If it is running, they go
+// through the inbox at once, and the call then waits for that run to end.
+func (t Thread) runWithAnswers(ctx context.Context, config *RunConfig, show func(StateRef) error) error {
+	immediate := *config
+	immediate.Wait = false
+	call := threadCall{config: &immediate, show: show}
+	err := t.take(ctx, call)
+	switch _, unclaimed := errors.AsType[claimError](err); {
+	case errors.Is(err, journal.ErrOvertaken):
+		return fmt.Errorf("%w: %w", ErrNoQuestion, err)
+	case !unclaimed || !errors.Is(err, checkpoint.ErrBusy):
+		return err
+	}
+	if err := t.Answer(ctx, config.By, config.Answers...); err != nil {
+		return err
+	}
+	return t.take(ctx, call.waking())
+}
+
+// A claimError is the failure to claim a thread, as opposed to that of something which ran on it.
+type claimError struct{ error }
+
+func (e claimError) Unwrap() error { return e.error }
+
 // Edit saves an update as if a node had just returned it, and returns the new
-// checkpoint's id. Without a name, the node is the one that wrote last.
-func (t Thread) Edit(ctx context.Context, node string, update Body) (id string, err error) {
-	err = t.hold(ctx, noOptions, func(r *run, from entry) error {
-		e := edit{cursor: &r.cursor, keepsProgress: from != atEarlier}
+// checkpoint's id. Without a name, the node is the one that wrote last. by is the editor's identity.
+func (t Thread) Edit(ctx context.Context, node string, update Body, by string) (id string, err error) {
+	err = t.hold(ctx, noOptions, func(turn *turn, from entry) error {
+		e := edit{cursor: &turn.run.cursor, keepsProgress: from != atEarlier, by: by}
 		if err := e.save(node, update); err != nil {
 			return err
 		}
-		id = r.cursor.origin.String()
+		id = e.origin.String()
 		return nil
 	})
-	return id, err
-}
-
-// An entry says where a call comes into a thread.
-type entry uint8
-
-const (
-	atHead    entry = iota
-	atEarlier       // a checkpoint that the caller named
-	atOwnRun        // the head, which a call with the same run id wrote
-)
-
-// hold claims the thread, and calls work with a run whose cursor is at its checkpoint.
-func (t Thread) hold(ctx context.Context, config *RunConfig, work func(*run, entry) error) (err error) {
-	if err := t.Check(); err != nil {
-		return err
-	}
-	session, err := t.Program.threads.Open(ctx, t.ID, config.RunID, config.Wait)
-	if err != nil {
-		return err
-	}
-	r := t.Program.newRun(session.Context(), nil, config)
-	r.env.session = session
-	err = ErrGoexit
-	defer func() { err = t.release(r, err) }()
-	defer t.Program.Catch(&err)
-
-	from, enterErr := t.enter(r, config)
-	if enterErr != nil {
-		return enterErr
-	}
-	r.env.values.Watch() // the functions that make input and edits get views too
-	err = work(r, from)
-	r.cursor.release()
-	return r.env.values.checked(err)
-}
-
-// enter puts a run's cursor at the checkpoint that it starts from.
-func (t Thread) enter(r *run, config *RunConfig) (entry, error) {
-	tree, from, err := t.load(r, config)
-	if err != nil {
-		return from, err
-	}
-	r.env.session.Begin(tree)
-	if tree.Graph == nil {
-		r.cursor.recorder = newRecorder(&r.env, &tree.Progress)
-		return from, r.cursor.startFresh()
-	}
-	if err := r.cursor.open(&tree.Progress); err != nil {
-		return from, err
-	}
-	r.env.values.replay += tree.Replayed
-	tree.Replayed = 0
-	return from, nil
-}
-
-// load returns the journal that a call starts from.
-func (t Thread) load(r *run, config *RunConfig) (*threadlog.Loaded, entry, error) {
-	session := r.env.session
-	answering := len(config.Answers) > 0
-	// A call that names a checkpoint may still belong at the head: if it is
-	// repeated, or if it names the head in order to answer it.
-	if t.At == "" || config.RunID != "" || answering {
-		head, err := session.Head()
-		if err != nil {
-			return nil, atHead, err
-		}
-		repeats, err := t.repeats(r.ctx, config.RunID, head, answering)
-		switch {
-		case err != nil:
-			return nil, atHead, err
-		case repeats:
-			r.env.rejoins = head.LastRun == ""
-			return head, atOwnRun, nil
-		case t.At == "", answering && head.Graph != nil && head.Graph.Checkpoint.ID.String() == t.At:
-			return head, atHead, nil
-		}
-	}
-	earlier, err := session.Rewind(t.At)
-	return earlier, atEarlier, err
-}
-
-// repeats reports whether a call repeats the last one with an id in the thread's turn.
-func (t Thread) repeats(ctx context.Context, runID string, head *threadlog.Loaded, answering bool) (bool, error) {
 	switch {
-	case runID == "" || head.Last == 0:
-		return false, nil
-	case head.LastRun != "" && head.LastRun != runID:
-		return false, nil
-	case head.LastRun == runID && !answering:
-		return true, nil
+	case errors.Is(err, journal.ErrOvertaken):
+		return "", answerInTheWay(err)
+	case err != nil:
+		return "", err
 	}
-	first, last, err := threadlog.TurnRuns(ctx, t.Program.config.Saver, t.ID)
-	if answering && first == runID { // as a repetition it would drop the answer
-		return false, fmt.Errorf("%w: the RunID %.80q is that of the call which began this turn: give an answer no id, or one of its own", ErrInput, runID)
-	}
-	return last == runID, err
-}
-
-// release closes the session of a run that ended with err, and returns the error to report.
-func (t Thread) release(r *run, err error) error {
-	if r.cursor.recorder != nil && r.env.values != nil {
-		r.cursor.recorder.countReplay()
-	}
-	ending := journal.Failed
-	switch {
-	case err == nil:
-		ending = journal.Finished
-	case t.Program.errors.IsPaused(err):
-		ending = journal.Paused
-	}
-	switch closeErr := r.env.session.Close(ending); {
-	case closeErr == nil:
-		return err
-	case errors.Is(closeErr, journal.ErrDueLost):
-		return errors.Join(err, closeErr)
-	default:
-		return closeErr
-	}
+	return id, nil
 }

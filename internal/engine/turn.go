@@ -2,9 +2,10 @@ package engine
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
-	"github.com/gyregraph/gyre/internal/plan"
+	"github.com/gyregraph/gyre/internal/journal"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
@@ -15,6 +16,10 @@ type turn struct {
 	config *RunConfig
 	// forks is set if the checkpoint is an earlier one, whose tasks run afresh.
 	forks bool
+	// sent is when the call began, if it may have waited since.
+	sent time.Time
+	// ending overrides how the run seems to have ended, unless it is zero.
+	ending journal.Ending
 }
 
 // begin gives the thread new input. It drops the pending tasks, but keeps what
@@ -22,13 +27,19 @@ type turn struct {
 func (t *turn) begin(input Body) error {
 	c := &t.run.cursor
 	if c.hasCheckpoint() {
-		if err := c.restoreTasks(toDrop); err != nil {
+		if err := t.checkNothingAskedSince(); err != nil {
 			return err
+		}
+		if err := c.restoreTasks(toDrop); err != nil {
+			return incompatible(err)
 		}
 		c.applyFinished()
 		if err := c.applyProvisional(func(int) bool { return true }); err != nil {
-			return err
+			return incompatible(err)
 		}
+	}
+	if err := c.applyEarlierPosts(); err != nil {
+		return err
 	}
 	writes, err := c.readInput(nil, append([]Body{input}, t.config.Updates...))
 	if err != nil {
@@ -46,12 +57,24 @@ func (t *turn) begin(input Body) error {
 	return t.run.start(writes)
 }
 
+// checkNothingAskedSince refuses to drop a question that the caller cannot have seen.
+func (t *turn) checkNothingAskedSince() error {
+	if t.sent.IsZero() {
+		return nil
+	}
+	unseen := waitsAt(t.run.cursor.recorder.host, func(q *threadlog.Question) bool { return q.Asked.After(t.sent) })
+	if len(unseen) > 0 {
+		return fmt.Errorf("%w: %q began to wait while this call did, so the input was not taken", checkpoint.ErrBusy, unseen[0].Task)
+	}
+	return nil
+}
+
 // resume goes on with the checkpoint's step.
 func (t *turn) resume() error {
 	r := t.run
 	c := &r.cursor
 	if err := t.restore(); err != nil {
-		return fatalError{err}
+		return incompatible(err)
 	}
 	// Continuing passes a breakpoint, but repeating a call must not: the first
 	// time, it may have stopped there.
@@ -61,8 +84,16 @@ func (t *turn) resume() error {
 	if justArrived && r.holdsAnythingBack() && r.breaksAfterAny(at.Ran) {
 		return errPause
 	}
+	if t.config.Wake && !repeated {
+		return t.wake()
+	}
 	if err := t.amend(); err != nil {
 		return err
+	}
+	if r.env.host == nil {
+		if err := r.env.session.Deliver(); err != nil {
+			return err
+		}
 	}
 	if !repeated {
 		if err := r.env.events.values(r.env.host, r.env.values.current()); err != nil {
@@ -75,7 +106,7 @@ func (t *turn) resume() error {
 
 func (t *turn) restore() error {
 	c := &t.run.cursor
-	if err := c.restoreStep(); err != nil {
+	if err := c.restoreStep(t.config.AlsoRun); err != nil {
 		return err
 	}
 	if c.env.link != nil { // the graph around it has checked all within
@@ -94,92 +125,12 @@ func (t *turn) isRepeated() bool {
 	return savedBy == e.session.RunID()
 }
 
-// amend stores the answers, the updates and the added nodes with which a thread
-// is continued, all or none.
-func (t *turn) amend() error {
-	c := &t.run.cursor
-	session := c.env.session
-	var answers []threadlog.Note
-	if c.env.host == nil {
-		var err error
-		if answers, err = c.env.prog.answerNotes(c.recorder.host, t.config.Answers); err != nil {
-			return err
-		}
-	}
-	// A step can only store effects on a state with the graph's present fields.
-	upgrades := c.env.values.stale && !c.idle()
-	needsCheckpoint := t.forks || upgrades || len(t.config.Updates)+len(t.config.AlsoRun) > 0
-	if needsCheckpoint {
-		if err := t.reschedule(); err != nil {
-			return err
-		}
-	}
-	if len(answers) > 0 {
-		if err := session.Add(nil, answers...); err != nil {
-			return err
-		}
-	}
-	if !needsCheckpoint {
-		return session.Flush()
-	}
-	return t.saveAmended()
-}
-
-// reschedule applies the caller's updates, and plans the step anew with the added
-// nodes. Its tasks keep their progress, unless the turn forks.
-func (t *turn) reschedule() error {
-	c := &t.run.cursor
-	if c.atInput() && len(t.config.AlsoRun) > 0 {
-		return fmt.Errorf("%w: AlsoRun must wait until the thread's input is applied", ErrInput)
-	}
-	for _, task := range c.planner.Tasks {
-		if t.forks {
-			task = afresh(task)
-		}
-		c.planner.Keep(task)
-	}
-	for _, name := range t.config.AlsoRun {
-		n, err := c.env.prog.lookup(name)
-		if err != nil {
-			return err
-		}
-		if n.isStart() || n.isWorker() {
-			return fmt.Errorf("%w: AlsoRun cannot start %q", ErrInput, name)
-		}
-		c.planner.Trigger(n.index, plan.Several)
-	}
-	if err := c.applyUpdates(t.config.Updates); err != nil {
-		return err
-	}
-	if c.atInput() {
-		c.planner.PlanKept() // input that waits must still be the only task
-	} else {
-		c.planner.Plan()
-	}
-	return nil
-}
-
-func (t *turn) saveAmended() error {
-	c := &t.run.cursor
-	source := checkpoint.SourceUpdate
-	if t.forks {
-		source = checkpoint.SourceFork
-	}
-	if err := c.save(source, nil); err != nil {
-		return err
-	}
-	if err := c.restoreOutcomes(toRun); err != nil {
-		return err
-	}
-	if err := c.env.session.Flush(); err != nil {
-		return err
-	}
-	return t.run.emitCheckpoint()
-}
-
 // conclude shows the state that the run ended in with err, and returns the
 // error for its caller.
 func (t *turn) conclude(err error, show func(StateRef) error) error {
+	if err == nil {
+		err = t.run.applyLastPosts()
+	}
 	v := t.run.env.values
 	switch {
 	case err == nil:
@@ -195,8 +146,10 @@ func (t *turn) conclude(err error, show func(StateRef) error) error {
 // concludePaused stores the pause, and shows the state with the finished tasks' writes.
 func (t *turn) concludePaused(show func(StateRef) error) error {
 	e := &t.run.env
-	if err := e.session.WithdrawUnreached(); err != nil {
-		return err
+	if t.run.stepped { // else no task has had the chance to come to its question
+		if err := e.session.WithdrawUnreached(); err != nil {
+			return err
+		}
 	}
 	if err := e.session.Flush(); err != nil {
 		return err

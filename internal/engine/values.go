@@ -28,8 +28,10 @@ type values struct {
 	unknown map[string]json.RawMessage
 	// storedPrivate names the stored fields that are hidden.
 	storedPrivate []string
-	// missing names a field of the state type that was not stored, if there is one.
-	missing string
+	// missing holds the fields of the state type that were not stored.
+	missing []*state.Field
+	// storedJoins holds the joins of the release that stored the state, if that had another shape.
+	storedJoins *[]threadlog.Join
 	// stale means that the stored form has other fields, so effects would not fit it.
 	stale bool
 	// ahead means that the state has changes which no checkpoint has.
@@ -173,6 +175,9 @@ func (p *Program) decodeValues(g *threadlog.Graph) (_ *values, err error) {
 	stored := g.Values()
 	v := &values{prog: p, size: sizeOf(stored), storedPrivate: g.Private}
 	v.stale = g.Version != p.config.Version || !slices.Equal(g.Private, p.private)
+	if err := v.adoptShape(g.Shape, stored); err != nil {
+		return nil, err
+	}
 	if err := p.upgrade(g.Version, stored); err != nil {
 		return nil, err
 	}
@@ -187,7 +192,7 @@ func (p *Program) decodeValues(g *threadlog.Graph) (_ *values, err error) {
 		v.stale = true
 		renamed := slices.ContainsFunc(f.Former, func(name string) bool { return stored[name] != nil })
 		if !renamed {
-			v.missing = f.Name
+			v.missing = append(v.missing, f)
 		}
 	}
 	if v.written, err = p.decodeWrites(g.Written); err != nil {

@@ -12,17 +12,13 @@ import (
 // describes the declaration at hand, for faults.
 type wirer struct {
 	*compiler
-	// leads holds, for each node, the nodes that it may lead to.
-	leads [][]*node
-	// unbounded marks the nodes with a router that lists no targets. Those
-	// routers share anywhere as their choices.
-	unbounded []bool
-	anywhere  targets
+	// anywhere holds the choices of the routers that list no targets.
+	anywhere targets
 }
 
 func (c *compiler) compileWiring() {
 	p := c.prog
-	w := &wirer{compiler: c, leads: make([][]*node, len(p.nodes)), unbounded: make([]bool, len(p.nodes))}
+	w := &wirer{compiler: c}
 	p.wiring.Nodes = make([]plan.Node, len(p.nodes))
 	for _, n := range p.nodes {
 		p.wiring.Nodes[n.index].Deferred = n.Deferred
@@ -71,7 +67,7 @@ func (w *wirer) addJoin(spec JoinSpec) {
 		wired := &wiring.Nodes[from.index]
 		wired.Sources = append(wired.Sources, plan.Source{Join: len(wiring.Joins), Index: len(sources)})
 		sources = append(sources, from.index)
-		w.leads[from.index] = append(w.leads[from.index], to)
+		from.leads = append(from.leads, to.index)
 	}
 	if len(sources) > 0 {
 		wiring.Joins = append(wiring.Joins, plan.Join{From: sources, To: to.index})
@@ -91,7 +87,7 @@ func (w *wirer) addRouter(spec RouterSpec) {
 		}
 		choices = byLabel(spec, choices)
 	case len(spec.Targets) == 0 && from != nil:
-		w.unbounded[from.index] = true
+		from.leadsAnywhere = true
 		choices = w.allTargets()
 	}
 	if from != nil {
@@ -154,7 +150,7 @@ func (w *wirer) target(what string, from *node, name string, canSend bool) *node
 		w.fault(BadEdge, "%s leads to the worker %q, which only its Send can reach", what, name)
 	}
 	if from != nil {
-		w.leads[from.index] = append(w.leads[from.index], to)
+		from.leads = append(from.leads, to.index)
 	}
 	return to
 }
@@ -171,24 +167,30 @@ func (w *wirer) targets(what string, from *node, names []string, canSend bool) t
 func (w *wirer) checkReach() {
 	start := w.prog.start
 	hasEdge := slices.ContainsFunc(w.blueprint.Edges, func(e EdgeSpec) bool { return e.From == Start })
-	if !hasEdge && len(start.routers) == 0 && len(w.leads[start.index]) == 0 {
+	if !hasEdge && len(start.routers) == 0 && len(start.leads) == 0 {
 		w.fault(NoEntry, "the graph has no entry: add an edge from gyre.Start")
 		return
 	}
-	reached := make([]bool, len(w.prog.nodes))
-	for queue := []*node{start}; len(queue) > 0; queue = queue[1:] {
-		n := queue[0]
-		if w.unbounded[n.index] {
-			return
-		}
-		if !reached[n.index] {
-			reached[n.index] = true
-			queue = append(queue, w.leads[n.index]...)
-		}
-	}
+	reached := w.prog.reachableFrom([]int{start.index})
 	for _, n := range w.prog.nodes {
 		if !reached[n.index] {
 			w.fault(Unreachable, "nothing leads to node %q: add an edge, or declare it with gyre.To on the node that goes there", n.Name)
 		}
 	}
+}
+
+// reachableFrom marks the nodes that a run may come to from the queued ones.
+func (p *Program) reachableFrom(queue []int) []bool {
+	reached := make([]bool, len(p.nodes))
+	for ; len(queue) > 0; queue = queue[1:] {
+		n := p.nodes[queue[0]]
+		if n.leadsAnywhere {
+			return slices.Repeat([]bool{true}, len(p.nodes))
+		}
+		if !reached[n.index] {
+			reached[n.index] = true
+			queue = append(queue, n.leads...)
+		}
+	}
+	return reached
 }

@@ -10,9 +10,11 @@ package journal
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // Threads gives one graph its threads. It is safe for concurrent use.
@@ -20,6 +22,7 @@ type Threads struct {
 	saver   checkpoint.Saver
 	cache   threadCache
 	waiting waitingRoom
+	open    openSessions
 }
 
 // NewThreads returns the threads that saver keeps.
@@ -31,9 +34,10 @@ func NewThreads(saver checkpoint.Saver) *Threads {
 // set, it waits its turn for a busy thread. The caller must close the session.
 func (t *Threads) Open(ctx context.Context, thread, runID string, wait bool) (*Session, error) {
 	leave := func() {}
+	queued := false
 	if wait {
 		var err error
-		if leave, err = t.waiting.enter(ctx, thread); err != nil {
+		if leave, queued, err = t.waiting.enter(ctx, thread); err != nil {
 			return nil, err
 		}
 	}
@@ -43,11 +47,12 @@ func (t *Threads) Open(ctx context.Context, thread, runID string, wait bool) (*S
 			leave()
 		}
 	}()
-	claim, err := t.claim(ctx, thread, wait)
+	claim, retried, err := t.claim(ctx, thread, wait)
 	if err != nil {
 		return nil, err
 	}
 	s = newSession(ctx, t, claim, thread, runID, leave)
+	s.waited = queued || retried
 	return s, nil
 }
 
@@ -55,18 +60,75 @@ func (t *Threads) Open(ctx context.Context, thread, runID string, wait bool) (*S
 // waits asks again, at intervals that grow up to this one.
 const maxClaimInterval = 100 * time.Millisecond
 
-func (t *Threads) claim(ctx context.Context, thread string, wait bool) (checkpoint.Claim, error) {
+func (t *Threads) claim(ctx context.Context, thread string, wait bool) (_ checkpoint.Claim, retried bool, _ error) {
 	for interval := time.Millisecond; ; interval = min(2*interval, maxClaimInterval) {
 		if err := ctx.Err(); err != nil {
-			return nil, err
+			return nil, retried, err
 		}
 		claim, err := t.saver.Claim(ctx, thread)
 		if !wait || !errors.Is(err, checkpoint.ErrBusy) {
-			return claim, err
+			return claim, retried, err
 		}
+		retried = true
 		select {
 		case <-time.After(interval):
 		case <-ctx.Done():
 		}
+	}
+}
+
+// FindQuestion returns the first question of a thread that waits and matches,
+// and its task's address. It returns nil if there is none.
+func (t *Threads) FindQuestion(ctx context.Context, thread string, match func(*threadlog.Question) bool) (address []string, found *threadlog.Question, err error) {
+	search := func(root *threadlog.Progress) {
+		for path, q := range root.Pending() {
+			if match(q) {
+				address = path
+				found = q
+				return
+			}
+		}
+	}
+	// A run has taken its thread out of the cache, so asking it saves loading all of that.
+	t.open.view(thread, search)
+	if found != nil {
+		return address, found, nil
+	}
+	err = t.ReadHead(ctx, thread, func(head *threadlog.Loaded) error {
+		search(&head.Progress)
+		return nil
+	})
+	return address, found, err
+}
+
+// openSessions holds the sessions of this process that are at their threads' heads.
+type openSessions struct {
+	mu       sync.RWMutex // guards sessions, and keeps them open while they are viewed
+	sessions map[string]*Session
+}
+
+func (o *openSessions) add(s *Session) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.sessions == nil {
+		o.sessions = map[string]*Session{}
+	}
+	o.sessions[s.thread] = s
+}
+
+func (o *openSessions) remove(s *Session) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.sessions[s.thread] == s { // else its claim was lost, and another has taken over
+		delete(o.sessions, s.thread)
+	}
+}
+
+// view calls read with the tree of a thread's session, if it has one.
+func (o *openSessions) view(thread string, read func(root *threadlog.Progress)) {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	if s := o.sessions[thread]; s != nil {
+		s.View(read)
 	}
 }

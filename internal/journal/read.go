@@ -33,30 +33,3 @@ func (s *Session) View(read func(root *threadlog.Progress)) {
 	defer s.mu.Unlock()
 	read(&s.tree.Progress)
 }
-
-// Reached notes that the run has come to a question, be it new or old.
-func (s *Session) Reached(questionID string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.asked == nil {
-		s.asked = map[string]bool{}
-	}
-	s.asked[questionID] = true
-}
-
-// WithdrawUnreached drops the questions that an earlier run asked and this one
-// did not reach, as when an update changed which tasks a node calls.
-func (s *Session) WithdrawUnreached() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var notes []threadlog.Note
-	for path, q := range s.tree.Pending() {
-		if !s.asked[q.ID] {
-			notes = append(notes, threadlog.Note{Kind: threadlog.Withdrawn, Path: path})
-		}
-	}
-	if len(notes) == 0 {
-		return nil
-	}
-	return s.add(nil, notes)
-}

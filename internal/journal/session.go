@@ -31,19 +31,29 @@ type Session struct {
 
 	// rewound is set if the run began at an earlier checkpoint than the head.
 	rewound bool
-	rows    groupcommit.Queue[checkpoint.Row]
+	// waited is set if another call had the thread when this one came.
+	waited bool
+	mail   mailbox
+	// committing lets the claim have one write at a time.
+	committing sync.Mutex
+	rows       groupcommit.Queue[checkpoint.Row]
 
-	mu      sync.Mutex // guards the fields below, and the whole tree
-	tree    *threadlog.Loaded
-	encoder threadlog.Writer
-	tail    [checkpoint.TailSize]byte          // of the newest queued row
-	last    int64                              // the number of the newest queued row
-	ticket  groupcommit.Ticket[checkpoint.Row] // of that row
-	unsaved int                                // how many queued rows are not stored yet
-	buffer  []byte                             // holds the data of those rows
-	written int                                // the size of all records queued so far
-	asked   map[string]bool                    // the ids of the questions that this run reached
-	err     error                              // set for good once storage has failed
+	mu   sync.Mutex // guards the fields below, and the whole tree
+	tree *threadlog.Loaded
+	err  error // set for good once storage has failed
+
+	encoder  threadlog.Writer
+	last     int64                              // the number of the newest queued row
+	tail     [checkpoint.TailSize]byte          // of that row
+	ticket   groupcommit.Ticket[checkpoint.Row] // of that row
+	unsaved  int                                // how many queued rows are not stored yet
+	buffer   []byte                             // holds the data of those rows
+	receipts []rowReceipt                       // of the rows that are not being stored yet, in order
+	written  int                                // the size of all records queued so far
+
+	asked      map[string]bool // the ids of the questions that this run reached
+	leftBehind []string        // the keys of the head's questions, if the run began elsewhere
+	wakes      wakes
 }
 
 func newSession(ctx context.Context, threads *Threads, claim checkpoint.Claim, thread, runID string, leave func()) *Session {
@@ -58,6 +68,7 @@ func newSession(ctx context.Context, threads *Threads, claim checkpoint.Claim, t
 	}
 	s.runCtx, s.stopRun = context.WithCancelCause(ctx)
 	s.rows.Store = s.store
+	s.mail.claim, _ = claim.(checkpoint.InboxClaim)
 	claim.OnLost(s.lose)
 	return s
 }
@@ -67,6 +78,9 @@ func (s *Session) Thread() string { return s.thread }
 
 // RunID returns the id that the session's records carry, if any.
 func (s *Session) RunID() string { return s.runID }
+
+// Waited reports whether the session had to wait for another call to release the thread.
+func (s *Session) Waited() bool { return s.waited }
 
 // Context returns the context for the run. It also ends when storage fails or
 // the claim is lost.
@@ -88,8 +102,9 @@ func (s *Session) Head() (*threadlog.Loaded, error) {
 	return head, nil
 }
 
-// Rewind returns a checkpoint as it was before its tasks ran.
-func (s *Session) Rewind(checkpointID string) (*threadlog.Loaded, error) {
+// Rewind returns a checkpoint as it was before its tasks ran. Going on from
+// there drops the questions of the head.
+func (s *Session) Rewind(head *threadlog.Loaded, checkpointID string) (*threadlog.Loaded, error) {
 	loaded, err := threadlog.Load(s.runCtx, s.threads.saver, s.thread, checkpointID)
 	if err != nil {
 		return nil, err
@@ -97,15 +112,17 @@ func (s *Session) Rewind(checkpointID string) (*threadlog.Loaded, error) {
 	loaded.Children = nil
 	loaded.Graph.Rejected = false
 	s.rewound = true
+	s.leftBehind = answerable(&head.Progress)
 	return loaded, nil
 }
 
 // Begin makes what [Session.Head] or [Session.Rewind] returned the session's tree.
 func (s *Session) Begin(tree *threadlog.Loaded) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.tree = tree
 	s.encoder = tree.Writer()
+	if !s.rewound {
+		s.threads.open.add(s)
+	}
 }
 
 // An Ending says how a session's run ended.
@@ -116,6 +133,10 @@ const (
 	Finished Ending = iota
 	Paused
 	Failed // or was cancelled or drained
+	// Stalled is a pause that leaves a task which only continuing the thread would run.
+	Stalled
+	// Untouched means that the run found nothing to do, so the thread's status stands.
+	Untouched
 )
 
 // ErrDueLost is wrapped by the error of a [Session.Close] that stored all
@@ -126,9 +147,14 @@ var ErrDueLost = errors.New("recording when it is due")
 func (s *Session) Close(ending Ending) error {
 	defer s.leave()
 	defer s.stopRun(nil)
+	s.threads.open.remove(s)
 	stored := s.claim.Thread()
 	if err := s.Flush(); err != nil {
-		_ = s.claim.Release(s.storeCtx, &checkpoint.Summary{Status: checkpoint.Stopped, Due: stored.Due})
+		summary := &checkpoint.Summary{Status: checkpoint.Stopped, Due: stored.Due}
+		if errors.Is(err, ErrOvertaken) {
+			summary = nil
+		}
+		_ = s.claim.Release(s.storeCtx, summary)
 		return err
 	}
 
@@ -146,7 +172,7 @@ func (s *Session) Close(ending Ending) error {
 	// failing the call would only make its caller repeat it. But a due time
 	// that is not on record would never fire.
 	err := s.claim.Release(s.storeCtx, summary)
-	if err != nil && ending == Paused && summary != nil && !summary.Due.IsZero() {
+	if err != nil && ending != Failed && summary != nil && !summary.Due.IsZero() {
 		return fmt.Errorf("%w: %w", ErrDueLost, err)
 	}
 	return nil
@@ -154,7 +180,9 @@ func (s *Session) Close(ending Ending) error {
 
 func (s *Session) summary(ending Ending) *checkpoint.Summary {
 	summary := s.tree.Summary()
-	if ending == Failed && summary.Status == checkpoint.Paused {
+	wasStopped := s.claim.Thread().Status == checkpoint.Stopped
+	stopped := ending == Failed || ending == Stalled || ending == Untouched && wasStopped
+	if stopped && summary.Status == checkpoint.Paused {
 		summary.Status = checkpoint.Stopped
 	}
 	return &summary

@@ -18,22 +18,23 @@ type line struct {
 	length int
 }
 
-// enter waits for the caller's turn, which lasts until it calls leave.
-func (w *waitingRoom) enter(ctx context.Context, thread string) (leave func(), err error) {
-	l := w.join(thread)
+// enter waits for the caller's turn, which lasts until it calls leave. queued
+// says whether another call was there first.
+func (w *waitingRoom) enter(ctx context.Context, thread string) (leave func(), queued bool, err error) {
+	l, queued := w.join(thread)
 	select {
 	case l.turn <- struct{}{}:
 		return func() {
 			<-l.turn
 			w.quit(thread, l)
-		}, nil
+		}, queued, nil
 	case <-ctx.Done():
 		w.quit(thread, l)
-		return nil, ctx.Err()
+		return nil, queued, ctx.Err()
 	}
 }
 
-func (w *waitingRoom) join(thread string) *line {
+func (w *waitingRoom) join(thread string) (_ *line, queued bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.lines == nil {
@@ -45,7 +46,7 @@ func (w *waitingRoom) join(thread string) *line {
 		w.lines[thread] = l
 	}
 	l.length++
-	return l
+	return l, l.length > 1
 }
 
 func (w *waitingRoom) quit(thread string, l *line) {

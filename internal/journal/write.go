@@ -3,6 +3,7 @@ package journal
 import (
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
@@ -29,7 +30,7 @@ func (e StorageError) Unwrap() error { return e.error }
 func (s *Session) Add(w Writer, notes ...threadlog.Note) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.add(w, notes)
+	return s.add(w, notes, checkpoint.Receipt{})
 }
 
 // Write stores notes.
@@ -42,7 +43,8 @@ func (s *Session) Write(w Writer, notes ...threadlog.Note) error {
 
 // Advance queues the next checkpoint of the graph at host, together with the
 // last notes of the step before it. It gives the checkpoint its id and time.
-func (s *Session) Advance(w Writer, host *threadlog.Progress, c *threadlog.Checkpoint, notes []threadlog.Note) error {
+// The record uses a post of the inbox, unless that is nil.
+func (s *Session) Advance(w Writer, host *threadlog.Progress, c *threadlog.Checkpoint, notes []threadlog.Note, post *threadlog.Item) error {
 	now := time.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -51,8 +53,35 @@ func (s *Session) Advance(w Writer, host *threadlog.Progress, c *threadlog.Check
 	if err := s.enqueue(w, &threadlog.Record{Notes: notes, Checkpoint: c}); err != nil {
 		return err
 	}
+	if c.Source == checkpoint.SourceLoop { // its step has finished, so no question is left
+		host.Advance(c, s.runID)
+		return nil
+	}
+
+	for i := range notes {
+		s.tree.Apply(&notes[i], s.runID)
+	}
+	waited := append(answerable(host), s.leftBehind...)
+	s.leftBehind = nil
 	host.Advance(c, s.runID)
+	var receipt checkpoint.Receipt
+	if len(c.Path) == 0 {
+		receipt.Closed = without(waited, answerable(host))
+	}
+	if post != nil {
+		receipt.Used = []int64{post.ID}
+	}
+	s.attach(s.last, receipt)
 	return nil
+}
+
+// without returns the keys that are not among the kept.
+func without(keys, kept []string) []string {
+	slices.Sort(kept)
+	return slices.DeleteFunc(keys, func(key string) bool {
+		_, found := slices.BinarySearch(kept, key)
+		return found
+	})
 }
 
 // Flush returns once all that was queued is stored. Tasks that flush at the
@@ -72,15 +101,43 @@ func (s *Session) Written() int {
 	return s.written
 }
 
-// add is Add with s.mu held.
-func (s *Session) add(w Writer, notes []threadlog.Note) error {
+// add queues notes, with what they do to the inbox. The caller holds s.mu.
+func (s *Session) add(w Writer, notes []threadlog.Note, receipt checkpoint.Receipt) error {
 	if err := s.enqueue(w, &threadlog.Record{Notes: notes}); err != nil {
 		return err
 	}
+	s.attach(s.last, receipt)
 	for i := range notes {
 		s.tree.Apply(&notes[i], s.runID)
 	}
 	return nil
+}
+
+// A rowReceipt is what one row does to the inbox.
+type rowReceipt struct {
+	seq int64
+	checkpoint.Receipt
+}
+
+// attach has a receipt committed with a row that is not stored yet. The caller holds s.mu.
+func (s *Session) attach(seq int64, receipt checkpoint.Receipt) {
+	if s.HasInbox() && !isEmpty(receipt) {
+		s.receipts = append(s.receipts, rowReceipt{seq, receipt})
+	}
+}
+
+func isEmpty(r checkpoint.Receipt) bool { return len(r.Used)+len(r.Closed) == 0 }
+
+// takeReceipt returns the receipts of the rows up to a number as one, or else the session's failure.
+func (s *Session) takeReceipt(last int64) (all checkpoint.Receipt, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.receipts) > 0 && s.receipts[0].seq <= last {
+		all.Used = append(all.Used, s.receipts[0].Used...)
+		all.Closed = append(all.Closed, s.receipts[0].Closed...)
+		s.receipts = s.receipts[1:]
+	}
+	return all, s.err
 }
 
 // enqueue numbers, encodes and queues a record. The caller holds s.mu.
@@ -119,10 +176,11 @@ var errSaverPanicked = errors.New("the saver panicked")
 // store stores one group of rows. After a failure it stores no more, since the
 // log must have no gap.
 func (s *Session) store(rows []checkpoint.Row) {
-	if s.failure() != nil {
+	receipt, err := s.takeReceipt(rows[len(rows)-1].Seq)
+	if err != nil {
 		return
 	}
-	err := errSaverPanicked
+	err = errSaverPanicked
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -131,7 +189,21 @@ func (s *Session) store(rows []checkpoint.Row) {
 			_ = s.fail(err)
 		}
 	}()
-	err = s.claim.Append(s.storeCtx, rows)
+	err = s.commit(rows, receipt)
+}
+
+// commit is the one place where a session writes to its saver.
+func (s *Session) commit(rows []checkpoint.Row, receipt checkpoint.Receipt) error {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	if isEmpty(receipt) {
+		return s.claim.Append(s.storeCtx, rows)
+	}
+	err := s.mail.claim.Commit(s.storeCtx, rows, receipt)
+	if errors.Is(err, checkpoint.ErrDuplicate) {
+		return ErrOvertaken
+	}
+	return err
 }
 
 func (s *Session) failure() error {

@@ -125,6 +125,16 @@ func (p *Planner[P]) Completes(source Source) bool {
 	return len(p.Graph.Joins[source.Join].From) == 1
 }
 
+// HasArrived reports whether a node has finished as a source of a join.
+func (p *Planner[P]) HasArrived(join, node int) bool {
+	for _, open := range p.Open {
+		if open.Join == join {
+			return open.Arrived[slices.Index(p.Graph.Joins[join].From, node)]
+		}
+	}
+	return false
+}
+
 // Trigger schedules a node by name.
 func (p *Planner[P]) Trigger(node, by int) {
 	if p.Graph.Nodes[node].Deferred {

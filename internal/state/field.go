@@ -189,3 +189,6 @@ func (f *Field) Interface(value Ptr) any { return f.Copy(value).value(f.Type).In
 
 // Equal reports whether a value is an unchanged copy of another.
 func (f *Field) Equal(clone, original Ptr) bool { return f.layout.isCopy(clone, original) }
+
+// IsKeyed reports whether the field is a list whose items have keys, as messages do.
+func (f *Field) IsKeyed() bool { return f.keyed != nil }

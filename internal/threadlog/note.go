@@ -62,7 +62,7 @@ type Question struct {
 	Signal string `json:"signal,omitzero"`
 	// Role is that of whoever may answer, if it matters.
 	Role string `json:"role,omitzero"`
-	// Revision counts how often the question was asked anew.
+	// Revision counts the questions that the task had asked before, in any execution.
 	Revision int `json:"revision,omitzero"`
 	// Asked is when this revision was first asked. Format 1 does not say.
 	Asked time.Time `json:"asked,omitzero"`

@@ -22,6 +22,8 @@ type Progress struct {
 	Question *Question
 	// Answers holds those to the task's questions so far, in order.
 	Answers []Answer
+	// Revisions counts the questions that the task has asked, withdrawn ones too.
+	Revisions int
 	// Provisional holds the writes that a new turn applies if the task never ends.
 	Provisional []Write
 	// Children are the task's calls or, if it hosts a graph, that graph's
@@ -131,9 +133,10 @@ func (p *Progress) Apply(n *Note, run string) {
 func (p *Progress) ask(q *Question) {
 	if q != nil {
 		kept := max(0, min(q.Index, len(p.Answers)))
-		p.Answers = p.Answers[:kept]
+		p.Answers = slices.Clip(p.Answers[:kept]) // a task may still be reading the rest
 	}
 	p.Question = q
+	p.Revisions++
 	p.edited = false
 	p.Failure = nil
 }

@@ -1,0 +1,66 @@
+package journal
+
+import (
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
+)
+
+// Reached notes that the run has come to a question, be it new or old.
+func (s *Session) Reached(questionID string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reach(questionID)
+}
+
+// Ask stores a question of the task at an address, unless that task no longer has so many answers.
+func (s *Session) Ask(w Writer, address []string, q *threadlog.Question, answers int) error {
+	if err := s.addQuestion(w, address, q, answers); err != nil {
+		return err
+	}
+	return s.Flush()
+}
+
+func (s *Session) addQuestion(w Writer, address []string, q *threadlog.Question, answers int) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if task := s.tree.Find(address...); task != nil && len(task.Answers) != answers {
+		return nil
+	}
+	s.reach(q.ID)
+	s.watchDeadline(q.Deadline)
+	return s.add(w, []threadlog.Note{{Kind: threadlog.Asked, Path: address, Question: q}}, checkpoint.Receipt{})
+}
+
+// Keep notes that the task at an address is left waiting without being run, so
+// that its questions stay.
+func (s *Session) Keep(address []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, q := range s.tree.Find(address...).Pending() {
+		s.reach(q.ID)
+	}
+}
+
+func (s *Session) reach(questionID string) {
+	if s.asked == nil {
+		s.asked = map[string]bool{}
+	}
+	s.asked[questionID] = true
+}
+
+// WithdrawUnreached drops the questions that an earlier run asked and this one
+// did not reach, as when an update changed which tasks a node calls.
+func (s *Session) WithdrawUnreached() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var notes []threadlog.Note
+	for path, q := range s.tree.Pending() {
+		if !s.asked[q.ID] {
+			notes = append(notes, threadlog.Note{Kind: threadlog.Withdrawn, Path: path})
+		}
+	}
+	if len(notes) == 0 {
+		return nil
+	}
+	return s.add(nil, notes, checkpoint.Receipt{})
+}
