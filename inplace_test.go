@@ -113,3 +113,28 @@ func TestInputAndEditsMayNotChangeTheStateInPlace(t *testing.T) {
 		equal(t, must(thread.State(t.Context())).State.Cart["tea"], 1)
 	}
 }
+
+func TestASentStateAndARoutersViewMayNotBeChangedEither(t *testing.T) {
+	owns := func(_ context.Context, s *shopState) (gyre.Update, error) {
+		return gyre.Set(&s.Owner, &shopItem{Name: "ada"}), nil
+	}
+	idle := func(context.Context, *shopState) (gyre.Update, error) { return nil, nil }
+	changes := func(_ context.Context, s *shopState) (gyre.Update, error) {
+		s.Owner.Name = "bo"
+		return nil, nil
+	}
+	sends := func(_ context.Context, s *shopState) (gyre.Update, error) { return gyre.Send("b", *s), nil }
+	routes := func(s *shopState) string {
+		s.Owner.Name = "bo"
+		return gyre.End
+	}
+	for _, builder := range []*gyre.Builder[shopState]{
+		single(sends, gyre.To("b")).AddNode("b", changes),
+		single(owns).AddConditionalEdges("a", routes, gyre.End),
+		beside(owns, idle).AddConditionalEdges("a", routes, gyre.End),
+	} {
+		thread := must(builder.Compile(memory())).Thread("t")
+		wantError(t, second(thread.Invoke(t.Context(), stock(0))), nil, "field Owner", "in place")
+		equal(t, must(thread.State(t.Context())).State.Owner.Name, "ada")
+	}
+}

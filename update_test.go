@@ -262,3 +262,13 @@ func TestSharedPartsOfAValueAreVisitedOnce(t *testing.T) {
 	must(must(line(measure).Compile()).Invoke(t.Context(), state{last}))
 	equal(t, room, 1)
 }
+
+func TestJSONInputMaySpellAnIntegerWithAPoint(t *testing.T) {
+	graph := must(line(logs("a")).Compile()).JSON()
+	out := must(graph.Invoke(t.Context(), []byte(`{"n": 3.0, "total": {"__overwrite__": 2e1}, "meta": {"k": -1.00}}`)))
+	equal(t, string(out), `{"text":"","n":3,"log":["a"],"total":20,"meta":{"k":-1}}`)
+	wantError(t, second(graph.Invoke(t.Context(), []byte(`{"n": 3.5}`))), gyre.ErrInput, `field "n"`, "3.5")
+
+	double := must(gyre.NewEntrypoint("double", func(_ context.Context, n int) (int, error) { return 2 * n, nil }))
+	equal(t, string(must(double.JSON().Invoke(t.Context(), []byte(`3.0`)))), "6")
+}

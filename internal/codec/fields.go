@@ -34,7 +34,13 @@ func members(t reflect.Type, within ...reflect.Type) (all []member) {
 			}
 		default:
 			has := func(option string) bool { return slices.Contains(tag[1:], option) }
-			all = append(all, member{field, cmp.Or(tag[0], field.Name), has("omitempty") || has("omitzero"), has("string"), len(within)})
+			all = append(all, member{
+				StructField: field,
+				name:        cmp.Or(tag[0], field.Name),
+				optional:    has("omitempty") || has("omitzero"),
+				quoted:      has("string"),
+				depth:       len(within),
+			})
 		}
 	}
 	return all
@@ -48,11 +54,15 @@ func onlyEmbedsEncoder(t reflect.Type) bool {
 	}
 	for _, receiver := range []reflect.Type{t, reflect.PointerTo(t)} {
 		// The names are constants, or the linker would keep every method of every type.
-		if declared(receiver.MethodByName("MarshalJSON")) || declared(receiver.MethodByName("MarshalJSONTo")) || declared(receiver.MethodByName("MarshalText")) {
+		if declared(receiver.MethodByName("MarshalJSON")) ||
+			declared(receiver.MethodByName("MarshalJSONTo")) ||
+			declared(receiver.MethodByName("MarshalText")) {
 			return false
 		}
 	}
-	return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return f.Anonymous && encodesItself(f.Type) })
+	return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool {
+		return f.Anonymous && encodesItself(f.Type)
+	})
 }
 
 // declared reports whether a method was written for its type, and not promoted.

@@ -31,11 +31,13 @@ func TypeOf(t reflect.Type) *Type {
 	in := inspection{visited: map[reflect.Type]bool{}}
 	_ = in.check(t) // a type that is not storable fails when it is encoded
 	c := &Type{dynamic: in.dynamic}
-	if zero := reflect.Zero(t); !encodesItself(t) {
+	if !encodesItself(t) {
 		kind := t.Kind()
-		c.Container = kind == reflect.Map || kind == reflect.Slice && t.Elem().Kind() != reflect.Uint8
-		c.Exact = !decodesItself(t) &&
-			(zero.CanInt() || zero.CanUint() || zero.CanFloat() || kind == reflect.Bool || kind == reflect.String)
+		zero := reflect.Zero(t)
+		isList := kind == reflect.Slice && t.Elem().Kind() != reflect.Uint8 // bytes are one string
+		isScalar := zero.CanInt() || zero.CanUint() || zero.CanFloat() || kind == reflect.Bool || kind == reflect.String
+		c.Container = isList || kind == reflect.Map
+		c.Exact = isScalar && !decodesItself(t)
 	}
 	types.Store(t, c)
 	return c
@@ -62,7 +64,8 @@ func checkDepth(data []byte) error {
 	if len(data) <= 2*MaxDepth || bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= MaxDepth {
 		return nil
 	}
-	for in := jsontext.NewDecoder(bytes.NewBuffer(data), Options); ; {
+	in := jsontext.NewDecoder(bytes.NewBuffer(data), Options)
+	for {
 		if _, err := in.ReadToken(); err != nil {
 			return nil // the end, as Marshal wrote valid JSON
 		}
@@ -112,7 +115,8 @@ func checkIntegers(data []byte, stored any) error {
 		kept[string(digits)]++
 	}
 	for _, digits := range longInteger().FindAll(data, -1) {
-		if kept[string(digits)]--; kept[string(digits)] < 0 {
+		kept[string(digits)]--
+		if kept[string(digits)] < 0 {
 			return fmt.Errorf("an interface would round the integer %s to a float64: use a typed field", digits)
 		}
 	}
@@ -123,9 +127,12 @@ func checkIntegers(data []byte, stored any) error {
 func hasLongInteger(data []byte) bool {
 	run := 0
 	for _, b := range data {
-		if run++; b < '0' || b > '9' {
+		if b < '0' || b > '9' {
 			run = 0
-		} else if run == 16 {
+			continue
+		}
+		run++
+		if run == 16 {
 			return true
 		}
 	}

@@ -17,7 +17,8 @@ var shortNumber = regexp.MustCompile(`^-?\d{1,20}(\.\d{1,20})?([eE][+-]?\d{1,2})
 func RespellWhole(data []byte) []byte {
 	var out []byte
 	copied := 0
-	for dec := jsontext.NewDecoder(bytes.NewBuffer(data)); ; {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
+	for {
 		token, err := dec.ReadToken()
 		if err != nil {
 			return append(out, data[copied:]...)
@@ -31,7 +32,8 @@ func RespellWhole(data []byte) []byte {
 		}
 		if n, _ := new(big.Rat).SetString(text); n.IsInt() {
 			end := int(dec.InputOffset())
-			out = n.Num().Append(append(out, data[copied:end-len(text)]...), 10)
+			out = append(out, data[copied:end-len(text)]...)
+			out = n.Num().Append(out, 10)
 			copied = end
 		}
 	}

@@ -11,8 +11,8 @@ import (
 )
 
 // A view shares its maps, items and pointees with the state. The store notices
-// when user code changes those: in a small field at the end of that step, and
-// in any other at the latest when the run ends. The state is then not cached,
+// when user code changes those: in a small state at the end of that step, and
+// otherwise at the latest when the run ends. The state is then not cached,
 // so the next call has what is stored.
 
 // An inPlaceError says that the state was changed through a view.
@@ -43,9 +43,15 @@ func (c *cursor) stepName() string {
 }
 
 // checked checks the whole state at the end of a run that ended with err, and
-// returns the run's error. A change in place outranks a pause and a drain.
-func (v *values) checked(err error) error {
-	f := v.CheckAll()
+// returns the run's error.
+func (v *values) checked(err error) error { return withChange(v.CheckAll(), err) }
+
+// guarded is like [values.checked], for values outside the state.
+func guarded(guard state.Guard, err error) error { return withChange(guard.Changed(), err) }
+
+// withChange adds to err that a field was changed in place, unless f is nil.
+// That outranks a pause and a drain.
+func withChange(f *state.Field, err error) error {
 	if f == nil {
 		return err
 	}
@@ -55,5 +61,5 @@ func (v *values) checked(err error) error {
 	if err == nil || IsPause(err) || errors.Is(err, ErrDrained) {
 		return changedInPlace(f, "")
 	}
-	return errors.Join(err, changedInPlace(f, ""))
+	return fatalError{errors.Join(err, changedInPlace(f, ""))}
 }

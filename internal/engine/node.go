@@ -102,7 +102,13 @@ func (n *nodeTask) attempt(t *Task) error {
 		return t.node.subgraph.run(t, n.outcome, n.sent)
 	}
 	t.env.prog.schema.View(t.view, source)
-	return t.node.Body(Scope{task: t, outcome: n.outcome, source: source, item: n.sent})
+	// On a thread a sent state was decoded for this task alone, so no store watches it.
+	var sent state.Guard
+	if t.env.onThread() && source == n.sent {
+		sent = state.GuardWrites(t.env.prog.schema.WritesOf(source))
+	}
+	err := t.node.Body(Scope{task: t, outcome: n.outcome, source: source, item: n.sent})
+	return guarded(sent, err)
 }
 
 // route adds the choices of the node's routers. They see the state with the
@@ -115,11 +121,13 @@ func (n *nodeTask) route() (err error) {
 	}
 	hasRouters := len(t.node.routers) > 0 && !o.exits
 	after := e.values.Current
+	var written state.Guard
 	switch {
 	case n.alone:
 		err = n.run.cursor.stage(o.writes)
 		after = e.values.Staged
 	case hasRouters && len(o.writes) > 0:
+		written = state.GuardWrites(o.writes)
 		after, err = e.values.preview(after, o.writes)
 	}
 	switch {
@@ -129,6 +137,7 @@ func (n *nodeTask) route() (err error) {
 		err = o.addRoute(t, e.only, e.prog.named, "")
 	case hasRouters:
 		err = o.followRouters(t, n.routerView(), after)
+		err = guarded(written, err)
 	default:
 		return nil
 	}

@@ -70,7 +70,8 @@ func (p *Planner[P]) Reset() {
 		clear((*tasks)[:cap(*tasks)])
 		*tasks = (*tasks)[:0]
 	}
-	p.Held, p.Open = p.Held[:0], nil
+	p.Held = p.Held[:0]
+	p.Open = nil
 }
 
 // Retire takes the current tasks off the schedule, and empties each full join
@@ -145,9 +146,7 @@ func (p *Planner[P]) Trigger(node, by int) {
 		p.named[last].absorb(Task[P]{By: by})
 		return
 	}
-	p.named = append(p.named, Task[P]{})
-	task := &p.named[len(p.named)-1] // cheaper than copying a whole one in
-	task.Node, task.By = node, by
+	p.named = append(p.named, Task[P]{Node: node, By: by})
 }
 
 // Hold schedules a node for when nothing else is left.
@@ -167,7 +166,8 @@ func (p *Planner[P]) Send(node, by int, data P) {
 
 // Keep carries a task over from an earlier schedule.
 func (p *Planner[P]) Keep(task Task[P]) {
-	if task.kept = true; task.Sent {
+	task.kept = true
+	if task.Sent {
 		p.sent = append(p.sent, task)
 	} else {
 		p.named = append(p.named, task)
@@ -208,11 +208,13 @@ func (p *Planner[P]) PlanKept() {
 			break
 		}
 	}
-	if len(p.named) == 0 && len(p.sent) > 0 {
+	if len(p.named) == 0 && len(p.sent) > 0 { // a wide fan-out need not be copied
 		p.Tasks, p.sent = p.sent, p.Tasks[:0]
 		return
 	}
-	p.Tasks, p.named = append(p.named, p.sent...), p.Tasks[:0]
+	spare := p.Tasks[:0]
+	p.Tasks = append(p.named, p.sent...)
+	p.named = spare
 	p.sent = p.sent[:0]
 }
 

@@ -94,6 +94,9 @@ const (
 	assistant      = "00000000-0000-4000-8000-000000000004"
 )
 
+// largeItem is stored compressed, from format 2 on.
+var largeItem = strings.Repeat("a crate of tea, ", 1000)
+
 func (s *shop) fill() {
 	ctx := s.Context()
 	buy := func(item string) func(*order) gyre.Update {
@@ -118,6 +121,9 @@ func (s *shop) fill() {
 	s.pauses(quotes.Invoke(ctx, s.quotes.Input([]string{"tea"})))
 	answer(s, quotes, true)
 	s.pauses(quotes.Invoke(ctx, s.quotes.Input([]string{"scone", "milk", "milk"})))
+	large := s.orders.Thread("large")
+	s.pauses(large.Invoke(ctx, buy(largeItem)))
+	answer(s, large, "+ada")
 	s.pauses(s.desk.Thread("agent").Invoke(ctx, agent.Say[agent.State]("Grüße 🙂", chat.Image("image/png", []byte("png")))))
 
 	items := s.db.Store(store.WithEmbedder(lengths{}))
@@ -163,6 +169,10 @@ func (s *shop) resume() {
 	s.pauses(forked.Invoke(ctx, nil))
 	s.equal(answer(s, forked, "+bo").Log, "[take:tea pack:jam check:jam sign:jam+bo ship:jam]")
 	s.only("check", "pack", "ship", "sign")
+
+	if large := must(s.orders.Thread("large").State(ctx)); !strings.Contains(s.Name(), "format1") {
+		s.equal(large.State.Log, "["+shipped(largeItem, "+ada")+"]")
+	}
 
 	s.equal(answer(s, s.quotes.Thread("tasks"), true), "[3] [5 4 4]")
 	s.only()

@@ -32,6 +32,7 @@ type Field struct {
 	layout     *layout
 	codec      *codec.Type
 	entries    sync.Pool // of *mapEntry, for a map
+	watched    bool      // user code could change it in place, and it is no handle
 	nestsLists bool      // written values need [Field.clipNested]
 
 	// At most one of these is set, as Reducer says.
@@ -66,7 +67,8 @@ func inspectField(sf reflect.StructField) (*Field, error) {
 	} else {
 		name, _, _ := strings.Cut(sf.Tag.Get("json"), ",")
 		f.Name = cmp.Or(name, sf.Name)
-		f.nestsLists = f.layout.nestsLists() && f.layout.storable()
+		f.watched = !f.layout.flat() && f.layout.storable()
+		f.nestsLists = f.watched && f.layout.nestsLists()
 	}
 
 	methodErr := f.useMethod()

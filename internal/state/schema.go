@@ -19,7 +19,7 @@ type Schema struct {
 	typ      Type
 	size     uintptr
 	byName   map[string]*Field // former names too
-	watched  []*Field          // those that a node could change in place, but for handles
+	watched  []*Field
 	defaults []func(Ptr)
 	public   func() []publicField // lazy, as only callers who speak JSON need it
 }
@@ -67,7 +67,7 @@ func (s *Schema) addField(sf reflect.StructField, offset uintptr) error {
 		s.byName[name] = f
 	}
 	s.Fields = append(s.Fields, f)
-	if !f.Unsaved && !f.layout.flat() && f.layout.storable() {
+	if f.watched {
 		s.watched = append(s.watched, f)
 	}
 	return nil

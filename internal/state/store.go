@@ -21,16 +21,22 @@ type Store struct {
 	// Culprit is the index of the write that made Stage fail or panic.
 	Culprit int
 
-	slots   []slot // by field
-	stage   uint64 // counts the calls of Stage
-	exposed bool   // to user code, since the last full check
-	spoiled *Field // the first that a check found changed
+	slots []slot // by field
+	stage uint64 // counts the calls of Stage
+
+	// The rest is for noticing changes in place.
+	watching bool     // every field that can be watched is
+	exposed  bool     // to user code, since the last full check
+	touched  []*Field // those being watched that this stage writes
+	turn     int      // the position among the watched fields of the last that a step checked
+	spoiled  *Field   // the first that a check found changed
 }
 
 // A slot is what a Store knows of one field.
 type slot struct {
-	backing *backing // of a list that has been appended to
-	watch   watch
+	backing   *backing // of a list that has been appended to
+	watch     watch
+	nextWatch watch // of the staged value, if the field is touched
 	staging
 }
 
@@ -42,7 +48,6 @@ type staging struct {
 	owned       bool   // the staged value shares nothing with views
 	needsDiff   bool   // only comparing the values tells what changed
 	replaced    bool   // the staged value is more than the old one with items or entries added
-	nextWatch   watch
 }
 
 // Init makes the store hold the defaults.
@@ -82,10 +87,9 @@ func (s *Store) Borrow(f *Field, from *Store, source *Field) {
 // Commit makes the staged state the current one.
 func (s *Store) Commit() {
 	s.Current, s.Staged = s.Staged, s.Current
-	for _, f := range s.Schema.watched {
-		if field := &s.slots[f.index]; field.stage == s.stage {
-			field.watch = field.nextWatch
-		}
+	for _, f := range s.touched {
+		field := &s.slots[f.index]
+		field.watch = field.nextWatch
 	}
 }
 
@@ -94,6 +98,7 @@ func (s *Store) Decode(values map[string]json.RawMessage) (unknown map[string]js
 	for name := range values {
 		if f := s.Schema.Named(name); f != nil {
 			s.slots[f.index] = slot{}
+			s.watching = false
 		}
 	}
 	return s.Schema.Decode(s.Current, values)
@@ -126,14 +131,20 @@ func (s *Store) Stage(writes []Write, changes *[]Change) error {
 
 func (s *Store) beginStage() {
 	s.stage++
+	s.touched = s.touched[:0]
 	s.Schema.Assign(s.Staged, s.Current)
 }
 
 // touch returns the slot of a field that this stage writes.
 func (s *Store) touch(f *Field) *slot {
 	field := &s.slots[f.index]
-	if field.stage != s.stage {
-		field.staging = staging{stage: s.stage, replacement: -1, nextWatch: field.watch}
+	if field.stage == s.stage {
+		return field
+	}
+	field.staging = staging{stage: s.stage, replacement: -1}
+	if field.watch.active {
+		field.nextWatch = field.watch
+		s.touched = append(s.touched, f)
 	}
 	return field
 }
@@ -232,7 +243,7 @@ func (s *slot) merge(f *Field, dst, delta Ptr) edit {
 		return edit{}
 	}
 	s.ownMap(f, dst)
-	if s.nextWatch.active && !s.replaced {
+	if s.watch.active && !s.replaced {
 		s.nextWatch.print.merge(f, dst, delta)
 	}
 	putAll(dst.value(f.Type), entries)

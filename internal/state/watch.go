@@ -33,6 +33,10 @@ func (w *watch) holds(f *Field, value Ptr) bool {
 // the state. From then on the state must change only through the store.
 func (s *Store) Watch() {
 	s.exposed = true
+	if s.watching {
+		return
+	}
+	s.watching = true
 	for _, f := range s.Schema.watched {
 		if w := &s.slots[f.index].watch; !w.active {
 			*w = watch{active: true, print: f.fingerprint(f.In(s.Current))}
@@ -40,48 +44,86 @@ func (s *Store) Watch() {
 	}
 }
 
-// smallField is the most work that a field may take to be checked at every step.
-const smallField = 16
+// stepBudget is about how much work a step spends on the fields that it does not replace.
+const stepBudget = 16
 
 // CheckStep returns a field that was changed in place, or nil. Call it before
-// [Store.Commit]. It costs no more than the step did, since it looks only at the
-// small fields, and at those whose fingerprints are about to be replaced.
+// [Store.Commit]. It costs no more than the step did. It looks at the fields whose
+// fingerprints are about to be replaced, and at a few small ones, which take turns.
 func (s *Store) CheckStep() *Field {
-	return s.check(func(field *slot) bool {
-		return field.watch.print.work <= smallField || field.stage == s.stage && field.replaced
-	})
+	for _, f := range s.touched {
+		if s.slots[f.index].replaced {
+			s.check(f)
+		}
+	}
+	fields := s.Schema.watched
+	for seen, spent := 0, 0; seen < len(fields) && spent < stepBudget; seen++ {
+		s.turn = (s.turn + 1) % len(fields)
+		f := fields[s.turn]
+		spent++
+		if work := s.slots[f.index].watch.print.work; work <= stepBudget {
+			s.check(f)
+			spent += work
+		}
+	}
+	return s.spoiled
 }
 
 // CheckAll returns a field that was changed in place, or nil. It reads the whole
 // state, unless it has done so since the last [Store.Watch].
 func (s *Store) CheckAll() *Field {
-	exposed := s.exposed
-	s.exposed = false
-	return s.check(func(*slot) bool { return exposed })
+	if s.exposed {
+		s.exposed = false
+		for _, f := range s.Schema.watched {
+			s.check(f)
+		}
+	}
+	return s.spoiled
 }
 
 // Spoiled returns the field that a check has found changed, or nil. The state is
 // then of no further use.
 func (s *Store) Spoiled() *Field { return s.spoiled }
 
-func (s *Store) check(due func(*slot) bool) *Field {
-	for _, f := range s.Schema.watched {
-		field := &s.slots[f.index]
-		if s.spoiled == nil && due(field) && !field.watch.holds(f, f.In(s.Current)) {
-			s.spoiled = f
+func (s *Store) check(f *Field) {
+	if s.spoiled == nil && !s.slots[f.index].watch.holds(f, f.In(s.Current)) {
+		s.spoiled = f
+	}
+}
+
+// A Guard notices changes in place to written values that are in no store yet.
+type Guard struct {
+	writes []Write
+	prints []fingerprint
+}
+
+// GuardWrites takes the fingerprints of the values that some writes hold.
+func GuardWrites(writes []Write) Guard {
+	var g Guard
+	for _, w := range writes {
+		if w.Field.watched {
+			g.writes = append(g.writes, w)
+			g.prints = append(g.prints, w.Field.fingerprint(w.Value))
 		}
 	}
-	return s.spoiled
+	return g
+}
+
+// Changed returns a field whose value was changed in place, or nil.
+func (g Guard) Changed() *Field {
+	for i, w := range g.writes {
+		if !g.prints[i].matches(w.Field.fingerprint(w.Value)) {
+			return w.Field
+		}
+	}
+	return nil
 }
 
 // watchStaged completes the fingerprints of the staged state, before routers see it.
 // Those of merged maps have been corrected already.
 func (s *Store) watchStaged() {
-	for _, f := range s.Schema.watched {
+	for _, f := range s.touched {
 		field := &s.slots[f.index]
-		if field.stage != s.stage || !field.nextWatch.active {
-			continue
-		}
 		value := f.In(s.Staged)
 		if field.replaced {
 			field.nextWatch = watch{active: true, print: f.fingerprint(value)}

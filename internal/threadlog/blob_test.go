@@ -157,7 +157,7 @@ func TestALargeValueIsStoredOnceThroughAllMaintenance(t *testing.T) {
 func TestAValueOfManyBlobsComesBackWhole(t *testing.T) {
 	for _, size := range []int{maxBlob, maxBlob + 1, 2*maxBlob + minBlob, 5 * maxBlob} {
 		value := json.RawMessage(`"` + attachment(1, size)[:size-2] + `"`)
-		data := must((&Record{Seq: 1, Notes: []Note{{Value: value}}}).Append(nil))
+		data := must((&Record{Seq: 1, Notes: []Note{{Value: value}}}).appendTo(nil))
 		if got := must(readAlone(checkpoint.Row{Seq: 1, Data: data})); !bytes.Equal(got.Notes[0].Value, value) {
 			t.Errorf("a value of %d bytes has changed", size)
 		}
@@ -183,7 +183,7 @@ func FuzzSplit(f *testing.F) {
 func TestABlobExpandsNoFurtherThanItSays(t *testing.T) {
 	const size = 2 * minBlob
 	record := &Record{Seq: 1, Notes: []Note{{Value: quoted(strings.Repeat("a", size-2))}}}
-	data := must(record.Append(nil))
+	data := must(record.appendTo(nil))
 	for _, claimed := range []uint64{size / 2, size + 1, maxBlob + 1} {
 		body := data[:len(data)-crc32.Size]
 		hash := must(decodeRow(checkpoint.Row{Seq: 1, Data: data})).blobs[0].hash

@@ -38,6 +38,16 @@
 // checkpoint, and then replay forwards. They take no claim. If the thread is
 // pruned or rolled back meanwhile, its epoch changes and they start again.
 //
+// A head that is loaded can also go forwards. [Loaded.Follow] applies the rows
+// that were added since, for a reader of events, and [Loaded.CatchUp] does the
+// same for a cache.
+//
+// # Writing
+//
+// A [Writer] turns records into rows. It cuts the large parts out of values as
+// blobs, and stores each once per thread (blob.go). Reading puts them back
+// (expand.go), so no other package knows of them.
+//
 // # Maintenance
 //
 // [Prune], [Rollback], [Copy], [Import] and [Delete] claim the thread that they

@@ -59,12 +59,19 @@ func fill(v reflect.Value) {
 	}
 }
 
+// appendTo appends the record as a row that refers to no other.
+func (r *Record) appendTo(b []byte) ([]byte, error) {
+	w := newWriter()
+	data, _, err := w.Append(b, r)
+	return data, err
+}
+
 func importRow(line []byte) (checkpoint.Row, error) {
 	record, err := parseLine(line)
 	if err != nil {
 		return checkpoint.Row{}, err
 	}
-	data, err := record.Append(nil)
+	data, err := record.appendTo(nil)
 	return checkpoint.Row{Seq: record.Seq, Data: data}, err
 }
 
@@ -76,7 +83,7 @@ func TestEveryFieldRoundTrips(t *testing.T) {
 	// A payload is either a value or a reference.
 	c.Effects[0].Value, c.Effects[1].Payload = nil, Payload{Value: c.Effects[1].Value}
 	c.Next[0].Value, c.Next[1].Payload = nil, Payload{Value: c.Next[1].Value}
-	data, err := record.Append([]byte("earlier"))
+	data, err := record.appendTo([]byte("earlier"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -236,7 +243,7 @@ func FuzzDecodeRow(f *testing.F) {
 		}
 		f.Add(row.Seq, row.Data[:len(row.Data)-crc32.Size])
 	}
-	large, _ := (&Record{Seq: 1, Notes: []Note{{Value: quoted(strings.Repeat("long ", minBlob))}}}).Append(nil)
+	large, _ := (&Record{Seq: 1, Notes: []Note{{Value: quoted(strings.Repeat("long ", minBlob))}}}).appendTo(nil)
 	f.Add(int64(1), large[:len(large)-crc32.Size])
 	f.Fuzz(func(t *testing.T, seq int64, body []byte) {
 		data := binary.BigEndian.AppendUint32(slices.Clone(body), crc32.Checksum(body, castagnoli()))
@@ -247,7 +254,7 @@ func FuzzDecodeRow(f *testing.F) {
 			}
 			return
 		}
-		if data, err = record.Append(nil); err != nil {
+		if data, err = record.appendTo(nil); err != nil {
 			return // such as a deadline that JSON reads and will not write
 		}
 		again, err := readAlone(checkpoint.Row{Seq: seq, Data: data})

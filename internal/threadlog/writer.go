@@ -54,13 +54,6 @@ func (w *Writer) Append(b []byte, r *Record) (data []byte, size int, err error) 
 	return data, size, nil
 }
 
-// Append appends the record as a row that refers to no other.
-func (r *Record) Append(b []byte) ([]byte, error) {
-	w := newWriter()
-	data, _, err := w.Append(b, r)
-	return data, err
-}
-
 // A blobTable lists the blobs that the values of one row use.
 type blobTable struct {
 	known blobIndex // of the earlier rows
