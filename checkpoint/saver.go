@@ -69,6 +69,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrExists means that a thread to be created already has rows.
 	ErrExists = errors.New("it already exists")
+	// ErrKey means that a database was opened without the key that it is encrypted with, or with a key though it is not.
+	ErrKey = errors.New("the key does not fit the database")
 	// ErrDamaged means that stored data is not as it was written.
 	ErrDamaged = errors.New("damaged")
 )

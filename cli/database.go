@@ -54,6 +54,9 @@ func openDatabase(cmd *cobra.Command, graphs []gyre.Hostable, create bool) (data
 	if own == nil {
 		return connect(cmd.Context(), defaultDatabase, create)
 	}
+	if err := checkEncrypted(own); err != nil {
+		return database{}, err
+	}
 	return database{own, func() error { return nil }}, nil
 }
 
@@ -63,10 +66,17 @@ func isURL(name string) bool {
 }
 
 func connect(ctx context.Context, name string, create bool) (database, error) {
+	return connectWith(ctx, name, create, openOptions{})
+}
+
+func connectWith(ctx context.Context, name string, create bool, options openOptions) (database, error) {
+	if err := options.addKey(); err != nil {
+		return database{}, err
+	}
 	if strings.HasPrefix(name, "postgres://") || strings.HasPrefix(name, "postgresql://") {
-		db, err := postgres.Open(ctx, name)
+		db, err := postgres.Open(ctx, name, options.postgres...)
 		if err != nil {
-			return database{}, err
+			return database{}, explainOpening(err)
 		}
 		return database{db, db.Close}, nil
 	}
@@ -76,9 +86,9 @@ func connect(ctx context.Context, name string, create bool) (database, error) {
 	if _, err := os.Stat(name); !create && errors.Is(err, fs.ErrNotExist) {
 		return database{}, fmt.Errorf("there is no database %s: name one with --db or GYRE_DB", name)
 	}
-	db, err := sqlite.Open(name)
+	db, err := sqlite.Open(name, options.sqlite...)
 	if err != nil {
-		return database{}, fmt.Errorf("%w (--db names another database)", err)
+		return database{}, explainOpening(err)
 	}
 	return database{db, db.Close}, nil
 }

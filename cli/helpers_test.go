@@ -24,6 +24,7 @@ func TestMain(m *testing.M) {
 		Main(testGraphs()...)
 	}
 	os.Unsetenv("GYRE_DB")
+	os.Unsetenv("GYRE_DB_KEY")
 	os.Unsetenv("GYRE_API_KEY")
 	m.Run()
 }

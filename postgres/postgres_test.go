@@ -34,6 +34,13 @@ func TestSaverThroughPgBouncer(t *testing.T) {
 	checkpointtest.Run(t, mustOpen(t, testenv.PgBouncer(t)))
 }
 
+func TestEncrypted(t *testing.T) {
+	t.Parallel()
+	db := mustOpen(t, testenv.Postgres(t), Key(make([]byte, 32)))
+	checkpointtest.Run(t, db)
+	storetest.Run(t, db.Store)
+}
+
 func TestCallersPoolInAnyQueryMode(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeCacheStatement, pgx.QueryExecModeSimpleProtocol} {

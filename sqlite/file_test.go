@@ -103,6 +103,8 @@ func TestOpenRefuses(t *testing.T) {
 	}
 	_, err := Open(newPath(t), ClaimLifetime(10))
 	wantError(t, err, "10ns is too short")
+	_, err = Open(newPath(t), Key(nil))
+	wantError(t, err, "this one has 0")
 }
 
 func TestRefusedFileIsUntouched(t *testing.T) {

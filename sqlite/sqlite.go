@@ -62,6 +62,26 @@ func ClaimLifetime(d time.Duration) Option {
 	return func(s *settings) { s.ClaimLifetime = d }
 }
 
+// Key encrypts all that people, models and tools write, with a key of 32 random
+// bytes. A database that already has data must first be put under it with [Reencrypt].
+// Opening fails with [checkpoint.ErrKey], and changes nothing, if the key does not fit.
+func Key(key []byte) Option {
+	// An empty key must be refused, and not be taken for none.
+	return func(s *settings) { s.Encryption.Key = append([]byte{}, key...) }
+}
+
+// Reencrypt has opening put the database under the [Key], if it is under oldKey or is
+// not encrypted. No other program may be using it. Progress, unless nil, is told how many
+// values are done. If that is cut short, the database is as it was or is wholly under the
+// new key, and opening it like this again finishes the job.
+func Reencrypt(oldKey []byte, progress func(done, total int64)) Option {
+	return func(s *settings) {
+		s.Encryption.Convert = true
+		s.Encryption.OldKey = oldKey
+		s.Encryption.Progress = progress
+	}
+}
+
 // Open opens the file at path and sets up its tables. A new file is readable
 // by its owner only. Its directory must exist.
 func Open(path string, options ...Option) (*DB, error) {

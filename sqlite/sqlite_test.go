@@ -27,3 +27,9 @@ func newPath(t testing.TB) string { return filepath.Join(t.TempDir(), "gyre.db")
 func TestSaver(t *testing.T) { checkpointtest.Run(t, mustOpen(t, newPath(t))) }
 
 func TestStore(t *testing.T) { storetest.Run(t, mustOpen(t, newPath(t)).Store) }
+
+func TestEncrypted(t *testing.T) {
+	db := mustOpen(t, newPath(t), Key(make([]byte, 32)), SyncNormal())
+	checkpointtest.Run(t, db)
+	storetest.Run(t, db.Store)
+}

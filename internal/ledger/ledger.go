@@ -28,8 +28,11 @@ type Ledger interface {
 	// Ready returns the reason why the database can't be written now, if there is one.
 	Ready(ctx context.Context) error
 
-	// Scrub returns once a SQLite file and its log hold no trace of what this process has
-	// deleted. That also happens by itself, somewhat later. It reads the whole file.
+	// Encrypted reports whether the database has a key.
+	Encrypted() bool
+
+	// Scrub returns once a SQLite file and its log hold no trace of what was deleted.
+	// That also happens by itself, some time after a thread is deleted. It reads the whole file.
 	Scrub(ctx context.Context) error
 }
 

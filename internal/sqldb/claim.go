@@ -49,7 +49,8 @@ func (c *claim) scan(rows *sql.Rows) error {
 	if err := rows.Scan(found.columns()...); err != nil {
 		return err
 	}
-	return c.begin(&found)
+	c.begin(&found)
+	return nil
 }
 
 // A takenThread is what a claim learns of its thread.
@@ -63,13 +64,16 @@ func (t *takenThread) columns() []any {
 	return append(threadFields(&t.Thread), &t.base, &t.waiting, &t.tail)
 }
 
-func (c *claim) begin(found *takenThread) error {
+func (c *claim) begin(found *takenThread) {
+	tail, err := c.claims.db.sealer.open(rowData, found.tail, []any{c.id, found.Last})
+	if err != nil {
+		tail = found.tail // the damage is reported by Read, and must not keep the thread from being deleted
+	}
 	c.thread = found.Thread
-	c.thread.Tail = checkpoint.Tail(found.tail)
+	c.thread.Tail = checkpoint.Tail(tail)
 	c.base = found.base
 	c.last = found.Last
 	c.news.Announce(found.waiting)
-	return nil
 }
 
 func (c *claim) Thread() checkpoint.Thread { return c.thread }
@@ -185,4 +189,6 @@ func (c *claim) insert(t *tx, rows []checkpoint.Row) error {
 }
 
 // stored returns a row's data as an argument.
-func (c *claim) stored(row checkpoint.Row) []byte { return blob(row.Data) }
+func (c *claim) stored(row checkpoint.Row) []byte {
+	return c.claims.db.seal(rowData, row.Data, c.id, row.Seq)
+}

@@ -4,7 +4,8 @@
 // Statements are written once, in what the two dialects share, with $1, $2…
 // for arguments; [DB.pick] chooses where they differ. Text from users is stored
 // as bytes, since Postgres rejects NUL in text, and times as microseconds since
-// 1970. Pass such arguments through [blob] and [micros].
+// 1970. Pass such arguments through [blob] and [micros]. What people, models
+// and tools wrote goes in a [sealedColumn], which SQL never looks into.
 //
 // Read with [selectAll] and [selectOne], and write inside [DB.write]. All of
 // them wait for a locked SQLite file and outlast a dropped connection, so the
@@ -49,6 +50,7 @@ var (
 // Config holds what both dialects need to know.
 type Config struct {
 	ClaimLifetime time.Duration
+	Encryption    Encryption
 	// Connections is the size of a Postgres pool.
 	Connections int
 	// Transient reports whether a driver's error may pass by itself.
@@ -62,13 +64,14 @@ func (c Config) Check() error {
 	if c.ClaimLifetime < minClaimLifetime {
 		return fmt.Errorf("a claim lifetime of %v is too short: the least is %v", c.ClaimLifetime, minClaimLifetime)
 	}
-	return nil
+	return c.Encryption.check()
 }
 
 // DB is an open database whose schema is up to date.
 type DB struct {
 	postgres  bool
 	backend   backend
+	sealer    *sealer // nil unless the database is encrypted
 	transient func(error) bool
 	patience  time.Duration // how long transient errors are retried
 
@@ -87,7 +90,7 @@ type DB struct {
 type backend interface {
 	read(ctx context.Context, fn func(*tx) error) error
 	write(ctx context.Context, mode writeMode, fn func(*tx) error) error
-	// scrub removes from the files what was deleted through this DB.
+	// scrub removes from the files what was deleted.
 	scrub(ctx context.Context) error
 	close() error
 }

@@ -103,7 +103,7 @@ func (s *sending) insert(t *tx) error {
 	const insert = `INSERT INTO gyre_inbox (base, id, accepted, sender, transient, lookup, size, key, data)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`
 	_, err := t.exec(insert, s.base, item.ID, micros(item.Time), s.sender, item.Transient, lookup, len(item.Data),
-		blob(item.Key), blob(item.Data))
+		s.db.seal(inboxKey, []byte(item.Key), s.thread, item.ID), s.db.seal(inboxData, item.Data, s.thread, item.ID))
 	return err
 }
 
@@ -112,7 +112,7 @@ func (db *DB) lookup(key string) any {
 	if key == "" {
 		return nil
 	}
-	return blob(key)
+	return db.sealer.hash(blob(key))
 }
 
 // makeDue makes a locked thread due at a moment, unless it was due before. If a server
@@ -131,7 +131,10 @@ func makeDue(t *tx, thread string, moment time.Time) error {
 // Items implements [checkpoint.Inbox].
 func (db *DB) Items(ctx context.Context, thread string) ([]checkpoint.Item, error) {
 	scan := func(rows *sql.Rows) (item checkpoint.Item, err error) {
-		err = rows.Scan(&item.ID, (*instant)(&item.Time), &item.Transient, &item.Key, &item.Data)
+		var key []byte
+		err = rows.Scan(&item.ID, (*instant)(&item.Time), &item.Transient,
+			db.unsealed(inboxKey, &key, thread, &item.ID), db.unsealed(inboxData, &item.Data, thread, &item.ID))
+		item.Key = string(key)
 		return item, err
 	}
 	return selectAll(ctx, db, scan, `SELECT id, accepted, transient, key, data FROM gyre_inbox

@@ -34,8 +34,8 @@ func liveItems(prefix string, now time.Time) *clause {
 }
 
 // change runs one statement that is safe to repeat.
-func (s items) change(ctx context.Context, statement string, args ...any) (changed int64, err error) {
-	err = s.db.writeAs(ctx, bare, func(t *tx) (err error) {
+func (s items) change(ctx context.Context, mode writeMode, statement string, args ...any) (changed int64, err error) {
+	err = s.db.writeAs(ctx, mode|bare, func(t *tx) (err error) {
 		changed, err = t.exec(statement, args...)
 		return err
 	})
@@ -56,14 +56,14 @@ func (s items) PutMany(ctx context.Context, records []store.Record) error {
 	for i, r := range records {
 		var columns []string
 		for _, value := range []any{
-			blob(r.Namespace), blob(r.Key), micros(r.Created), micros(r.Updated), micros(r.Expires), r.Value,
-			r.TTL.Microseconds(), blob(r.Embedder), s.db.vector(r.Vector),
+			blob(r.Namespace), blob(r.Key), micros(r.Created), micros(r.Updated), micros(r.Expires),
+			s.db.seal(storeValue, r.Value, r.Namespace, r.Key), r.TTL.Microseconds(), blob(r.Embedder), s.db.vector(r.Vector),
 		} {
 			columns = append(columns, c.arg(value))
 		}
 		rows[i] = `(` + strings.Join(columns, `, `) + `)`
 	}
-	_, err := s.change(ctx, `
+	_, err := s.change(ctx, growing, `
 		INSERT INTO gyre_store (`+itemColumns+`, ttl, embedder, embedding) VALUES `+strings.Join(rows, `, `)+`
 		ON CONFLICT (namespace, key) DO UPDATE SET
 			created = CASE WHEN gyre_store.expires <= excluded.updated THEN excluded.created ELSE gyre_store.created END,
@@ -74,7 +74,7 @@ func (s items) PutMany(ctx context.Context, records []store.Record) error {
 
 func (s items) Get(ctx context.Context, id store.ID, now time.Time) (store.Record, bool, error) {
 	scan := func(rows *sql.Rows) (r store.Record, err error) {
-		err = scanItem(rows, &r, &r.Value)
+		err = scanItem(rows, &r, s.db.unsealed(storeValue, &r.Value, id.Namespace, id.Key))
 		return r, err
 	}
 	c := liveItems("", now)
@@ -87,7 +87,7 @@ func (s items) Get(ctx context.Context, id store.ID, now time.Time) (store.Recor
 }
 
 func (s items) Delete(ctx context.Context, id store.ID) error {
-	_, err := s.change(ctx, `DELETE FROM gyre_store WHERE namespace = $1 AND key = $2`, blob(id.Namespace), blob(id.Key))
+	_, err := s.change(ctx, shrinking, `DELETE FROM gyre_store WHERE namespace = $1 AND key = $2`, blob(id.Namespace), blob(id.Key))
 	return err
 }
 
@@ -95,7 +95,7 @@ func (s items) Clear(ctx context.Context, prefix string) error {
 	var c clause
 	c.hasPrefix(`namespace`, prefix)
 	for {
-		if n, err := s.deleteSome(ctx, c, 1000); n == 0 || err != nil {
+		if n, err := s.deleteSome(ctx, shrinking, c, 1000); n == 0 || err != nil {
 			return err
 		}
 	}
@@ -104,15 +104,15 @@ func (s items) Clear(ctx context.Context, prefix string) error {
 func (s items) Sweep(ctx context.Context, now time.Time, limit int) (int, error) {
 	var c clause
 	c.and(`expires <= ?`, now.UnixMicro())
-	return s.deleteSome(ctx, c, limit)
+	return s.deleteSome(ctx, 0, c, limit)
 }
 
 // deleteSome keeps a large delete from holding up the runs that share the database.
-func (s items) deleteSome(ctx context.Context, c clause, limit int) (int, error) {
+func (s items) deleteSome(ctx context.Context, mode writeMode, c clause, limit int) (int, error) {
 	row := s.db.pick(`rowid`, `ctid`)
 	some := `SELECT ` + row + ` FROM gyre_store` + c.where() + `LIMIT ` + c.arg(limit)
 	amongThose := s.db.pick(` IN (`+some+`)`, ` = ANY (ARRAY (`+some+` FOR UPDATE))`)
-	deleted, err := s.change(ctx, `DELETE FROM gyre_store WHERE `+row+amongThose, c.args...)
+	deleted, err := s.change(ctx, mode, `DELETE FROM gyre_store WHERE `+row+amongThose, c.args...)
 	return int(deleted), err
 }
 

@@ -15,6 +15,11 @@ func (s items) Scan(ctx context.Context, scan store.Scan, now time.Time, visit f
 		query string
 		more  []any // the columns that a scan by meaning has after the value
 	)
+	var valueColumn any = &value
+	if s.db.sealer != nil {
+		scan.Contains = nil // the database can't look into the values
+		valueColumn = s.db.unsealed(storeValue, (*[]byte)(&value), &r.Namespace, &r.Key)
+	}
 	c := liveItems(scan.Prefix, now)
 	if s.db.postgres {
 		query, err = s.postgresScan(ctx, c, scan)
@@ -30,7 +35,7 @@ func (s items) Scan(ctx context.Context, scan store.Scan, now time.Time, visit f
 		more = nil
 	}
 	return s.db.stream(ctx, func(rows *sql.Rows) error {
-		if err := scanItem(rows, &r, &value, more...); err != nil {
+		if err := scanItem(rows, &r, valueColumn, more...); err != nil {
 			return err
 		}
 		r.Value = value

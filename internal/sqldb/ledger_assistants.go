@@ -11,8 +11,9 @@ import (
 const selectVersions = `SELECT a.id, a.owner, v.version, v.data, v.saved, a.newest, a.created, a.updated
 	FROM gyre_ledger_assistants a JOIN gyre_ledger_versions v ON v.assistant = a.id `
 
-func scanAssistant(rows *sql.Rows) (a ledger.Assistant, err error) {
-	err = rows.Scan(&a.ID, &a.Owner, &a.Version, &a.Data, (*instant)(&a.Saved), &a.Newest, (*instant)(&a.Created), (*instant)(&a.Updated))
+func (db *DB) scanAssistant(rows *sql.Rows) (a ledger.Assistant, err error) {
+	err = rows.Scan(&a.ID, &a.Owner, &a.Version, db.unsealed(versionData, &a.Data, &a.ID, &a.Version),
+		(*instant)(&a.Saved), &a.Newest, (*instant)(&a.Created), (*instant)(&a.Updated))
 	return a, err
 }
 
@@ -25,7 +26,8 @@ func (l serverLedger) AddVersion(ctx context.Context, a ledger.Assistant) error 
 		if err := t.execOr(ledger.ErrConflict, head, a.ID, blob(a.Owner), a.Version, micros(a.Saved)); err != nil {
 			return err
 		}
-		_, err := t.exec(`INSERT INTO gyre_ledger_versions VALUES ($1, $2, $3, $4)`, a.ID, a.Version, micros(a.Saved), blob(a.Data))
+		_, err := t.exec(`INSERT INTO gyre_ledger_versions VALUES ($1, $2, $3, $4)`,
+			a.ID, a.Version, micros(a.Saved), l.db.seal(versionData, a.Data, a.ID, a.Version))
 		return err
 	})
 }
@@ -38,15 +40,15 @@ func (l serverLedger) UseVersion(ctx context.Context, id string, version int, no
 }
 
 func (l serverLedger) Assistant(ctx context.Context, id string) (ledger.Assistant, error) {
-	return find(ctx, l.db, scanAssistant, selectVersions+`WHERE a.id = $1 AND v.version = a.version`, id)
+	return find(ctx, l.db, l.db.scanAssistant, selectVersions+`WHERE a.id = $1 AND v.version = a.version`, id)
 }
 
 func (l serverLedger) Assistants(ctx context.Context, owner string) ([]ledger.Assistant, error) {
-	return selectAll(ctx, l.db, scanAssistant, selectVersions+`WHERE a.owner = $1 AND v.version = a.version`, blob(owner))
+	return selectAll(ctx, l.db, l.db.scanAssistant, selectVersions+`WHERE a.owner = $1 AND v.version = a.version`, blob(owner))
 }
 
 func (l serverLedger) Versions(ctx context.Context, id string) ([]ledger.Assistant, error) {
-	return selectAll(ctx, l.db, scanAssistant, selectVersions+`WHERE a.id = $1 ORDER BY v.version DESC`, id)
+	return selectAll(ctx, l.db, l.db.scanAssistant, selectVersions+`WHERE a.id = $1 ORDER BY v.version DESC`, id)
 }
 
 func (l serverLedger) DeleteAssistant(ctx context.Context, id string) error {

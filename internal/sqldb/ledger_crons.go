@@ -10,34 +10,35 @@ import (
 
 const selectCron = `SELECT id, owner, revision, thread, assistant, next_at, created, updated, data FROM gyre_ledger_crons `
 
-func scanCron(rows *sql.Rows) (c ledger.Cron, err error) {
+func (db *DB) scanCron(rows *sql.Rows) (c ledger.Cron, err error) {
 	err = rows.Scan(&c.ID, &c.Owner, &c.Revision, &c.Thread, &c.Assistant,
-		(*instant)(&c.Next), (*instant)(&c.Created), (*instant)(&c.Updated), &c.Data)
+		(*instant)(&c.Next), (*instant)(&c.Created), (*instant)(&c.Updated), db.unsealed(cronData, &c.Data, &c.ID))
 	return c, err
 }
 
 func (l serverLedger) PutCron(ctx context.Context, c ledger.Cron) error {
+	data := l.db.seal(cronData, c.Data, c.ID)
 	return l.db.write(ctx, func(t *tx) error {
 		if c.Revision == 1 {
 			return t.execOr(ledger.ErrConflict, `INSERT INTO gyre_ledger_crons VALUES ($1, $2, 1, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
-				c.ID, blob(c.Owner), c.Thread, c.Assistant, micros(c.Next), micros(c.Created), micros(c.Updated), blob(c.Data))
+				c.ID, blob(c.Owner), c.Thread, c.Assistant, micros(c.Next), micros(c.Created), micros(c.Updated), data)
 		}
 		return t.execOr(ledger.ErrConflict,
 			`UPDATE gyre_ledger_crons SET revision = revision + 1, next_at = $1, updated = $2, data = $3 WHERE id = $4 AND revision = $5`,
-			micros(c.Next), micros(c.Updated), blob(c.Data), c.ID, c.Revision-1)
+			micros(c.Next), micros(c.Updated), data, c.ID, c.Revision-1)
 	})
 }
 
 func (l serverLedger) Cron(ctx context.Context, id string) (ledger.Cron, error) {
-	return find(ctx, l.db, scanCron, selectCron+`WHERE id = $1`, id)
+	return find(ctx, l.db, l.db.scanCron, selectCron+`WHERE id = $1`, id)
 }
 
 func (l serverLedger) Crons(ctx context.Context, owner string) ([]ledger.Cron, error) {
-	return selectAll(ctx, l.db, scanCron, selectCron+`WHERE owner = $1`, blob(owner))
+	return selectAll(ctx, l.db, l.db.scanCron, selectCron+`WHERE owner = $1`, blob(owner))
 }
 
 func (l serverLedger) DueCrons(ctx context.Context, by time.Time) ([]ledger.Cron, error) {
-	return selectAll(ctx, l.db, scanCron, selectCron+`WHERE next_at <= $1 ORDER BY next_at`, micros(by))
+	return selectAll(ctx, l.db, l.db.scanCron, selectCron+`WHERE next_at <= $1 ORDER BY next_at`, micros(by))
 }
 
 func (l serverLedger) DeleteCron(ctx context.Context, id string) error {

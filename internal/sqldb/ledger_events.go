@@ -17,7 +17,7 @@ const (
 
 func (t threadTx) Append(b ledger.Batch) error {
 	_, err := t.exec(`INSERT INTO gyre_ledger_events VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
-		t.thread, b.Last, b.First, b.Run, micros(b.Closed), blob(b.Data))
+		t.thread, b.Last, b.First, b.Run, micros(b.Closed), t.db.seal(eventData, b.Data, t.thread, b.Last))
 	return err
 }
 
@@ -39,7 +39,8 @@ func (l serverLedger) Append(ctx context.Context, batch ledger.Batch, attempt in
 	if l.db.postgres {
 		return l.db.writeAs(ctx, bare, func(t *tx) error {
 			return t.execOr(ledger.ErrConflict, appendAtOnce,
-				batch.Thread, batch.Last, batch.First, batch.Run, micros(batch.Closed), blob(batch.Data), attempt)
+				batch.Thread, batch.Last, batch.First, batch.Run, micros(batch.Closed),
+				l.db.seal(eventData, batch.Data, batch.Thread, batch.Last), attempt)
 		})
 	}
 	return l.db.writeAs(ctx, repeatable, func(t *tx) error {
@@ -75,7 +76,7 @@ func (l serverLedger) Batches(ctx context.Context, f ledger.BatchFilter) (batche
 		size := 0
 		return t.each(func(rows *sql.Rows) error {
 			b := ledger.Batch{Thread: f.Thread}
-			if err := rows.Scan(&b.Run, &b.First, &b.Last, &b.Data); err != nil {
+			if err := rows.Scan(&b.Run, &b.First, &b.Last, l.db.unsealed(eventData, &b.Data, f.Thread, &b.Last)); err != nil {
 				return err
 			}
 			batches = append(batches, b)

@@ -21,19 +21,19 @@ const (
 	activeRuns = `thread IN (SELECT id FROM gyre_ledger_threads WHERE next_at > 0 AND active > 0)`
 )
 
-func scanRun(rows *sql.Rows) (r ledger.Run, err error) {
+func (db *DB) scanRun(rows *sql.Rows) (r ledger.Run, err error) {
 	err = rows.Scan(&r.ID, &r.Thread, &r.Owner, &r.Number, &r.Graph, (*instant)(&r.StartAt), &r.After,
 		(*string)(&r.Status), &r.Attempt, &r.Crashes, (*string)(&r.Cancel), (*instant)(&r.Created), (*instant)(&r.Updated),
-		&r.Outcome, &r.Request)
+		db.unsealed(runOutcome, &r.Outcome, &r.ID), db.unsealed(runRequest, &r.Request, &r.ID))
 	return r, err
 }
 
 func (l serverLedger) Run(ctx context.Context, id string) (ledger.Run, error) {
-	return find(ctx, l.db, scanRun, selectRun+` WHERE id = $1`, id)
+	return find(ctx, l.db, l.db.scanRun, selectRun+` WHERE id = $1`, id)
 }
 
 func (l serverLedger) RunProgress(ctx context.Context, id string) (ledger.Run, error) {
-	return find(ctx, l.db, scanRun, selectProgress+` WHERE id = $1`, id)
+	return find(ctx, l.db, l.db.scanRun, selectProgress+` WHERE id = $1`, id)
 }
 
 func (l serverLedger) SearchRuns(ctx context.Context, filter ledger.RunFilter, page ledger.Page) ([]ledger.Run, error) {
@@ -53,7 +53,7 @@ func (l serverLedger) SearchRuns(ctx context.Context, filter ledger.RunFilter, p
 		c.and(activeRuns)
 	}
 	query := selectRun + c.where() + `ORDER BY ` + order + c.page(page)
-	return selectAll(ctx, l.db, scanRun, query, c.args...)
+	return selectAll(ctx, l.db, l.db.scanRun, query, c.args...)
 }
 
 func (l serverLedger) CountActive(ctx context.Context) (int, error) {
@@ -71,40 +71,48 @@ type threadTx struct {
 }
 
 func (t threadTx) Run(id string) (ledger.Run, error) {
-	return find(t.ctx, t.tx, scanRun, selectProgress+` WHERE id = $1 AND thread = $2`, id, t.thread)
+	return find(t.ctx, t.tx, t.db.scanRun, selectProgress+` WHERE id = $1 AND thread = $2`, id, t.thread)
 }
 
 func (t threadTx) Request(run string) ([]byte, error) {
-	return find(t.ctx, t.tx, scalar[[]byte], `SELECT request FROM gyre_ledger_runs WHERE id = $1 AND thread = $2`, run, t.thread)
+	scan := func(rows *sql.Rows) (request []byte, err error) {
+		err = rows.Scan(t.db.unsealed(runRequest, &request, run))
+		return request, err
+	}
+	return find(t.ctx, t.tx, scan, `SELECT request FROM gyre_ledger_runs WHERE id = $1 AND thread = $2`, run, t.thread)
 }
 
 func (t threadTx) Active(count int) ([]ledger.Run, error) {
-	return selectAll(t.ctx, t.tx, scanRun, selectProgress+newestActive, t.thread, count)
+	return selectAll(t.ctx, t.tx, t.db.scanRun, selectProgress+newestActive, t.thread, count)
 }
 
 func (t threadTx) Next(now time.Time, active int) (ledger.Run, error) {
 	if active == 1 {
-		return find(t.ctx, t.tx, scanRun, selectRun+newestActive, t.thread, active)
+		return find(t.ctx, t.tx, t.db.scanRun, selectRun+newestActive, t.thread, active)
 	}
-	return find(t.ctx, t.tx, scanRun, selectRun+` WHERE id = (
+	return find(t.ctx, t.tx, t.db.scanRun, selectRun+` WHERE id = (
 		SELECT id FROM (SELECT id, attempt, start_at, number FROM gyre_ledger_runs`+newestActive+`) AS active_runs
 		ORDER BY attempt = 0, CASE WHEN start_at > $3 THEN start_at ELSE 0 END, number LIMIT 1)`,
 		t.thread, active, micros(now))
 }
 
 func (t threadTx) Insert(r ledger.Run) error {
+	if err := t.db.room(); err != nil {
+		return err
+	}
 	return t.execOr(ledger.ErrConflict, `INSERT INTO gyre_ledger_runs (`+runColumns+`, request)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) ON CONFLICT DO NOTHING`,
 		r.ID, t.thread, blob(r.Owner), r.Number, blob(r.Graph), micros(r.StartAt), r.After,
 		string(r.Status), r.Attempt, r.Crashes, string(r.Cancel), micros(r.Created), micros(r.Updated),
-		blob(r.Outcome), blob(r.Request))
+		t.db.seal(runOutcome, r.Outcome, r.ID), t.db.seal(runRequest, r.Request, r.ID))
 }
 
 func (t threadTx) Update(r ledger.Run) error {
 	return t.execOr(ledger.ErrNotFound, `UPDATE gyre_ledger_runs
 		SET status = $1, attempt = $2, crashes = $3, cancel = $4, updated = $5, outcome = $6, after_seq = $7, start_at = $8
 		WHERE id = $9 AND thread = $10`,
-		string(r.Status), r.Attempt, r.Crashes, string(r.Cancel), micros(r.Updated), blob(r.Outcome), r.After, micros(r.StartAt), r.ID, t.thread)
+		string(r.Status), r.Attempt, r.Crashes, string(r.Cancel), micros(r.Updated), t.db.seal(runOutcome, r.Outcome, r.ID),
+		r.After, micros(r.StartAt), r.ID, t.thread)
 }
 
 func (t threadTx) Delete(id string) error {

@@ -28,7 +28,7 @@ func (l serverLedger) SearchThreads(ctx context.Context, f ledger.ThreadFilter, 
 		direction = ` ASC`
 	}
 	query := selectLedgerThreads + c.where() + `ORDER BY ` + strings.Join(keys, direction+`, `) + direction + c.page(page)
-	return selectAll(ctx, l.db, scanLedgerThread, query, c.args...)
+	return selectAll(ctx, l.db, l.db.scanLedgerThread, query, c.args...)
 }
 
 func (l serverLedger) CountThreads(ctx context.Context, filter ledger.ThreadFilter) (int, error) {
@@ -48,9 +48,9 @@ func (l serverLedger) matching(ctx context.Context, f ledger.ThreadFilter) (*cla
 	}
 	for _, term := range f.Metadata {
 		if rare && term == rarest {
-			c.and(`t.id IN (SELECT thread FROM gyre_ledger_terms WHERE term = ?)`, int64(term))
+			c.and(`t.id IN (SELECT thread FROM gyre_ledger_terms WHERE term = ?)`, l.db.term(term))
 		} else {
-			c.and(`EXISTS (SELECT 1 FROM gyre_ledger_terms WHERE term = ? AND thread = t.id)`, int64(term))
+			c.and(`EXISTS (SELECT 1 FROM gyre_ledger_terms WHERE term = ? AND thread = t.id)`, l.db.term(term))
 		}
 	}
 	owner := `t.owner = ?`
@@ -77,7 +77,7 @@ func (l serverLedger) matching(ctx context.Context, f ledger.ThreadFilter) (*cla
 		c.and(`t.active = 0 AND t.status <> 'idle' AND t.status = ?`, string(f.Status))
 	}
 	for _, term := range f.Values {
-		c.and(`t.value_terms LIKE ?`, "%"+termText(term)+"%")
+		c.and(`t.value_terms LIKE ?`, "%"+l.db.termText(term)+"%")
 	}
 	return c, nil
 }
@@ -89,7 +89,7 @@ func (l serverLedger) rarest(ctx context.Context, terms []ledger.Term) (rarest l
 	least := 2000
 	for _, term := range terms {
 		count, err := selectOne(ctx, l.db, scalar[int],
-			`SELECT count(*) FROM (SELECT 1 FROM gyre_ledger_terms WHERE term = $1 LIMIT $2) AS some_terms`, int64(term), least)
+			`SELECT count(*) FROM (SELECT 1 FROM gyre_ledger_terms WHERE term = $1 LIMIT $2) AS some_terms`, l.db.term(term), least)
 		if err != nil {
 			return 0, false, err
 		}
@@ -103,10 +103,20 @@ func (l serverLedger) rarest(ctx context.Context, terms []ledger.Term) (rarest l
 }
 
 // termText writes terms so that each can be found with LIKE.
-func termText(terms ...ledger.Term) string {
+func (db *DB) termText(terms ...ledger.Term) string {
+	stored := make([]int64, len(terms))
+	for i, term := range terms {
+		stored[i] = db.term(term)
+	}
+	return joinTerms(stored)
+}
+
+const termBase = 36
+
+func joinTerms(terms []int64) string {
 	text := []byte{' '}
 	for _, term := range terms {
-		text = append(strconv.AppendInt(text, int64(term), 36), ' ')
+		text = append(strconv.AppendInt(text, term, termBase), ' ')
 	}
 	return string(text)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/gyregraph/gyre/internal/ledger"
 )
 
-// ledgerThreadColumns, [ledgerThreadValues] and [scanLedgerThread] list a thread's fields in one order.
+// ledgerThreadColumns, [ledgerThreadValues] and [DB.scanLedgerThread] list a thread's fields in one order.
 var ledgerThreadColumns = []string{
 	"id", "owner", "graph", "assistant", "status", "runs", "active", "seq", "due", "next_at", "next_graph",
 	"is_temporary", "is_deleted", "ttl", "expires", "created", "updated", "state_updated", "metadata", "sequel",
@@ -26,11 +26,22 @@ func ledgerThreadValues(t *ledger.Thread) []any {
 	}
 }
 
-func scanLedgerThread(rows *sql.Rows) (t ledger.Thread, err error) {
+// storedThreadValue is one of a thread's [ledgerThreadValues] as an argument.
+func (db *DB) storedThreadValue(thread string, column int, value any) any {
+	for _, sealed := range []*sealedColumn{threadMetadata, threadSequel} {
+		if sealed.name == ledgerThreadColumns[column] {
+			return db.seal(sealed, value.([]byte), thread)
+		}
+	}
+	return value
+}
+
+func (db *DB) scanLedgerThread(rows *sql.Rows) (t ledger.Thread, err error) {
 	err = rows.Scan(
 		&t.ID, &t.Owner, &t.Graph, &t.Assistant, (*string)(&t.Status), &t.Runs, &t.Active, &t.Seq,
 		(*instant)(&t.Due), (*instant)(&t.Next.At), &t.Next.Graph, &t.Temporary, &t.Deleted, (*int64)(&t.TTL), (*instant)(&t.Expires),
-		(*instant)(&t.Created), (*instant)(&t.Updated), (*instant)(&t.StateUpdated), &t.Metadata, &t.Sequel)
+		(*instant)(&t.Created), (*instant)(&t.Updated), (*instant)(&t.StateUpdated),
+		db.unsealed(threadMetadata, &t.Metadata, &t.ID), db.unsealed(threadSequel, &t.Sequel, &t.ID))
 	t.Next.Thread = t.ID
 	return t, err
 }
@@ -48,7 +59,11 @@ func (l serverLedger) CreateThread(ctx context.Context, thread ledger.Thread) er
 }
 
 func createLedgerThread(t *tx, thread *ledger.Thread) error {
-	if err := t.execOr(ledger.ErrConflict, insertLedgerThread, ledgerThreadValues(thread)...); err != nil {
+	values := ledgerThreadValues(thread)
+	for i, value := range values {
+		values[i] = t.db.storedThreadValue(thread.ID, i, value)
+	}
+	if err := t.execOr(ledger.ErrConflict, insertLedgerThread, values...); err != nil {
 		return err
 	}
 	return insertTerms(t, thread)
@@ -56,7 +71,7 @@ func createLedgerThread(t *tx, thread *ledger.Thread) error {
 
 func insertTerms(t *tx, thread *ledger.Thread) error {
 	for _, term := range thread.MetadataTerms {
-		_, err := t.exec(`INSERT INTO gyre_ledger_terms VALUES ($1, $2)`, int64(term), thread.ID)
+		_, err := t.exec(`INSERT INTO gyre_ledger_terms VALUES ($1, $2)`, t.db.term(term), thread.ID)
 		if err != nil {
 			return err
 		}
@@ -65,7 +80,7 @@ func insertTerms(t *tx, thread *ledger.Thread) error {
 }
 
 func (l serverLedger) Thread(ctx context.Context, id string) (ledger.Thread, error) {
-	return find(ctx, l.db, scanLedgerThread, selectLedgerThread, id)
+	return find(ctx, l.db, l.db.scanLedgerThread, selectLedgerThread, id)
 }
 
 func (l serverLedger) Change(ctx context.Context, id string, fresh *ledger.Thread, fn func(*ledger.Thread, ledger.Tx) error) error {
@@ -83,7 +98,7 @@ func (l serverLedger) change(ctx context.Context, mode writeMode, id string, fre
 				return err
 			}
 		}
-		before, err := find(ctx, t, scanLedgerThread, selectLedgerThread+l.db.pick(``, ` FOR UPDATE`), id)
+		before, err := find(ctx, t, t.db.scanLedgerThread, selectLedgerThread+l.db.pick(``, ` FOR UPDATE`), id)
 		if err != nil {
 			return err
 		}
@@ -102,11 +117,11 @@ func updateLedgerThread(t *tx, before, after *ledger.Thread) error {
 	old := ledgerThreadValues(before)
 	for i, value := range ledgerThreadValues(after) {
 		if !sameValue(old[i], value) {
-			set.and(ledgerThreadColumns[i]+` = ?`, value)
+			set.and(ledgerThreadColumns[i]+` = ?`, t.db.storedThreadValue(before.ID, i, value))
 		}
 	}
 	if after.ValueTerms != nil {
-		set.and(`value_terms = ?`, termText(after.ValueTerms...))
+		set.and(`value_terms = ?`, t.db.termText(after.ValueTerms...))
 	}
 	if len(set.conditions) == 0 {
 		return nil

@@ -8,19 +8,22 @@ import (
 	"github.com/gyregraph/gyre/internal/ledger"
 )
 
-func scanWebhook(rows *sql.Rows) (w ledger.Webhook, err error) {
-	err = rows.Scan(&w.Run, &w.Tries, (*instant)(&w.Next), &w.Address, &w.Body)
+func (db *DB) scanWebhook(rows *sql.Rows) (w ledger.Webhook, err error) {
+	var address []byte
+	err = rows.Scan(&w.Run, &w.Tries, (*instant)(&w.Next),
+		db.unsealed(webhookAddress, &address, &w.Run), db.unsealed(webhookBody, &w.Body, &w.Run))
+	w.Address = string(address)
 	return w, err
 }
 
 func (t threadTx) AddWebhook(w ledger.Webhook) error {
 	_, err := t.exec(`INSERT INTO gyre_ledger_webhooks VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
-		w.Run, w.Tries, micros(w.Next), blob(w.Address), blob(w.Body))
+		w.Run, w.Tries, micros(w.Next), t.db.seal(webhookAddress, []byte(w.Address), w.Run), t.db.seal(webhookBody, w.Body, w.Run))
 	return err
 }
 
 func (l serverLedger) DueWebhooks(ctx context.Context, by time.Time, limit int) ([]ledger.Webhook, error) {
-	return selectAll(ctx, l.db, scanWebhook,
+	return selectAll(ctx, l.db, l.db.scanWebhook,
 		`SELECT run, tries, next_at, address, body FROM gyre_ledger_webhooks WHERE next_at <= $1 ORDER BY next_at LIMIT $2`, micros(by), limit)
 }
 

@@ -19,12 +19,12 @@ func OpenPostgres(ctx context.Context, pool, reserve *sql.DB, config Config) (*D
 	limit := fmt.Sprintf(`SET LOCAL idle_in_transaction_session_timeout = %d`, min(config.ClaimLifetime.Milliseconds(), math.MaxInt32))
 	db := &DB{
 		postgres:  true,
-		backend:   &postgresBackend{pool: pool, reserve: reserve, limit: limit},
 		transient: config.Transient,
 		full:      config.Full,
 		patience:  config.ClaimLifetime, // a longer outage has ended every run anyway
 	}
-	if err := db.retry(ctx, func() error { return db.migrate(ctx, pool) }); err != nil {
+	db.backend = &postgresBackend{db: db, pool: pool, reserve: reserve, limit: limit}
+	if err := db.retry(ctx, func() error { return db.setUp(ctx, pool, config.Encryption) }); err != nil {
 		return nil, errors.Join(err, db.backend.close())
 	}
 	db.startClaims(config.ClaimLifetime)
@@ -33,6 +33,7 @@ func OpenPostgres(ctx context.Context, pool, reserve *sql.DB, config Config) (*D
 }
 
 type postgresBackend struct {
+	db            *DB
 	pool, reserve *sql.DB
 	// limit begins each transaction, so that a process which stalls inside one
 	// keeps its locks for no longer than its claims.
@@ -51,7 +52,7 @@ func (p *postgresBackend) write(ctx context.Context, mode writeMode, fn func(*tx
 		pool = p.reserve
 	}
 	if mode&bare != 0 {
-		return fn(&tx{ctx, pool})
+		return fn(&tx{ctx: ctx, conn: pool, db: p.db})
 	}
 	transaction, err := pool.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 	if err != nil {
@@ -61,7 +62,7 @@ func (p *postgresBackend) write(ctx context.Context, mode writeMode, fn func(*tx
 	if _, err := transaction.ExecContext(ctx, p.limit); err != nil {
 		return err
 	}
-	if err := fn(&tx{ctx, transaction}); err != nil {
+	if err := fn(&tx{ctx: ctx, conn: transaction, db: p.db}); err != nil {
 		return err
 	}
 	if err := transaction.Commit(); err != nil {

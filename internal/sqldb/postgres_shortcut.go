@@ -50,7 +50,8 @@ func (p *postgresShortcut) take(_ context.Context, c *claim) (bool, error) {
 	if own.found == nil {
 		return false, nil
 	}
-	return true, c.begin(own.found)
+	c.begin(own.found)
+	return true, nil
 }
 
 // takeAll tries once. After an error each claim goes on alone, under its own context.

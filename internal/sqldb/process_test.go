@@ -24,6 +24,7 @@ import (
 	"github.com/gyregraph/gyre/internal/testenv"
 	"github.com/gyregraph/gyre/postgres"
 	"github.com/gyregraph/gyre/sqlite"
+	"github.com/gyregraph/gyre/store"
 )
 
 // lifetime is short enough to wait out, and long enough for a busy machine to renew.
@@ -33,6 +34,7 @@ type database interface {
 	checkpoint.Inbox
 	ledger.Keeper
 	io.Closer
+	Store(...store.Option) *store.Store
 }
 
 func open(address string) (database, error) {
@@ -134,6 +136,7 @@ func (c *child) proceed() { fmt.Fprintln(c.in) }
 const turnsEach = 20
 
 var roles = map[string]func(*testing.T, database){
+	"encrypter": encryptHalf,
 	// It takes turns on a thread of its own, and on one that all share.
 	"turns": func(t *testing.T, db database) {
 		for range turnsEach {

@@ -29,7 +29,7 @@ func OpenSQLite(pool *sql.DB, path string, fullSync bool, config Config) (*DB, e
 	db := &DB{transient: config.Transient, patience: sqlitePatience, full: config.Full, reserve: &reserve{path: path + "-reserve"}}
 	var conn *sql.Conn
 	setUp := func() (err error) {
-		conn, err = db.setUpSQLite(ctx, pool)
+		conn, err = db.setUpSQLite(ctx, pool, config.Encryption)
 		return err
 	}
 	err := db.retry(ctx, setUp)
@@ -41,14 +41,13 @@ func OpenSQLite(pool *sql.DB, path string, fullSync bool, config Config) (*DB, e
 		return nil, errors.Join(err, pool.Close())
 	}
 	readers := &prepared{on: pool}
-	writer := newWriter(conn, fullSync)
+	writer := newWriter(db, conn, fullSync)
 	db.backend = &sqliteBackend{
+		db:      db,
 		pool:    pool,
 		readers: readers,
 		writer:  writer,
 		tidier:  &tidier{readers: readers, writer: writer},
-		full:    db.full,
-		reserve: db.reserve,
 	}
 	_ = db.room() // this makes the reserve if it is time to
 	db.startClaims(config.ClaimLifetime)
@@ -57,7 +56,7 @@ func OpenSQLite(pool *sql.DB, path string, fullSync bool, config Config) (*DB, e
 }
 
 // setUpSQLite returns the connection to write on.
-func (db *DB) setUpSQLite(ctx context.Context, pool *sql.DB) (*sql.Conn, error) {
+func (db *DB) setUpSQLite(ctx context.Context, pool *sql.DB, encryption Encryption) (*sql.Conn, error) {
 	var pages int
 	if err := pool.QueryRowContext(ctx, `PRAGMA page_count`).Scan(&pages); err != nil {
 		return nil, err
@@ -67,7 +66,7 @@ func (db *DB) setUpSQLite(ctx context.Context, pool *sql.DB) (*sql.Conn, error) 
 			return nil, err
 		}
 	}
-	if err := db.migrate(ctx, pool); err != nil {
+	if err := db.setUp(ctx, pool, encryption); err != nil {
 		return nil, err
 	}
 	// A file that another program made changes its mode only once it is accepted.
@@ -89,34 +88,36 @@ func (db *DB) setUpSQLite(ctx context.Context, pool *sql.DB) (*sql.Conn, error) 
 }
 
 type sqliteBackend struct {
+	db      *DB
 	pool    *sql.DB
 	readers *prepared
 	writer  *writer
-	full    func(error) bool
-	reserve *reserve
 	tidier  *tidier
 }
 
 func (s *sqliteBackend) read(ctx context.Context, fn func(*tx) error) error {
-	return fn(&tx{ctx: ctx, conn: s.readers})
+	return fn(&tx{ctx: ctx, conn: s.readers, db: s.db})
 }
 
 func (s *sqliteBackend) write(_ context.Context, mode writeMode, fn func(*tx) error) error {
 	err := s.writer.do(mode, fn)
-	if err != nil && s.full(err) {
-		s.reserve.giveUp()
+	if err != nil && s.db.full(err) {
+		s.db.reserve.giveUp()
 		_ = s.tidier.emptyLog() // it may make room
-		if mode&growing == 0 || s.reserve.room() == nil {
+		if mode&growing == 0 || s.db.reserve.room() == nil {
 			err = s.writer.do(mode, fn)
 		}
 	}
 	if err == nil && mode&shrinking != 0 {
-		s.tidier.deleted(s.reserve.room() != nil)
+		s.tidier.deleted(s.db.reserve.room() != nil)
 	}
 	return err
 }
 
-func (s *sqliteBackend) scrub(ctx context.Context) error { return s.tidier.scrub(ctx) }
+func (s *sqliteBackend) scrub(ctx context.Context) error {
+	s.tidier.deleted(false)
+	return s.tidier.scrub(ctx)
+}
 
 func (s *sqliteBackend) close() error {
 	s.tidier.close()

@@ -168,11 +168,11 @@ func unusedMiddle(page []byte) []byte {
 
 var errLogInUse = errors.New("another connection is using the database's log")
 
-func (td *tidier) emptyLog() error {
+func (td *tidier) emptyLog() error { return td.writer.alone(emptyLog) }
+
+func emptyLog(t *tx) error {
 	var busy, frames, moved int
-	err := td.writer.alone(func(t *tx) error {
-		return t.one(into(&busy, &frames, &moved), `PRAGMA wal_checkpoint(TRUNCATE)`)
-	})
+	err := t.one(into(&busy, &frames, &moved), `PRAGMA wal_checkpoint(TRUNCATE)`)
 	if err == nil && busy != 0 {
 		return errLogInUse
 	}

@@ -30,8 +30,13 @@ func scanThread(rows *sql.Rows) (t checkpoint.Thread, err error) {
 	return t, err
 }
 
-// tailSize is how much of a thread's newest row a claim reads.
-func (db *DB) tailSize() int { return checkpoint.TailSize }
+// tailSize is how much of a thread's newest row a claim reads. A sealed row opens only whole.
+func (db *DB) tailSize() int {
+	if db.sealer != nil {
+		return 1 << 30
+	}
+	return checkpoint.TailSize
+}
 
 // tailColumn is an expression for that much of it.
 func (db *DB) tailColumn() string {
@@ -60,7 +65,7 @@ func (db *DB) Read(ctx context.Context, thread string, before int64, limit int) 
 		return t.each(func(rows *sql.Rows) error {
 			var row checkpoint.Row
 			var epoch int64
-			err := rows.Scan(&row.Seq, &epoch, &row.Data)
+			err := rows.Scan(&row.Seq, &epoch, db.unsealed(rowData, &row.Data, thread, &row.Seq))
 			if row.Seq == 0 {
 				page.Epoch = epoch
 			} else {

@@ -9,6 +9,7 @@ import (
 type tx struct {
 	ctx  context.Context
 	conn executor
+	db   *DB
 }
 
 type executor interface {

@@ -32,10 +32,10 @@ type job struct {
 	err  error
 }
 
-func newWriter(conn *sql.Conn, fullSync bool) *writer {
+func newWriter(db *DB, conn *sql.Conn, fullSync bool) *writer {
 	w := &writer{conn: conn, statements: &prepared{on: conn}, fullSync: fullSync}
 	// Interrupting one job's statement would roll back its whole group.
-	w.tx = tx{ctx: context.Background(), conn: w.statements}
+	w.tx = tx{ctx: context.Background(), conn: w.statements, db: db}
 	w.queue.Store = w.store
 	w.queue.MaxItems = maxGroup
 	return w
@@ -51,7 +51,7 @@ func (w *writer) do(mode writeMode, fn func(*tx) error) error {
 func (w *writer) alone(fn func(*tx) error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return fn(&tx{ctx: w.tx.ctx, conn: w.conn})
+	return fn(&tx{ctx: w.tx.ctx, conn: w.conn, db: w.tx.db})
 }
 
 // store runs a group of jobs, and gives each its outcome.
