@@ -118,8 +118,8 @@ func (t Thread) release(turn *turn, err error) error {
 	}
 	ending := journal.Failed
 	switch {
-	case turn.ending != journal.Finished && (err == nil || t.Program.errors.IsPaused(err)):
-		ending = turn.ending
+	case turn.untouched:
+		ending = journal.Untouched
 	case err == nil:
 		ending = journal.Finished
 	case t.Program.errors.IsPaused(err):

@@ -14,6 +14,12 @@ import (
 // none, so nested calls cannot deadlock. A job that ends its goroutine cancels
 // the others.
 func parallel(ctx context.Context, n int, pools []chan struct{}, do func(ctx context.Context, i int)) {
+	parallelThen(ctx, n, pools, do, func() {})
+}
+
+// parallelThen is like parallel, but once every job is taken, the caller calls
+// then before it waits for those that still run.
+func parallelThen(ctx context.Context, n int, pools []chan struct{}, do func(ctx context.Context, i int), then func()) {
 	q := &queue{n: int64(n), pools: pools, do: do}
 	if len(pools) > 0 {
 		q.emptied = make(chan struct{})
@@ -22,6 +28,7 @@ func parallel(ctx context.Context, n int, pools []chan struct{}, do func(ctx con
 	defer q.cancel(nil)
 	defer q.helpers.Wait()
 	q.work()
+	then()
 }
 
 // A queue holds the jobs of one call of parallel.

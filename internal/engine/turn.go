@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
-	"github.com/gyregraph/gyre/internal/journal"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
@@ -18,8 +17,8 @@ type turn struct {
 	forks bool
 	// sent is when the call began, if it may have waited since.
 	sent time.Time
-	// ending overrides how the run seems to have ended, unless it is zero.
-	ending journal.Ending
+	// untouched is set if the turn only woke the thread, and found nothing to do.
+	untouched bool
 }
 
 // begin gives the thread new input. It drops the pending tasks, but keeps what

@@ -41,8 +41,8 @@ func (g *group) run(ctx context.Context, only []bool) {
 	if only != nil {
 		how = woken
 	}
-	defer w.finish()
-	parallel(ctx, len(g.outcomes), g.env.pools, func(ctx context.Context, i int) {
+	defer w.end()
+	parallelThen(ctx, len(g.outcomes), g.env.pools, func(ctx context.Context, i int) {
 		switch {
 		case g.outcomes[i].done:
 			w.leave()
@@ -51,7 +51,7 @@ func (g *group) run(ctx context.Context, only []bool) {
 		default:
 			w.hold(i)
 		}
-	})
+	}, w.finish)
 }
 
 // onlyWoken returns which tasks of the group are woken, or nil if none is. When
@@ -175,7 +175,6 @@ func (w *waker) next(wait bool) (i int, ok bool) {
 
 // finish runs woken tasks until no task works, and nothing more has come for those that wait.
 func (w *waker) finish() {
-	defer w.end()
 	for {
 		if i, ok := w.next(true); ok {
 			w.execute(w.ctx, i, woken)
@@ -228,6 +227,7 @@ func (w *waker) end() {
 func (g *group) awaitAlone(ctx context.Context, began journal.Mark) {
 	w := &waker{group: g, ctx: ctx}
 	w.changed.L = &w.mu
+	defer w.end()
 	w.park(0, began)
 	w.finish()
 }

@@ -36,9 +36,12 @@ func (s *Session) addQuestion(w Writer, address []string, q *threadlog.Question,
 func (s *Session) Keep(address []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	waits := false
 	for _, q := range s.tree.Find(address...).Pending() {
 		s.reach(q.ID)
+		waits = true
 	}
+	s.stalled = s.stalled || !waits
 }
 
 func (s *Session) reach(questionID string) {

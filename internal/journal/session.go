@@ -53,6 +53,7 @@ type Session struct {
 
 	asked      map[string]bool // the ids of the questions that this run reached
 	leftBehind []string        // the keys of the head's questions, if the run began elsewhere
+	stalled    bool            // a task that waits for nothing was not run
 	wakes      wakes
 }
 
@@ -133,8 +134,6 @@ const (
 	Finished Ending = iota
 	Paused
 	Failed // or was cancelled or drained
-	// Stalled is a pause that leaves a task which only continuing the thread would run.
-	Stalled
 	// Untouched means that the run found nothing to do, so the thread's status stands.
 	Untouched
 )
@@ -181,7 +180,7 @@ func (s *Session) Close(ending Ending) error {
 func (s *Session) summary(ending Ending) *checkpoint.Summary {
 	summary := s.tree.Summary()
 	wasStopped := s.claim.Thread().Status == checkpoint.Stopped
-	stopped := ending == Failed || ending == Stalled || ending == Untouched && wasStopped
+	stopped := ending == Failed || wasStopped && (ending == Untouched || s.stalled)
 	if stopped && summary.Status == checkpoint.Paused {
 		summary.Status = checkpoint.Stopped
 	}
