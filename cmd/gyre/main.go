@@ -35,6 +35,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate("gyre {{.Version}}\n")
 	root.AddCommand(demoCommand(), newCommand(build), chatCommand(), threadsCommand(), drawCommand(), versionCommand())
+	root.AddCommand(borrow(cli.Program{}, "encrypt"))
 	return root
 }
 

@@ -45,9 +45,7 @@ func TestStoredFormats(t *testing.T) {
 	}
 	for _, folder := range folders {
 		t.Run(filepath.Base(folder)+"/sqlite", func(t *testing.T) {
-			file := filepath.Join(t.TempDir(), "gyre.db")
-			succeed(t, os.WriteFile(file, must(os.ReadFile(filepath.Join(folder, "gyre.sqlite"))), 0o600))
-			newShop(t, must(sqlite.Open(file))).resume()
+			newShop(t, must(sqlite.Open(copyOf(t, filepath.Join(folder, "gyre.sqlite"))))).resume()
 		})
 		t.Run(filepath.Base(folder)+"/export", func(t *testing.T) {
 			s := newShop(t, must(sqlite.Open(filepath.Join(t.TempDir(), "gyre.db"))))
@@ -57,13 +55,33 @@ func TestStoredFormats(t *testing.T) {
 			s.only("ship", "sign")
 		})
 		t.Run(filepath.Base(folder)+"/postgres", func(t *testing.T) {
-			url := testenv.Postgres(t)
-			conn := must(pgx.Connect(t.Context(), url))
-			_, err := conn.Exec(t.Context(), string(must(os.ReadFile(filepath.Join(folder, "postgres.sql")))))
-			succeed(t, errors.Join(err, conn.Close(t.Context())))
-			newShop(t, must(postgres.Open(t.Context(), url))).resume()
+			newShop(t, must(postgres.Open(t.Context(), restored(t, folder)))).resume()
+		})
+		if filepath.Base(folder) == "format1" {
+			continue
+		}
+		t.Run(filepath.Base(folder)+"/encrypted", func(t *testing.T) {
+			file := copyOf(t, filepath.Join(folder, "encrypted.sqlite"))
+			newShop(t, must(sqlite.Open(file, sqlite.Key(fixtureKey)))).resume()
 		})
 	}
+}
+
+var fixtureKey = []byte("not a secret: it is for fixtures")
+
+func copyOf(t *testing.T, file string) string {
+	copied := filepath.Join(t.TempDir(), "gyre.db")
+	succeed(t, os.WriteFile(copied, must(os.ReadFile(file)), 0o600))
+	return copied
+}
+
+// restored returns the URL of a new database that holds a folder's dump.
+func restored(t *testing.T, folder string) string {
+	url := testenv.Postgres(t)
+	conn := must(pgx.Connect(t.Context(), url))
+	_, err := conn.Exec(t.Context(), string(must(os.ReadFile(filepath.Join(folder, "postgres.sql")))))
+	succeed(t, errors.Join(err, conn.Close(t.Context())))
+	return url
 }
 
 // TestWriteFormat writes under synctest's clock, in the year 2000, so that what
@@ -81,6 +99,7 @@ func TestWriteFormat(t *testing.T) {
 		succeed(t, s.orders.Thread("paused").Export(t.Context(), &export))
 		succeed(t, os.WriteFile(filepath.Join(folder, "paused.jsonl"), export.Bytes(), 0o600))
 		newShop(t, must(postgres.Open(t.Context(), url))).fill()
+		newShop(t, must(sqlite.Open(filepath.Join(folder, "encrypted.sqlite"), sqlite.Key(fixtureKey)))).fill()
 	})
 	dump := must(exec.CommandContext(t.Context(), pgDump, "--inserts", "--no-owner", "--no-privileges", url).Output())
 	local := regexp.MustCompile(`(?m)^(--.*|\\.*|SET .*|)\n`) // what is particular to psql or to one version
@@ -124,6 +143,11 @@ func (s *shop) fill() {
 	large := s.orders.Thread("large")
 	s.pauses(large.Invoke(ctx, buy(largeItem)))
 	answer(s, large, "+ada")
+	mailed := s.orders.Thread("mailed")
+	succeed(s.T, s.post(mailed, "used"))
+	s.pauses(mailed.Invoke(ctx, buy("tea")))
+	succeed(s.T, s.post(mailed, "waiting"))
+	succeed(s.T, mailed.Answer(ctx, must(mailed.State(ctx)).Questions[0].ID, "+cy"))
 	s.pauses(s.desk.Thread("agent").Invoke(ctx, agent.Say[agent.State]("Grüße 🙂", chat.Image("image/png", []byte("png")))))
 
 	items := s.db.Store(store.WithEmbedder(lengths{}))
@@ -146,6 +170,11 @@ func (s *shop) fill() {
 	srv = s.serve(server.APIOnly())
 	srv.want("POST "+queuedThread+"/runs", run)
 	succeed(s.T, srv.Shutdown(ctx))
+}
+
+// post adds a note to an order's log, unless it has had the same one.
+func (s *shop) post(thread *gyre.Thread[order], note string) error {
+	return thread.Post(s.Context(), func(o *order) gyre.Update { return gyre.Append(&o.Log, note) }, gyre.IdempotencyKey(note))
 }
 
 func (s *shop) resume() {
@@ -172,6 +201,12 @@ func (s *shop) resume() {
 
 	if large := must(s.orders.Thread("large").State(ctx)); !strings.Contains(s.Name(), "format1") {
 		s.equal(large.State.Log, "["+shipped(largeItem, "+ada")+"]")
+	}
+
+	if mailed := s.orders.Thread("mailed"); !strings.Contains(s.Name(), "format1") {
+		succeed(s.T, errors.Join(s.post(mailed, "used"), s.post(mailed, "waiting")))
+		s.equal(must(mailed.Invoke(ctx, nil)).Log, "[used take:tea pack:tea check:tea sign:tea+cy waiting ship:tea]")
+		s.only("ship", "sign")
 	}
 
 	s.equal(answer(s, s.quotes.Thread("tasks"), true), "[3] [5 4 4]")

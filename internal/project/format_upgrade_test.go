@@ -1,0 +1,101 @@
+package project
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/postgres"
+	"github.com/gyregraph/gyre/sqlite"
+)
+
+// TestEncryptingStoredFormats encrypts what each release wrote, and continues it.
+func TestEncryptingStoredFormats(t *testing.T) {
+	for _, folder := range must(filepath.Glob("testdata/format*")) {
+		t.Run(filepath.Base(folder)+"/sqlite", func(t *testing.T) {
+			file := copyOf(t, filepath.Join(folder, "gyre.sqlite"))
+			before := must(os.ReadFile(file))
+			if _, err := sqlite.Open(file, sqlite.Key(fixtureKey)); !errors.Is(err, checkpoint.ErrKey) {
+				t.Errorf("got %v, want ErrKey", err)
+			}
+			if !bytes.Equal(before, must(os.ReadFile(file))) {
+				t.Error("a key that was refused changed the file")
+			}
+			s := newShop(t, must(sqlite.Open(file, sqlite.Key(fixtureKey), sqlite.Reencrypt(nil, nil))))
+			s.resume()
+			succeed(t, s.db.Close())
+			for _, text := range []string{"take:tea", "Grüße", "much longer text", "0 9 * * 1", `"second"`, `"desk"`, "+ada", "+bo"} {
+				if bytes.Contains(must(os.ReadFile(file)), []byte(text)) {
+					t.Errorf("%s can still be read", text)
+				}
+			}
+		})
+		t.Run(filepath.Base(folder)+"/postgres", func(t *testing.T) {
+			url := restored(t, folder)
+			newShop(t, must(postgres.Open(t.Context(), url, postgres.Key(fixtureKey), postgres.Reencrypt(nil, nil)))).resume()
+		})
+	}
+}
+
+// A process of format 1 checks its claim's token in every write of a thread, and names its other tables.
+func TestAnEarlierProcessFindsNothingToWriteTo(t *testing.T) {
+	file := copyOf(t, "testdata/format1/gyre.sqlite")
+	url := restored(t, "testdata/format1")
+	statements := []string{`UPDATE gyre_threads SET token = token`, `UPDATE gyre_items SET ttl = ttl`}
+	for table := range strings.FieldsSeq("threads terms runs events assistants versions crons webhooks") {
+		statements = append(statements, `DELETE FROM gyre_server_`+table+` WHERE 1 = 0`)
+	}
+	earlier := []*sql.DB{must(sql.Open("sqlite", file)), must(sql.Open("pgx", url))}
+	check := func(wantWorking bool) {
+		for _, db := range earlier {
+			for _, statement := range statements {
+				if _, err := db.Exec(statement); (err == nil) != wantWorking {
+					t.Errorf("%s gave %v", statement, err)
+				}
+			}
+		}
+	}
+	check(true)
+	succeed(t, errors.Join(must(sqlite.Open(file)).Close(), must(postgres.Open(t.Context(), url)).Close()))
+	check(false)
+	succeed(t, errors.Join(earlier[0].Close(), earlier[1].Close()))
+}
+
+// A lock holds the upgrade up after its first statements, as a large table would.
+func TestAnUpgradeShowsProgressAndSurvivesAKill(t *testing.T) {
+	if url := os.Getenv("UPGRADE"); url != "" {
+		fmt.Println(postgres.Open(context.Background(), url))
+		return
+	}
+	t.Parallel()
+	url := restored(t, "testdata/format1")
+	reader := must(pgx.Connect(t.Context(), url))
+	must(reader.Exec(t.Context(), `BEGIN; SELECT FROM gyre_server_webhooks`))
+
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env = append(os.Environ(), "UPGRADE="+url)
+	log := bufio.NewScanner(must(child.StderrPipe()))
+	succeed(t, child.Start())
+	for !strings.Contains(log.Text(), "gyre_server_webhooks") {
+		if !log.Scan() {
+			t.Fatal("the upgrade did not say what it was doing")
+		}
+	}
+	succeed(t, child.Process.Kill())
+	_ = child.Wait() // it was killed
+	must(reader.Exec(t.Context(), `COMMIT`))
+	must(reader.Exec(t.Context(), `SELECT token FROM gyre_threads`))
+	succeed(t, reader.Close(t.Context()))
+	t.Run("format1", func(t *testing.T) { newShop(t, must(postgres.Open(t.Context(), url))).resume() })
+}
