@@ -206,3 +206,30 @@ func Example_memory() {
 	fmt.Println(model.Requests()[2].System)
 	// Output: Known of the user: {"text":"Likes tea"}
 }
+
+func ExampleSay_steering() {
+	ctx := context.Background()
+	var thread *gyre.Thread[agent.State]
+	build := tool.New("build", "Builds the program.", func(context.Context, struct{}) (string, error) {
+		// This stands for a person who speaks while the tool runs.
+		err := thread.Post(ctx, agent.Say[agent.State]("Use staging."))
+		return "Built.", err
+	})
+	model := chattest.New(chat.Assistant("", chat.ToolCall{Name: "build"}), chat.Assistant("It goes to staging."))
+	graph, err := agent.New[agent.State](agent.Config{Model: model, Tools: tool.Set{build}}, gyre.WithSaver(checkpoint.NewMemory()))
+	if err != nil {
+		log.Fatal(err)
+	}
+	thread = graph.Thread("ada")
+	out, err := thread.Invoke(ctx, agent.Say[agent.State]("Deploy it."))
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, m := range out.Messages[2:] {
+		fmt.Println(m.Text())
+	}
+	// Output:
+	// Built.
+	// Use staging.
+	// It goes to staging.
+}

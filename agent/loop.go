@@ -73,7 +73,7 @@ func (l *loop[S, P]) wire(b *gyre.Builder[S], modelNode, toolsNode, done string,
 		}
 		return cmp.Or(state.handedTo(peers), modelNode)
 	}
-	b.AddNode(modelNode, l.ask, gyre.Group(l.name))
+	b.AddNode(modelNode, l.ask, gyre.Group(l.name), gyre.ReadsPosts())
 	b.AddNode(toolsNode, toolNode[S, P](l.toolbox), gyre.Group(l.name))
 	b.AddConditionalEdges(modelNode, afterModel, toolsNode, done)
 	b.AddConditionalEdges(toolsNode, afterTools, append([]string{modelNode, done}, peers...)...)

@@ -99,9 +99,6 @@ func refunding(ran *effects) (agent.Config, *chattest.Script) {
 
 func TestAMessageThatComesWithAnApproval(t *testing.T) {
 	inEveryForm(t, func(t *testing.T, open func(agent.Config) *gyre.Thread[state]) {
-		if strings.HasSuffix(t.Name(), "subgraph") {
-			t.Skip("an input that comes with an answer does not yet reach a subgraph")
-		}
 		var ran effects
 		config, model := refunding(&ran)
 		_, err := open(config).Invoke(t.Context(), say("go"))

@@ -214,3 +214,57 @@ func TestAConditionOnAnotherTypePanics(t *testing.T) {
 	}()
 	payTool(tool.Approval("", func(context.Context, struct{ Sum int }) bool { return true }))
 }
+
+func TestAnEditCannotGetAroundARole(t *testing.T) {
+	pay := payTool(tool.Approval("staff", over(50)), tool.Approval("finance", over(1000)))
+	d := openDesk(t, paying(t, pay, `{"amount":5}`, middleware.Approve()))
+	for _, step := range []struct {
+		role, about string
+		edit        string
+	}{
+		{"", `"amount":5}`, `{"amount":5000}`},
+		{"staff", `"amount":5000}`, ""},
+		{"finance", `"amount":5000}`, `{"amount":2000}`},
+		{"staff", `"amount":2000}`, ""},
+	} {
+		if role := d.asks(step.about).Role; role != step.role {
+			t.Fatalf("%s is for the role %q, want %q", step.about, role, step.role)
+		}
+		if step.edit == "" {
+			d.answer(middleware.Approved, "")
+		} else {
+			d.answer(middleware.Edited, step.edit)
+		}
+	}
+	d.ends("paid 2000")
+}
+
+func TestAChangedPreviewAsksAgain(t *testing.T) {
+	balance := "100"
+	preview := tool.Preview(func(context.Context, any, string) (string, error) { return balance, nil })
+	d := openDesk(t, paying(t, payTool(tool.Approval("", tool.Always), preview), `{"amount":1}`))
+	balance = "0"
+	d.answer(middleware.Approved, "").asks(`"preview":"0"`)
+	d.answer(middleware.Approved, "").ends("paid 1")
+}
+
+func TestAPreviewThatTheToolChangedAsksNoMore(t *testing.T) {
+	balance := 100
+	preview := tool.Preview(func(context.Context, any, string) (string, error) { return fmt.Sprint(balance), nil })
+	pay := tool.New("pay", "", func(_ context.Context, p payment) (string, error) {
+		balance -= p.Amount
+		return fmt.Sprint("left ", balance), nil
+	}, tool.Approval("", tool.Always), preview)
+	crashed := false
+	crashOnce := agent.Middleware{Tool: func(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (tool.Result, error) {
+		result, err := next(ctx, call)
+		if err == nil && !crashed {
+			crashed = true
+			panic("crash")
+		}
+		return result, err
+	}}
+	d := openDesk(t, paying(t, pay, `{"amount":1}`, crashOnce)).answer(middleware.Approved, "")
+	d.out, d.err = d.thread.Invoke(t.Context(), nil)
+	d.ends("left 99")
+}

@@ -82,16 +82,36 @@ func (t *Tool) nextApprover(ctx context.Context, args string, approvers []string
 	return "", needsAnyone && len(approvers) == 0, nil
 }
 
-// ask puts a call to a person, until the answer is no edit that the tool refuses.
+// ask puts a call to a person, with its preview if the tool has one.
 func (t *Tool) ask(ctx context.Context, state any, call chat.ToolCall, role string) (approval.Answer, error) {
 	request := approval.Request{Tool: t.Name(), CallID: call.ID, Args: argBytes(call.Args)}
-	if describe := t.approval.preview; describe != nil {
-		preview, err := describe(ctx, state, string(request.Args))
-		if err != nil {
-			return approval.Answer{}, err
-		}
-		request.Preview = strings.ToValidUTF8(preview, "\uFFFD")
+	if t.approval.preview == nil {
+		return t.askUntilValid(ctx, request, role)
 	}
+	// A preview that got its answer is kept. The call may run again after a
+	// crash, and by then its own effects would have changed the question.
+	journal, answered, err := gyre.OpenJournal[string](ctx, "preview for "+role+" of "+call.Args)
+	if err != nil {
+		return approval.Answer{}, Fatal(err)
+	}
+	if len(answered) > 0 {
+		request.Preview = answered[0]
+		return t.askUntilValid(ctx, request, role)
+	}
+	preview, err := t.approval.preview(ctx, state, string(request.Args))
+	if err != nil {
+		return approval.Answer{}, err
+	}
+	request.Preview = strings.ToValidUTF8(preview, "\uFFFD")
+	answer, err := t.askUntilValid(ctx, request, role)
+	if err != nil {
+		return approval.Answer{}, err
+	}
+	return answer, Fatal(journal.Add(request.Preview, nil))
+}
+
+// askUntilValid asks again for as long as the answer is an edit that the tool refuses.
+func (t *Tool) askUntilValid(ctx context.Context, request approval.Request, role string) (approval.Answer, error) {
 	for {
 		answer, err := t.interrupt(ctx, request, role)
 		if err != nil || answer.Decision != approval.Edited {
@@ -108,7 +128,7 @@ func (t *Tool) ask(ctx context.Context, state any, call chat.ToolCall, role stri
 
 func (t *Tool) interrupt(ctx context.Context, request approval.Request, role string) (approval.Answer, error) {
 	if role != "" {
-		return approval.Answer{}, fmt.Errorf("tool %q: questions for a role are not supported", t.Name())
+		ctx = gyre.ForRole(ctx, role)
 	}
 	if t.approval.deadline <= 0 {
 		return gyre.Interrupt[approval.Answer](ctx, request)

@@ -78,6 +78,20 @@ func TestUsageIsCountedByModelAcrossSubAgentsSummariesAndRetries(t *testing.T) {
 	}
 }
 
+func TestClientsSeeUsageButNotTheLimitsCounts(t *testing.T) {
+	config := agent.Config{Model: billed("large", ok), Middleware: use(middleware.Limit(middleware.Limits{Prices: prices}))}
+	graph, err := agent.New[accounted](config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	out, err := graph.JSON().Invoke(t.Context(), []byte(`{"messages":[{"type":"human","content":"go"}]}`))
+	const want = `"usage":{"large":{"calls":1,"input_tokens":1000,"output_tokens":100,` +
+		`"cache_read_tokens":500,"cache_write_tokens":250,"reasoning_tokens":40,"cost":8}}`
+	if err != nil || !strings.Contains(string(out), want) || strings.Contains(string(out), "spent") {
+		t.Errorf("%s, %v", out, err)
+	}
+}
+
 func TestALimitInMoney(t *testing.T) {
 	call := agenttest.Calls("add", oneAndTwo)
 	var adder agenttest.Adder
