@@ -67,6 +67,7 @@ func (k *call) run(ctx context.Context) error {
 	if err := k.prepare(); err != nil {
 		return err
 	}
+	defer func() { k.request.body.release() }()
 	if checker, ok := k.adapter.(Checker); ok {
 		if err := checker.Check(ctx, k.fitted); err != nil {
 			return err
@@ -99,6 +100,9 @@ func (k *call) prepare() error {
 	request, err := k.client.encode(post, k.req.Options)
 	if err != nil {
 		return fmt.Errorf("%s: %w", k.client.info.Provider, err)
+	}
+	if k.request != nil {
+		k.request.body.release()
 	}
 	k.fitted = fitted
 	k.request = request
@@ -271,7 +275,7 @@ func (k *call) concede(refusal *chat.Error) error {
 	if k.refusal == nil {
 		k.refusal = refusal
 	}
-	hash := func() uint64 { return maphash.Bytes(k.client.memory.seed, k.request.body) }
+	hash := func() uint64 { return maphash.Bytes(k.client.memory.seed, k.request.body.bytes()) }
 	k.sent = append(k.sent, hash())
 	for slices.Contains(k.sent, hash()) {
 		k.latest = k.next(refusal)

@@ -20,6 +20,7 @@ func (c *Client) Fetch(ctx context.Context, post Post, v any) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.info.Provider, err)
 	}
+	defer req.body.release()
 	for retries := 0; ; retries++ {
 		err := c.fetch(ctx, req, v)
 		if err == nil {

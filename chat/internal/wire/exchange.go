@@ -2,7 +2,6 @@ package wire
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -38,17 +37,18 @@ type Post struct {
 }
 
 // A request is a Post with the user's additions, ready to be sent many times.
+// Its owner releases its body.
 type request struct {
 	url    string
 	header http.Header
-	body   []byte
+	body   *body
 }
 
 func (c *Client) encode(post Post, options []chat.Options) (*request, error) {
 	header := http.Header{"Content-Type": {"application/json"}}
 	maps.Copy(header, c.config.Header)
 	maps.Copy(header, post.Header)
-	body, err := Merge(post.Body, c.config.Extra)
+	members, err := Merge(post.Body, c.config.Extra)
 	if err != nil {
 		return nil, fmt.Errorf("Config.Extra: %w", err)
 	}
@@ -56,7 +56,7 @@ func (c *Client) encode(post Post, options []chat.Options) (*request, error) {
 		if o.Provider != "" && o.Provider != c.info.Provider {
 			continue
 		}
-		if body, err = Merge(body, o.Extra); err != nil {
+		if members, err = Merge(members, o.Extra); err != nil {
 			return nil, fmt.Errorf("Options.Extra: %w", err)
 		}
 		for name, value := range o.Headers {
@@ -66,8 +66,8 @@ func (c *Client) encode(post Post, options []chat.Options) (*request, error) {
 			header.Set(name, value)
 		}
 	}
-	data, err := Encode(body)
-	return &request{url: c.locate(post.Path), header: header, body: data}, err
+	body, err := newBody(members)
+	return &request{url: c.locate(post.Path), header: header, body: body}, err
 }
 
 // locate returns the URL of a path, with the base URL's query and its own.
@@ -113,10 +113,12 @@ func (c *Client) open(ctx context.Context, req *request) (*exchange, error) {
 
 func (x *exchange) send(req *request) error {
 	config := &x.client.config
-	out, err := http.NewRequestWithContext(x.ctx, http.MethodPost, req.url, bytes.NewReader(req.body))
+	out, err := http.NewRequestWithContext(x.ctx, http.MethodPost, req.url, &bodyReader{body: req.body})
 	if err != nil {
 		return err
 	}
+	out.ContentLength = int64(req.body.size)
+	out.GetBody = req.body.open
 	out.Header = req.header.Clone()
 	if config.Authorize != nil {
 		if err := config.Authorize(out); err != nil {
