@@ -37,6 +37,7 @@ type Profile struct {
 
 	Temperature bool // the model takes [Request.Temperature]
 	ForcedTools bool // it can be made to call a tool; otherwise it is asked to
+	NamedTool   bool // it can be told which; otherwise it is offered only that one
 
 	// These concern OpenAI's two APIs.
 	StreamOptions       bool // usage is asked for with stream_options
@@ -59,6 +60,10 @@ type Profile struct {
 	// Truncates says that the server drops what overflows its context without
 	// saying so. Its count of tokens is then checked against what was sent.
 	Truncates bool
+
+	// HidesCutOff says that the server gives a good ending to a reply that reached
+	// [Request.MaxTokens]. Its count of tokens is then checked against that.
+	HidesCutOff bool
 
 	// Endings maps each reason for stopping, in lower case, to nil for a whole reply
 	// or else to a kind of failure such as [ErrCutOff]. Any other reason is an error.

@@ -1,6 +1,7 @@
 package models_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/gyregraph/gyre/chat"
 )
@@ -37,11 +40,15 @@ var (
 // A script is a transport without a network, so that tests can use a fake clock.
 type script struct {
 	attempts int
+	bodies   []gjson.Result
 	respond  func(r *http.Request, attempt int) (*http.Response, error)
 }
 
 func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
 	s.attempts++
+	body := must(io.ReadAll(r.Body))
+	s.bodies = append(s.bodies, gjson.ParseBytes(body))
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	return s.respond(r, s.attempts)
 }
 
@@ -103,6 +110,11 @@ func TestFailuresAreTyped(t *testing.T) {
 		{400, `{"error":{"message":"prompt is too long: 9 tokens > 8 maximum"}}`, nil, chat.ErrContextLength, 1, 0},
 		{400, `{"error":{"code":"context_length_exceeded"}}`, nil, chat.ErrContextLength, 1, 0},
 		{400, `{"error":{"message":"The input token count exceeds the maximum number of tokens allowed"}}`, nil, chat.ErrContextLength, 1, 0},
+		{400, `{"error":{"message":"Range of input length should be [1, 8192]","code":"invalid_parameter_error"}}`, nil, chat.ErrContextLength, 1, 0},
+		{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"prompt is too long"}}}`, nil, chat.ErrContextLength, 1, 0},
+		{500, `{"error":{"message":"upstream: Range of input length should be [1, 8192]"}}`, nil, chat.ErrContextLength, 1, 0},
+		{429, `{"error":{"message":"Allocated quota exceeded, please increase your quota limit.","code":"insufficient_quota"}}`, nil, chat.ErrRateLimit, 3, 0},
+		{429, `{"error":{"message":"Your prepayment credits are depleted.","status":"RESOURCE_EXHAUSTED"}}`, nil, chat.ErrQuota, 1, 0},
 		{503, "<html>\xff" + strings.Repeat("x", 2<<20), nil, chat.ErrUnavailable, 3, 0},
 		{404, `{"error":{"message":"no such model"}}`, nil, nil, 1, 0},
 	}
@@ -242,27 +254,10 @@ func TestAnEndlessReplyIsCutOff(t *testing.T) {
 	})
 }
 
-func TestAPausedTurnIsNoAnswer(t *testing.T) {
-	model := replying("anthropic", openings["anthropic"]+strings.Replace(closings["anthropic"], "end_turn", "pause_turn", 1))
-	if reply, err := chat.Generate(t.Context(), model, hello); !strings.Contains(fmt.Sprint(err), "pause_turn") || !reply.Partial {
-		t.Errorf("got %+v, %v", reply, err)
-	}
-}
-
 // replying returns a model that answers every request with this stream.
 func replying(wire, stream string) chat.Model {
 	s := &script{respond: func(*http.Request, int) (*http.Response, error) { return response(http.StatusOK, stream), nil }}
 	return s.model(wire)
-}
-
-func TestAnInterruptedReplyIsNoAnswer(t *testing.T) {
-	for reason, retryable := range map[string]bool{"insufficient_system_resource": true, "aborted": false} {
-		model := replying("deepseek", openings["openai-chat"]+strings.Replace(closings["openai-chat"], "stop", reason, 1))
-		reply, err := chat.Generate(t.Context(), model, hello)
-		if !strings.Contains(fmt.Sprint(err), reason) || chat.Retryable(err) != retryable || !reply.Partial || reply.Response.RawFinish != reason {
-			t.Errorf("%s: got %+v, %v", reason, reply, err)
-		}
-	}
 }
 
 func TestUsageHoldsAllThatIsBilled(t *testing.T) {

@@ -33,11 +33,12 @@ func FuzzStreams(f *testing.F) {
 	}}
 	models := map[string]chat.Model{}
 	for _, wire := range wires {
-		models[wire] = s.model(wire)
+		models[wire] = connect(wire, settings{URL: "http://localhost", Retries: -1, Client: &http.Client{Transport: s}})
 	}
 	f.Fuzz(func(t *testing.T, from, to uint8, stream string) {
 		first, second := wires[int(from)%len(wires)], wires[int(to)%len(wires)]
 		body = stream
+		s.bodies = nil
 		reply, err := chat.Generate(t.Context(), models[first], hello)
 		equal(t, "partial", reply.Partial, err != nil)
 		var stored chat.Message

@@ -28,7 +28,7 @@ type settings struct {
 	Client  *http.Client
 }
 
-// connect returns a model on one of wires, or of a provider that package openai knows.
+// connect returns a model on one of wires, or on Chat Completions as one of dialects has it.
 func connect(wire string, s settings) chat.Model {
 	config := openai.Config{
 		Model: cmp.Or(s.Model, "gpt-5"), APIKey: testKey, BaseURL: s.URL,
@@ -39,6 +39,9 @@ func connect(wire string, s settings) chat.Model {
 		return must(openai.New(config))
 	case "openai-responses":
 		return must(openai.NewResponses(config))
+	case "gemini-chat", "unknown":
+		config.Model = cmp.Or(s.Model, map[string]string{"gemini-chat": "gemini-3-pro", "unknown": "local"}[wire])
+		return must(openai.New(config))
 	case "anthropic":
 		return must(anthropic.New(anthropic.Config{
 			Model: cmp.Or(s.Model, "claude-fable-5-1"), APIKey: testKey, BaseURL: s.URL,

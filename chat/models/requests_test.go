@@ -18,6 +18,9 @@ import (
 var (
 	dialects = append(slices.Clone(wires), "deepseek", "mistral")
 
+	// allDialects adds the servers that take less than a scenario needs.
+	allDialects = append(slices.Clone(dialects), "ollama", "gemini-chat", "unknown")
+
 	// opaqueData is found in what each strict server wants to see again.
 	opaqueData = map[string]string{"openai-responses": "sealed rs_", "anthropic": "signed ", "gemini": geminiSignature, "deepseek": "Thinking."}
 
@@ -65,14 +68,26 @@ func TestToolNamesAreMappedAndRestored(t *testing.T) {
 // the request is accepted and leaves the thread alone.
 func TestAnyHistoryIsAccepted(t *testing.T) {
 	var models []chat.Model
-	for _, wire := range dialects {
-		models = append(models, newStrict(t, wire).model())
+	var known []*strict // these must never have to refuse a request
+	for _, wire := range allDialects {
+		s := newStrict(t, wire)
+		models = append(models, s.model())
+		if wire != "unknown" {
+			known = append(known, s)
+		}
 	}
+	defer func() {
+		for _, s := range known {
+			equal(t, s.wire+" refused", s.refusals, nil)
+		}
+	}()
 	budgeted := anthropic.Config{Model: "claude-sonnet-4-5", APIKey: testKey, BaseURL: newStrict(t, "anthropic").URL, ThinkingBudget: 2000}
 	models = append(models, must(anthropic.New(budgeted)))
 	picture := chat.Image("image/png", []byte("png"))
+	document := chat.File("a.pdf", "application/pdf", []byte("pdf"))
 	oddities := chat.Messages{
-		chat.User(""), chat.User(" \n"), chat.User("use tools"), chat.User("look", picture), chat.System("Be brief."),
+		chat.User(""), chat.User(" \n"), chat.User("use tools"), chat.System("Be brief."),
+		{Role: chat.RoleSystem, Blocks: []chat.Block{picture}}, {Role: chat.RoleAssistant, Blocks: []chat.Block{picture}},
 		chat.Assistant(""), chat.Assistant("An aside."), chat.ToolCall{ID: "stray"}.Result("stray"),
 		chat.Assistant("", chat.ToolCall{Name: "no id"}, chat.ToolCall{Name: "no id", Args: `{"cut`}),
 		chat.Assistant(" ", chat.ToolCall{ID: "functions.f:0" + strings.Repeat("x", 70), Name: "f", Args: `[1]`}),
@@ -90,12 +105,12 @@ func TestAnyHistoryIsAccepted(t *testing.T) {
 			history = append(history, reply)
 			for _, call := range reply.ToolCalls {
 				withPicture := call.Result("see")
-				withPicture.Blocks = []chat.Block{picture, {Type: "hologram"}}
+				withPicture.Blocks = []chat.Block{picture, document, {Type: "hologram"}, chat.ImageURL("https://example.com/a")}
 				results := []chat.Messages{nil, {call.Result("")}, {call.Failure("")}, {withPicture}, {call.Result("a"), call.Result("b")}}
 				history = append(history, rapid.SampledFrom(results).Draw(r, "result")...)
 			}
 			at := rapid.IntRange(0, len(history)-1).Draw(r, "at")
-			switch m := &history[at]; rapid.IntRange(0, 7).Draw(r, "change") {
+			switch m := &history[at]; rapid.IntRange(0, 8).Draw(r, "change") {
 			case 0:
 				history = history[at:]
 			case 1:
@@ -110,6 +125,8 @@ func TestAnyHistoryIsAccepted(t *testing.T) {
 				m.Partial = true
 			case 6:
 				history = append(history, chat.User("use tools"))
+			case 7:
+				history = append(history, chat.User("look", picture, document), chat.Assistant("No."), chat.User("Well?"))
 			}
 			history = checkpointed(t, history)
 		}

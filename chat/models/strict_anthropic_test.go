@@ -18,6 +18,8 @@ func (s *strict) anthropic(r *http.Request, body gjson.Result) []object {
 	need(body.Get("max_tokens").Int() > 0, "max_tokens is required")
 	lenient := body.Get("thinking.block_binding.prefix_mismatch_behavior").Str == "drop_block"
 	need(!lenient || r.Header.Get("Anthropic-Beta") == "thinking-binding-controls-2026-08-01", "block_binding is a beta")
+	need(!body.Get("thinking").Exists() || !body.Get("temperature").Exists(), "temperature may only be set to 1 when thinking is enabled")
+	need(strings.Count(body.Raw, `"cache_control":{`) <= 4, "there are over four cache marks")
 	budget := body.Get("thinking.budget_tokens")
 	if budget.Exists() {
 		need(budget.Int() >= 1024 && budget.Int() < body.Get("max_tokens").Int(), "the budget is out of range")
@@ -27,10 +29,17 @@ func (s *strict) anthropic(r *http.Request, body gjson.Result) []object {
 	for _, tool := range body.Get("tools").Array() {
 		matches(`[\w-]{1,128}`, tool.Get("name"))
 		need(tool.Get("input_schema.type").Str == "object", "input_schema must be an object")
+		commonSchemaRules(tool.Get("input_schema"))
+		for name := range tool.Get("input_schema.properties").Map() {
+			matches(`[\w.-]{1,64}`, gjson.Result{Str: name})
+		}
+		if tool.Get("strict").Bool() {
+			closedSchema(tool.Get("input_schema"), false)
+		}
 		a.tools = append(a.tools, tool.Get("name").Str)
 	}
 	closedSchema(body.Get("output_config.format.schema"), false)
-	a.schema = body.Get("output_config.format").Exists() || strings.Contains(body.Get("system").Str, "nothing but JSON")
+	a.schema = body.Get("output_config.format").Exists() || strings.Contains(body.Get("system").Raw, "nothing but JSON")
 
 	prefix := sha256.New()
 	fmt.Fprint(prefix, body.Get("system").Raw, body.Get("tools").Raw)

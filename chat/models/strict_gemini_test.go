@@ -24,6 +24,7 @@ func (s *strict) gemini(r *http.Request, body gjson.Result) []object {
 	for _, function := range body.Get("tools.0.functionDeclarations").Array() {
 		only(function, "name description parametersJsonSchema")
 		matches(geminiName, function.Get("name"))
+		commonSchemaRules(function.Get("parametersJsonSchema"))
 		a.tools = append(a.tools, function.Get("name").Str)
 	}
 

@@ -14,6 +14,10 @@ const openAIName = `[\w-]{1,64}`
 func openAITool(a *ask, function gjson.Result) {
 	matches(openAIName, function.Get("name"))
 	need(function.Get("parameters.type").Str == "object" && function.Get("parameters.properties").IsObject(), "parameters must be an object with properties")
+	commonSchemaRules(function.Get("parameters"))
+	if function.Get("strict").Bool() {
+		closedSchema(function.Get("parameters"), true)
+	}
 	a.tools = append(a.tools, function.Get("name").Str)
 }
 
@@ -26,20 +30,31 @@ func openAIFormat(a *ask, format gjson.Result) {
 	}
 }
 
-// completions is Chat Completions, as OpenAI, DeepSeek or Mistral have it.
+// completions is Chat Completions, as the server that s.wire names has it. The
+// one named "unknown" has a model without vision, and a strict chat template.
 func (s *strict) completions(r *http.Request, body gjson.Result) []object {
 	need(r.URL.Path == "/chat/completions" && r.Header.Get("Authorization") == "Bearer "+testKey, "wrong path or key")
 	only(body, "model messages stream tools tool_choice temperature reasoning_effort "+map[string]string{
 		"openai-chat": "max_completion_tokens stream_options response_format",
 		"deepseek":    "max_tokens stream_options thinking",
 		"mistral":     "max_tokens response_format",
+		"ollama":      "max_tokens stream_options response_format",
+		"gemini-chat": "max_tokens stream_options",
+		"unknown":     "max_tokens stream_options",
 	}[s.wire])
 	var a ask
 	for _, tool := range body.Get("tools").Array() {
 		openAITool(&a, tool.Get("function"))
+		if s.wire == "ollama" || s.wire == "gemini-chat" {
+			plainSchemaRules(tool.Get("function.parameters"))
+		}
 	}
 	need(a.tools != nil || !body.Get("tool_choice").Exists(), "tool_choice needs tools")
 	openAIFormat(&a, body.Get("response_format.json_schema"))
+
+	if s.wire == "unknown" {
+		templateRules(body.Get("messages").Array())
+	}
 
 	var waiting []string
 	var previous string
@@ -52,6 +67,8 @@ func (s *strict) completions(r *http.Request, body gjson.Result) []object {
 		case "user":
 			for _, part := range m.Get("content.#.type").Array() {
 				matches("(text|image_url|file)", part)
+				need(s.wire != "ollama" || part.Str != "file", "invalid message format")
+				need(s.wire != "unknown" || part.Str == "text", "bad input")
 			}
 			a.text, a.results = m.Get("content").Str, nil
 		case "tool":
@@ -66,6 +83,7 @@ func (s *strict) completions(r *http.Request, body gjson.Result) []object {
 				only(m, "role content tool_calls")
 			}
 			need(m.Get("content").Str != "" || m.Get("tool_calls.0").Exists(), "an assistant message is empty")
+			need(s.wire != "gemini-chat" || !m.Get("tool_calls.0").Exists() || m.Get("tool_calls.0.extra_content.google").Exists(), "a call lacks its signature")
 			for _, call := range m.Get("tool_calls").Array() {
 				matches(map[bool]string{true: `[a-zA-Z0-9]{9}`, false: `.{1,40}`}[s.wire == "mistral"], call.Get("id"))
 				matches(openAIName, call.Get("function.name"))
@@ -94,6 +112,20 @@ func (s *strict) completions(r *http.Request, body gjson.Result) []object {
 	return append(events, object{"choices": []object{{"finish_reason": "stop"}}})
 }
 
+// templateRules are those of Mistral's and Gemma's chat templates: apart from
+// calls and results, the user and the model take turns.
+func templateRules(messages []gjson.Result) {
+	turn := 0
+	for i, m := range messages {
+		role := m.Get("role").Str
+		if role == "tool" || m.Get("tool_calls").Exists() || role == "system" && i == 0 {
+			continue
+		}
+		need(role == []string{"user", "assistant"}[turn%2], "bad input")
+		turn++
+	}
+}
+
 // responses is the Responses API. The items of one reply share the number in their IDs.
 func (s *strict) responses(r *http.Request, body gjson.Result) []object {
 	need(r.URL.Path == "/responses" && r.Header.Get("Authorization") == "Bearer "+testKey, "wrong path or key")
@@ -102,7 +134,7 @@ func (s *strict) responses(r *http.Request, body gjson.Result) []object {
 	need(!body.Get("include").Exists() || !strings.HasPrefix(body.Get("model").Str, "gpt-4"), "encrypted content is not supported")
 	var a ask
 	for _, tool := range body.Get("tools").Array() {
-		need(tool.Get("strict").Raw == "false", "the schema would be tightened")
+		need(tool.Get("strict").Exists(), "the schema would be tightened")
 		openAITool(&a, tool)
 	}
 	openAIFormat(&a, body.Get("text.format"))

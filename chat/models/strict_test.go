@@ -26,6 +26,7 @@ type strict struct {
 
 	mu       sync.Mutex
 	requests []gjson.Result
+	refusals []rejection
 	serial   int // makes IDs unique
 	unbound  int // Anthropic's thinking blocks that were dropped
 }
@@ -101,10 +102,15 @@ func (s *strict) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 	defer func() {
 		if v := recover(); v != nil {
+			s.refusals = append(s.refusals, v.(rejection))
 			w.WriteHeader(http.StatusBadRequest)
 			_ = json.NewEncoder(w).Encode(object{"error": object{"message": v.(rejection)}})
 		}
 	}()
+	if r.URL.Path == "/api/chat" { // Ollama's own API, which has room for anything
+		fmt.Fprint(w, "{}")
+		return
+	}
 	data := must(io.ReadAll(r.Body))
 	need(json.Valid(data) && r.Header.Get("Content-Type") == "application/json", "the body is not JSON")
 	body := gjson.ParseBytes(data)
@@ -128,9 +134,54 @@ func closedSchema(schema gjson.Result, allRequired bool) {
 		need(schema.Get("additionalProperties").Raw == "false", "additionalProperties must be false")
 		need(!allRequired || len(schema.Get("required").Array()) == len(schema.Get("properties").Map()), "all properties must be required")
 	}
-	for _, property := range schema.Get("properties").Map() {
-		closedSchema(property, allRequired)
+	eachSubschema(schema, func(inner gjson.Result) { closedSchema(inner, allRequired) })
+}
+
+func eachSubschema(schema gjson.Result, visit func(gjson.Result)) {
+	for keyword, value := range schema.Map() {
+		switch keyword {
+		case "items":
+			visit(value)
+		case "properties", "$defs", "anyOf", "oneOf", "allOf", "prefixItems":
+			for _, inner := range value.ForEach {
+				visit(inner)
+			}
+		}
 	}
+}
+
+// commonSchemaRules are what OpenAI or Anthropic demand of a tool's schema.
+func commonSchemaRules(top gjson.Result) {
+	for _, keyword := range []string{"anyOf", "oneOf", "allOf", "not", "enum", "$ref"} {
+		need(!top.Map()[keyword].Exists(), "the schema has %s at the top level", keyword)
+	}
+	var check func(schema gjson.Result)
+	check = func(schema gjson.Result) {
+		need(schema.IsObject(), "the schema %s is not an object", schema.Raw)
+		keywords := schema.Map()
+		need(!strings.Contains(keywords["type"].Raw, "array") || keywords["items"].Exists(), "an array's schema has no items")
+		need(!keywords["required"].Exists() || keywords["required"].IsArray(), "the schema is not of draft 2020-12")
+		need(!keywords["exclusiveMinimum"].IsBool(), "the schema is not of draft 2020-12")
+		if ref := keywords["$ref"]; ref.Exists() {
+			name, local := strings.CutPrefix(ref.Str, "#/$defs/")
+			need(local && top.Map()["$defs"].Map()[name].Exists(), "the schema's reference %s leads nowhere", ref.Str)
+		}
+		eachSubschema(schema, check)
+	}
+	check(top)
+}
+
+// plainSchemaRules are those of Ollama and of Gemini's compatible endpoint.
+func plainSchemaRules(schema gjson.Result) {
+	only(schema, "type description enum items properties required anyOf")
+	need(!schema.Get("type").IsArray(), "a schema's type is a list")
+	for _, value := range schema.Get("enum").Array() {
+		need(value.Type == gjson.String && schema.Get("type").Str == "string", "a schema's enum is not of strings")
+	}
+	for _, name := range schema.Get("required").Array() {
+		need(schema.Get("properties").Map()[name.Str].Exists(), "a schema requires what it does not define")
+	}
+	eachSubschema(schema, plainSchemaRules)
 }
 
 func TestStrictServersReject(t *testing.T) {

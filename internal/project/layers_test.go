@@ -78,7 +78,6 @@ func TestProgramsLinkOnlyWhatTheyImport(t *testing.T) {
 	allowed := map[string][]string{
 		"github.com/Azure/":                {"chat/azure"},
 		"github.com/aws/":                  {"chat/bedrock"},
-		"cloud.google.com/":                {"chat/vertex"},
 		"github.com/modelcontextprotocol/": {"tool/mcp"},
 		"go.temporal.io/":                  {"server/temporal"},
 		"github.com/d2lang/":               {"draw"},

@@ -36,7 +36,7 @@ func Fit(data []byte, form chat.SchemaForm, simpleNames bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if asNode(parsed) == nil && parsed != true && parsed != nil {
+	if _, isFlag := parsed.(bool); !isFlag && parsed != nil && asNode(parsed) == nil {
 		return nil, errors.New("it is not an object")
 	}
 	root := mend(parsed)
@@ -66,11 +66,11 @@ func mend(v any) *node {
 	n := asNode(v)
 	if n == nil {
 		n = &node{}
-		if v == false {
-			n.set("description", "Never give this.")
-		}
-		return n
 	}
+	if v == false {
+		n.say("Never give this.")
+	}
+	n.mended = n
 	for _, keyword := range []string{"$schema", "$id", "id"} {
 		n.take(keyword)
 	}
@@ -209,7 +209,16 @@ func resolve(root *node, ref string) *node {
 			at = asNode(at).get(token)
 		}
 	}
-	return asNode(at)
+	target := asNode(at)
+	if target == nil {
+		return nil
+	}
+	if target.mended == nil {
+		// It lies where no schema was expected, as under OpenAPI's "components".
+		copied, _ := parse(encode(target))
+		target.mended = mend(copied)
+	}
+	return target.mended
 }
 
 // relink drops the references in top that lead nowhere, and has each of the

@@ -19,6 +19,7 @@ import (
 type node struct {
 	names  []string
 	values map[string]any
+	mended *node // the node as a schema, once it has been read as one
 }
 
 var options = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))

@@ -189,6 +189,8 @@ func (k *call) verdict() error {
 	case k.Truncates && r.Usage.Input > 0 && r.Usage.Input < fewestTokens(k.fitted):
 		r.Finish = chat.FinishError
 		return failure(chat.ErrContextLength, fmt.Sprintf("the server kept only %d tokens of it", r.Usage.Input))
+	case k.HidesCutOff && r.Finish == chat.FinishStop && k.req.MaxTokens > 0 && r.Usage.Output >= k.req.MaxTokens:
+		r.Finish = chat.FinishLength
 	case r.Resume != nil:
 		return errUnfinished
 	case errors.Is(r.ending, errMalformed):

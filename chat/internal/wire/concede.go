@@ -49,6 +49,7 @@ var concessions = []concession{
 	{setting: true, lasting: true, blames: words(`tools with reasoning_effort`), apply: func(t *terms) { t.ReasoningWithTools = false }},
 	{setting: true, lasting: true, blames: words(`block_binding|thinking-binding`), apply: func(t *terms) { t.BoundThinking = false }},
 	{setting: true, blames: refuses(`temperature`), apply: func(t *terms) { t.Temperature = false }},
+	{setting: true, lasting: true, blames: words(`invalid tool_choice`), apply: func(t *terms) { t.NamedTool = false }},
 	{setting: true, blames: refuses(`tool.choice`), apply: func(t *terms) { t.ForcedTools = false }},
 	{setting: true, blames: words(`response_?(format|json)|output_config.format|text.format|grammar`), apply: func(t *terms) { t.SchemaMode = false }},
 	{setting: true, lasting: true, blames: words(`reasoning_content.*(passed back|missing)`), apply: func(t *terms) { t.ReasoningContent = true }},

@@ -36,10 +36,12 @@ var table = []row{
 	{api: Responses, apply: func(p *chat.Profile) {
 		p.FileURLs = true
 		p.MediaInResults = true
+		p.HidesCutOff = true // as llama.cpp does
 	}},
 
 	{server: `^openai `, apply: func(p *chat.Profile) {
 		p.LateSystem = true
+		p.HidesCutOff = false
 		p.Alternate = false
 		p.MaxCompletionTokens = true
 		p.SchemaMode = true
@@ -58,11 +60,11 @@ var table = []row{
 		p.MaxImageSide = 2000 // 8,000 holds only for a request with up to 20 images
 		p.MaxImages = 100
 		p.SimpleArgumentNames = true
-		p.SchemaMode = true
 		p.SchemaModeWithTools = true
 		p.UserLast = true
 	}},
-	{api: Messages, model: `claude-(3|\w+-4(-[01])?([-@]\d{8}|$))`, apply: func(p *chat.Profile) { p.SchemaMode = false }},
+	{api: Messages, model: `claude`, apply: func(p *chat.Profile) { p.SchemaMode = true }},
+	{api: Messages, model: `claude-(3|\w+-4(-[01])?([-@]\d{8}|-v\d|$))`, apply: func(p *chat.Profile) { p.SchemaMode = false }},
 	{model: `claude-(3|\w+-4)`, apply: func(p *chat.Profile) { p.BoundThinking = false }},
 	{model: `claude-(3|\w+-4(-[015])?([-@]\d{8}|$))`, apply: func(p *chat.Profile) { p.AdaptiveThinking = false }},
 	{model: `claude-\w+-(4-[7-9]|[5-9])`, apply: func(p *chat.Profile) { p.ThinkingBudget = false }},
@@ -109,10 +111,11 @@ var table = []row{
 	}},
 	{server: `dashscope`, apply: func(p *chat.Profile) { p.EmbedBatch = 10 }},
 	{model: `^text-embedding-v\d`, apply: func(p *chat.Profile) { p.EmbedBatch = 10 }},
+	{api: Completions, server: `^llamacpp `, apply: func(p *chat.Profile) { p.SchemaMode = true }},
 	{server: `^llamacpp `, apply: func(p *chat.Profile) {
 		p.Media = without(p.Media, pdf)
-		p.SchemaMode = true
-		p.UserLast = true // it would carry on the model's last message
+		p.NamedTool = false // it ignores the name
+		p.UserLast = true   // it would carry on the model's last message
 	}},
 	{server: `^ollama |:11434$`, apply: func(p *chat.Profile) {
 		p.Media = without(p.Media, pdf, "image/gif")
@@ -124,6 +127,16 @@ var table = []row{
 		p.EmbedTokens = 512
 	}},
 }
+
+// ClaudeOnCloud is the row for Claude on Bedrock and Vertex, which no address gives away.
+func ClaudeOnCloud(p *chat.Profile) {
+	p.ImageURLs = false
+	p.FileURLs = false
+	p.AutomaticCache = false
+}
+
+// GeminiOnVertex is the row for Gemini there.
+func GeminiOnVertex(p *chat.Profile) { p.ShowsOwnCalls = false }
 
 func strictTurns(p *chat.Profile) {
 	p.LateSystem = false
@@ -144,6 +157,7 @@ func usual() chat.Profile {
 		Alternate:          true,
 		Temperature:        true,
 		ForcedTools:        true,
+		NamedTool:          true,
 		StreamOptions:      true,
 		ReasoningWithTools: true,
 		EncryptedReasoning: true,

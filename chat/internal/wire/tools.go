@@ -97,6 +97,10 @@ func (v *Conversation) fitChoice() error {
 		}
 		v.ToolChoice = chat.ToolChoice(name)
 		wanted = "the tool " + name
+		if !v.terms.NamedTool {
+			v.Tools = slices.DeleteFunc(v.Tools, func(tool chat.ToolSpec) bool { return tool.Name != name })
+			v.ToolChoice = chat.ToolsRequired
+		}
 	}
 	if !v.terms.ForcedTools {
 		v.instruct("Answer by calling " + wanted + ", and not with text.")
