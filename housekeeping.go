@@ -57,8 +57,9 @@ func (t *Thread[S]) Delete(ctx context.Context) error {
 func (t *Thread[S]) Evict() { t.thread.Evict() }
 
 // Expire deletes the threads in saver, of whatever graph, that were last
-// updated before a moment, and returns how many. It spares those that are busy,
-// and those whose deadline or sleep ends later.
+// updated before a moment, and returns how many. It spares those in use: one that
+// is busy, waits for an answer, a signal or a go-ahead, is due later, or has a
+// server's cron. To be rid of such a thread, call [Thread.Delete].
 func Expire(ctx context.Context, saver checkpoint.Saver, before time.Time) (int, error) {
 	return threadlog.Expire(ctx, saver, before)
 }

@@ -89,6 +89,10 @@ func TestCopyRollbackDeleteExpire(t *testing.T) {
 		equal(t, threadlog.Rollback(ctx, graph.Saver(), "twin", "regretted"), nil)
 		equal(t, must(twin.Invoke(ctx, nil, gyre.Answer(question.ID, "yes"))).Log, []string{"in", "q:yes"})
 
+		equal(t, must(gyre.Expire(ctx, graph.Saver(), time.Now().Add(-time.Minute))), 0) // its question waits
+		must(thread.Invoke(ctx, nil, gyre.Answer(question.ID, "late")))
+		time.Sleep(time.Hour)
+		must(twin.Edit(ctx, say("still in use")))
 		equal(t, must(gyre.Expire(ctx, graph.Saver(), time.Now().Add(-time.Minute))), 1)
 		equal(t, must(thread.State(ctx)), gyre.Snapshot[S]{})
 		equal(t, twin.Delete(ctx), nil)

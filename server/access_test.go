@@ -74,6 +74,8 @@ func TestEveryRouteKeepsUsersApart(t *testing.T) {
 			"POST /threads/{thread_id}/runs/stream":   {own, 404, ""},
 			"POST /threads/{thread_id}/commands":      {`{"id": 1, "method": "state.get"}`, 404, ""},
 			"POST /threads/{thread_id}/stream/events": {`{"channels": ["values"]}`, 404, ""},
+			"POST /threads/{thread_id}/answers":       {`{"interrupt_id": "x", "response": true}`, 404, ""},
+			"POST /threads/{thread_id}/signals":       {`{"name": "paid"}`, 404, ""},
 			"POST /runs":                              {hers, 404, ""},
 			"POST /runs/wait":                         {hers, 404, ""},
 			"POST /runs/stream":                       {hers, 404, ""},

@@ -76,30 +76,27 @@ func TestAReplyThatLosesToTheDeadlineChangesNothing(t *testing.T) {
 	s.run(thread, `{"assistant_id": "timed", "input": {}}`)
 	deadline := must(host.Advance(t.Context(), idOf(thread))).At
 	s.refused(422, "schema", "POST "+thread+"/runs", `{"assistant_id": "timed", "command": {"resume": 7}}`)
-	s.run(thread, `{"assistant_id": "timed", "command": {"resume": "reply"}}`)
 	time.Sleep(time.Until(deadline))
+	s.refused(409, "past its deadline", "POST "+thread+"/runs", `{"assistant_id": "timed", "command": {"resume": "reply"}}`)
 	for !must(host.Advance(t.Context(), idOf(thread))).At.IsZero() {
 	}
 	s.ok("GET "+thread, "").is(t, "values.log", `["default"]`)
-	s.ok("GET "+thread+"/runs", "").is(t, "*.status", `["success", "error", "success"]`)
+	s.ok("GET "+thread+"/runs", "").is(t, "*.status", `["success", "success"]`)
 }
 
 func TestAnApprovalSentTwiceAnswersOneQuestion(t *testing.T) {
 	t.Parallel()
-	ask := func(ctx context.Context, _ *notes) (string, error) { return gyre.Interrupt[string](ctx, "pay?") }
 	host := &manual{}
 	s := start(t, newFile(t), chain("pay", ask, ask), host.option())
 	thread := s.thread()
 	s.run(thread, `{"assistant_id": "pay", "input": {}}`)
 	must(host.Advance(t.Context(), idOf(thread)))
 	s.run(thread, `{"assistant_id": "pay", "command": {"resume": "yes"}}`)
-	second := s.run(thread, `{"assistant_id": "pay", "command": {"resume": "yes"}}`)
+	s.refused(409, "no pending interrupt", "POST "+thread+"/runs", `{"assistant_id": "pay", "command": {"resume": "yes"}}`)
 	for !must(host.Advance(t.Context(), idOf(thread))).At.IsZero() {
 	}
-	s.ok("GET "+second+"/join", "").is(t, "__error__.error", `"UnknownInterruptError"`)
-	after := s.ok("GET "+thread, "")
-	after.is(t, "values.log", `["yes"]`)
-	after.is(t, "status", `"interrupted"`)
+	s.ok("GET "+thread, "").is(t, "status", `"interrupted"`)
+	s.ok("GET "+thread, "").is(t, "values.log", `["yes"]`)
 }
 
 func TestACronFiresOncePerTick(t *testing.T) {

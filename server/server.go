@@ -53,7 +53,7 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 	if err := s.check(); err != nil {
 		return nil, fmt.Errorf("server: %w", err)
 	}
-	saver := runs.Lend(db)
+	saver := runs.Lend(db, ledger.Of(db).Inbox())
 	hosted, err := catalog.New(ledger.Of(db), graphs, append(s.compile, gyre.WithSaver(saver))...)
 	if err != nil {
 		return nil, fmt.Errorf("server: %w", err)

@@ -14,10 +14,11 @@ import (
 func (t *turn) amend() error {
 	c := &t.run.cursor
 	session := c.env.session
+	by, at := t.author()
 	var answers []threadlog.Note
 	if len(t.config.Answers) > 0 {
 		var err error
-		if answers, err = c.env.prog.answerNotes(c.recorder.host, t.config.Answers, t.config.By); err != nil {
+		if answers, err = c.env.prog.answerNotes(c.recorder.host, t.config.Answers, by, at); err != nil {
 			return err
 		}
 	}
@@ -34,7 +35,7 @@ func (t *turn) amend() error {
 	}
 	if reader != nil {
 		defer reader.release()
-		if err := reader.stageEdit(appendStored(nil, writes), t.config.By); err != nil {
+		if err := reader.stageEdit(appendStored(nil, writes), by); err != nil {
 			return err
 		}
 		writes = nil
@@ -43,7 +44,7 @@ func (t *turn) amend() error {
 	upgrades := c.env.values.stale && !c.idle()
 	needsCheckpoint := t.forks || upgrades || len(t.config.AlsoRun) > 0 || len(t.config.Updates) > 0 && reader == nil
 	if needsCheckpoint {
-		if err := t.reschedule(writes); err != nil {
+		if err := t.reschedule(writes, by); err != nil {
 			return err
 		}
 	}
@@ -66,7 +67,7 @@ func (t *turn) amend() error {
 
 // reschedule applies the caller's updates, and plans the step anew with the added
 // nodes. Its tasks keep their progress, unless the turn forks.
-func (t *turn) reschedule(writes []state.Write) error {
+func (t *turn) reschedule(writes []state.Write, by string) error {
 	c := &t.run.cursor
 	if c.atInput() && len(t.config.AlsoRun) > 0 {
 		return fmt.Errorf("%w: AlsoRun must wait until the thread's input is applied", ErrInput)
@@ -87,7 +88,7 @@ func (t *turn) reschedule(writes []state.Write) error {
 		}
 		c.planner.Trigger(n.index, plan.Several)
 	}
-	if err := c.applyEdit(writes, t.config.By); err != nil {
+	if err := c.applyEdit(writes, by); err != nil {
 		return err
 	}
 	if c.atInput() {

@@ -21,7 +21,7 @@ type Answer struct {
 }
 
 // answerNotes returns the notes that give a thread's questions a caller's answers.
-func (p *Program) answerNotes(root *threadlog.Progress, answers []Answer, by string) (notes []threadlog.Note, err error) {
+func (p *Program) answerNotes(root *threadlog.Progress, answers []Answer, by string, now time.Time) (notes []threadlog.Note, err error) {
 	type waiter struct {
 		address  []string
 		question *threadlog.Question
@@ -30,7 +30,6 @@ func (p *Program) answerNotes(root *threadlog.Progress, answers []Answer, by str
 	for address, q := range root.Pending() {
 		waiting[q.ID] = waiter{address, q}
 	}
-	now := time.Now()
 	for _, a := range answers {
 		w := waiting[a.ID]
 		delete(waiting, a.ID)

@@ -25,6 +25,11 @@ type Ledger interface {
 	Crons
 	Webhooks
 
+	// Inbox returns the saver in the same database, whose Send makes a ledger's thread due.
+	Inbox() checkpoint.Inbox
+	// HeldClaim returns the claim that this process has on a thread in that saver, or nil.
+	HeldClaim(thread string) checkpoint.InboxClaim
+
 	// Ready returns the reason why the database can't be written now, if there is one.
 	Ready(ctx context.Context) error
 
@@ -54,6 +59,15 @@ func Of(db Keeper) Ledger { return db.ledger() }
 func For(saver checkpoint.Saver, thread string) Ledger {
 	if db, ok := saver.(Keeper); ok && CanName(thread) {
 		return db.ledger()
+	}
+	return nil
+}
+
+// Behind returns the ledger that could hold a claimed thread, or nil. Unlike
+// [For], it also finds one whose saver is wrapped in another.
+func Behind(claim checkpoint.Claim) Ledger {
+	if c, ok := claim.(interface{ Ledger() Ledger }); ok && CanName(claim.Thread().ID) {
+		return c.Ledger()
 	}
 	return nil
 }

@@ -15,8 +15,8 @@ type Runs interface {
 	// SearchRuns lists runs, newest first, but a thread's pending ones as they are queued.
 	SearchRuns(ctx context.Context, filter RunFilter, page Page) ([]Run, error)
 
-	// CountActive counts the pending and running runs of all owners, and
-	// CountRunning only the latter, which takes longer.
+	// CountActive counts the pending and running runs of all owners, but not those
+	// that are held. CountRunning counts only the running ones, which takes longer.
 	CountActive(ctx context.Context) (int, error)
 	CountRunning(ctx context.Context) (int, error)
 }
@@ -33,6 +33,8 @@ type Run struct {
 	After   int64     // once it has begun, its events are numbered above this
 
 	Status RunStatus
+	// Held marks a pending run that waits until its thread's questions are answered.
+	Held bool
 	// Attempt counts how often it was taken up. Only the latest may write.
 	Attempt int
 	// Crashes counts the attempts that vanished.

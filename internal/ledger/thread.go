@@ -49,23 +49,28 @@ type Tx interface {
 	// Run leaves out the Request.
 	Run(id string) (Run, error)
 	Request(run string) ([]byte, error)
-	// Active lists the pending and running runs, given how many there are,
-	// without their Requests.
-	Active(count int) ([]Run, error)
+	// Unfinished lists the pending and running runs, held ones included, given
+	// how many there are. It leaves out their Requests.
+	Unfinished(count int) ([]Run, error)
 	// Next returns the run whose turn it is, given how many are active: the one
 	// that has begun, else the oldest that may start, else the first to be due.
+	// It passes over those that are held.
 	Next(now time.Time, active int) (Run, error)
 
 	// Insert returns [ErrConflict] if the id is taken.
 	Insert(Run) error
-	// Update stores StartAt, After, Status, Attempt, Crashes, Cancel, Outcome and Updated.
+	// Update stores StartAt, After, Status, Held, Attempt, Crashes, Cancel, Outcome and Updated.
 	Update(Run) error
+	// Unhold clears Held on all runs.
+	Unhold() error
 	// Delete removes a run and its events.
 	Delete(id string) error
 	Append(Batch) error
 	// Close sets Closed on the newest batch that ends by seq, unless it is set.
 	Close(seq int64, now time.Time) error
 	AddWebhook(Webhook) error
+	// HasCron reports whether any cron is for this thread.
+	HasCron() (bool, error)
 }
 
 // A Thread is what the server knows of a thread without reading its checkpoints.
@@ -83,12 +88,15 @@ type Thread struct {
 
 	Status ThreadStatus // when it has no active run
 	Runs   int64        // how many were ever accepted
-	Active int          // how many are pending or running
+	Active int          // how many are pending or running, and not held
+	Held   int          // how many are held
 	Seq    int64        // the number of its newest event
 
-	// Due is when a deadline or a sleep ends, and Sequel is the Request of the
-	// run to start then.
-	Due    time.Time
+	// Asked is when the newest question that waits was asked, or zero if none does.
+	Asked time.Time
+	// Due is when a deadline or a sleep ends, or when the inbox got an item.
+	Due time.Time
+	// Sequel is the Request of the run to start then. It has the settings of the present turn.
 	Sequel []byte
 	// Next is the thread's next piece of work: a run, or else Due.
 	Next Work
@@ -160,13 +168,18 @@ func (t *Thread) Condemn(now time.Time) {
 	t.Deleted = true
 	t.Expires = now
 	t.Next.At = time.Time{}
-	t.ClearTimer()
-}
-
-// ClearTimer forgets the deadline or the sleep that the thread waits for.
-func (t *Thread) ClearTimer() {
 	t.Due = time.Time{}
 	t.Sequel = nil
+}
+
+// InUse reports whether a locked thread waits for something that may still come,
+// so that only an explicit choice may delete it.
+func (t *Thread) InUse(tx Tx) (bool, error) {
+	waits := t.Status == ThreadInterrupted || !t.Asked.IsZero() || !t.Due.IsZero()
+	if waits || t.Active+t.Held > 0 {
+		return true, nil
+	}
+	return tx.HasCron()
 }
 
 // Purge deletes a claimed thread's checkpoints and then, unless l is nil, all

@@ -6,13 +6,31 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 // Ledger returns the server's tables.
 func (db *DB) Ledger() ledger.Ledger { return serverLedger{db} }
 
+// Ledger serves [ledger.Behind].
+func (c *claim) Ledger() ledger.Ledger { return c.claims.db.Ledger() }
+
 type serverLedger struct{ db *DB }
+
+func (l serverLedger) Inbox() checkpoint.Inbox { return l.db }
+
+func (l serverLedger) HeldClaim(thread string) checkpoint.InboxClaim {
+	cs := l.db.claims
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	for _, c := range cs.held {
+		if c.id == thread && c.ended == nil {
+			return c
+		}
+	}
+	return nil
+}
 
 // find is [selectOne] with the ledger's error for no row.
 func find[T any](ctx context.Context, from reader, scan func(*sql.Rows) (T, error), query string, args ...any) (T, error) {

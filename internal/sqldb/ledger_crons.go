@@ -47,3 +47,7 @@ func (l serverLedger) DeleteCron(ctx context.Context, id string) error {
 		return err
 	})
 }
+
+func (t threadTx) HasCron() (bool, error) {
+	return selectOne(t.ctx, t.tx, scalar[bool], `SELECT EXISTS (SELECT 1 FROM gyre_ledger_crons WHERE thread = $1)`, t.thread)
+}

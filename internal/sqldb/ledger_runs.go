@@ -9,22 +9,24 @@ import (
 )
 
 const (
-	runColumns     = `id, thread, owner, number, graph, start_at, after_seq, status, attempt, crashes, cancel, created, updated, outcome`
+	runColumns     = `id, thread, owner, number, graph, start_at, after_seq, status, attempt, crashes, cancel, created, updated, outcome, is_held`
 	selectRun      = `SELECT ` + runColumns + `, request FROM gyre_ledger_runs`
 	selectProgress = `SELECT ` + runColumns + `, NULL FROM gyre_ledger_runs`
 
-	// newestActive stops at a thread's last active run, so its long past is not read.
-	newestActive = ` WHERE thread = $1 AND status IN ('pending', 'running') ORDER BY number DESC LIMIT $2`
+	// These stop at a thread's last such run, so its long past is not read.
+	newestUnfinished = ` WHERE thread = $1 AND status IN ('pending', 'running') ORDER BY number DESC LIMIT $2`
+	newestActive     = ` WHERE thread = $1 AND status IN ('pending', 'running') AND NOT is_held ORDER BY number DESC LIMIT $2`
 
-	// activeRuns reaches all active runs through their threads, which spares
+	// activeRuns reaches all unfinished runs through their threads, which spares
 	// every run the upkeep of an index on its status.
-	activeRuns = `thread IN (SELECT id FROM gyre_ledger_threads WHERE next_at > 0 AND active > 0)`
+	activeRuns = `thread IN (SELECT id FROM gyre_ledger_threads WHERE next_at > 0 AND active > 0
+		UNION SELECT id FROM gyre_ledger_threads WHERE held > 0)`
 )
 
 func (db *DB) scanRun(rows *sql.Rows) (r ledger.Run, err error) {
 	err = rows.Scan(&r.ID, &r.Thread, &r.Owner, &r.Number, &r.Graph, (*instant)(&r.StartAt), &r.After,
 		(*string)(&r.Status), &r.Attempt, &r.Crashes, (*string)(&r.Cancel), (*instant)(&r.Created), (*instant)(&r.Updated),
-		db.unsealed(runOutcome, &r.Outcome, &r.ID), db.unsealed(runRequest, &r.Request, &r.ID))
+		db.unsealed(runOutcome, &r.Outcome, &r.ID), &r.Held, db.unsealed(runRequest, &r.Request, &r.ID))
 	return r, err
 }
 
@@ -82,8 +84,8 @@ func (t threadTx) Request(run string) ([]byte, error) {
 	return find(t.ctx, t.tx, scan, `SELECT request FROM gyre_ledger_runs WHERE id = $1 AND thread = $2`, run, t.thread)
 }
 
-func (t threadTx) Active(count int) ([]ledger.Run, error) {
-	return selectAll(t.ctx, t.tx, t.db.scanRun, selectProgress+newestActive, t.thread, count)
+func (t threadTx) Unfinished(count int) ([]ledger.Run, error) {
+	return selectAll(t.ctx, t.tx, t.db.scanRun, selectProgress+newestUnfinished, t.thread, count)
 }
 
 func (t threadTx) Next(now time.Time, active int) (ledger.Run, error) {
@@ -101,18 +103,23 @@ func (t threadTx) Insert(r ledger.Run) error {
 		return err
 	}
 	return t.execOr(ledger.ErrConflict, `INSERT INTO gyre_ledger_runs (`+runColumns+`, request)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) ON CONFLICT DO NOTHING`,
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) ON CONFLICT DO NOTHING`,
 		r.ID, t.thread, blob(r.Owner), r.Number, blob(r.Graph), micros(r.StartAt), r.After,
 		string(r.Status), r.Attempt, r.Crashes, string(r.Cancel), micros(r.Created), micros(r.Updated),
-		t.db.seal(runOutcome, r.Outcome, r.ID), t.db.seal(runRequest, r.Request, r.ID))
+		t.db.seal(runOutcome, r.Outcome, r.ID), r.Held, t.db.seal(runRequest, r.Request, r.ID))
 }
 
 func (t threadTx) Update(r ledger.Run) error {
 	return t.execOr(ledger.ErrNotFound, `UPDATE gyre_ledger_runs
-		SET status = $1, attempt = $2, crashes = $3, cancel = $4, updated = $5, outcome = $6, after_seq = $7, start_at = $8
-		WHERE id = $9 AND thread = $10`,
+		SET status = $1, attempt = $2, crashes = $3, cancel = $4, updated = $5, outcome = $6, after_seq = $7, start_at = $8, is_held = $9
+		WHERE id = $10 AND thread = $11`,
 		string(r.Status), r.Attempt, r.Crashes, string(r.Cancel), micros(r.Updated), t.db.seal(runOutcome, r.Outcome, r.ID),
-		r.After, micros(r.StartAt), r.ID, t.thread)
+		r.After, micros(r.StartAt), r.Held, r.ID, t.thread)
+}
+
+func (t threadTx) Unhold() error {
+	_, err := t.exec(`UPDATE gyre_ledger_runs SET is_held = false WHERE thread = $1 AND is_held`, t.thread)
+	return err
 }
 
 func (t threadTx) Delete(id string) error {

@@ -12,12 +12,12 @@ import (
 // Delete removes a thread and frees its space. An unknown thread is no error.
 func Delete(ctx context.Context, saver checkpoint.Saver, thread string) error {
 	return withClaim(ctx, saver, thread, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
-		return nil, erase(ctx, saver, claim)
+		return nil, erase(ctx, claim, func(t *ledger.Thread, _ ledger.Tx) (bool, error) { return t.Active > 0, nil })
 	})
 }
 
 // Expire deletes the threads that were last updated before a moment, except
-// those that are busy or are due later, and returns how many it deleted.
+// those that are still in use, and returns how many it deleted.
 func Expire(ctx context.Context, saver checkpoint.Saver, before time.Time) (deleted int, err error) {
 	if inbox, ok := saver.(checkpoint.Inbox); ok {
 		if err := inbox.Sweep(ctx, before); err != nil {
@@ -43,47 +43,74 @@ func Expire(ctx context.Context, saver checkpoint.Saver, before time.Time) (dele
 	}
 }
 
-// expire deletes a listed thread, unless it is due later or a run has come since the listing.
+// expire deletes a listed thread, unless it is in use or a run has come since the listing.
 func expire(ctx context.Context, saver checkpoint.Saver, listed checkpoint.Thread, before time.Time) (gone bool, err error) {
+	if waiting, err := isWaiting(ctx, saver, listed, before); waiting || err != nil {
+		return false, err
+	}
 	err = withClaim(ctx, saver, listed.ID, func(claim checkpoint.Claim) (*checkpoint.Summary, error) {
 		t := claim.Thread()
-		unused := t.Last == listed.Last && t.Updated.Before(before)
-		if !unused || !t.Due.Before(before) {
+		if t.Last != listed.Last || !t.Updated.Before(before) {
 			return nil, nil
 		}
-		err := erase(ctx, saver, claim)
+		err := erase(ctx, claim, (*ledger.Thread).InUse)
 		gone = err == nil
 		return nil, err
 	})
 	return gone, err
 }
 
-// erase deletes a claimed thread's rows, and what a server keeps of it in the
-// same database: its runs and their events, which hold the same text.
-func erase(ctx context.Context, saver checkpoint.Saver, claim checkpoint.Claim) error {
-	served, err := condemn(ctx, saver, claim.Thread().ID)
-	if err != nil {
-		return err
+// isWaiting reports whether a thread waits for an answer, a signal or a go-ahead,
+// or for a time that is not before a moment.
+func isWaiting(ctx context.Context, saver checkpoint.Saver, t checkpoint.Thread, moment time.Time) (bool, error) {
+	switch {
+	case !t.Due.Before(moment), t.Status == checkpoint.Paused && t.Due.IsZero():
+		return true, nil
+	case t.Status == checkpoint.Idle:
+		return false, nil
 	}
-	return ledger.Purge(ctx, served, claim)
+	// A question may wait beside a task that failed, or beside a sleep that is over.
+	head, err := Load(ctx, saver, t.ID, "")
+	if errors.Is(err, checkpoint.ErrDamaged) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	for _, q := range head.Pending() {
+		if q.Deadline.IsZero() || !q.Deadline.Before(moment) {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
-// condemn hides a thread from the server's clients, so that the server finishes
-// deleting it after a crash. It returns the ledger that has the thread, or nil.
-func condemn(ctx context.Context, saver checkpoint.Saver, id string) (ledger.Ledger, error) {
-	served := ledger.For(saver, id)
+// A useTest reports whether a server still needs its locked thread.
+type useTest func(*ledger.Thread, ledger.Tx) (bool, error)
+
+// erase deletes a claimed thread's rows, and what a server keeps of it in the
+// same database: its runs and their events, which hold the same text.
+// It returns [checkpoint.ErrBusy] if the thread is in use there.
+func erase(ctx context.Context, claim checkpoint.Claim, inUse useTest) error {
+	id := claim.Thread().ID
+	served := ledger.Behind(claim)
 	if served == nil {
-		return nil, nil
+		return ledger.Purge(ctx, nil, claim)
 	}
-	err := served.Change(ctx, id, nil, func(t *ledger.Thread, _ ledger.Tx) error {
-		if t.Active > 0 {
+	// Hiding it first lets the server finish deleting it after a crash.
+	err := served.Change(ctx, id, nil, func(t *ledger.Thread, tx ledger.Tx) error {
+		used, err := inUse(t, tx)
+		if err != nil {
+			return err
+		}
+		if used {
 			return checkpoint.ErrBusy
 		}
 		t.Condemn(time.Now())
 		return nil
 	})
-	if errors.Is(err, ledger.ErrNotFound) {
-		return nil, nil
+	if err != nil && !errors.Is(err, ledger.ErrNotFound) {
+		return err
 	}
-	return served, err
+	return ledger.Purge(ctx, served, claim)
 }

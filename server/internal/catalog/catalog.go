@@ -72,6 +72,14 @@ func (c *Catalog) survey() {
 // Graph returns nil if there is no such graph.
 func (c *Catalog) Graph(name string) *Graph { return c.graphs[name] }
 
+// Any returns one of the graphs, or nil if there is none.
+func (c *Catalog) Any() *Graph {
+	for _, graph := range c.graphs {
+		return graph
+	}
+	return nil
+}
+
 // Names lists the graphs.
 func (c *Catalog) Names() []string { return slices.Sorted(maps.Keys(c.graphs)) }
 

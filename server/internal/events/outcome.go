@@ -51,9 +51,11 @@ type FailureKind string
 // The kinds of failure.
 const (
 	OtherFailure FailureKind = "other"
-	StepLimit    FailureKind = "step_limit"  // the run took too many steps
-	NoQuestion   FailureKind = "no_question" // its answer had nobody waiting for it
-	BadUpdate    FailureKind = "bad_update"  // writes conflicted, or a reducer refused one
+	StepLimit    FailureKind = "step_limit"   // the run took too many steps
+	NoQuestion   FailureKind = "no_question"  // its answer had nobody waiting for it
+	BadUpdate    FailureKind = "bad_update"   // writes conflicted, or a reducer refused one
+	Withdrawn    FailureKind = "withdrawn"    // it was rolled back, or cancelled before it began
+	Incompatible FailureKind = "incompatible" // the graph does not fit the thread, so the run still waits
 )
 
 // FailureOf describes an error.
@@ -62,6 +64,8 @@ func FailureOf(err error) *Failure {
 	switch {
 	case errors.Is(err, gyre.ErrStepLimit):
 		failure.Kind = StepLimit
+	case errors.Is(err, gyre.ErrIncompatible):
+		failure.Kind = Incompatible
 	case errors.Is(err, gyre.ErrNoQuestion):
 		failure.Kind = NoQuestion
 	case errors.Is(err, gyre.ErrConflict), errors.Is(err, gyre.ErrReducer):

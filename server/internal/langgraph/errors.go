@@ -23,11 +23,13 @@ var fieldNames = map[string]string{
 	"Graph":              "metadata.graph_id",
 	"Input":              "input",
 	"Metadata":           "metadata",
+	"Name":               "name",
 	"Node":               "as_node",
 	"Schedule":           "schedule",
 	"Thread":             "thread_id",
 	"Timezone":           "timezone",
 	"Update":             "command.update",
+	"Value":              "value",
 	"Values":             "values",
 	"WhenBusy":           "multitask_strategy",
 }

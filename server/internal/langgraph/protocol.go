@@ -101,6 +101,8 @@ func (c *call) obey(in *command) (response, error) {
 		return with(c, in, c.startRun)
 	case "input.respond":
 		return with(c, in, c.answer)
+	case "input.inject":
+		return with(c, in, c.inject)
 	case "state.get":
 		return with(c, in, c.peekState)
 	case "state.listCheckpoints":
@@ -109,7 +111,7 @@ func (c *call) obey(in *command) (response, error) {
 		return with(c, in, c.tree)
 	case "subscription.subscribe", "subscription.unsubscribe":
 		return response{}, &refusal{"not_supported", in.Method + " is for WebSockets: over HTTP, open an event stream with a filter"}
-	case "subscription.reconnect", "input.inject", "state.fork":
+	case "subscription.reconnect", "state.fork":
 		return response{}, &refusal{"not_supported", in.Method + " is not supported by this server"}
 	}
 	return response{}, &refusal{"unknown_command", "there is no command " + in.Method}

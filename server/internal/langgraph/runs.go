@@ -82,6 +82,9 @@ func (c *call) startOne(in *RunCreation, live bool) (*runs.Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	if in.AssistantID == "" && in.Command == nil && order.Request.Checkpoint == "" {
+		return nil, fault.Invalid("assistant_id", "is required") // or an empty body would continue a thread
+	}
 	order.Request.Live = live
 	run, err := c.client.Start(c.ctx, order)
 	if err != nil {

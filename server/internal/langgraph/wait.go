@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/gate"
 	"github.com/gyregraph/gyre/server/internal/langgraph/wire"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
@@ -51,7 +53,11 @@ func (c *call) sendResult(run *runs.Run, cancel bool) error {
 	if err != nil {
 		// A status of 500 would make clients start the run a second time.
 		_, message := c.explain(err)
-		result = object{"__error__": wire.Failure{Error: "Disconnected", Message: message + "; join run " + run.ID + " for its result"}}
+		failure := wire.Failure{Error: "Disconnected", Message: message + "; join run " + run.ID + " for its result"}
+		if errors.Is(err, gyre.ErrIncompatible) {
+			failure.Error = wire.FailureOf(events.FailureOf(err)).Error
+		}
+		result = object{"__error__": failure}
 	}
 	return c.reply(http.StatusOK, result)
 }

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -26,7 +27,9 @@ type Order struct {
 	Delay     time.Duration
 	Request   Request
 
-	graph string // set once the order is checked
+	// These are set once the order is checked.
+	graph     string
+	sameGraph bool // it continues a turn of that graph
 }
 
 // Start stores a run, and returns without waiting for it to begin.
@@ -36,6 +39,9 @@ func (c *Client) Start(ctx context.Context, order Order) (*Run, error) {
 	}
 	if err := c.check(ctx, &order); err != nil {
 		return nil, err
+	}
+	if order.canDeliver() {
+		return c.acceptAnswers(ctx, &order)
 	}
 	return c.accept(ctx, &order)
 }
@@ -68,11 +74,21 @@ func (c *Client) StartAll(ctx context.Context, orders []Order) ([]*Run, error) {
 
 // check completes an order, and refuses it for what shows without locking its thread.
 func (c *Client) check(ctx context.Context, o *Order) error {
-	graph, err := c.prepare(ctx, &o.Request)
+	turn, err := c.turnOf(ctx, o)
 	if err != nil {
 		return err
 	}
-	o.graph = graph
+	o.graph, err = c.prepare(ctx, &o.Request, turn)
+	if err != nil {
+		return err
+	}
+	o.sameGraph = turn != nil && turn.graph == o.graph
+	if o.ID != "" && o.Request.resumes() {
+		// A repeated order must learn that it was taken, and not that its question is gone.
+		if _, err := c.service.ledger.RunProgress(ctx, o.ID); !errors.Is(err, ledger.ErrNotFound) {
+			return cmp.Or(err, taken("ID", o.ID))
+		}
+	}
 	if o.ID == "" {
 		o.ID = uid.Ordered()
 	}
@@ -100,27 +116,40 @@ func (s *Service) checkRoom(n int) error {
 
 // accept stores the run of a checked order, and wakes the executor.
 func (c *Client) accept(ctx context.Context, o *Order) (*Run, error) {
-	s := c.service
-	if err := s.checkRoom(1); err != nil {
+	if err := c.service.checkRoom(1); err != nil {
 		return nil, err
 	}
+	a, err := c.admit(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	return a.announce(ctx), nil
+}
+
+// admit stores the run of a checked order.
+func (c *Client) admit(ctx context.Context, o *Order) (*admission, error) {
 	a, err := c.newAdmission(o)
 	if err != nil {
 		return nil, err
 	}
-	s.queued.Add(1) // afterwards, the janitor might have counted it already
+	c.service.queued.Add(1) // afterwards, the janitor might have counted it already
 	if err := a.store(ctx); err != nil {
-		s.queued.Add(-1)
+		c.service.queued.Add(-1)
 		return nil, err
 	}
+	return a, nil
+}
+
+// announce tells all who must know of a run that is stored, and returns it.
+func (a *admission) announce(ctx context.Context) *Run {
+	s := a.client.service
 	if a.displaced {
-		s.announceCancel(o.Thread)
+		s.announceCancel(a.run.Thread)
 	}
 	s.wake(ctx, a.next)
-
-	run := newRun(&a.run, o.Request)
+	run := newRun(&a.run, a.order.Request)
 	run.After = a.seq
-	return run, nil
+	return run
 }
 
 // An admission is one run on its way into the ledger.
@@ -205,7 +234,9 @@ func (a *admission) enqueue(t *ledger.Thread, tx ledger.Tx) error {
 	if err := a.makeWay(t, tx); err != nil {
 		return err
 	}
-	t.Assistant = a.order.Request.Assistant
+	if t.Active+t.Held == 0 {
+		t.Assistant = a.order.Request.Assistant
+	}
 	a.run.Owner = t.Owner
 	if err := enqueue(t, tx, &a.run); err != nil {
 		return err
@@ -221,14 +252,23 @@ func (a *admission) makeWay(t *ledger.Thread, tx ledger.Tx) error {
 	limit := a.client.service.limits.ThreadQueue
 	a.displaced = false
 	switch {
-	case t.Active == 0:
-	case strategy == Reject:
-		return &fault.Error{Kind: fault.KindConflict, Message: ErrRejected.Error(), Cause: ErrRejected}
-	case strategy != Enqueue:
-		a.displaced = true
-		return cancelAll(t, tx, a.client.service.cancellation(ledger.Cancel(strategy), ""))
-	case t.Active >= limit:
+	case strategy == Interrupt || strategy == Rollback:
+		a.displaced = t.Active+t.Held > 0
+		if a.displaced {
+			return cancelAll(t, tx, a.client.service.cancellation(ledger.Cancel(strategy), ""))
+		}
+	case a.order.Request.Delivered: // its answers are accepted already
+	case strategy == Reject && isOccupied(t, &a.order.Request):
+		return rejected()
+	case a.order.Request.Scheduled && t.Held > 0:
+		return fault.Conflict("an earlier turn still waits until the thread's question is answered")
+	case t.Active+t.Held >= limit:
 		return fault.New(fault.KindOverloaded, "the thread has reached its limit of %d unfinished runs", limit)
 	}
 	return nil
+}
+
+// isOccupied reports whether a request would have to wait for other runs of a thread.
+func isOccupied(t *ledger.Thread, r *Request) bool {
+	return t.Active > 0 || t.Held > 0 && r.isQueuedTurn()
 }

@@ -32,11 +32,14 @@ func (c *Client) Caller() Caller { return c.caller }
 type action int
 
 const (
-	reading    action = iota
-	starting          // a run, now or by a cron
-	editing           // the state, or its history
-	labelling         // the metadata or the lifetime
-	cancelling        // a run
+	reading   action = iota
+	starting         // a run, now or by a cron
+	answering        // a question
+	posting
+	signalling
+	editing    // the state, or its history
+	labelling  // the metadata or the lifetime
+	cancelling // a run
 	deleting
 )
 

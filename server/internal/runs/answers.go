@@ -1,27 +1,92 @@
 package runs
 
 import (
-	"cmp"
 	"context"
+	"errors"
+	"maps"
 	"slices"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/fault"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
 // Answer starts a run that continues a thread with the request's answers. It
-// needs no Assistant: the thread's last one goes on.
+// needs no Assistant: that of the thread's turn goes on.
 func (c *Client) Answer(ctx context.Context, thread string, request Request) (*Run, error) {
 	t, err := c.thread(ctx, starting, thread)
 	if err != nil {
 		return nil, err
 	}
-	request.Assistant = cmp.Or(request.Assistant, t.Assistant, t.Graph)
-	if request.Assistant == "" {
+	if t.Graph == "" {
 		return nil, noGraph()
 	}
 	return c.Start(ctx, Order{Thread: thread, Request: request})
+}
+
+// canDeliver reports whether an order's answers may go to the inbox, where they
+// count at once. Otherwise its run applies them, together with all else that it asks for.
+func (o *Order) canDeliver() bool {
+	r := &o.Request
+	onlyAnswers := r.resumes() && rawjson.Absent(r.Update) && len(r.Goto) == 0
+	return onlyAnswers && o.sameGraph && o.Delay == 0 && r.WhenBusy != Rollback
+}
+
+// acceptAnswers delivers an order's answers, and stores the run that reports
+// what comes of them. If another run is under way, the asking task goes on in
+// that one at once.
+func (c *Client) acceptAnswers(ctx context.Context, o *Order) (*Run, error) {
+	s := c.service
+	if err := s.checkRoom(1); err != nil {
+		return nil, err
+	}
+	// An answer makes its thread due. Without the claim, a run that knows nothing
+	// of the order's settings could wake it before the order's own is stored.
+	t, held, err := c.claimIfIdle(ctx, o.Thread)
+	if err != nil {
+		return nil, err
+	}
+	o.Request.Delivered = true
+	o.Request.Trailing = held == nil && o.Request.WhenBusy != Interrupt
+	a, err := c.deliver(ctx, t, o)
+	if held != nil {
+		_ = held.end(ctx) // the run is stored, and a claim ends by itself
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.announce(ctx), nil
+}
+
+// claimIfIdle reads a thread, and claims it unless it has an active run.
+func (c *Client) claimIfIdle(ctx context.Context, id string) (t *ledger.Thread, held *loan, err error) {
+	soon, stop := context.WithTimeout(ctx, releasePatience/10)
+	defer stop()
+	err = whileBusy(soon, func() (err error) {
+		if t, err = c.thread(ctx, answering, id); err != nil || t.Active > 0 {
+			return err
+		}
+		held, err = c.service.claim(ctx, id)
+		return err
+	})
+	if errors.Is(err, checkpoint.ErrBusy) { // a program is running it without the server
+		return t, nil, nil
+	}
+	return t, held, err
+}
+
+func (c *Client) deliver(ctx context.Context, t *ledger.Thread, o *Order) (*admission, error) {
+	if o.Request.WhenBusy == Reject && isOccupied(t, &o.Request) {
+		return nil, rejected()
+	}
+	for _, id := range slices.Sorted(maps.Keys(o.Request.Answers)) {
+		if err := c.sendAnswer(ctx, t, id, o.Request.Answers[id]); err != nil {
+			return nil, err
+		}
+	}
+	return c.admit(context.WithoutCancel(ctx), o)
 }
 
 // aim checks the parts of a request that depend on where its thread stands.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/store"
@@ -23,7 +24,12 @@ type attempt struct {
 	thread    ledger.Thread // as of the attempt's last change to it
 	run       ledger.Run    // as it was taken
 	request   Request
+	damage    error  // why the request can't be read
+	previous  []byte // the thread's sequel before the run's own
 	recording *recording
+
+	// incompatible says why the thread is left to a process with another release.
+	incompatible error
 }
 
 // execute takes the run as far as it goes, and stores how it ended. After an
@@ -31,8 +37,6 @@ type attempt struct {
 func (a *attempt) execute(ctx context.Context) error {
 	// Whatever stops the run, what it did must still be stored.
 	steady := context.WithoutCancel(ctx)
-	request, damage := decodeRequest(a.run.Request)
-	a.request = request
 	a.recording = a.newRecording(steady)
 	defer a.recording.close() // only an attempt that has failed gets here with it open
 	if err := a.recording.begin(&a.request); err != nil {
@@ -50,8 +54,8 @@ func (a *attempt) execute(ctx context.Context) error {
 		ending = errCancelled
 	case a.run.Crashes >= maxCrashes:
 		ending = fmt.Errorf("gave up after the run lost its process or its database %d times", a.run.Crashes)
-	case damage != nil:
-		ending = damage
+	case a.damage != nil:
+		ending = a.damage
 	default:
 		ending = a.runGraph(ctx)
 	}
@@ -61,9 +65,6 @@ func (a *attempt) execute(ctx context.Context) error {
 	}
 	if errors.Is(ending, checkpoint.ErrClaimLost) {
 		return ending
-	}
-	if errors.Is(ending, gyre.ErrDrained) {
-		return a.commit(steady, nil)
 	}
 	end, err := a.conclude(steady, ending)
 	if err != nil {
@@ -118,5 +119,6 @@ func (a *attempt) nodeContext(ctx context.Context) (context.Context, error) {
 	ctx = a.loan.into(ctx)
 	ctx = gyre.WithSettings(ctx, settings)
 	ctx = gyre.WithIdentity(ctx, a.run.Owner)
+	ctx = engine.WithRelayed(ctx, engine.Relayed{RunID: a.run.ID, By: a.run.Owner, Accepted: a.run.Created})
 	return store.NewContext(ctx, a.service.storeOf(a.run.Owner)), nil
 }

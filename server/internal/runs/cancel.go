@@ -78,11 +78,11 @@ func (s *Service) cancellation(how ledger.Cancel, reason string) cancellation {
 }
 
 func cancelAll(t *ledger.Thread, tx ledger.Tx, c cancellation) error {
-	active, err := tx.Active(t.Active)
+	unfinished, err := tx.Unfinished(t.Active + t.Held)
 	if err != nil {
 		return err
 	}
-	for _, run := range active {
+	for _, run := range unfinished {
 		if err := c.apply(t, tx, run); err != nil {
 			return err
 		}
@@ -93,6 +93,7 @@ func cancelAll(t *ledger.Thread, tx ledger.Tx, c cancellation) error {
 // apply ends a run that has not begun. One that has is only marked, since
 // ending it takes the thread's claim.
 func (c cancellation) apply(t *ledger.Thread, tx ledger.Tx, run ledger.Run) error {
+	unhold(t, &run)
 	if run.Cancel != ledger.Rollback {
 		run.Cancel = c.how
 	}

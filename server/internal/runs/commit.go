@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
@@ -14,7 +15,7 @@ import (
 var errSuperseded = errors.New("another process has taken over the run")
 
 // commit stores the last events together with the run's and the thread's new
-// status. Without a conclusion, the run goes back to wait for its next attempt.
+// status.
 func (a *attempt) commit(ctx context.Context, c *conclusion) error {
 	s := a.service
 	batch, err := a.recording.close()
@@ -35,9 +36,9 @@ func (a *attempt) commit(ctx context.Context, c *conclusion) error {
 		run.Updated = ledger.Now()
 		// A rollback that was asked for meanwhile is the next attempt's job.
 		rollbackPending := run.Cancel == ledger.Rollback && a.run.Cancel != ledger.Rollback
-		ended = c != nil && !rollbackPending
+		ended = !c.outcome.Status.Active() && !rollbackPending
 		if !ended {
-			return requeue(t, tx, &run, batch)
+			return requeue(t, tx, &run, c, batch)
 		}
 		if err := a.end(t, tx, &run, c, batch); err != nil {
 			return err
@@ -56,7 +57,7 @@ func (a *attempt) commit(ctx context.Context, c *conclusion) error {
 }
 
 // requeue leaves a run for its next attempt.
-func requeue(t *ledger.Thread, tx ledger.Tx, run *ledger.Run, batch ledger.Batch) error {
+func requeue(t *ledger.Thread, tx ledger.Tx, run *ledger.Run, c *conclusion, batch ledger.Batch) (err error) {
 	if batch.Data != nil {
 		if err := tx.Append(batch); err != nil {
 			return err
@@ -64,7 +65,22 @@ func requeue(t *ledger.Thread, tx ledger.Tx, run *ledger.Run, batch ledger.Batch
 	}
 	t.Seq = batch.Last
 	run.Status = ledger.RunPending
-	return tx.Update(*run)
+	if run.Cancel != "" { // the next attempt ends it
+		return tx.Update(*run)
+	}
+	if run.Outcome, err = codec.Marshal(&c.outcome); err != nil {
+		return err
+	}
+	if err := c.apply(t, run.Updated); err != nil {
+		return err
+	}
+	if c.holds {
+		hold(t, run)
+	}
+	if err := tx.Update(*run); err != nil {
+		return err
+	}
+	return replan(t, tx, run.Updated)
 }
 
 // end stores a run's outcome, its last events, and how it left its thread.
@@ -78,16 +94,22 @@ func (a *attempt) end(t *ledger.Thread, tx ledger.Tx, run *ledger.Run, c *conclu
 	if err := endLog(t, tx, run, &outcome, batch); err != nil {
 		return err
 	}
-	var sequel []byte
-	if !c.thread.due.IsZero() {
-		var err error
-		if sequel, err = a.request.sequel(); err != nil {
-			return err
-		}
+	if err := c.apply(t, now); err != nil {
+		return err
 	}
-	c.thread.apply(t, sequel, now)
 	retire(t, now)
 	return replan(t, tx, now)
+}
+
+// apply notes on a locked thread how the attempt has left it.
+func (c *conclusion) apply(t *ledger.Thread, now time.Time) error {
+	if c.thread != nil {
+		c.thread.apply(t, now)
+	}
+	if c.turn != nil {
+		return adoptTurn(t, c.turn)
+	}
+	return nil
 }
 
 // storeOutcome ends a run. One that was rolled back is deleted, with its events.

@@ -62,7 +62,7 @@ func (p *Plan) next(after time.Time) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, fault.Invalid("Schedule", "%v", err)
 	}
-	next := schedule.Next(after.In(zone))
+	next := nextTick(schedule, after.In(zone))
 	if next.IsZero() {
 		return time.Time{}, fault.Invalid("Schedule", "%q never comes", p.Schedule)
 	}
@@ -122,7 +122,7 @@ func (c *Client) ReviseCron(ctx context.Context, id string, change func(*Plan) e
 func (c *Client) saveCron(ctx context.Context, stored *ledger.Cron, plan Plan) (*Cron, error) {
 	// The plan stays as it was given, so that each run gets the assistant as it then is.
 	request := plan.Request
-	if _, err := c.prepare(ctx, &request); err != nil {
+	if _, err := c.prepare(ctx, &request, nil); err != nil {
 		return nil, err
 	}
 	plan.Assistant = request.Assistant

@@ -22,8 +22,14 @@ type Edit struct {
 // Edit adds a checkpoint to a thread that has no active run, and returns its id.
 func (c *Client) Edit(ctx context.Context, thread string, edit Edit) (id string, err error) {
 	err = c.alone(ctx, thread, func(ctx context.Context, t *ledger.Thread) error {
-		id, err = c.service.edit(ctx, t, edit)
-		return err
+		if id, err = c.service.edit(ctx, t, edit); err != nil || edit.Checkpoint == "" {
+			return err
+		}
+		forked, err := c.service.requestAt(ctx, t, edit.Checkpoint)
+		if err != nil {
+			return err
+		}
+		return adoptTurn(t, forked)
 	})
 	return id, err
 }
@@ -83,10 +89,14 @@ func (c *Client) alone(ctx context.Context, id string, fn func(context.Context, 
 	if t, err = c.idleThread(ctx, id); err != nil {
 		return err
 	}
+	ctx = gyre.WithIdentity(ctx, c.caller.Identity)
 	if err := fn(held.into(ctx), t); err != nil {
 		return err
 	}
-	err = s.syncLedger(context.WithoutCancel(ctx), t, func(*ledger.Thread) {})
+	err = s.syncLedger(context.WithoutCancel(ctx), t, func(stored *ledger.Thread) {
+		stored.Sequel = t.Sequel
+		stored.Assistant = t.Assistant
+	})
 	next = t.Next
 	return err
 }
@@ -109,11 +119,15 @@ func (s *Service) syncLedger(ctx context.Context, t *ledger.Thread, also func(*l
 	if err != nil {
 		return err
 	}
-	summary := summarize(&head)
+	waits, err := s.waitsOf(ctx, t.ID, &head)
+	if err != nil {
+		return err
+	}
+	summary := summarize(&head, waits)
 	return s.ledger.Change(ctx, t.ID, nil, func(stored *ledger.Thread, tx ledger.Tx) error {
 		now := ledger.Now()
 		also(stored)
-		summary.apply(stored, stored.Sequel, now)
+		summary.apply(stored, now)
 		touch(stored, now)
 		err := replan(stored, tx, now)
 		*t = *stored

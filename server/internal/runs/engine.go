@@ -46,8 +46,13 @@ func (r *Request) settings() (map[string]any, error) {
 // options translates everything but the input and the settings.
 func (r *Request) options(graph *catalog.Graph) ([]gyre.RunOption, error) {
 	var options []gyre.RunOption
-	for _, id := range slices.Sorted(maps.Keys(r.Answers)) {
-		options = append(options, gyre.Answer(id, r.Answers[id]))
+	if !r.Delivered {
+		for _, id := range slices.Sorted(maps.Keys(r.Answers)) {
+			options = append(options, gyre.Answer(id, r.Answers[id]))
+		}
+	}
+	if r.onlyWakes() {
+		options = append(options, gyre.Wake())
 	}
 	if r.Goto != nil {
 		options = append(options, gyre.AlsoRun(r.Goto...))

@@ -32,6 +32,10 @@ func taken(field, id string) error {
 	return &fault.Error{Kind: fault.KindConflict, Field: field, Message: fmt.Sprintf("%q %v", id, ErrTaken), Cause: ErrTaken}
 }
 
+func rejected() error {
+	return &fault.Error{Kind: fault.KindConflict, Message: ErrRejected.Error(), Cause: ErrRejected}
+}
+
 func busy() error { return fault.Conflict("the thread is busy with a run") }
 
 // blame turns those of the engine's errors that a request caused into faults.
@@ -39,6 +43,8 @@ func blame(err error, checkpointID string) error {
 	switch {
 	case errors.Is(err, gyre.ErrNotFound):
 		return fault.NotFound("checkpoint", checkpointID)
+	case errors.Is(err, gyre.ErrIncompatible): // another process may have the release that fits
+		return &fault.Error{Kind: fault.KindUnavailable, Message: err.Error(), Cause: gyre.ErrIncompatible}
 	case errors.Is(err, gyre.ErrBusy):
 		return busy()
 	case errors.Is(err, gyre.ErrAmbiguous), errors.Is(err, gyre.ErrUnknownNode):

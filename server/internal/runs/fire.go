@@ -64,6 +64,7 @@ func (s *Service) Fire(ctx context.Context, id string, now time.Time) (executor.
 func (s *Service) tick(ctx context.Context, cron *Cron) error {
 	name := fmt.Sprint(cron.ID, "@", cron.Next.Unix())
 	order := &Order{ID: uid.Named("run:" + name), Thread: cron.Thread, Request: cron.Plan.Request}
+	order.Request.Scheduled = true
 	order.Request.Metadata = rawjson.Merge(cron.Plan.Metadata, rawjson.Object{"cron_id": rawjson.Quote(cron.ID)})
 	if cron.Thread == "" {
 		order.Thread = uid.Named("thread:" + name)

@@ -115,24 +115,6 @@ func (f *Feed) Wait(ctx context.Context, idle <-chan time.Time) (bool, error) {
 // Close frees the feed.
 func (f *Feed) Close() { f.watcher.close() }
 
-// Wait brings run up to date until it has ended. It returns early, with the run
-// still active, if idle receives.
-func (c *Client) Wait(ctx context.Context, run *Run, idle <-chan time.Time) error {
-	if err := c.authorize(reading, run.Owner); err != nil {
-		return orNotFound(err, "run", run.ID)
-	}
-	watcher := c.service.watch(run.Thread)
-	defer watcher.close()
-	for {
-		if err := c.service.refresh(ctx, run); err != nil || !run.Status.Active() {
-			return err
-		}
-		if changed, err := watcher.wait(ctx, idle); !changed {
-			return err
-		}
-	}
-}
-
 // readEvents returns a reader of a thread's log, for as long as ctx lasts.
 func (s *Service) readEvents(ctx context.Context, filter ledger.BatchFilter) *events.Reader {
 	return events.NewReader(s.ledger, filter, func(graph, checkpoint string) ([]byte, error) {

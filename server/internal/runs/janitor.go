@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"errors"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,7 +14,8 @@ import (
 // tidy is one round of the janitor, which every process has. A chore that fails holds up no other.
 func (s *Service) tidy(ctx context.Context) error {
 	var errs []error
-	for _, chore := range []func(context.Context) error{s.countQueued, s.trimEvents, s.expireThreads, s.webhooks.SendDue} {
+	chores := []func(context.Context) error{s.countQueued, s.trimEvents, s.expireThreads, s.sweepInbox, s.forgetDeclines, s.webhooks.SendDue}
+	for _, chore := range chores {
 		errs = append(errs, chore(ctx))
 	}
 	return errors.Join(errs...)
@@ -30,6 +32,14 @@ func (s *Service) countQueued(ctx context.Context) error {
 
 func (s *Service) trimEvents(ctx context.Context) error {
 	return s.ledger.Trim(ctx, ledger.Now().Add(-s.limits.KeepEvents))
+}
+
+// sweepInbox deletes the signals that have waited longer for their thread than one would last.
+func (s *Service) sweepInbox(ctx context.Context) error {
+	if s.limits.ThreadTTL == 0 {
+		return nil
+	}
+	return s.ledger.Inbox().Sweep(ctx, ledger.Now().Add(-s.limits.ThreadTTL))
 }
 
 // expireThreads deletes some of the threads whose time is up.
@@ -52,20 +62,31 @@ func (s *Service) expireThreads(ctx context.Context) error {
 	return group.Wait()
 }
 
-// expire deletes a thread, unless it has been used since it was listed.
+// expire deletes a thread, unless it is in use or has been used since it was listed.
 func (s *Service) expire(ctx context.Context, id string) error {
 	var expired bool
-	err := s.ledger.Change(ctx, id, nil, func(t *ledger.Thread, _ ledger.Tx) error {
-		now := ledger.Now()
-		inUse := t.Active > 0 || !t.Due.IsZero()
-		expired = !inUse && !t.Expires.IsZero() && !t.Expires.After(now)
-		if expired {
-			t.Condemn(now)
-		}
-		return nil
+	err := s.ledger.Change(ctx, id, nil, func(t *ledger.Thread, tx ledger.Tx) (err error) {
+		expired, err = condemnIfExpired(t, tx, ledger.Now())
+		return err
 	})
 	if err != nil || !expired {
 		return err
 	}
 	return s.purge(ctx, id)
+}
+
+// condemnIfExpired gives a thread that is in use another lifetime instead.
+func condemnIfExpired(t *ledger.Thread, tx ledger.Tx, now time.Time) (bool, error) {
+	if t.Active > 0 || t.Expires.IsZero() || t.Expires.After(now) {
+		return false, nil
+	}
+	if !t.Deleted {
+		inUse, err := t.InUse(tx)
+		if err != nil || inUse {
+			t.Expires = now.Add(t.TTL)
+			return false, err
+		}
+	}
+	t.Condemn(now)
+	return true, nil
 }

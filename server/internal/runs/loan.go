@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 
 	"github.com/gyregraph/gyre/checkpoint"
@@ -10,19 +11,33 @@ import (
 // Lend returns a saver through which a run gets the claim that the service took
 // for it, and holds from before the run is marked as running until after it is
 // marked as over. So no second lease is needed to tell whether a run is alive.
-func Lend(saver checkpoint.Saver) checkpoint.Saver { return lender{saver} }
-
-type lender struct{ checkpoint.Saver }
-
-func (l lender) Claim(ctx context.Context, thread string) (checkpoint.Claim, error) {
-	if loan := loanIn(ctx, thread); loan != nil && !loan.lent.Swap(true) {
-		return loan, nil
-	}
-	return l.Saver.Claim(ctx, thread)
+//
+// The inbox is the saver's own, which a wrapper around that may hide.
+func Lend(saver checkpoint.Saver, inbox checkpoint.Inbox) checkpoint.Inbox {
+	return lender{Inbox: inbox, saver: saver}
 }
 
+type lender struct {
+	checkpoint.Inbox
+	saver checkpoint.Saver
+}
+
+func (l lender) Claim(ctx context.Context, thread string) (checkpoint.Claim, error) {
+	loan := loanIn(ctx, thread)
+	switch {
+	case loan != nil && !loan.lent.Swap(true):
+		return loan, nil
+	case loan != nil && loan.returned.Load():
+		// The engine would do other work before the run's own, which takes a run of its own here.
+		return nil, errOtherWorkFirst
+	}
+	return l.saver.Claim(ctx, thread)
+}
+
+var errOtherWorkFirst = errors.New("the thread has other work to do first")
+
 func (l lender) Read(ctx context.Context, thread string, before int64, limit int) (checkpoint.Page, error) {
-	page, err := l.Saver.Read(ctx, thread, before, limit)
+	page, err := l.saver.Read(ctx, thread, before, limit)
 	if loan := loanIn(ctx, thread); loan != nil && ctx.Err() == nil {
 		err = loan.note(err)
 	}
@@ -33,11 +48,18 @@ func (l lender) Read(ctx context.Context, thread string, before int64, limit int
 // the borrower leaves until the service ends it.
 type loan struct {
 	checkpoint.Claim
-	thread  string
-	lent    atomic.Bool
-	summary *checkpoint.Summary
-	broken  atomic.Pointer[error] // the database's failure, which is not the run's
+	inbox          checkpoint.InboxClaim // the same claim
+	thread         string
+	lent, returned atomic.Bool
+	summary        *checkpoint.Summary
+	broken         atomic.Pointer[error] // the database's failure, which is not the run's
+
+	wrote    atomic.Bool // the borrower has stored something
+	hadItems atomic.Bool // the inbox was not empty when somebody read it
+	unread   atomic.Bool // the service has read items that the borrower has not
 }
+
+var _ checkpoint.InboxClaim = (*loan)(nil)
 
 // claim takes a thread's claim, to lend it to the engine.
 func (s *Service) claim(ctx context.Context, thread string) (*loan, error) {
@@ -45,7 +67,14 @@ func (s *Service) claim(ctx context.Context, thread string) (*loan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &loan{Claim: claim, thread: thread}, nil
+	inbox, ok := claim.(checkpoint.InboxClaim)
+	if !ok { // a wrapper hides it
+		inbox = s.ledger.HeldClaim(thread)
+	}
+	if inbox == nil {
+		return nil, errors.Join(checkpoint.ErrClaimLost, claim.Release(ctx, nil))
+	}
+	return &loan{Claim: claim, inbox: inbox, thread: thread}, nil
 }
 
 type loanKey struct{}
@@ -61,11 +90,51 @@ func loanIn(ctx context.Context, thread string) *loan {
 }
 
 func (l *loan) Append(ctx context.Context, rows []checkpoint.Row) error {
+	l.wrote.Store(true)
 	return l.note(l.Claim.Append(ctx, rows))
+}
+
+func (l *loan) Commit(ctx context.Context, rows []checkpoint.Row, receipt checkpoint.Receipt) error {
+	l.wrote.Store(true)
+	err := l.inbox.Commit(ctx, rows, receipt)
+	if errors.Is(err, checkpoint.ErrDuplicate) {
+		return err // an answer came just in time, and nothing is broken
+	}
+	return l.note(err)
+}
+
+func (l *loan) Clear(ctx context.Context) error { return l.inbox.Clear(ctx) }
+
+func (l *loan) Watch(news func()) (stop func()) { return l.inbox.Watch(news) }
+
+func (l *loan) HasNews() bool { return l.unread.Load() || l.inbox.HasNews() }
+
+func (l *loan) Items(ctx context.Context) ([]checkpoint.Item, error) {
+	l.unread.Store(false)
+	items, err := l.inbox.Items(ctx)
+	if len(items) > 0 {
+		l.hadItems.Store(true)
+	}
+	if ctx.Err() != nil {
+		return items, err
+	}
+	return items, l.note(err)
+}
+
+// acknowledge keeps the inbox's present items from making the thread due at its
+// release. To the borrower they are still news.
+func (l *loan) acknowledge(ctx context.Context) error {
+	if !l.inbox.HasNews() {
+		return nil
+	}
+	_, err := l.Items(ctx)
+	l.unread.Store(true)
+	return err
 }
 
 func (l *loan) Release(_ context.Context, summary *checkpoint.Summary) error {
 	l.summary = summary
+	l.returned.Store(true)
 	return nil
 }
 

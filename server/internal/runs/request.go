@@ -16,7 +16,8 @@ import (
 // A Request is all that is stored to execute a run, in any process at any time.
 // The names in the tags are the stored format.
 type Request struct {
-	// Assistant is an assistant's id, or a graph's name for its default one.
+	// Assistant is an assistant's id, or a graph's name for its default one. A
+	// request without Input needs none: it keeps that of its turn, with the settings.
 	Assistant string `json:"assistant_id"`
 	// Input begins a turn. Without it the thread goes on from where it stands.
 	Input json.RawMessage `json:"input,omitzero"`
@@ -45,8 +46,15 @@ type Request struct {
 	TaskEvents bool `json:"task_events,omitzero"`
 	// Live says that a reader is waiting for each event.
 	Live bool `json:"live,omitzero"`
-	// Timer is set by the service on a run that a deadline or a sleep started.
-	Timer bool `json:"timer,omitzero"`
+
+	// The service sets these. Timer marks a run that it started because a deadline
+	// or a sleep ended, or something reached the inbox. Scheduled marks a cron's.
+	Timer     bool `json:"timer,omitzero"`
+	Scheduled bool `json:"scheduled,omitzero"`
+	// Delivered says that the answers went to the thread's inbox, and Trailing
+	// that another run was under way then, which may well have used them.
+	Delivered bool `json:"delivered,omitzero"`
+	Trailing  bool `json:"trailing,omitzero"`
 
 	// Extra is what a front end keeps with the run, under names that no field
 	// above has. The service only repeats it in the run's first event.
@@ -69,6 +77,17 @@ const (
 
 // resumes reports whether the request answers a question.
 func (r *Request) resumes() bool { return r.Answer != nil || len(r.Answers) > 0 }
+
+// isQueuedTurn reports whether the request would drop the thread's questions,
+// and has not asked to displace what is there.
+func (r *Request) isQueuedTurn() bool {
+	drops := r.Input != nil || r.Checkpoint != ""
+	return drops && r.WhenBusy != Interrupt && r.WhenBusy != Rollback
+}
+
+// onlyWakes reports whether the request runs just the tasks for which something
+// has come, and leaves the others for someone to continue.
+func (r *Request) onlyWakes() bool { return r.Timer || r.Trailing }
 
 func decodeRequest(data []byte) (Request, error) {
 	var r Request
@@ -94,18 +113,28 @@ func (r *Request) upgrade() {
 }
 
 // prepare checks a request against its graph, and fills in what its assistant
-// and the defaults say. It returns the graph's name.
-func (c *Client) prepare(ctx context.Context, r *Request) (string, error) {
+// and the defaults say, or the turn that it continues unless that is nil.
+// It returns the graph's name.
+func (c *Client) prepare(ctx context.Context, r *Request, continued *turn) (string, error) {
 	if err := c.service.checkOptions(r); err != nil {
 		return "", err
 	}
-	assistant, graph, err := c.Resolve(ctx, r.Assistant)
+	assistant, err := c.assistantFor(ctx, r.Assistant, continued)
 	if err != nil {
 		return "", err
 	}
+	graph := c.service.catalog.Graph(assistant.Graph)
+	if graph == nil {
+		return "", fault.NotFound("graph", assistant.Graph)
+	}
+	if continued == nil || continued.Assistant != assistant.ID {
+		r.Config = r.Config.Over(assistant.Config)
+		r.Settings = rawjson.Merge(assistant.Settings, r.Settings)
+	}
+	if continued != nil && continued.graph == assistant.Graph {
+		r.inherit(&continued.Request)
+	}
 	r.Assistant = assistant.ID
-	r.Config = r.Config.Over(assistant.Config)
-	r.Settings = rawjson.Merge(assistant.Settings, r.Settings)
 	r.Metadata = rawjson.Merge(assistant.Metadata, r.Metadata)
 	r.WhenBusy = cmp.Or(r.WhenBusy, Enqueue)
 	if rawjson.Absent(r.Input) {
@@ -119,9 +148,6 @@ func (c *Client) prepare(ctx context.Context, r *Request) (string, error) {
 
 // checkOptions finds the mistakes that show without knowing the graph.
 func (s *Service) checkOptions(r *Request) error {
-	if r.Assistant == "" {
-		return fault.Invalid("Assistant", "is required")
-	}
 	if err := fault.OneOf("WhenBusy", r.WhenBusy, Enqueue, Reject, Interrupt, Rollback); err != nil {
 		return err
 	}
@@ -174,22 +200,4 @@ func checkNames(field string, names, nodes []string) error {
 		}
 	}
 	return nil
-}
-
-// sequel returns the stored request that continues this one's thread when a
-// deadline or a sleep ends: the same settings, and nothing to write.
-func (r *Request) sequel() ([]byte, error) {
-	return codec.Marshal(&Request{
-		Assistant:   r.Assistant,
-		Settings:    r.Settings,
-		Config:      r.Config,
-		Metadata:    r.Metadata,
-		BreakBefore: r.BreakBefore,
-		BreakAfter:  r.BreakAfter,
-		WhenBusy:    Enqueue,
-		Webhook:     r.Webhook,
-		TaskEvents:  r.TaskEvents,
-		Timer:       true,
-		Extra:       r.Extra,
-	})
 }

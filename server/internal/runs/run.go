@@ -26,6 +26,8 @@ type Run struct {
 	// Outcome says how it ended, once it has.
 	Outcome events.Outcome
 	Updated time.Time
+
+	gone bool // it was rolled back or deleted
 }
 
 func newRun(stored *ledger.Run, request Request) *Run {
@@ -111,6 +113,7 @@ func (c *Client) DeleteRun(ctx context.Context, thread, id string) error {
 func (s *Service) refresh(ctx context.Context, run *Run) error {
 	stored, err := s.ledger.RunProgress(ctx, run.ID)
 	if errors.Is(err, ledger.ErrNotFound) {
+		run.gone = true
 		run.Status = ledger.RunInterrupted
 		run.Outcome = events.Outcome{Status: ledger.RunInterrupted}
 		return nil

@@ -56,8 +56,9 @@ type Service struct {
 	webhooks    *webhook.Sender
 	webhookBody func(*Run, json.RawMessage) ([]byte, error)
 
-	hub    events.Hub
-	queued atomic.Int64 // active runs as last counted, plus those accepted since
+	hub      events.Hub
+	queued   atomic.Int64 // active runs as last counted, plus those accepted since
+	declines sync.Map     // a decline for each thread id
 
 	// A shutdown passes through these three in order.
 	stopping atomic.Bool   // no more runs are accepted

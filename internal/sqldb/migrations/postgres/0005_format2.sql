@@ -147,3 +147,9 @@ CREATE TABLE gyre_settings (
     name  text PRIMARY KEY,
     value bytea NOT NULL
 );
+
+-- Turns that are held while a question waits.
+ALTER TABLE gyre_ledger_threads ADD COLUMN asked bigint;
+ALTER TABLE gyre_ledger_threads ADD COLUMN held bigint NOT NULL DEFAULT 0;
+ALTER TABLE gyre_ledger_runs ADD COLUMN is_held boolean NOT NULL DEFAULT false;
+CREATE INDEX gyre_ledger_threads_held ON gyre_ledger_threads (id) WHERE held > 0;

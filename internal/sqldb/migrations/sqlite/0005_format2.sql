@@ -38,3 +38,9 @@ CREATE TABLE gyre_settings (
     name  TEXT PRIMARY KEY,
     value BLOB NOT NULL
 ) STRICT;
+
+-- Turns that are held while a question waits.
+ALTER TABLE gyre_ledger_threads ADD COLUMN asked INTEGER;
+ALTER TABLE gyre_ledger_threads ADD COLUMN held INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE gyre_ledger_runs ADD COLUMN is_held BOOLEAN NOT NULL DEFAULT false;
+CREATE INDEX gyre_ledger_threads_held ON gyre_ledger_threads (id) WHERE held > 0;

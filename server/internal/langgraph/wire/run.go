@@ -193,9 +193,11 @@ type Failure struct {
 }
 
 var errorClasses = map[events.FailureKind]string{
-	events.StepLimit:  "GraphRecursionError",
-	events.NoQuestion: "UnknownInterruptError",
-	events.BadUpdate:  "InvalidUpdateError",
+	events.StepLimit:    "GraphRecursionError",
+	events.NoQuestion:   "UnknownInterruptError",
+	events.BadUpdate:    "InvalidUpdateError",
+	events.Withdrawn:    "RunWithdrawnError",
+	events.Incompatible: "IncompatibleGraphError",
 }
 
 // FailureOf gives a failure the name that it has in LangGraph.

@@ -1,0 +1,46 @@
+package runs
+
+import (
+	"time"
+
+	"github.com/robfig/cron/v3"
+)
+
+// nextTick returns a schedule's first tick after a time, in that time's zone,
+// or zero if there is none.
+//
+// Around a change of clocks it does as cron does. A schedule that names its
+// hours ticks once for each such time of day: at the change if the clocks skip
+// it, and only once if they repeat it. One for every hour follows real time.
+func nextTick(schedule cron.Schedule, after time.Time) time.Time {
+	const everyHour = 1<<24 - 1
+	spec, ok := schedule.(*cron.SpecSchedule)
+	if !ok || spec.Hour&everyHour == everyHour {
+		return schedule.Next(after)
+	}
+	wall := schedule.Next(wallClock(after, time.UTC))
+	for ; !wall.IsZero(); wall = schedule.Next(wall) {
+		if tick := whenClocksReach(wall, after.Location()); tick.After(after) {
+			return tick
+		}
+	}
+	return time.Time{}
+}
+
+// wallClock returns the time at which clocks in a zone read as t does in its own.
+func wallClock(t time.Time, zone *time.Location) time.Time {
+	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
+}
+
+// whenClocksReach returns when a zone's clocks show a time, given in UTC, or jump past it.
+func whenClocksReach(wall time.Time, zone *time.Location) time.Time {
+	t := wallClock(wall, zone)
+	start, end := t.ZoneBounds()
+	switch shown := wallClock(t, time.UTC); {
+	case shown.After(wall):
+		return start
+	case shown.Before(wall):
+		return end
+	}
+	return t
+}
