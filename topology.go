@@ -29,6 +29,8 @@ type Node struct {
 	// Within lists the expanded subgraphs around the node, outermost first.
 	Within   []string
 	Deferred bool
+	// BreakBefore and BreakAfter are set if the graph was compiled with such a breakpoint.
+	BreakBefore, BreakAfter bool
 	// Subgraph is set if the node is one.
 	Subgraph *Topology
 }
@@ -60,6 +62,7 @@ func (c *compiled) topology() Topology {
 	}
 	for _, spec := range c.blueprint.Nodes {
 		n := Node{Name: spec.Name, Deferred: spec.Deferred}
+		n.BreakBefore, n.BreakAfter = c.program.Breakpoints(spec.Name)
 		if spec.Subgraph != nil {
 			n.Subgraph = new(compiledOf(spec.Subgraph).topology())
 		}

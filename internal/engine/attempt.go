@@ -30,6 +30,7 @@ func (t *Task) retry(body func(*Task) error) (attempts int32, err error) {
 	err = t.unit().Retry.Do(t.Context, func() error {
 		if attempt != nil {
 			t.env.events.taskEnded(attempt, &outcome{err: failure}, nil)
+			t.noteRetry(failure)
 		}
 		attempts++
 		attempt = &Task{Context: t.Context, place: t.place, attempt: attempts}
@@ -43,6 +44,14 @@ func (t *Task) retry(body func(*Task) error) (attempts int32, err error) {
 	})
 	t.attempt = attempts
 	return attempts, err
+}
+
+// noteRetry keeps the error of an attempt for whoever looks into the thread. It costs no
+// commit of its own, and a session that has failed says so at the task's next write.
+func (t *Task) noteRetry(failure error) {
+	if t.env.onThread() {
+		_ = t.env.session.Add(t, threadlog.Note{Kind: threadlog.Retried, Path: t.address(), Error: storedMessage(failure)})
+	}
 }
 
 // try makes one attempt.

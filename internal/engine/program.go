@@ -73,6 +73,11 @@ type router struct {
 // Schema describes the program's state.
 func (p *Program) Schema() *state.Schema { return p.schema }
 
+// Breakpoints reports whether the graph was compiled to pause before and after a node.
+func (p *Program) Breakpoints(node string) (before, after bool) {
+	return slices.Contains(p.config.BreakBefore, node), slices.Contains(p.config.BreakAfter, node)
+}
+
 // NodeNames returns the names of the nodes in order, without [Start].
 func (p *Program) NodeNames() []string {
 	var names []string

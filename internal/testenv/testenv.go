@@ -38,6 +38,15 @@ func Temporal(t testing.TB) string {
 	return Program(t, "temporal")
 }
 
+// Firefox returns the path of the browser named by GYRE_TEST_FIREFOX, or else of firefox-esr.
+func Firefox(t testing.TB) string {
+	t.Helper()
+	if path := os.Getenv("GYRE_TEST_FIREFOX"); path != "" {
+		return path
+	}
+	return Program(t, "firefox-esr")
+}
+
 // Chromium returns the path of the browser named by GYRE_TEST_CHROMIUM, or else of chromium.
 func Chromium(t testing.TB) string {
 	t.Helper()

@@ -121,6 +121,7 @@ type loader struct {
 	scan    *scanner
 	entries []entry   // newest first
 	blobs   blobIndex // that they use
+	watch   watcher   // nil but for a trace
 
 	links map[ID]*link
 	// The scan ends when both of these are zero.
@@ -216,6 +217,7 @@ func (l *loader) replay(ctx context.Context) ([]*Loaded, error) {
 			if err := current.addToJournal(e.Record); err != nil {
 				return nil, damaged(e.Seq, err)
 			}
+			l.showJournal(current, e.Record)
 		}
 		if !e.atRoot() {
 			continue
@@ -228,6 +230,7 @@ func (l *loader) replay(ctx context.Context) ([]*Loaded, error) {
 		if err := current.loaded.replay(e.Record, nil); err != nil {
 			return nil, damaged(e.Seq, err)
 		}
+		l.show(current, Record{Checkpoint: e.Checkpoint})
 		if current.wanted {
 			page = append(page, current.loaded)
 		}

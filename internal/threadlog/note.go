@@ -32,6 +32,7 @@ type Kind string
 const (
 	Done        Kind = "done"        // with Writes and Routes, or a call's Value
 	Failed      Kind = "failed"      // with Error; for a call, Value lists the messages of the errors within
+	Retried     Kind = "retried"     // with the Error of an attempt that another followed
 	Asked       Kind = "asked"       // with Question
 	Answered    Kind = "answered"    // with Value, which may be a signal's
 	Expired     Kind = "expired"     // the deadline has passed, and Value is the fallback

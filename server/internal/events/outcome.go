@@ -26,6 +26,7 @@ type Question struct {
 	Value    json.RawMessage `json:"value"`
 	Schema   json.RawMessage `json:"schema,omitzero"`
 	Deadline time.Time       `json:"deadline,omitzero"`
+	Refused  string          `json:"refused,omitzero"`
 	// Namespace is that of the subgraph that asks. Only an [Outcome] has it.
 	Namespace []string `json:"namespace,omitzero"`
 }
@@ -34,7 +35,8 @@ type Question struct {
 func QuestionsOf(asked []gyre.Question) []Question {
 	var questions []Question
 	for _, q := range asked {
-		questions = append(questions, Question{ID: q.ID, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline.UTC()})
+		question := Question{ID: q.ID, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline.UTC(), Refused: q.Refused}
+		questions = append(questions, question)
 	}
 	return questions
 }

@@ -49,7 +49,7 @@ func New(config Config) *API {
 }
 
 func (a *API) routes() []route {
-	return slices.Concat(a.metaRoutes(), a.assistantRoutes(), a.threadRoutes(), a.stateRoutes(),
+	return slices.Concat(a.metaRoutes(), a.assistantRoutes(), a.threadRoutes(), a.stateRoutes(), a.inspectRoutes(),
 		a.runRoutes(), a.inboxRoutes(), a.streamRoutes(), a.protocolRoutes(), a.cronRoutes(), a.storeRoutes())
 }
 

@@ -138,6 +138,7 @@ type stateEdit struct {
 	Target
 	Values json.RawMessage `json:"values,omitzero"`
 	Node   string          `json:"as_node,omitzero"`
+	IfHead string          `json:"if_head,omitzero"` // Gyre's own
 }
 
 type edited struct {
@@ -150,7 +151,7 @@ func (c *call) editState(in *stateEdit) (edited, error) {
 	if err != nil {
 		return edited{}, err
 	}
-	id, err := c.client.Edit(c.ctx, c.threadID, runs.Edit{Checkpoint: at, Node: in.Node, Values: in.Values})
+	id, err := c.client.Edit(c.ctx, c.threadID, runs.Edit{Checkpoint: at, IfHead: in.IfHead, Node: in.Node, Values: in.Values})
 	made := wire.Checkpoint{ThreadID: c.threadID, ID: &id}
 	return edited{made, made}, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/threadlog"
+	"github.com/gyregraph/gyre/server/internal/fault"
 )
 
 // An Edit writes values as if a node had.
@@ -17,11 +18,16 @@ type Edit struct {
 	Checkpoint string // empty for the head
 	Node       string // empty for the one that ran last
 	Values     json.RawMessage
+	// IfHead, unless empty, refuses the edit if another checkpoint has become the newest.
+	IfHead string
 }
 
 // Edit adds a checkpoint to a thread that has no active run, and returns its id.
 func (c *Client) Edit(ctx context.Context, thread string, edit Edit) (id string, err error) {
 	err = c.alone(ctx, thread, func(ctx context.Context, t *ledger.Thread) error {
+		if err := c.service.checkHead(ctx, t, edit.IfHead); err != nil {
+			return err
+		}
 		if id, err = c.service.edit(ctx, t, edit); err != nil || edit.Checkpoint == "" {
 			return err
 		}
@@ -32,6 +38,17 @@ func (c *Client) Edit(ctx context.Context, thread string, edit Edit) (id string,
 		return adoptTurn(t, forked)
 	})
 	return id, err
+}
+
+func (s *Service) checkHead(ctx context.Context, t *ledger.Thread, expected string) error {
+	if expected == "" {
+		return nil
+	}
+	head, err := s.snapshot(ctx, t, "")
+	if err == nil && head.ID != expected {
+		return fault.Conflict("the thread has changed since checkpoint %s, so the edit was not made", expected)
+	}
+	return err
 }
 
 // Prune deletes all of a thread's checkpoints but the newest.

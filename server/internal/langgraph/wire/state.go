@@ -52,6 +52,7 @@ type Interrupt struct {
 	Schema         json.RawMessage `json:"schema,omitzero"`
 	ResponseSchema json.RawMessage `json:"response_schema,omitzero"` // LangGraph's name for Schema
 	Deadline       time.Time       `json:"deadline,omitzero"`
+	Refused        string          `json:"refused,omitzero"` // why its last answer could not be used
 	Namespace      []string        `json:"namespace,omitzero"`
 }
 
@@ -64,7 +65,7 @@ func IsInterruptID(text string) bool {
 func Interrupts(questions []events.Question) []Interrupt {
 	interrupts := make([]Interrupt, len(questions))
 	for i, q := range questions {
-		interrupts[i] = Interrupt{ID: q.ID, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline, Namespace: q.Namespace}
+		interrupts[i] = Interrupt{ID: q.ID, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline, Refused: q.Refused, Namespace: q.Namespace}
 		if len(q.Schema) > 0 && q.Schema[0] == '{' {
 			interrupts[i].ResponseSchema = q.Schema
 		}
