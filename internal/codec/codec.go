@@ -46,8 +46,8 @@ func UnmarshalStrict(data []byte, v any) error {
 	}
 	respelled := RespellWhole(data)
 	if bytes.Equal(respelled, data) {
-		return err
+		return explain(err)
 	}
 	reflect.ValueOf(v).Elem().SetZero()
-	return json.Unmarshal(respelled, v, strict)
+	return explain(json.Unmarshal(respelled, v, strict))
 }

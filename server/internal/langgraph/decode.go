@@ -3,7 +3,6 @@ package langgraph
 import (
 	"bytes"
 	"errors"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -51,7 +50,7 @@ func (a *API) unmarshal(data []byte, v any) error {
 	if errors.Is(err, json.ErrUnknownName) {
 		return unsupported(field)
 	}
-	return fault.Invalid(field, "must be %s", describe(mismatch.GoType))
+	return fault.Invalid(field, "must be %s", codec.Describe(mismatch.GoType))
 }
 
 // A batched type is an item of a list that may be no longer than a page.
@@ -74,32 +73,6 @@ func decoding(pageSize int) json.Options {
 	})
 	others, _ := json.GetOption(codec.Options, json.WithUnmarshalers)
 	return json.JoinOptions(codec.Options, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(count, anyCase, others)))
-}
-
-// describe names the JSON that a type takes.
-func describe(t reflect.Type) string {
-	switch t {
-	case nil:
-		return "of another type"
-	case reflect.TypeFor[time.Time]():
-		return "a time as in RFC 3339"
-	}
-	switch t.Kind() {
-	case reflect.Pointer:
-		return describe(t.Elem())
-	case reflect.String:
-		return "a string"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Slice:
-		return "a list"
-	case reflect.Struct, reflect.Map:
-		return "an object"
-	case reflect.Float64:
-		return "a number"
-	default:
-		return "a whole number within range"
-	}
 }
 
 // duration converts a number of units that a client gave.
