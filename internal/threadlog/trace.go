@@ -31,7 +31,7 @@ type TaskTrace struct {
 	Writes []Write
 	// Errors holds that of each attempt that failed, oldest first.
 	Errors []string
-	// Latest is the kind of the last note on the task itself, if there is one.
+	// Latest is the kind of the last note on the task itself, provisional updates aside.
 	Latest Kind
 	Calls  []*TaskTrace
 	// Steps are those of the graph that the task hosts, if it does.
@@ -136,7 +136,9 @@ func (t *TaskTrace) put(key string, child *TaskTrace) {
 }
 
 func (t *TaskTrace) note(n *Note) {
-	t.Latest = n.Kind
+	if n.Kind != Provisional {
+		t.Latest = n.Kind
+	}
 	if n.Error != "" {
 		t.Errors = append(t.Errors, n.Error)
 	}

@@ -19,8 +19,7 @@ import (
 
 var screenshots = flag.String("screenshots", "", "save light and dark pictures of the page in this `folder`")
 
-// patience bounds every wait. Only a failing test uses it up.
-const patience = time.Minute
+var patience = flag.Duration("patience", time.Minute, "how long to wait for the page; only a failing test uses it up")
 
 // The tests share one browser, which starts on first use.
 var (
@@ -36,7 +35,7 @@ func TestMain(m *testing.M) {
 func startBrowser(t *testing.T) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(testenv.Chromium(t)),
-		chromedp.StartTimeout(2*patience),
+		chromedp.StartTimeout(2*time.Minute),
 		chromedp.DisableGPU,
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("force-prefers-reduced-motion", true),
@@ -58,7 +57,9 @@ func startBrowser(t *testing.T) {
 // for them, and end the test if it never is.
 type tab struct {
 	t   *testing.T
-	ctx context.Context
+	ctx context.Context // of chromedp; nil in Firefox
+	// evaluate returns the value of a script that gives a string.
+	evaluate func(script string) (string, error)
 }
 
 // open visits an address. An exception or a breach of the content security
@@ -82,7 +83,8 @@ func open(t *testing.T, address string) *tab {
 		cancel()
 		<-drained
 	})
-	p := &tab{t, ctx}
+	p := &tab{t: t, ctx: ctx}
+	p.evaluate = func(script string) (string, error) { return chromedp.Run(ctx, chromedp.Evaluate[string](script)) }
 	p.do(chromedp.EmulateViewport(1440, 900), chromedp.Navigate(address))
 	return p
 }
@@ -116,8 +118,8 @@ const finders = `
 // holds tests a JavaScript condition, whose %s verbs take the arguments as JSON.
 func (p *tab) holds(condition string, args ...any) bool {
 	// A condition throws while the page lacks what it names.
-	holds, _ := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("{"+finders+"Boolean("+script(condition, args)+")}"))
-	return holds
+	holds, _ := p.evaluate("{" + finders + "String(Boolean(" + script(condition, args) + "))}")
+	return holds == "true"
 }
 
 func script(template string, args []any) string {
@@ -131,17 +133,17 @@ func script(template string, args []any) string {
 // eval runs a script once, for its effect.
 func (p *tab) eval(code string, args ...any) {
 	p.t.Helper()
-	_, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("{"+finders+script(code, args)+"; true}"))
+	_, err := p.evaluate("{" + finders + script(code, args) + `; ""}`)
 	p.check(err)
 }
 
 // until waits for a condition to hold. One that acts must do so only as it comes true.
 func (p *tab) until(condition string, args ...any) {
 	p.t.Helper()
-	for deadline := time.Now().Add(patience); !p.holds(condition, args...); time.Sleep(15 * time.Millisecond) {
+	for deadline := time.Now().Add(*patience); !p.holds(condition, args...); time.Sleep(15 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			p.snap("failed-" + p.t.Name())
-			text, _ := chromedp.Run(p.ctx, chromedp.Evaluate[string](`document.body.innerText.replace(/\s+/g, " ").slice(-1500)`))
+			text, _ := p.evaluate(`document.body.innerText.replace(/\s+/g, " ").slice(-1500)`)
 			p.t.Fatalf("never true: %s\nThe page ends: %s", script(condition, args), text)
 		}
 	}
@@ -178,6 +180,10 @@ func (p *tab) clickOne(selector, name string) {
 func (p *tab) fill(name, text string) {
 	p.t.Helper()
 	p.until(`[focused(control("input, textarea", %s))].some((e) => e && !e.select())`, name)
+	if p.ctx == nil {
+		p.eval(`document.execCommand("insertText", false, %s)`, text)
+		return
+	}
 	_, err := chromedp.Call(p.ctx, input.InsertText, input.InsertTextParams{Text: text})
 	p.check(err)
 }
@@ -195,9 +201,38 @@ func (p *tab) press(keys string) {
 
 func (p *tab) reload() {
 	p.t.Helper()
-	p.eval(`window.stale = true`)
-	p.do(chromedp.Reload())
-	p.until(`!window.stale`)
+	p.eval(`window.stale = true; setTimeout(() => location.reload())`)
+	p.until(`!window.stale && document.readyState === "complete"`)
+}
+
+// doubleClick clicks a button with the mouse, waits for what that changes, and clicks the same
+// place again. To the page, the second click comes gap after the first however long the wait was.
+func (p *tab) doubleClick(name string, gap time.Duration, between func()) {
+	p.t.Helper()
+	p.until(`control("button", %s)`, name)
+	place, err := p.evaluate("{" + finders + script(`const box = control("button", %s).getBoundingClientRect();
+		(box.x + box.width / 2) + " " + (box.y + box.height / 2)}`, []any{name}))
+	p.check(err)
+	var x, y float64
+	_, err = fmt.Sscan(place, &x, &y)
+	p.check(err)
+	mouse := func(kind input.DispatchMouseEventType, at time.Time, clicks int64) {
+		event := input.DispatchMouseEventParams{Type: kind, X: x, Y: y, ClickCount: clicks}
+		event.Timestamp = input.TimeSinceEpoch(float64(at.UnixMicro()) / 1e6)
+		if clicks > 0 {
+			event.Button = "left"
+		}
+		_, err := chromedp.Call(p.ctx, input.DispatchMouseEvent, event)
+		p.check(err)
+	}
+	start := time.Now()
+	p.eval(`window.spot = [%s, %s]`, x, y)
+	mouse("mouseMoved", start, 0)
+	mouse("mousePressed", start, 1)
+	mouse("mouseReleased", start, 1)
+	between()
+	mouse("mousePressed", start.Add(gap), 1) // not every system counts it as a second click
+	mouse("mouseReleased", start.Add(gap), 1)
 }
 
 // prefer sets the system's colour scheme.
@@ -211,7 +246,7 @@ func (p *tab) prefer(scheme string) {
 // snap saves pictures of the page if -screenshots asks for them.
 func (p *tab) snap(name string) {
 	p.t.Helper()
-	if *screenshots == "" {
+	if *screenshots == "" || p.ctx == nil {
 		return
 	}
 	for _, scheme := range []string{"dark", "light"} {

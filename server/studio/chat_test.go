@@ -10,8 +10,10 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
+	"github.com/gyregraph/gyre/tool"
 )
 
 const complaint = "The kettle from order 1042 arrived cracked. Can I get my money back?"
@@ -88,10 +90,10 @@ func TestToolApproval(t *testing.T) {
 	p.fill("Arguments", `{"order": 1042, "amount": "half"}`)
 	p.click("Run with these arguments")
 	p.see(".question .alert", "The tool refused the edit")
-	p.click("Edit")
+	p.holdsText("Arguments", `{"order": 1042, "amount": "half"}`)
 	p.fill("Arguments", `{"order": 1042, "amount": 20}`)
 	p.click("Run with these arguments")
-	p.see(".call", "Refunded $20")
+	p.see(".call", `refund {"order":1042,"amount":20} edited`, "Refunded $20")
 
 	ask()
 	p.click("Reject")
@@ -163,4 +165,34 @@ func TestRetriedReplyIsShownOnce(t *testing.T) {
 	close(g)
 	p.see(".step", "write", "1 retry")
 	p.list(".message .markdown", "A poem")
+}
+
+func TestProgressSourcesAndResultsBesideMessages(t *testing.T) {
+	type state struct {
+		agent.State
+		Verdict string `json:"verdict"`
+	}
+	g := make(gate)
+	scan := tool.New("scan", "Scans.", func(ctx context.Context, _ struct{}) (string, error) {
+		tool.Progress(ctx, "page 3 of 9")
+		return "clean", g.wait(ctx)
+	})
+	cited := chat.Text("It is clean.")
+	cited.Extra = []byte(`{"annotations": [{"type": "citation", "url": "https://example.com/a", "title": "The manual"},
+		{"type": "citation", "url": "https://example.com/a"}, {"type": "citation", "url": "javascript:alert(1)", "title": "A note"}]}`)
+	model := chattest.New(chattest.Call("scan", "{}"), chat.Assistant("Scanned."))
+	judge := func(_ context.Context, s *state) (gyre.Update, error) {
+		reply := chat.Message{Role: chat.RoleAssistant, Blocks: []chat.Block{cited}}
+		return gyre.Updates{gyre.Set(&s.Verdict, "passed"), gyre.Append(&s.Messages, reply)}, nil
+	}
+	p := open(t, serve(t, must(gyre.New[state]().
+		AddSubgraph("scanner", must(agent.New[agent.State](agent.Config{Model: model, Tools: tool.Set{scan}}))).AddNode("judge", judge).
+		AddEdge(gyre.Start, "scanner").AddEdge("scanner", "judge").Compile())).url)
+	p.say("Scan it")
+	p.see(".call", "page 3 of 9")
+	close(g)
+	p.list(".values", "verdict passed")
+	p.list(".sources li", "The manual", "A note")
+	p.list(".sources a", "The manual")
+	p.snap("sources")
 }

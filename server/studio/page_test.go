@@ -169,8 +169,8 @@ func TestHundredNodes(t *testing.T) {
 	p.node("n99", "done")
 	p.count(".outcome .spin", 0)
 	p.reload()
-	p.click("Load earlier steps")
 	p.count(".step", 101)
+	p.count("[data-status=done]", 100) // also those whose steps are past the history's first page
 	p.click("Enlarge the picture")
 	p.click("Fit the whole graph")
 	p.until(inView, "[data-node=n0]")

@@ -46,7 +46,7 @@ func TestInputForm(t *testing.T) {
 	p.see(".composer .alert", "scores must be JSON")
 	p.fill("scores", `{"style": "high"}`)
 	p.click("Run")
-	p.see(".composer .alert", "scores", "string")
+	p.see(".composer .alert", `field "scores": "style" must be a number`)
 	p.snap("form")
 	p.fill("scores", `{"style": 0.5}`)
 	p.click("Run settings")
@@ -65,6 +65,8 @@ func TestEntrypoint(t *testing.T) {
 	p.fill("Input", "ahoy")
 	p.click("Run")
 	p.see(".values", "AHOY")
+	p.selectStep("Input")
+	p.list(".writes", "Input input ahoy")
 	p.snap("entrypoint")
 }
 
@@ -97,7 +99,7 @@ func TestBreakpoints(t *testing.T) {
 	p.click("Pause before")
 	p.reload()
 	p.run("tides")
-	p.see(".outcome", "Paused before research")
+	p.see(".outcome", "Paused after plan")
 	p.snap("breakpoint")
 	p.click("Continue")
 	p.see(".outcome", "Paused before publish")
@@ -120,6 +122,12 @@ func TestRetriesAndErrors(t *testing.T) {
 	p.click("Retry")
 	p.steps("Input", "fetch", "save")
 	p.count(".alert", 0)
+
+	// The errors that the run got past stay with their tasks.
+	p.selectStep("fetch")
+	p.click("fetch after 2 errors")
+	p.list(".task .alert", "Attempt 1: no route to host", "Attempt 2: no route to host")
+	p.snap("attempts")
 }
 
 func TestFailureOfNoNode(t *testing.T) {

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre"
-	"github.com/gyregraph/gyre/internal/testenv"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server"
 	"github.com/gyregraph/gyre/server/studio"
@@ -38,8 +37,12 @@ type site struct {
 func serve(t *testing.T, graphs ...gyre.Hostable) *site { return serveWith(t, graphs) }
 
 func serveWith(t *testing.T, graphs []gyre.Hostable, options ...server.Option) *site {
-	testenv.Chromium(t)
 	db := must(sqlite.Open(filepath.Join(t.TempDir(), "studio.db"), sqlite.SyncNormal()))
+	t.Cleanup(func() { _ = db.Close() })
+	return serveOn(t, db, graphs, options...)
+}
+
+func serveOn(t *testing.T, db server.Database, graphs []gyre.Hostable, options ...server.Option) *site {
 	options = append(options, server.Page(studio.Handler()), server.Logger(slog.New(slog.DiscardHandler)))
 	srv := must(server.New(db, graphs, options...))
 	s := &site{t: t}
@@ -60,22 +63,24 @@ func serveWith(t *testing.T, graphs []gyre.Hostable, options ...server.Option) *
 		_ = srv.Shutdown(now)
 		s.http.CloseClientConnections()
 		s.http.Close()
-		_ = db.Close()
 	})
 	return s
 }
 
 // post calls the API as another client would.
-func (s *site) post(path string, body object) {
+func (s *site) post(path string, body object) (reply object) {
 	s.t.Helper()
 	response, err := http.Post(s.url+path, "application/json", bytes.NewReader(must(json.Marshal(body))))
 	if err != nil {
 		s.t.Fatal(err)
 	}
 	defer response.Body.Close()
-	if reply := must(io.ReadAll(response.Body)); response.StatusCode != http.StatusOK {
-		s.t.Fatalf("POST %s: status %d: %s", path, response.StatusCode, reply)
+	text := must(io.ReadAll(response.Body))
+	if response.StatusCode != http.StatusOK {
+		s.t.Fatalf("POST %s: status %d: %s", path, response.StatusCode, text)
 	}
+	_ = json.Unmarshal(text, &reply) // it stays nil unless the reply is an object
+	return reply
 }
 
 // seed runs a graph on a new thread, and returns the thread's id.
@@ -100,6 +105,12 @@ func (p *tab) say(text string) {
 	p.t.Helper()
 	p.fill("Message", text)
 	p.click("Send")
+}
+
+// holdsText waits until a box has a text.
+func (p *tab) holdsText(name, text string) {
+	p.t.Helper()
+	p.until(`control("input, textarea", %s).value === %s`, name, text)
 }
 
 // run starts a run of an article's graph from the form.

@@ -1,8 +1,12 @@
 package studio_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/uid"
 )
 
 func TestBrowseAndSearchThreads(t *testing.T) {
@@ -165,4 +169,74 @@ func TestQuestionOnAnOlderBranch(t *testing.T) {
 	p.click("Run from here")
 	p.click("Approve")
 	p.see(".call", "Refunded $49")
+}
+
+func TestALinkOpensAThreadUnderItsOwnGraph(t *testing.T) {
+	s := serve(t, review(), support(nil))
+	id := s.seed("support", says(complaint))
+	p := open(t, s.url+"#thread="+id)
+	p.until(`location.hash.includes("graph=support")`)
+	p.eval(`location.hash = %s`, "graph=review&thread="+id)
+	p.until(`location.hash.includes("graph=support")`)
+	p.click("Approve")
+	p.see(".call", "Refunded $49")
+
+	// It is deleted while it is on show.
+	s.post("threads/prune", object{"thread_ids": []string{id}})
+	p.see(".empty", "No such thread")
+	p.count(".composer, [aria-label='Delete thread']", 0)
+}
+
+func TestALinkToAnOldStep(t *testing.T) {
+	s := serve(t, support(nil))
+	id := s.seed("support", says("first"))
+	p := s.openThread("support", id)
+	p.selectStep("agent")
+	at := must(p.evaluate(`new URLSearchParams(location.hash.slice(1)).get("at")`))
+	var tip object
+	for range 210 {
+		tip = s.post("threads/"+id+"/state", object{"values": object{}})
+	}
+	s.post("threads/"+id+"/runs/wait", object{"assistant_id": "support", "input": says("last")})
+	p = s.openThread("support", fmt.Sprint(id, "&at=", at, "&branch=", tip["checkpoint"].(object)["checkpoint_id"]))
+	p.see("[aria-current=step]", "Noted: first")
+
+	p = s.openThread("support", id)
+	p.click("Load earlier steps")
+	p.click("Load earlier steps")
+	p.count(".step", 214)
+}
+
+func TestTheListIsLive(t *testing.T) {
+	g := make(gate)
+	s := serve(t, writer(g))
+	p := open(t, s.url)
+	p.see(".threads", "Your first run starts a thread")
+	s.post("threads/"+uid.New()+"/runs", object{"assistant_id": "writer", "input": object{"topic": "held"}, "if_not_exists": "create"})
+	p.see(".threads li", "topic: held", "Running")
+	s.down.Store(true)
+	s.http.CloseClientConnections()
+	p.fill("Search threads", "HELD")
+	p.see(".threads .alert", "Can't reach the server")
+	close(g)
+	s.down.Store(false)
+	p.count(".threads .alert", 0)
+	p.list(".threads .title", "topic: held")
+}
+
+func TestWritesAreCreditedToTheirTasks(t *testing.T) {
+	ask := func(ctx context.Context, _ *article) (gyre.Update, error) {
+		_, err := gyre.Interrupt[bool](ctx, "Go on?")
+		return nil, err
+	}
+	s := serve(t, must(gyre.New[article]().AddNode("left", logs("left")).AddNode("right", logs("right")).AddNode("ask", ask).
+		AddEdge(gyre.Start, "left").AddEdge(gyre.Start, "right").AddEdge(gyre.Start, "ask").Compile(gyre.WithName("wide"))))
+	id := s.seed("wide", object{"topic": "tides"})
+	s.post("threads/"+id+"/state", object{"values": object{"words": 7}, "as_node": "ask"})
+	p := s.openThread("wide", id)
+	p.selectStep("left, right, then state edited")
+	p.list(".changes > .writes", "The edit wrote words 7")
+	p.clickOne(".changes .task button", "right")
+	p.list(".task .writes", "Wrote log 0 right:tides")
+	p.snap("credited")
 }

@@ -18,30 +18,39 @@ export async function listAssistants(): Promise<api.Assistant[]> {
   }
 }
 
-export const getTopology = (assistant: string, expanded: boolean) =>
-  call<api.Topology>("GET", path`assistants/${assistant}/graph` + (expanded ? "?xray=true" : ""));
+export const getTopology = (assistant: string) => call<api.Topology>("GET", path`assistants/${assistant}/topology`);
 
 export const getSchemas = (assistant: string) =>
   call<Record<"input_schema" | "state_schema", api.Schema | null>>("GET", path`assistants/${assistant}/schemas`);
 
 export interface ThreadFilter {
-  metadata: JsonObject;
+  metadata?: JsonObject;
   status?: api.ThreadStatus;
   ids?: string[];
 }
 
-export const searchThreads = (filter: ThreadFilter, offset: number) =>
+/** The newest threads, without anything that takes reading them. */
+export const listThreads = (filter: ThreadFilter) =>
   call<api.ThreadSummary[]>("POST", "threads/search", {
     ...filter,
-    offset,
     limit: pageSize,
     sort_by: "updated_at",
     sort_order: "desc",
-    select: ["thread_id", "status", "updated_at", "metadata"],
-    extract: { opening: "values.messages[0].content" },
+    select: ["thread_id", "status", "updated_at", "state_updated_at", "metadata"],
   });
 
-export const createThread = (metadata: JsonObject) => call<api.ThreadSummary>("POST", "threads", { metadata });
+export const findThreads = (filter: ThreadFilter, query: string, offset: number) =>
+  call<{ threads: api.ThreadSummary[]; next_offset?: number }>("POST", "threads/find", {
+    ...filter,
+    query,
+    offset,
+    limit: pageSize,
+  });
+
+export const getThread = (thread: string) => call<api.ThreadSummary>("GET", path`threads/${thread}`);
+
+export const createThread = (thread_id: string, metadata: JsonObject) =>
+  call("POST", "threads", { thread_id, metadata, if_exists: "do_nothing" });
 
 export const deleteThread = (thread: string) => call("DELETE", path`threads/${thread}`);
 
@@ -61,18 +70,27 @@ export const getHistory = (thread: string, before?: string) =>
     before: before && { configurable: { checkpoint_id: before } },
   });
 
-export const listRuns = (thread: string, limit = pageSize) =>
+export const getTrace = (thread: string, checkpoint: string) =>
+  call<api.Trace>("GET", path`threads/${thread}/trace/${checkpoint}`);
+
+/** A subgraph's state at one of the checkpoints in a trace. */
+export const getTracedState = (thread: string, checkpoint: string, inner: string) =>
+  call<JsonObject>("GET", path`threads/${thread}/trace/${checkpoint}/${inner}`);
+
+export const listRuns = (thread: string) =>
   call<api.Run[]>(
     "GET",
-    path`threads/${thread}/runs?limit=${String(limit)}&select=run_id&select=status&select=created_at`,
+    path`threads/${thread}/runs?limit=${String(pageSize)}&select=run_id&select=status&select=created_at&select=metadata`,
   );
 
-export const createRun = (thread: string, assistant: string, options: api.RunOptions) =>
+export const createRun = (thread: string, assistant: string, options: api.RunOptions, metadata: JsonObject) =>
   call<api.Run>("POST", path`threads/${thread}/runs`, {
     ...options,
+    metadata,
     assistant_id: assistant,
-    multitask_strategy: "reject",
-    stream_mode: ["values", "tasks", "messages-tuple", "custom"],
+    // An answer is tied to its question, so it is safe to give while the thread is busy.
+    multitask_strategy: options.command ? "enqueue" : "reject",
+    stream_mode: ["values", "tasks", "messages-tuple", "tools", "custom"],
     stream_subgraphs: true,
     stream_resumable: true,
   });

@@ -5,18 +5,23 @@ const keyName = `gyre:key:${location.pathname}`;
 
 /** Set while the server refuses us: "missing" if we had no key to send. */
 export const keyProblem = signal<"missing" | "wrong">();
-export const hasKey = () => sessionStorage.getItem(keyName) !== null;
+/** The key that requests carry. It is kept until the tab closes. */
+export const key = signal(sessionStorage.getItem(keyName) ?? undefined);
 
-/** Keeps the key until the tab closes. */
-export function setKey(key: string) {
-  sessionStorage.setItem(keyName, key);
+export function setKey(text: string) {
+  sessionStorage.setItem(keyName, text);
+  key.value = text;
   keyProblem.value = undefined;
 }
 
-export function forgetKey() {
+export function dropKey(problem: "missing" | "wrong") {
   sessionStorage.removeItem(keyName);
-  keyProblem.value = "missing";
+  keyProblem.value ??= problem;
+  key.value = undefined;
 }
+
+/** A header takes one byte for each character, so text goes as its UTF-8. */
+const asBytes = (text: string) => String.fromCharCode(...new TextEncoder().encode(text));
 
 /** The server answered, and said no. */
 export class Refusal extends Error {
@@ -37,20 +42,17 @@ async function refusal(response: Response): Promise<Refusal> {
 
 /** Sends a request to a path relative to the page, and throws unless it succeeds. */
 export async function send(path: string, init: RequestInit): Promise<Response> {
-  const key = sessionStorage.getItem(keyName);
+  const sent = key.peek();
   const headers = new Headers(init.headers);
-  if (key !== null) {
+  if (sent !== undefined) {
     // An authentication hook may read either.
-    headers.set("x-api-key", key);
-    headers.set("authorization", `Bearer ${key}`);
+    headers.set("x-api-key", asBytes(sent));
+    headers.set("authorization", `Bearer ${asBytes(sent)}`);
   }
   const response = await fetch(path, { ...init, headers }).catch((cause: unknown) => {
     throw new Error("Can't reach the server. Is it still running?", { cause });
   });
-  if (response.status === 401 && key === sessionStorage.getItem(keyName)) {
-    sessionStorage.removeItem(keyName);
-    keyProblem.value ??= key === null ? "missing" : "wrong";
-  }
+  if (response.status === 401 && sent === key.peek()) dropKey(sent === undefined ? "missing" : "wrong");
   if (!response.ok) throw await refusal(response);
   return response;
 }

@@ -8,15 +8,12 @@ export interface RunEvent {
   mode: string;
   /** The subgraph nodes that the event came through, outermost first. */
   within: string[];
-  /** The ids of those nodes' tasks. */
-  tasks: string[];
   data: unknown;
 }
 
 /** Yields a run's events that follow the one named, until the run ends or the connection does. */
-export async function* runEvents(thread: string, run: string, after: string, signal: AbortSignal, only: string[] = []) {
-  const modes = new URLSearchParams(only.map((mode) => ["stream_mode", mode]));
-  const { body } = await send(path`threads/${thread}/runs/${run}/stream?` + modes.toString(), {
+export async function* runEvents(thread: string, run: string, after: string, signal: AbortSignal) {
+  const { body } = await send(path`threads/${thread}/runs/${run}/stream`, {
     headers: { "last-event-id": after },
     signal,
   });
@@ -28,7 +25,6 @@ export async function* runEvents(thread: string, run: string, after: string, sig
     const [mode = "", ...hops] = event.split("|");
     const named = hops.filter((hop) => hop.includes(":"));
     const within = named.map((hop) => hop.slice(0, hop.lastIndexOf(":")));
-    const tasks = named.map((hop) => hop.slice(hop.lastIndexOf(":") + 1));
-    yield { id, mode, within, tasks, data: data ? parse(data) : null } satisfies RunEvent;
+    yield { id, mode, within, data: data ? parse(data) : null } satisfies RunEvent;
   }
 }

@@ -16,7 +16,7 @@ export interface Edge {
 }
 
 export interface Topology {
-  nodes: { id: string }[];
+  nodes: { name: string; interrupt_before?: boolean; interrupt_after?: boolean; subgraph?: Topology }[];
   edges: Edge[];
 }
 
@@ -41,8 +41,10 @@ export interface ThreadSummary {
   thread_id: string;
   status: ThreadStatus;
   updated_at: string;
+  state_updated_at?: string;
   metadata: JsonObject;
-  extracted?: { opening?: Json } | null;
+  /** The start of its first input. */
+  opening?: string;
 }
 
 export interface Question {
@@ -50,6 +52,8 @@ export interface Question {
   value: Json;
   schema?: Schema | null;
   deadline?: string | null;
+  /** Why it is asked again. */
+  refused?: string;
 }
 
 export interface Task {
@@ -73,10 +77,37 @@ export interface Snapshot {
   due?: string | null;
 }
 
+export interface Write {
+  field: string;
+  value: Json;
+  overwrite?: boolean;
+}
+
+/** The step after a checkpoint, as the thread's log has it. */
+export interface Trace {
+  checkpoint_id: string;
+  /** The writes of the edit that made the checkpoint. */
+  edit?: Write[];
+  tasks: TracedTask[];
+}
+
+export interface TracedTask {
+  name: string;
+  status: "done" | "failed" | "waiting" | "pending";
+  /** What was sent to it. */
+  input?: Json;
+  writes?: Write[];
+  errors?: string[];
+  calls?: TracedTask[];
+  /** Those of the graph that it runs. */
+  steps?: Trace[];
+}
+
 export interface Run {
   run_id: string;
   status: "pending" | "running" | "success" | "error" | "interrupted" | "timeout";
   created_at: string;
+  metadata?: JsonObject | null;
 }
 
 /** What a run starts from: input, answers by question id, or neither to go on. */
@@ -95,6 +126,8 @@ export interface RunOptions extends RunStart {
 export interface StateEdit {
   values: JsonObject;
   as_node?: string;
+  /** The edit is refused unless this checkpoint is still the newest. */
+  if_head?: string;
   checkpoint_id?: string;
 }
 
@@ -118,4 +151,8 @@ export interface Message {
   usage_metadata?: { input_tokens?: number; output_tokens?: number } | null;
   /** Its run ended before it did. */
   partial?: boolean;
+  /** On a tool's message: it only stands in for a result, since the call was dropped. */
+  unfinished?: "not_run" | "interrupted";
+  /** On a tool's message: the arguments that the call ran with, if a person changed them. */
+  args?: Json;
 }

@@ -32,11 +32,4 @@ export class History {
     this.checkpoints.value = [...this.checkpoints.value, ...page];
     this.complete.value = page.length < pageSize;
   }
-
-  /** Loads pages until one holds the checkpoint. */
-  async reach(thread: string, checkpoint: string) {
-    while (!this.complete.value && !this.checkpoints.value.some((other) => idOf(other) === checkpoint)) {
-      await this.loadEarlier(thread);
-    }
-  }
 }

@@ -46,6 +46,25 @@ export function contentOf(content: Json | undefined): Content {
   return sorted;
 }
 
+export interface Source {
+  title: string;
+  /** Set only if it is safe to link to. */
+  url?: string;
+}
+
+/** The distinct sources that a message cites. */
+export function sourcesOf(content: Json | undefined): Source[] {
+  const annotations = [content].flat().flatMap((block) => (isObject(block) ? [block.annotations].flat() : []));
+  const sources = new Map<string, Source>();
+  for (const note of annotations.filter(isObject).filter(({ type }) => type === "citation")) {
+    const url = stringOr(note.url);
+    const title = stringOr(note.title) || url || stringOr(note.cited_text);
+    if (title && !sources.has(url || title))
+      sources.set(url || title, { title, url: /^https?:\/\//i.test(url) ? url : undefined });
+  }
+  return [...sources.values()];
+}
+
 /** Adds a streamed chunk to the message so far. A tool's result comes whole. */
 export function extend(sofar: Message | undefined, chunk: Message): Message {
   if (chunk.type !== "ai" && chunk.type !== "AIMessageChunk") return chunk;

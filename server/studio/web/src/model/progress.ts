@@ -2,12 +2,32 @@ import { batch, signal } from "@preact/signals";
 import { isObject, type Json } from "../api/json";
 import type { RunEvent } from "../api/stream";
 import type { Message, Task } from "../api/types";
+import { pathOf } from "./graph";
 import { extend, messagesIn } from "./messages";
 
-export type NodeStatus = "running" | "done" | "failed" | "waiting" | "next";
+const byGravity = ["running", "failed", "waiting", "next", "done"] as const;
+export type NodeStatus = (typeof byGravity)[number];
+
+/** The status of a node whose tasks have these. */
+export const gravest = (statuses: NodeStatus[]) => byGravity.find((status) => statuses.includes(status)) ?? "done";
+
+/** What is known of a tool call that is under way. */
+export interface Activity {
+  /** What it runs with, after any edit. */
+  args?: Json;
+  /** What it last reported. */
+  progress?: Json;
+}
+
+interface ToolEvent {
+  event: string;
+  toolCallId: string;
+  input?: Json;
+  data?: Json;
+}
 
 /** Events are shown in batches, since a model can send them faster than a page can draw. */
-export const batchMs = 40;
+const batchMs = 40;
 const keptNotes = 200;
 
 /** What a run's stream has said that the thread's stored state doesn't. */
@@ -18,12 +38,15 @@ export class Progress {
   readonly nodes = signal(new Map<string, NodeStatus>());
   /** The newest values that nodes emitted. */
   readonly notes = signal<Json[]>([]);
+  /** By the id of the call. */
+  readonly tools = signal(new Map<string | undefined, Activity>());
   /** Goes up with each new run. */
   readonly started = signal(0);
 
   private queue: RunEvent[] = [];
   private messages = new Map<string | undefined, { message: Message; task: string }>();
-  private running = new Map<string, Set<string>>();
+  /** For each node, the tasks that run, and those that have failed or wait. */
+  private tasks = new Map<string, { running: Set<string>; ended: Map<string, NodeStatus> }>();
 
   constructor(private onValues: (values: Json) => void) {}
 
@@ -49,41 +72,56 @@ export class Progress {
       this.messages.set(chunk.id, { message, task: from.langgraph_checkpoint_ns ?? "" });
     } else if (mode === "tasks") {
       const task = data as Task;
-      const path = [...within, task.name].join(":");
+      const path = pathOf([...within, task.name]);
       nodes.set(path, this.track(path, task));
     } else if (mode === "values" && within.length === 0 && !(isObject(data) && "__interrupt__" in data)) {
       // Where there is a conversation, the stored one takes over at each step.
       if (messagesIn(data as Json).length > 0) this.messages.clear();
       this.onValues(data as Json);
+    } else if (mode === "tools") {
+      this.noteTool(data as ToolEvent);
     } else if (mode === "custom") {
       this.notes.value = [...this.notes.value.slice(1 - keptNotes), data as Json];
     }
   }
 
+  private noteTool({ event, toolCallId, input, data }: ToolEvent) {
+    const tools = new Map(this.tools.value);
+    if (event === "on_tool_start") tools.set(toolCallId, { args: input });
+    else if (event === "on_tool_event") tools.set(toolCallId, { ...tools.get(toolCallId), progress: data });
+    else tools.delete(toolCallId);
+    this.tools.value = tools;
+  }
+
   /** Notes that a task began or ended, and returns its node's status. */
   private track(path: string, task: Task): NodeStatus {
-    const tasks = this.running.get(path) ?? new Set();
-    this.running.set(path, tasks);
+    const { running, ended } = this.tasks.get(path) ?? {
+      running: new Set<string>(),
+      ended: new Map<string, NodeStatus>(),
+    };
+    this.tasks.set(path, { running, ended });
     if ("input" in task) {
       // A retry starts over, so what the failed attempt streamed goes.
       for (const [id, draft] of this.messages) if (draft.task.includes(task.id)) this.messages.delete(id);
-      tasks.add(task.id);
+      ended.delete(task.id);
+      running.add(task.id);
       return "running";
     }
-    tasks.delete(task.id);
-    if (tasks.size > 0) return "running";
-    if (task.interrupts?.length) return "waiting";
-    return task.error ? "failed" : "done";
+    running.delete(task.id);
+    if (task.error) ended.set(task.id, "failed");
+    else if (task.interrupts?.length) ended.set(task.id, "waiting");
+    return running.size > 0 ? "running" : gravest([...ended.values()]);
   }
 
   reset() {
     this.queue = [];
     this.messages.clear();
-    this.running.clear();
+    this.tasks.clear();
     batch(() => {
       this.drafts.value = [];
       this.nodes.value = new Map();
       this.notes.value = [];
+      this.tools.value = new Map();
       this.started.value++;
     });
   }

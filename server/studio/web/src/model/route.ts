@@ -35,6 +35,12 @@ export function go(changes: Partial<Route>) {
   route.value = read();
 }
 
+/** Corrects the route, and leaves nothing of the wrong one to go back to. */
+export function redirect(changes: Partial<Route>) {
+  history.replaceState(null, "", href(changes));
+  route.value = read();
+}
+
 export function toggle(list: RouteList, item: string) {
   const items = route.value[list];
   go({ [list]: items.includes(item) ? items.filter((other) => other !== item) : [...items, item] });

@@ -8,7 +8,7 @@ export interface Step {
   id: string;
   snapshot: Snapshot;
   kind: "input" | "nodes" | "edit" | "fork";
-  /** The tasks that ran. */
+  /** The tasks that ran. Those of an edit had finished before it, and their writes were applied with it. */
   tasks: Task[];
   ms?: number;
   usage: Usage;
@@ -34,6 +34,13 @@ function elapsed(snapshot: Snapshot, previous: Snapshot | undefined, runs: Run[]
   return start && snapshot.created_at ? Date.parse(snapshot.created_at) - Date.parse(start) : undefined;
 }
 
+function tasksOf(kind: Step["kind"], previous: Snapshot | undefined, parent: Step | undefined): Task[] {
+  const tasks = previous?.tasks ?? [];
+  const editsHead = kind === "edit" && parent?.children.length === 0;
+  if (editsHead) return tasks.filter((task) => !isUnfinished(task));
+  return kind === "nodes" ? tasks : [];
+}
+
 /** Builds the tree of steps, oldest first, from checkpoints that are newest first. */
 export function buildSteps(checkpoints: Snapshot[], runs: Run[]): Map<string, Step> {
   const byID = new Map(checkpoints.map((snapshot) => [idOf(snapshot) ?? "", snapshot]));
@@ -45,7 +52,7 @@ export function buildSteps(checkpoints: Snapshot[], runs: Run[]): Map<string, St
     const previous = snapshot.parent_checkpoint ? byID.get(snapshot.parent_checkpoint.checkpoint_id) : undefined;
     const parent = steps.get((isInput(previous) ? previous : snapshot)?.parent_checkpoint?.checkpoint_id ?? "");
     const kind = kindOf(snapshot, previous);
-    const tasks = kind === "nodes" ? (previous?.tasks ?? []) : [];
+    const tasks = tasksOf(kind, previous, parent);
     const step: Step = {
       id,
       snapshot,

@@ -3,30 +3,38 @@ import * as client from "../api/client";
 import { Refusal } from "../api/http";
 import { parseTyped, type Json } from "../api/json";
 import { runEvents } from "../api/stream";
-import type { Run, RunOptions, RunStart, Snapshot, StateEdit } from "../api/types";
+import type { Message, Question, Run, RunOptions, RunStart, Snapshot, StateEdit, Task } from "../api/types";
+import { settings } from "./drafts";
 import { messageOf } from "./format";
-import { slugOf, type Graph } from "./graph";
+import { breakpoints, chosenBreakpoints, slugOf, type Graph, type Side } from "./graph";
 import { History, idOf } from "./history";
 import { conversationOf, messagesIn } from "./messages";
 import { pause } from "./pause";
 import { Progress } from "./progress";
-import { go, latest, route } from "./route";
-import { buildSteps, lineage, tipOf } from "./steps";
-import { threadsChanged, titleFor } from "./threads";
+import { go, latest, redirect, route } from "./route";
+import { Starter } from "./starter";
+import { buildSteps, isUnfinished, lineage, tipOf } from "./steps";
+import { homeOf, lookUp, threadsChanged } from "./threads";
+import { FinishedTraces, resultsSoFar } from "./traces";
 
 const pollMs = 1500;
 const timelineMs = 300;
+/** How far back the page looks by itself for the start of a turn. */
+const longestTurn = 2000;
 
 const isActive = (run: Run) => run.status === "pending" || run.status === "running";
 const editedSince = (head: Snapshot, run: Run | undefined) =>
   head.metadata?.source === "update" && Date.parse(head.created_at ?? "") > Date.parse(run?.created_at ?? "");
 
-/** The settings that runs are given, as JSON text. */
-export const settings = signal("");
+export const tooLate = "That came too late: the question was answered elsewhere, or no longer waits.";
+
+/** A question that waits, with the task that asks it. */
+export type Pending = Question & { task: Task };
 
 /** A thread as the page shows it, kept in step with the server. It has no id until its first run. */
 export class Thread {
   readonly history = new History();
+  readonly traces = new FinishedTraces();
   readonly progress = new Progress((values) => {
     this.head.value = { ...(this.head.value ?? blank), values, next: [], tasks: [] };
   });
@@ -37,8 +45,18 @@ export class Thread {
   readonly failure = signal<string>();
   /** Why the page can't keep up with the server. */
   readonly problem = signal<Error>();
+  /** What the user must be told, until they dismiss it or start another run. */
+  readonly notice = signal<string>();
+  /** Whether the server has no such thread. */
+  readonly missing = signal(false);
   readonly head = signal<Snapshot>();
+  /** The results of tool calls whose round has yet to finish. */
+  readonly earlyResults = signal<Message[]>([]);
+  /** The questions that this page has answered or dropped, while its runs have yet to end. */
+  readonly settled = signal<string[]>([]);
   private readonly fetched = signal<Snapshot>();
+  /** The run with which this page last began a turn or a branch. */
+  private readonly opener = signal<string>();
 
   readonly steps = computed(() => buildSteps(this.history.checkpoints.value, this.runs.value));
   /** The steps of the chosen branch. */
@@ -52,13 +70,32 @@ export class Thread {
     const id = route.value.at ?? route.value.branch;
     return id === idOf(this.history.checkpoints.value[0]) ? undefined : id;
   });
+  /** The steps from the last input to the checkpoint on show. */
+  readonly turn = computed(() => {
+    const newest = this.history.checkpoints.value[0];
+    const run = this.active.value?.run_id;
+    const notYetStored = run && run === this.opener.value && run !== newest?.metadata?.run_id;
+    if (notYetStored && !this.past.value) return [];
+    const steps = lineage(this.steps.value.get(this.past.value ?? idOf(newest) ?? ""));
+    const input = steps.findLastIndex((step) => step.kind === "input");
+    return steps.slice(Math.max(input, 0));
+  });
   readonly shown = computed(() => (this.past.value ? this.fetched.value : this.head.value));
   readonly messages = computed(() =>
     this.past.value ? messagesIn(this.shown.value?.values) : conversationOf(this.head.value),
   );
+  /** Only the newest checkpoint takes answers; a run from another asks again. */
+  readonly questions = computed((): Pending[] => {
+    const tasks = this.past.value ? [] : (this.history.checkpoints.value[0]?.tasks.filter(isUnfinished) ?? []);
+    const asked = tasks.flatMap((task) => task.interrupts?.map((question) => ({ ...question, task })) ?? []);
+    return asked.filter(({ id }) => !this.settled.value.includes(id));
+  });
 
   private readonly closed = new AbortController();
+  private readonly starter: Starter;
   private lastEvent = { run: "", id: "-1" };
+  /** How the server described the thread before it was last loaded. */
+  private version = "";
   private timelineDue = false;
   private lastTurn: Promise<unknown> = Promise.resolve();
 
@@ -66,33 +103,58 @@ export class Thread {
     readonly graph: Graph,
     public id: string | undefined,
   ) {
+    this.starter = new Starter(graph.assistant);
     if (!id) this.head.value = blank;
   }
 
   /** Keeps the thread up to date until the returned function is called. */
   watch(): () => void {
     void this.poll();
-    const stop = effect(() => {
+    const stopFetching = effect(() => {
       const checkpoint = this.past.value;
       if (checkpoint && this.history.checkpoints.value.length > 0) untracked(() => void this.fetchPast(checkpoint));
     });
+    const stopReaching = effect(() => {
+      if (!this.lacksSteps()) return;
+      untracked(() => void this.history.loadEarlier(this.id ?? "").catch((error: unknown) => this.report(error)));
+    });
     return () => {
-      stop();
+      stopFetching();
+      stopReaching();
       this.closed.abort();
     };
   }
 
   /** Starts a run from the checkpoint on show. */
   async run(start: RunStart) {
-    const { before, after } = route.value;
+    const stops = (side: Side) =>
+      chosenBreakpoints(this.graph, side).length > 0 ? breakpoints(this.graph, side) : undefined;
     const options = {
       ...start,
       checkpoint_id: this.past.value,
-      interrupt_before: before.length > 0 ? before : undefined,
-      interrupt_after: after.length > 0 ? after : undefined,
+      interrupt_before: stops("before"),
+      interrupt_after: stops("after"),
       context: settings.value.trim() ? parseTyped(settings.value, "Settings") : undefined,
     };
     await this.inTurn(() => this.start(options));
+  }
+
+  /** Answers a question, also while other tasks run. */
+  async answer(question: string, value: Json | undefined) {
+    try {
+      await this.run({ command: { resume: { [question]: value } } });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      await this.inTurn(() => this.load(this.id ?? ""));
+      if (this.questions.value.some(({ id }) => id === question)) throw error;
+      this.notice.value = tooLate;
+    }
+  }
+
+  /** Whether a question has stopped waiting, although nothing on this page settled it. */
+  lost(question: string): boolean {
+    if (this.past.value || this.settled.value.includes(question)) return false;
+    return !this.questions.value.some(({ id }) => id === question);
   }
 
   async cancel() {
@@ -101,22 +163,19 @@ export class Thread {
 
   /** Writes to the checkpoint on show, which forks the thread if that is not the newest. */
   async edit(edit: StateEdit) {
-    const [id, checkpoint_id] = [this.id, this.past.value];
+    const id = this.id;
+    const checkpoint_id = this.past.value;
     if (!id) return;
     await this.inTurn(async () => {
-      await client.editState(id, { ...edit, checkpoint_id });
-      await this.load(id);
+      try {
+        await client.editState(id, { ...edit, checkpoint_id, if_head: checkpoint_id ? undefined : edit.if_head });
+      } finally {
+        await this.load(id);
+      }
     });
     this.progress.reset();
     if (!this.closed.signal.aborted) go(latest);
     threadsChanged.value++;
-  }
-
-  /** The ids of the runs from one to another, or to the newest, oldest first. */
-  runsBetween(first: string | undefined, last: string | undefined): string[] {
-    const known = [...this.runs.value.toReversed(), this.active.value].flatMap((run) => run?.run_id ?? []);
-    const ids = [...new Set(known)];
-    return ids.slice(Math.max(ids.indexOf(first ?? ""), 0), last ? ids.indexOf(last) + 1 : undefined);
   }
 
   /** Reads and changes of the thread take turns, so that a slow answer never lands on top of a later one. */
@@ -127,25 +186,24 @@ export class Thread {
   }
 
   private async start(options: RunOptions) {
-    const { assistant } = this.graph;
-    const id = this.id ?? (await this.create(options.input));
-    const run = await client.createRun(id, assistant.assistant_id, options).catch(async (error: unknown) => {
-      if (!this.id && error instanceof Refusal) await client.deleteThread(id);
-      throw error;
-    });
+    if (this.id && !this.version) await this.catchUp();
+    if (this.id && !this.version) throw new Error("This thread is not here, or not this graph's.");
+    const { thread, run } = await this.starter.start(this.id, options);
     threadsChanged.value++;
     if (this.closed.signal.aborted) return;
+    const opens = options.input !== undefined || options.checkpoint_id !== undefined;
     batch(() => {
-      this.id = id;
-      this.head.value = { ...(this.shown.value ?? blank), next: [], tasks: [] };
-      go({ ...latest, graph: slugOf(assistant), thread: id });
+      this.id = thread;
+      this.version ||= "new";
+      this.notice.value = undefined;
+      if (opens) this.opener.value = run.run_id;
+      if (opens) this.earlyResults.value = [];
+      if (!this.active.value) this.head.value = { ...(this.shown.value ?? blank), next: [], tasks: [] };
+      go({ ...latest, graph: slugOf(this.graph.assistant), thread });
+      const dropped = opens ? this.questions.value.map(({ id }) => id) : [];
+      this.settled.value = [...this.settled.value, ...dropped, ...Object.keys(options.command?.resume ?? {})];
+      if (!this.active.value) void this.follow(thread, run);
     });
-    void this.follow(id, run);
-  }
-
-  private async create(input: Json | undefined) {
-    const { graph_id, assistant_id } = this.graph.assistant;
-    return (await client.createThread({ graph_id, assistant_id, title: titleFor(input) })).thread_id;
   }
 
   private async load(id: string) {
@@ -157,11 +215,15 @@ export class Thread {
       failed && client.getFailure(id, failed.run_id),
       this.history.refresh(id),
     ]);
+    const midRound = head.next.length > 0 && conversationOf(head).length > 0;
+    const earlyResults = midRound ? resultsSoFar(await client.getTrace(id, idOf(head) ?? "")) : [];
     batch(() => {
       this.runs.value = runs;
       this.head.value = head;
+      this.earlyResults.value = earlyResults;
       this.failure.value = editedSince(head, failed) ? undefined : failure;
       this.problem.value = undefined;
+      if (!runs.some(isActive)) this.settled.value = [];
     });
   }
 
@@ -170,7 +232,6 @@ export class Thread {
     try {
       const snapshot = await client.getState(this.id, checkpoint);
       if (checkpoint === this.past.value) this.fetched.value = snapshot;
-      await this.history.reach(this.id, route.value.branch ?? checkpoint);
     } catch (error) {
       if (checkpoint !== this.past.value) return;
       this.fetched.value = undefined;
@@ -178,7 +239,16 @@ export class Thread {
     }
   }
 
-  /** Notices runs that others start, such as a deadline, and recovers from a lost connection. */
+  /** Whether the step on show, or the start of its turn, is older than the history that has been loaded. */
+  private lacksSteps(): boolean {
+    if (this.history.complete.value || this.active.value) return false;
+    const past = this.past.value;
+    if (past && past !== idOf(this.fetched.value)) return false; // it may not exist at all
+    const turn = this.turn.value;
+    return turn[0]?.kind !== "input" && turn.length < longestTurn;
+  }
+
+  /** Notices what others do to the thread, such as a deadline's run or an edit, and recovers from a lost connection. */
   private async poll() {
     while (!this.closed.signal.aborted) {
       if (!document.hidden || !this.head.value) {
@@ -191,15 +261,26 @@ export class Thread {
   private async catchUp() {
     const { id } = this;
     if (!id || this.active.value) return;
-    if (this.head.value && !this.problem.value) {
-      const [[newest], [known]] = [await client.listRuns(id, 1), this.runs.value];
-      const unchanged = newest?.run_id === known?.run_id && newest?.status === known?.status;
-      if (unchanged && !this.runs.value.some(isActive)) return;
-      if (newest?.run_id !== known?.run_id) this.progress.reset();
-      threadsChanged.value++;
+    const summary = await lookUp(id);
+    this.missing.value = !summary;
+    if (!summary || this.closed.signal.aborted) return;
+    const home = homeOf(summary, this.graph.assistant);
+    if (home) {
+      redirect({ graph: home, open: [], before: [], after: [] });
+      return;
     }
+    const version = [summary.status, summary.updated_at, summary.state_updated_at].join();
+    if (version === this.version && !this.problem.value && !this.runs.value.some(isActive)) return;
+    const known = this.runs.value[0];
     await this.load(id);
+    this.version = version;
+    if (this.runs.value[0]?.run_id !== known?.run_id) this.progress.reset();
+    this.followNext(id);
+  }
+
+  private followNext(id: string) {
     const run = this.runs.value.findLast(isActive);
+    this.active.value = undefined;
     if (run) void this.follow(id, run);
   }
 
@@ -211,17 +292,22 @@ export class Thread {
     this.active.value = run;
     try {
       for await (const event of runEvents(id, run.run_id, this.lastEvent.id, this.closed.signal)) {
-        if (this.active.value !== run) return;
         this.lastEvent.id = event.id ?? this.lastEvent.id;
         this.progress.add(event);
         if (event.mode === "tasks" || event.mode === "values") void this.refreshTimeline(id);
       }
       this.progress.flush();
-      await this.inTurn(() => this.load(id));
+      await this.inTurn(async () => {
+        await this.load(id);
+        // A stream that ended before its run did is joined again by the next poll.
+        const ended = this.runs.value.findLast(isActive)?.run_id !== run.run_id;
+        if (ended) batch(() => this.followNext(id));
+        else this.active.value = undefined;
+      });
     } catch (error) {
       this.report(error instanceof TypeError ? new Error("Lost the connection to the server.") : error);
+      this.active.value = undefined;
     }
-    if (this.active.value === run) this.active.value = undefined;
     threadsChanged.value++;
   }
 
@@ -229,8 +315,9 @@ export class Thread {
     if (this.timelineDue) return;
     this.timelineDue = true;
     await pause(timelineMs);
-    if (this.active.value) await this.history.refresh(id).catch((error: unknown) => this.report(error));
+    // Events that come while the history is read ask for it again.
     this.timelineDue = false;
+    if (this.active.value) await this.history.refresh(id).catch((error: unknown) => this.report(error));
   }
 
   private report(error: unknown) {

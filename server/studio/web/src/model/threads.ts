@@ -1,11 +1,14 @@
 import { signal } from "@preact/signals";
-import { pageSize, searchThreads, type ThreadFilter } from "../api/client";
+import * as client from "../api/client";
+import { Refusal } from "../api/http";
 import { asText, type Json } from "../api/json";
-import type { ThreadStatus, ThreadSummary } from "../api/types";
+import type { Assistant, ThreadStatus, ThreadSummary } from "../api/types";
 import { fieldsOf } from "./diff";
 import { shorten } from "./format";
+import { assistants, slugOf } from "./graph";
 import { contentOf, messagesIn } from "./messages";
 import { pause } from "./pause";
+import { route } from "./route";
 
 /** Goes up whenever the list of threads may be out of date. */
 export const threadsChanged = signal(0);
@@ -13,12 +16,37 @@ addEventListener("focus", () => threadsChanged.value++);
 
 /** A title for a thread that starts with this input. */
 export function titleFor(input: Json | undefined): string | undefined {
-  const parts = [...fieldsOf(input)].map(([field, value]) => `${field}: ${asText(value)}`);
-  return shorten(contentOf(messagesIn(input)[0]?.content).text || parts.join(", "), 200).toWellFormed() || undefined;
+  const [message] = messagesIn(input);
+  const fields = [...fieldsOf(input)].map(([field, value]) => `${field}: ${asText(value)}`);
+  return shorten(message ? contentOf(message.content).text : fields.join(", "), 200).toWellFormed() || undefined;
 }
 
-export function titleOf({ metadata, extracted, thread_id }: ThreadSummary): string {
-  return typeof metadata.title === "string" ? metadata.title : contentOf(extracted?.opening).text || thread_id;
+export function titleOf({ metadata, opening, thread_id }: ThreadSummary): string {
+  return (typeof metadata.title === "string" && metadata.title) || opening || thread_id;
+}
+
+const isUUID = (text: string) => /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
+
+/** Says how a thread stands, or nothing if there is no such thread. */
+export async function lookUp(id: string): Promise<ThreadSummary | undefined> {
+  if (!isUUID(id)) return undefined;
+  const [listed] = await client.listThreads({ ids: [id] });
+  try {
+    // This reads the whole state, but also finds a thread that was made outside the server.
+    return listed ?? (await client.getThread(id));
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 404) return undefined;
+    throw error;
+  }
+}
+
+/** The graph that a link should name for a thread, if the assistant on show is not the one for it. */
+export function homeOf({ metadata: { graph_id, assistant_id } }: ThreadSummary, shown: Assistant): string | undefined {
+  if (typeof graph_id !== "string") return undefined;
+  if (graph_id === shown.graph_id && route.value.graph) return undefined;
+  const own = assistants.value.find((one) => one.assistant_id === assistant_id && one.graph_id === graph_id);
+  const home = own ? slugOf(own) : graph_id;
+  return home === slugOf(shown) ? undefined : home;
 }
 
 export interface Search {
@@ -29,35 +57,41 @@ export interface Search {
   pages: number;
 }
 
-/** The server can't match words, so the page does, and reads this many times as many threads to find them. */
-const reach = 10;
+/** The server looks at a bounded number of threads for each request, and the page asks this often for a page. */
+const requestsPerPage = 20;
 const typingMs = 150;
+const watchMs = 2000;
 
-export const isUUID = (text: string) => /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
+const filterOf = ({ graph, status }: Search): client.ThreadFilter => ({ metadata: { graph_id: graph }, status });
 
-/** Finds threads, newest first, by id or by words in their title, id and metadata. */
-export async function findThreads({ graph, text, status, pages }: Search, signal: AbortSignal) {
-  const query = text.trim().toLowerCase();
+/** Finds threads, newest first, by words in their id, metadata and first input. */
+export async function findThreads(search: Search, signal: AbortSignal) {
+  const query = search.text.trim();
   // While the user types, each search is overtaken by the next before it asks for anything.
   if (query) await pause(typingMs);
-  const filter: ThreadFilter = { metadata: { graph_id: graph }, status };
   if (isUUID(query)) {
-    const threads = await searchThreads({ ...filter, ids: [query] }, 0);
+    const { threads } = await client.findThreads({ ...filterOf(search), ids: [query] }, "", 0);
     if (threads.length > 0) return { threads, more: false };
   }
-  const words = query.split(/\s+/);
-  const matches = (thread: ThreadSummary) => {
-    const metadata = Object.values({ ...thread.metadata, graph_id: "", assistant_id: "" }).map(asText);
-    const known = [titleOf(thread), ...metadata].join(" ").toLowerCase();
-    return words.every((word) => known.includes(word) || thread.thread_id.startsWith(word));
-  };
   // A thread that changes meanwhile can turn up on two pages.
   const found = new Map<string, ThreadSummary>();
-  let more = true;
-  for (let n = 0; more && n < pages * reach && found.size < pages * pageSize && !signal.aborted; n++) {
-    const page = await searchThreads(filter, n * pageSize);
-    for (const thread of page.filter(matches)) found.set(thread.thread_id, thread);
-    more = page.length === pageSize;
+  let offset: number | undefined = 0;
+  for (let n = 0; n < search.pages * requestsPerPage; n++) {
+    if (offset === undefined || found.size >= search.pages * client.pageSize || signal.aborted) break;
+    const page = await client.findThreads(filterOf(search), query, offset);
+    for (const thread of page.threads) found.set(thread.thread_id, thread);
+    offset = page.next_offset;
   }
-  return { threads: [...found.values()], more };
+  return { threads: [...found.values()], more: offset !== undefined };
+}
+
+/** Raises threadsChanged when the newest threads of a list change, until the signal is aborted. */
+export async function watchThreads(search: Search, signal: AbortSignal) {
+  let known: string | undefined;
+  for (await pause(watchMs); !signal.aborted; await pause(watchMs)) {
+    if (document.hidden) continue;
+    const newest = await client.listThreads(filterOf(search)).then(JSON.stringify, () => "unreachable");
+    if (newest !== known) threadsChanged.value++;
+    known = newest;
+  }
 }

@@ -1,7 +1,7 @@
 import { Unplug, Workflow } from "lucide-preact";
 import { listAssistants } from "../api/client";
 import { keyProblem } from "../api/http";
-import { slugOf } from "../model/graph";
+import { assistants as known, slugOf } from "../model/graph";
 import { href, route, toGraph } from "../model/route";
 import { Empty } from "./common/Empty";
 import { useLoad } from "./hooks";
@@ -14,7 +14,7 @@ export function App() {
 }
 
 function Studio() {
-  const { data: assistants, error, retry } = useLoad(listAssistants, []);
+  const { data: assistants, error, retry } = useLoad(async () => (known.value = await listAssistants()), []);
   if (error) {
     return (
       <Empty icon={Unplug} title="Couldn't load the graphs" text={error}>

@@ -15,8 +15,6 @@ export function KeyPrompt({ wrong }: { wrong: boolean }) {
           aria-label="API key"
           placeholder="API key"
           autocomplete="off"
-          pattern="[ -~]+"
-          title="A key has only ASCII characters."
           required
         />
         <Alert text={wrong && "The server refused that key."} />

@@ -1,8 +1,8 @@
-import { Unplug } from "lucide-preact";
+import { SearchX, Unplug } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Assistant } from "../api/types";
-import { loadGraph, type Graph } from "../model/graph";
-import { route } from "../model/route";
+import { chosenBreakpoints, loadGraph, sides, type Graph } from "../model/graph";
+import { href, redirect, route, toThread } from "../model/route";
 import { Thread } from "../model/thread";
 import { Conversation } from "./chat/Conversation";
 import { Empty } from "./common/Empty";
@@ -35,6 +35,18 @@ function Panes({ graph }: { graph: Graph }) {
   }
   const { thread, key } = current.current;
   useEffect(() => thread.watch(), [thread]);
+  // A link may have breakpoints for nodes that are gone.
+  useEffect(() => {
+    const stale = sides.filter((side) => chosenBreakpoints(graph, side).length < route.value[side].length);
+    for (const side of stale) redirect({ [side]: chosenBreakpoints(graph, side) });
+  }, [graph]);
+  if (thread.missing.value) {
+    return (
+      <Empty icon={SearchX} title="No such thread" text="It may have been deleted, or belong to another server.">
+        <a href={href(toThread())}>Start a new thread</a>
+      </Empty>
+    );
+  }
   return (
     <main class="workspace">
       <Guard key={key}>

@@ -1,4 +1,5 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { Refusal } from "../api/http";
 import { messageOf } from "../model/format";
 
 export interface Loaded<T> {
@@ -7,18 +8,28 @@ export interface Loaded<T> {
   retry: () => void;
 }
 
-/** Loads again whenever the inputs change, and keeps the last result meanwhile. */
+const retryMs = 2000;
+
+/** Loads again whenever the inputs change or the server was out of reach, and keeps the last result meanwhile. */
 export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, inputs: unknown[]): Loaded<T> {
   const [result, setResult] = useState<{ data?: T; error?: string }>({});
   const [attempt, setAttempt] = useState(0);
   useEffect(() => {
     const outdated = new AbortController();
-    const settle = (next: typeof result) => outdated.signal.aborted || setResult(next);
+    let timer: number | undefined;
     load(outdated.signal).then(
-      (data) => settle({ data }),
-      (error: unknown) => settle({ error: messageOf(error) }),
+      (data) => outdated.signal.aborted || setResult({ data }),
+      (error: unknown) => {
+        if (outdated.signal.aborted) return;
+        setResult(({ data }) => ({ data, error: messageOf(error) }));
+        const passing = !(error instanceof Refusal) || error.status >= 500 || error.status === 429;
+        if (passing) timer = window.setTimeout(() => setAttempt(attempt + 1), retryMs);
+      },
     );
-    return () => outdated.abort();
+    return () => {
+      outdated.abort();
+      clearTimeout(timer);
+    };
   }, [...inputs, attempt]);
   return { ...result, retry: () => setAttempt(attempt + 1) };
 }

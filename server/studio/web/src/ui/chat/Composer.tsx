@@ -1,74 +1,108 @@
-import { ArrowUp, Play, Plus, SlidersHorizontal, Square } from "lucide-preact";
-import { useRef, useState } from "preact/hooks";
+import { ArrowUp, Play, Plus, SlidersHorizontal, Square, TriangleAlert } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { blockOf } from "../../model/attachments";
+import { changeSettings, settings } from "../../model/drafts";
 import { read } from "../../model/form";
-import { settings, type Thread } from "../../model/thread";
+import type { Thread } from "../../model/thread";
 import { Alert } from "../common/Alert";
 import { IconButton } from "../common/IconButton";
 import { Tabs } from "../common/Tabs";
+import { useDraft } from "../form/draft";
 import { SchemaField } from "../form/SchemaField";
 import { entry, focusOnMount, submitTo, useAction } from "../hooks";
+import { AttachButton, AttachedFiles } from "./Attachments";
 
 /** Starts a run from a message or from the input's form, and cancels it. */
 export function Composer({ thread }: { thread: Thread }) {
-  const { chats, input } = thread.graph;
+  const { chats, input, assistant } = thread.graph;
+  const draft = useDraft(`input:${thread.id ?? assistant.assistant_id}`);
   const [mode, setMode] = useState(chats ? "Chat" : "Form");
   const [tuning, setTuning] = useState(settings.value !== "");
+  const [files, setFiles] = useState<File[]>([]);
+  const [asking, setAsking] = useState(false);
   const { busy, error, act } = useAction();
-  const box = useRef<HTMLFormElement>(null);
   // Once there is a thread to look at, the form makes way for it.
-  const [unfolded, setUnfolded] = useState(!thread.id);
-  const folded = mode === "Form" && !unfolded;
+  const [unfolded, setUnfolded] = useState(() => !thread.id || Object.keys(draft.read()).length > 0);
+  const chatting = mode === "Chat";
+  const folded = !chatting && !unfolded;
   const running = Boolean(thread.active.value);
+  const waiting = thread.questions.value.length;
   // A turn may write any of the state's fields, so none is required.
   const field = { name: "/", label: "Input", schema: { ...input, required: [] }, required: true };
 
-  async function start(form: FormData) {
-    if (running) return;
-    if (mode === "Form") {
-      await thread.run({ input: read(field, form) });
-      setUnfolded(false);
-      return;
-    }
-    const content = entry(form, "message");
-    if (!content.trim()) return;
-    await thread.run({ input: { messages: [{ type: "human", content }] } });
-    // Whatever was typed since stays.
-    const message = box.current?.querySelector("textarea");
-    if (message?.value.startsWith(content)) message.value = message.value.slice(content.length).trimStart();
+  async function submit(form: FormData) {
+    if (running || (chatting && !entry(form, "message").trim() && files.length === 0)) return;
+    const mustAsk = waiting > 0 && !form.has("confirmed");
+    setAsking(mustAsk);
+    if (mustAsk) return;
+    await (chatting ? say(entry(form, "message")) : runForm(form));
   }
 
-  function onKeyDown(event: KeyboardEvent) {
-    const sends = event.ctrlKey || event.metaKey || (mode === "Chat" && !event.shiftKey);
-    if (event.key !== "Enter" || event.isComposing || !sends || !(event.target instanceof HTMLTextAreaElement)) return;
+  async function runForm(form: FormData) {
+    await thread.run({ input: read(field, form) });
+    draft.replace({ message: draft.read().message });
+    setUnfolded(false);
+  }
+
+  async function say(text: string) {
+    const box = draft.form.ref.current?.querySelector("textarea");
+    const blocks = await Promise.all(files.map(blockOf));
+    const content = blocks.length === 0 ? text : [...(text.trim() ? [{ type: "text", text }] : []), ...blocks];
+    await thread.run({ input: { messages: [{ type: "human", content }] } });
+    // Whatever was typed or attached since stays.
+    if (box?.value.startsWith(text)) box.value = box.value.slice(text.length).trimStart();
+    draft.amend({ message: box?.value });
+    setFiles((now) => now.filter((file) => !files.includes(file)));
+  }
+
+  function sendOnEnter(event: KeyboardEvent) {
+    if (event.key !== "Enter" || event.isComposing || event.shiftKey) return;
     event.preventDefault();
-    box.current?.requestSubmit();
+    draft.form.ref.current?.requestSubmit();
+  }
+
+  const attach = (added: File[]) => setFiles((now) => [...now, ...added]);
+
+  /** Takes the files of a paste or a drop. What was copied from a document has a picture beside its text. */
+  function receive(event: Event, data: DataTransfer | null) {
+    if (
+      !chatting ||
+      !data?.files.length ||
+      data.types.includes("text/rtf") ||
+      data.getData("text/plain").includes("\t")
+    )
+      return;
+    event.preventDefault();
+    attach([...data.files]);
   }
 
   return (
-    <form ref={box} class="composer" onSubmit={submitTo((form) => act(() => start(form)))}>
-      <div class="inputs" hidden={folded} onKeyDown={onKeyDown}>
-        {mode === "Chat" ? (
+    <form
+      {...draft.form}
+      class="composer"
+      onSubmit={submitTo((form) => act(() => submit(form)))}
+      onPaste={(event) => receive(event, event.clipboardData)}
+      onDragOver={(event) => chatting && event.preventDefault()}
+      onDrop={(event) => receive(event, event.dataTransfer)}
+    >
+      <div class="inputs" hidden={folded}>
+        {chatting ? (
           <textarea
             ref={thread.id ? null : focusOnMount}
             name="message"
             aria-label="Message"
             placeholder="Send a message"
             rows={1}
+            onKeyDown={sendOnEnter}
           />
         ) : (
           <SchemaField field={field} root />
         )}
       </div>
-      {tuning && (
-        <textarea
-          class="code"
-          aria-label="Settings"
-          placeholder='Settings that nodes can read, such as {"tone": "dry"}'
-          spellcheck={false}
-          value={settings.value}
-          onInput={(e) => (settings.value = e.currentTarget.value)}
-        />
+      {chatting && (
+        <AttachedFiles files={files} onRemove={(file) => setFiles(files.filter((other) => other !== file))} />
       )}
+      {tuning && <Settings />}
       <Alert text={error} />
       <div class="actions">
         {chats && (
@@ -88,6 +122,7 @@ export function Composer({ thread }: { thread: Thread }) {
           class={settings.value.trim() && "on"}
           onClick={() => setTuning(!tuning)}
         />
+        {chatting && <AttachButton onPick={attach} />}
         {running ? (
           <button key="cancel" type="button" class="last" onClick={() => act(() => thread.cancel())}>
             <Square /> Cancel
@@ -98,10 +133,41 @@ export function Composer({ thread }: { thread: Thread }) {
           </button>
         ) : (
           <button key="start" class="primary last" disabled={busy}>
-            {mode === "Chat" ? [<ArrowUp />, "Send"] : [<Play />, "Run"]}
+            {chatting ? [<ArrowUp />, "Send"] : [<Play />, "Run"]}
           </button>
         )}
       </div>
+      {asking && waiting > 0 && !running && <DropWarning questions={waiting} onKeep={() => setAsking(false)} />}
     </form>
+  );
+}
+
+function Settings() {
+  return (
+    <textarea
+      class="code"
+      aria-label="Settings"
+      placeholder='Settings that nodes can read, such as {"tone": "dry"}'
+      spellcheck={false}
+      value={settings.value}
+      onInput={(e) => changeSettings(e.currentTarget.value)}
+    />
+  );
+}
+
+/** It comes after the form's own button, so that Enter never stands for the one in here. */
+function DropWarning({ questions, onKeep }: { questions: number; onKeep: () => void }) {
+  return (
+    <div class="banner" role="alert">
+      <TriangleAlert />
+      <span>
+        A new turn drops {questions === 1 ? "the question that waits" : `the ${questions} questions that wait`}, and a
+        call that is not approved won't run.
+      </span>
+      <button name="confirmed">Send anyway</button>
+      <button type="button" onClick={onKeep}>
+        Keep waiting
+      </button>
+    </div>
   );
 }

@@ -1,8 +1,5 @@
-import { MessagesSquare, Play, SearchX } from "lucide-preact";
-import { Refusal } from "../../api/http";
-import { href, toThread } from "../../model/route";
+import { MessagesSquare, Play, TriangleAlert } from "lucide-preact";
 import type { Thread } from "../../model/thread";
-import { isUUID } from "../../model/threads";
 import { Alert } from "../common/Alert";
 import { Empty } from "../common/Empty";
 import { useFollowEnd } from "../hooks";
@@ -13,35 +10,38 @@ import { PastBanner, ThreadBar } from "./ThreadBar";
 import { Transcript } from "./Transcript";
 
 export function Conversation({ thread }: { thread: Thread }) {
-  const problem = thread.problem.value;
   const scroller = useFollowEnd(thread.progress.started.value);
-  const missing =
-    problem instanceof Refusal && (problem.status === 404 || !isUUID(thread.id ?? "")) && !thread.head.value;
   return (
     <section class="conversation" aria-label="Thread">
       <ThreadBar thread={thread} />
       <PastBanner thread={thread} />
       <div class="scroll" ref={scroller}>
         <div class="column">
-          {missing ? (
-            <Empty icon={SearchX} title="No such thread" text="It may have been deleted, or belong to another server.">
-              <a href={href(toThread())}>Start a new thread</a>
-            </Empty>
-          ) : (
-            <>
-              <Welcome thread={thread} />
-              <Transcript thread={thread} />
-              <Values thread={thread} />
-              <Notes thread={thread} />
-              <Questions thread={thread} />
-              <Outcome thread={thread} />
-              <Alert text={problem?.message} />
-            </>
-          )}
+          <Welcome thread={thread} />
+          <Transcript thread={thread} />
+          <Values thread={thread} />
+          <Notes thread={thread} />
+          <Questions thread={thread} />
+          <Outcome thread={thread} />
+          <Notice thread={thread} />
+          <Alert text={thread.problem.value?.message} />
         </div>
       </div>
-      {!missing && <Composer thread={thread} />}
+      <Composer thread={thread} />
     </section>
+  );
+}
+
+function Notice({ thread: { notice } }: { thread: Thread }) {
+  if (!notice.value) return null;
+  return (
+    <div class="banner notice" role="alert">
+      <TriangleAlert />
+      <span>{notice.value}</span>
+      <button class="link" onClick={() => (notice.value = undefined)}>
+        Dismiss
+      </button>
+    </div>
   );
 }
 

@@ -1,21 +1,21 @@
 import { Brain, Paperclip } from "lucide-preact";
 import { asText, isObject, type JsonObject } from "../../api/json";
 import type { Message } from "../../api/types";
-import { callsOf, contentOf } from "../../model/messages";
+import { shorten } from "../../model/format";
+import { contentOf, sourcesOf, type Source } from "../../model/messages";
 import { Fold } from "../common/Fold";
 import { JsonTree } from "../common/JsonTree";
 import { Markdown } from "../common/Markdown";
-import { LongText } from "../common/portions";
-import { ToolCallView } from "./ToolCallView";
+import { LongList, LongText } from "../common/portions";
+import { ToolCallView, type CallState } from "./ToolCallView";
 
 interface Props {
   message: Message;
-  /** For each tool call, its result if there is one yet. */
-  results: (Message | undefined)[];
+  calls: CallState[];
   arriving: boolean;
 }
 
-export function MessageView({ message, results, arriving }: Props) {
+export function MessageView({ message, calls, arriving }: Props) {
   const { type, name } = message;
   const { text, reasoning, attachments } = contentOf(message.content);
   const author = name || (type !== "human" && type !== "ai" && type);
@@ -38,11 +38,33 @@ export function MessageView({ message, results, arriving }: Props) {
       {attachments.map((block) => (
         <Attachment block={block} />
       ))}
-      {callsOf(message).map((call, i) => (
-        <ToolCallView call={call} result={results[i]} />
+      <Sources sources={sourcesOf(message.content)} />
+      {calls.map((state) => (
+        <ToolCallView {...state} />
       ))}
       {message.partial && <span class="hint">Cut short</span>}
     </article>
+  );
+}
+
+function Sources({ sources }: { sources: Source[] }) {
+  if (sources.length === 0) return null;
+  return (
+    <ol class="sources" aria-label="Sources">
+      <LongList items={sources} noun="source">
+        {({ title, url }) => (
+          <li>
+            {url ? (
+              <a href={url} title={url} target="_blank" rel="noreferrer">
+                {shorten(title, 200)}
+              </a>
+            ) : (
+              shorten(title, 200)
+            )}
+          </li>
+        )}
+      </LongList>
+    </ol>
   );
 }
 
@@ -52,7 +74,7 @@ function Attachment({ block }: { block: JsonObject }) {
   const url = asText(given ?? `data:${asText(block.mime_type)};base64,${asText(block.base64 ?? block.data)}`);
   if (/^data:image\/(png|jpeg|gif|webp);/.test(url)) return <img src={url} alt="Attached image" />;
   return (
-    <Fold summary={[<Paperclip />, asText(block.type)]}>
+    <Fold summary={[<Paperclip />, asText(block.filename ?? block.type)]}>
       <JsonTree value={block} />
     </Fold>
   );

@@ -1,19 +1,28 @@
 import { LoaderCircle, Pause, Play, Radio, RotateCw } from "lucide-preact";
-import { asText } from "../../api/json";
+import { asText, isObject, type Json } from "../../api/json";
 import { fieldsOf } from "../../model/diff";
 import { count, moment } from "../../model/format";
+import { breakpoints } from "../../model/graph";
 import type { Thread } from "../../model/thread";
 import { Alert } from "../common/Alert";
 import { Fold } from "../common/Fold";
 import { JsonTree } from "../common/JsonTree";
 import { LongList } from "../common/portions";
 import { useAction } from "../hooks";
-import { questionsOf } from "./Questions";
 
-/** The state of a graph that has no conversation to show. */
+/** Fields in which an agent keeps its own accounts. */
+const bookkeeping = ["messages", "usage", "spent"];
+
+const isBlank = (value: Json | undefined): boolean =>
+  !value || (Array.isArray(value) ? value.length === 0 : isObject(value) && Object.values(value).every(isBlank));
+
+/** The state, or beside a conversation, what else of it has been written. */
 export function Values({ thread }: { thread: Thread }) {
-  const fields = [...fieldsOf(thread.shown.value?.values)];
-  if (thread.messages.value.length > 0 || fields.length === 0) return null;
+  const talks = thread.messages.value.length > 0;
+  const fields = [...fieldsOf(thread.shown.value?.values)].filter(
+    ([field, value]) => !talks || !(bookkeeping.includes(field) || isBlank(value)),
+  );
+  if (fields.length === 0) return null;
   return (
     <dl class="card values">
       <LongList items={fields} noun="field">
@@ -42,6 +51,15 @@ export function Notes({ thread }: { thread: Thread }) {
   );
 }
 
+/** Names a pause by the breakpoint that caused it. */
+function pauseBefore(thread: Thread, next: string[]): string {
+  const ran = thread.turn.value.at(-1)?.tasks.map(({ name }) => name) ?? [];
+  const after = breakpoints(thread.graph, "after").filter((node) => ran.includes(node));
+  const before = breakpoints(thread.graph, "before").filter((node) => next.includes(node));
+  if (after.length === 0) return `Paused before ${(before.length > 0 ? before : next).join(", ")}`;
+  return `Paused after ${after.join(", ")}${before.length > 0 ? ` and before ${before.join(", ")}` : ""}`;
+}
+
 /** Says how the run is doing or why it stopped, and offers to go on. */
 export function Outcome({ thread }: { thread: Thread }) {
   const { busy, error, act } = useAction();
@@ -60,26 +78,28 @@ export function Outcome({ thread }: { thread: Thread }) {
 
   const cancelled = !past && thread.runs.value[0]?.status === "interrupted";
   const failure = !past && thread.failure.value;
+  const failed = past ? [] : shown.tasks.filter((task) => task.error).map(({ name }) => name);
+  const retries = !cancelled && (Boolean(failure) || failed.length > 0);
   const next = [...new Set(shown.next)].join(", ");
-  let reason = cancelled ? `Cancelled at ${next}` : `Paused before ${next}`;
+  let reason = cancelled ? `Cancelled at ${next}` : pauseBefore(thread, [...new Set(shown.next)]);
   if (shown.due) reason = `Asleep in ${next} until ${moment(shown.due)}`;
-  if (failure) reason = `Stopped at ${next}`;
+  if (retries) reason = `Stopped at ${[...new Set(failed)].join(", ") || next}`;
   if (past) reason = `Next: ${next}`;
   return (
     <>
       <Alert text={failure} />
-      {next && questionsOf(thread).length === 0 && (
+      {next && (retries || thread.questions.value.length === 0) && (
         <p class="outcome card" role="status">
           <Pause />
           <span>{reason}</span>
           <button
             class="primary"
-            hidden={Boolean(shown.due) && !past}
+            hidden={Boolean(shown.due) && !past && !retries}
             disabled={busy}
             onClick={() => act(() => thread.run({}))}
           >
-            {failure ? <RotateCw /> : <Play />}
-            {past ? "Run from here" : failure ? "Retry" : "Continue"}
+            {retries ? <RotateCw /> : <Play />}
+            {past ? "Run from here" : retries ? "Retry" : "Continue"}
           </button>
         </p>
       )}

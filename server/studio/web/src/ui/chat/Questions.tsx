@@ -1,36 +1,27 @@
 import { Clock, MessageCircleQuestionMark, ShieldQuestionMark } from "lucide-preact";
-import { useRef } from "preact/hooks";
-import { isObject, type Json } from "../../api/json";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Json } from "../../api/json";
 import type { Question } from "../../api/types";
+import { readDraft } from "../../model/drafts";
 import { controlOf, read } from "../../model/form";
-import { moment } from "../../model/format";
-import { isUnfinished } from "../../model/steps";
-import type { Thread } from "../../model/thread";
+import { countdown, moment } from "../../model/format";
+import { tooLate, type Pending, type Thread } from "../../model/thread";
 import { Alert } from "../common/Alert";
 import { JsonTree } from "../common/JsonTree";
 import { LongList, LongText } from "../common/portions";
+import { useDraft } from "../form/draft";
 import { SchemaField } from "../form/SchemaField";
 import { submitTo, useAction } from "../hooks";
-import { Approval } from "./Approval";
-
-type Pending = Question & { node: string };
-
-/** The open questions. Only the newest checkpoint takes answers; a run from another asks again. */
-export function questionsOf(thread: Thread): Pending[] {
-  if (thread.past.value) return [];
-  const tasks = thread.shown.value?.tasks.filter(isUnfinished) ?? [];
-  return tasks.flatMap((task) => task.interrupts?.map((question) => ({ ...question, node: task.name })) ?? []);
-}
+import { Approval, approvalIn } from "./Approval";
 
 export function Questions({ thread }: { thread: Thread }) {
-  // Cards are hidden during a run, not removed, so that answering one keeps what was typed into the others.
-  const running = Boolean(thread.active.value);
-  const questions = useRef<Pending[]>([]);
-  if (!running) questions.current = questionsOf(thread);
+  // An answered card goes away, so the focus moves here, from where Tab leads to the next.
+  const ref = useRef<HTMLDivElement>(null);
+  const holdFocus = () => ref.current?.focus({ preventScroll: true });
   return (
-    <div class="questions" hidden={running || questions.current.length === 0}>
-      <LongList items={questions.current} noun="question">
-        {(question) => <Card key={question.id} thread={thread} question={question} />}
+    <div ref={ref} class="questions" role="group" aria-label="Questions" tabIndex={-1}>
+      <LongList items={thread.questions.value} noun="question">
+        {(question) => <Card key={question.id} thread={thread} question={question} onLeave={holdFocus} />}
       </LongList>
     </div>
   );
@@ -39,33 +30,76 @@ export function Questions({ thread }: { thread: Thread }) {
 /** Sends the answer that a function makes. The function may throw to say what is wrong with the form. */
 export type Answer = (make: () => Json | undefined) => void;
 
-function Card({ thread, question }: { thread: Thread; question: Pending }) {
-  const { id, value, node, deadline } = question;
+interface CardProps {
+  thread: Thread;
+  question: Pending;
+  /** Called if the card goes away while it has the focus. */
+  onLeave: () => void;
+}
+
+function Card({ thread, question, onLeave }: CardProps) {
+  const { id, task, deadline, refused } = question;
   const { error, act } = useAction();
-  const answer: Answer = (make) => act(() => thread.run({ command: { resume: { [id]: make() } } }));
-  const call = isObject(value) && typeof value.tool === "string" && "call_id" in value ? value : undefined;
-  const title = call ? `Run ${call.tool as string}?` : `${node} asks`;
+  const answer: Answer = (make) => act(() => thread.answer(id, make()));
+  const request = approvalIn(question);
+  // An edit that the tool refuses comes back as another question about the same call.
+  const draftName = request ? `call:${task.id}:${request.call_id}` : `question:${id}`;
+
+  const ref = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    const card = ref.current;
+    return () => {
+      if (card?.contains(document.activeElement)) onLeave();
+      const begun = Object.values(readDraft(draftName)).some((text) => text && text !== "approve");
+      if (begun && thread.lost(id)) thread.notice.value = tooLate;
+    };
+  }, []);
+
+  const title = request ? `Run ${request.tool}?` : `${task.name} asks`;
+  const toolRefusal = typeof request?.error === "string" && `The tool refused the edit: ${request.error}`;
   return (
-    <section class="question card stack" aria-label={title}>
+    <section ref={ref} class="question card stack" aria-label={title}>
       <h3>
-        {call ? <ShieldQuestionMark /> : <MessageCircleQuestionMark />}
+        {request ? <ShieldQuestionMark /> : <MessageCircleQuestionMark />}
         {title}
       </h3>
-      {call ? <Approval args={call.args} answer={answer} /> : <Reply question={question} answer={answer} />}
-      <Alert text={error ?? (typeof call?.error === "string" && `The tool refused the edit: ${call.error}`)} />
-      {deadline && (
-        <p class="hint">
-          <Clock /> Goes on with its default answer at {moment(deadline)}
-        </p>
+      {request ? (
+        <Approval request={request} draftName={draftName} answer={answer} />
+      ) : (
+        <Reply question={question} draftName={draftName} answer={answer} />
       )}
+      <Alert text={error ?? (refused ? `Asked again: ${refused}` : toolRefusal)} />
+      {deadline && <Deadline at={deadline} />}
     </section>
   );
 }
 
-function Reply({ question: { value, schema }, answer }: { question: Question; answer: Answer }) {
+function Deadline({ at }: { at: string }) {
+  const [now, setNow] = useState(Date.now());
+  useEffect(() => {
+    const timer = setInterval(() => setNow(Date.now()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return (
+    <p class="hint" role="timer">
+      <Clock /> Goes on with its default answer at {moment(at)}, in {countdown(Date.parse(at) - now)}
+    </p>
+  );
+}
+
+function Reply({
+  question: { value, schema },
+  draftName,
+  answer,
+}: {
+  question: Question;
+  draftName: string;
+  answer: Answer;
+}) {
+  const draft = useDraft(draftName);
   const field = { name: "/", label: "Answer", schema: schema ?? {}, required: true };
   return (
-    <form class="stack" onSubmit={submitTo((form) => answer(() => read(field, form)))}>
+    <form {...draft.form} class="stack" onSubmit={submitTo((form) => answer(() => read(field, form)))}>
       {typeof value === "string" ? (
         <p class="plain">
           <LongText text={value} />

@@ -24,7 +24,7 @@ export function ThreadBar({ thread }: { thread: Thread }) {
       <header class="bar">
         <h2>{contentOf(messages[0]?.content).text.slice(0, 200) || (id ? `Thread ${id}` : "New thread")}</h2>
         <Tokens usage={usageOf(messages)} />
-        {id && <IconButton icon={Trash2} label="Delete thread" onClick={() => act(remove)} />}
+        {id && thread.head.value && <IconButton icon={Trash2} label="Delete thread" onClick={() => act(remove)} />}
       </header>
       <Alert text={error} />
     </>

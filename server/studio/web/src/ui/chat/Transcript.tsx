@@ -4,6 +4,7 @@ import { count } from "../../model/format";
 import { callsOf } from "../../model/messages";
 import type { Thread } from "../../model/thread";
 import { MessageView } from "./MessageView";
+import type { CallState } from "./ToolCallView";
 
 const messagesAtOnce = 100;
 
@@ -18,6 +19,13 @@ export function Transcript({ thread }: { thread: Thread }) {
   const hidden = stored.length + drafts.length - limit;
   const all = [...stored, ...drafts].slice(-limit);
   const called = new Set(all.flatMap(callsOf).map(({ id }) => id));
+  const lastRound = thread.past.value ? -1 : all.findLastIndex((message) => callsOf(message).length > 0);
+  const stateOf = (call: ToolCall, index: number): CallState => {
+    const result = resultOf(call, all, index);
+    if (index !== lastRound || (result && !result.unfinished)) return { call, result };
+    const early = resultOf(call, thread.earlyResults.value, -1);
+    return { call, result: early ?? result, activity: running ? thread.progress.tools.value.get(call.id) : undefined };
+  };
   return (
     <div class="transcript" role="log" aria-label="Messages" aria-busy={running}>
       {hidden > 0 && (
@@ -30,7 +38,7 @@ export function Transcript({ thread }: { thread: Thread }) {
           <Row
             key={message.id ?? i}
             message={message}
-            results={callsOf(message).map((call) => resultOf(call, all, i))}
+            calls={callsOf(message).map((call) => stateOf(call, i))}
             arriving={running && !storedIDs.has(message.id)}
           />
         ),
@@ -46,6 +54,7 @@ function resultOf(call: ToolCall, messages: Message[], index: number): Message |
 
 /** Spares the messages that a new token leaves as they were. */
 function Row(props: Parameters<typeof MessageView>[0]) {
-  const { message, results, arriving } = props;
-  return useMemo(() => <MessageView {...props} />, [message, arriving, results.filter(Boolean).length]);
+  const { message, calls, arriving } = props;
+  const outcomes = JSON.stringify(calls.map(({ result, activity }) => [Boolean(result), result?.unfinished, activity]));
+  return useMemo(() => <MessageView {...props} />, [message, arriving, outcomes]);
 }

@@ -3,10 +3,10 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { layout } from "../../model/layout";
 import { outline } from "../../model/outline";
 import { route } from "../../model/route";
-import { isDense } from "../../model/routing";
-import { nodeStatuses } from "../../model/status";
+import { loadTraces, nodeStatuses } from "../../model/status";
 import type { Thread } from "../../model/thread";
 import { IconButton } from "../common/IconButton";
+import { useLoad } from "../hooks";
 import { Breakpoints } from "./Breakpoints";
 import { Edges } from "./Edges";
 import { NodeView } from "./NodeView";
@@ -14,13 +14,23 @@ import { useViewport } from "./viewport";
 
 export function GraphPane({ thread }: { thread: Thread }) {
   const { open } = route.value;
-  const picture = useMemo(() => layout(outline(thread.graph, open)), [thread.graph, JSON.stringify(open)]);
+  const picture = useMemo(() => layout(outline(thread.graph.topology, open)), [thread.graph, JSON.stringify(open)]);
   const { ref, scale, zoom, fit, reveal } = useViewport(picture);
   const [selected, select] = useState<string>();
   const edges = useMemo(() => <Edges picture={picture} selected={selected} />, [picture, selected]);
   const [large, setLarge] = useState(false);
 
-  const statuses = nodeStatuses(thread);
+  useEffect(() => {
+    if (!large) return;
+    const shrink = (event: KeyboardEvent) => event.key === "Escape" && !event.defaultPrevented && setLarge(false);
+    addEventListener("keydown", shrink);
+    return () => removeEventListener("keydown", shrink);
+  }, [large]);
+
+  const turn = thread.turn.value;
+  const inside = useLoad(async () => ({ input: turn[0]?.id, traces: await loadTraces(thread, open) }), [turn, picture]);
+  const statuses = nodeStatuses(thread, inside.data?.input === turn[0]?.id ? (inside.data?.traces ?? []) : []);
+  const selectedNode = picture.nodes.find(({ id }) => id === selected);
   const current = picture.nodes.find(({ id, kind }) => kind !== "group" && (statuses.get(id) ?? "done") !== "done");
   useEffect(() => current && reveal(current), [current]);
 
@@ -50,10 +60,10 @@ export function GraphPane({ thread }: { thread: Thread }) {
           ))}
         </div>
       </div>
-      {!selected && isDense(picture.edges) && (
+      {!selected && picture.edges.some((edge) => edge.onDemand) && (
         <p class="footer hint">Too many edges to draw. Select a node to see where it leads.</p>
       )}
-      {selected && <Breakpoints key={selected} node={selected} onClose={() => select(undefined)} />}
+      {selectedNode && <Breakpoints key={selected} node={selectedNode} onClose={() => select(undefined)} />}
     </section>
   );
 }

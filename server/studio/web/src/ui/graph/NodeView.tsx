@@ -1,4 +1,5 @@
 import { Check, ChevronDown, ChevronRight, Circle, LoaderCircle, Pause, Play, X } from "lucide-preact";
+import { sides } from "../../model/graph";
 import type { PlacedNode } from "../../model/layout";
 import type { NodeStatus } from "../../model/progress";
 import { route, toggle } from "../../model/route";
@@ -14,7 +15,7 @@ interface Props {
 }
 
 export function NodeView({ node, status, selected, onSelect }: Props) {
-  const { id, label, kind, parent } = node;
+  const { id, label, kind, nested, compiled } = node;
   const style = { left: `${node.x}px`, top: `${node.y}px`, width: `${node.width}px`, height: `${node.height}px` };
   if (kind === "terminal") {
     return (
@@ -24,16 +25,16 @@ export function NodeView({ node, status, selected, onSelect }: Props) {
     );
   }
   const Icon = status ? icons[status] : Circle;
-  const breaks = (["before", "after"] as const).filter((when) => route.value[when].includes(id));
+  const breaks = sides.filter((when) => compiled.includes(when) || (!nested && route.value[when].includes(label)));
   return (
     <div class={`node ${kind}`} style={style} data-node={id} data-status={status} data-selected={selected}>
       <button
         class="face"
         title={label}
-        aria-label={[id, status, ...breaks.map((when) => `pauses ${when}`)].filter(Boolean).join(", ")}
+        aria-label={[nested ? id : label, status, ...breaks.map((when) => `pauses ${when}`)].filter(Boolean).join(", ")}
         aria-expanded={selected}
         // A run's breakpoints can name only the outermost graph's nodes.
-        disabled={Boolean(parent)}
+        disabled={nested}
         onClick={onSelect}
       >
         <Icon class={status === "running" ? "spin" : undefined} />

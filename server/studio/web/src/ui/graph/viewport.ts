@@ -2,7 +2,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Layout, PlacedNode } from "../../model/layout";
 
 /** By itself the picture shrinks no further than this, so that names stay legible. */
-const legible = 0.7;
+const legible = 0.92;
 const clamp = (value: number, min: number, max: number) => Math.min(Math.max(value, min), max);
 
 /** Zooms a picture inside a scrolling box, which can also be dragged. */
@@ -45,7 +45,7 @@ export function useViewport(picture: Layout) {
   }, [picture]);
 
   useLayoutEffect(() => {
-    const top = picture.nodes.find((node) => node.kind === "terminal" && !node.parent);
+    const top = picture.nodes.find((node) => node.kind === "terminal" && !node.nested);
     if (top && automatic === legible) reveal(top);
   }, [automatic]);
 

@@ -1,5 +1,6 @@
 import { GitBranch, Pencil } from "lucide-preact";
-import { getState } from "../../api/client";
+import { getState, getTrace } from "../../api/client";
+import { Refusal } from "../../api/http";
 import type { Json } from "../../api/json";
 import { diff } from "../../model/diff";
 import { moment } from "../../model/format";
@@ -10,23 +11,42 @@ import { Alert } from "../common/Alert";
 import { JsonTree } from "../common/JsonTree";
 import { LongList } from "../common/portions";
 import { useAction, useLoad } from "../hooks";
-import { Inside } from "./Inside";
+import { Tasks, Writes } from "./Tasks";
 
-/** Compares stored states, so it shows what reducers made of the writes. */
-async function changesOf(thread: string, { id, snapshot }: Step) {
+/** Compares stored states, so it shows what reducers made of the writes. The trace says who wrote them. */
+async function detailsOf(thread: Thread, { id, snapshot, kind, tasks }: Step) {
+  const threadID = thread.id ?? "";
   const parent = snapshot.parent_checkpoint?.checkpoint_id;
-  const [before, after] = await Promise.all([parent ? getState(thread, parent) : undefined, getState(thread, id)]);
-  return diff(before?.values, after.values);
+  // An edit also applies what finished tasks had written, which is none of its own doing.
+  const mixed = kind === "edit" && tasks.length > 0;
+  const [before, after, trace, own] = await Promise.all([
+    parent ? getState(threadID, parent) : undefined,
+    getState(threadID, id),
+    parent && (kind === "nodes" || kind === "input" || mixed) ? thread.traces.get(threadID, parent) : undefined,
+    mixed ? getTrace(threadID, id) : undefined,
+  ]).catch((error: unknown) => {
+    const pruned = error instanceof Refusal && error.status === 404;
+    throw pruned ? new Refusal(404, "The checkpoint before this step is no longer kept.") : error;
+  });
+  return { changes: mixed ? [] : diff(before?.values, after.values), trace, edit: own && (own.edit ?? []) };
 }
 
 export function Changes({ thread, step }: { thread: Thread; step: Step }) {
-  const changes = useLoad(() => changesOf(thread.id ?? "", step), [step.id]);
+  const details = useLoad(() => detailsOf(thread, step), [step.id]);
+  const { changes, trace, edit } = details.data ?? {};
+  // An entrypoint's input is no part of its state.
+  const input =
+    step.kind === "input" && changes?.every(({ added }) => added === undefined)
+      ? trace?.tasks[0]?.writes?.filter(({ value }) => value !== null)
+      : undefined;
   const { busy, error, act } = useAction();
   const { next, created_at, metadata } = step.snapshot;
   return (
     <div class="changes stack">
-      {changes.data?.length === 0 && <p class="hint">Nothing changed.</p>}
-      <LongList items={changes.data ?? []} noun="change">
+      {input && <Writes title="Input" writes={input} />}
+      {edit && <Writes title="The edit wrote" writes={edit} />}
+      {changes?.length === 0 && !input && !edit && <p class="hint">Nothing changed.</p>}
+      <LongList items={changes ?? []} noun="change">
         {({ field, removed, added, list }) => (
           <div class="change">
             <h3>{field}</h3>
@@ -35,10 +55,8 @@ export function Changes({ thread, step }: { thread: Thread; step: Step }) {
           </div>
         )}
       </LongList>
-      {step.kind === "nodes" && step.parent && (
-        <Inside thread={thread} from={step.parent.snapshot} to={step.snapshot} />
-      )}
-      <Alert text={changes.error ?? error} />
+      {trace && step.kind !== "input" && <Tasks thread={thread.id ?? ""} trace={trace} always={Boolean(edit)} />}
+      <Alert text={details.error ?? error} />
       <div class="actions">
         {next.length > 0 && step.children.length > 0 && (
           <button disabled={busy || Boolean(thread.active.value)} onClick={() => act(() => thread.run({}))}>

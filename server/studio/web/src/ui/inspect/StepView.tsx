@@ -13,6 +13,11 @@ import { Changes } from "./Changes";
 
 const titles = { input: "Input", edit: "State edited", fork: "Fork", nodes: "Step" };
 
+function titleOf({ kind, tasks }: Step): string {
+  const ran = tally(tasks.map((task) => task.name));
+  return ran && kind === "edit" ? `${ran}, then state edited` : ran || titles[kind];
+}
+
 const retriesOf = (tasks: Task[]) => tasks.reduce((sum, task) => sum + Math.max((task.attempts ?? 1) - 1, 0), 0);
 
 interface Props {
@@ -34,7 +39,7 @@ export function StepView({ thread, step, selected, tabbable, onSelect }: Props) 
     <li ref={ref} class="step" data-kind={step.kind} aria-current={selected && "step"}>
       {step.siblings.length > 1 && <Branches step={step} />}
       <button class="head" aria-expanded={selected} tabIndex={tabbable ? 0 : -1} onClick={onSelect}>
-        <span class="title">{tally(step.tasks.map((task) => task.name)) || titles[step.kind]}</span>
+        <span class="title">{titleOf(step)}</span>
         {retries > 0 && <span class="pill interrupted">{retries === 1 ? "1 retry" : `${retries} retries`}</span>}
         <Tokens usage={step.usage} />
         {step.ms !== undefined && <span class="figure time">{duration(step.ms)}</span>}

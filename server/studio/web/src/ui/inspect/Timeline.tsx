@@ -1,13 +1,14 @@
 import { Footprints } from "lucide-preact";
+import { getTrace } from "../../api/client";
 import { tally } from "../../model/format";
 import { go, route } from "../../model/route";
 import type { Step } from "../../model/steps";
 import type { Thread } from "../../model/thread";
 import { Alert } from "../common/Alert";
 import { Empty } from "../common/Empty";
-import { useAction, useFollowEnd } from "../hooks";
-import { Inside } from "./Inside";
+import { useAction, useFollowEnd, useLoad } from "../hooks";
 import { StepView } from "./StepView";
+import { Tasks } from "./Tasks";
 
 /** The steps of one branch, oldest first. */
 export function Timeline({ thread }: { thread: Thread }) {
@@ -77,7 +78,13 @@ function Upcoming({ thread }: { thread: Thread }) {
         <span class="title">{tally(next)}</span>
         <span class="figure">{running ? "running" : asks ? "waiting" : "next"}</span>
       </div>
-      <Inside key={tip.id} thread={thread} from={tip.snapshot} />
+      <Unfinished key={tip.id} thread={thread.id ?? ""} step={tip} />
     </li>
   );
+}
+
+/** The tasks of the step after one, which are read again whenever the history is. */
+function Unfinished({ thread, step }: { thread: string; step: Step }) {
+  const { data: trace } = useLoad(() => getTrace(thread, step.id), [step.snapshot]);
+  return trace ? <Tasks thread={thread} trace={trace} /> : null;
 }

@@ -1,12 +1,20 @@
 import { LogOut, Menu, Moon, Plus, Sun } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
-import { forgetKey, hasKey } from "../../api/http";
+import { dropKey, key } from "../../api/http";
 import type { Assistant } from "../../api/types";
+import { forgetDrafts } from "../../model/drafts";
 import { slugOf } from "../../model/graph";
-import { go, href, route, toGraph, toThread } from "../../model/route";
+import { go, href, redirect, route, toGraph, toThread } from "../../model/route";
 import { theme, toggleTheme } from "../../model/theme";
 import { IconButton } from "../common/IconButton";
 import { ThreadList } from "./ThreadList";
+
+/** Leaves nothing of this user's for the next. */
+function forgetKey() {
+  forgetDrafts();
+  redirect({ ...toGraph(), tab: undefined });
+  dropKey("missing");
+}
 
 export function Sidebar({ assistants, assistant }: { assistants: Assistant[]; assistant: Assistant }) {
   // On a narrow screen all but the header folds away.
@@ -20,7 +28,7 @@ export function Sidebar({ assistants, assistant }: { assistants: Assistant[]; as
         <h1>
           Gyre <span>Studio</span>
         </h1>
-        {hasKey() && <IconButton icon={LogOut} label="Forget the key" onClick={forgetKey} />}
+        {key.value !== undefined && <IconButton icon={LogOut} label="Forget the key" onClick={forgetKey} />}
         <IconButton icon={dark ? Sun : Moon} label={dark ? "Light theme" : "Dark theme"} onClick={toggleTheme} />
         <IconButton icon={Menu} label="Graphs and threads" class="menu" onClick={() => setUnfolded(!unfolded)} />
       </header>

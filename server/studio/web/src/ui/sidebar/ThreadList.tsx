@@ -1,9 +1,9 @@
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Assistant, ThreadStatus } from "../../api/types";
 import { roughly, shorten } from "../../model/format";
 import { slugOf } from "../../model/graph";
 import { href, route, toThread } from "../../model/route";
-import { findThreads, threadsChanged, titleOf, type Search } from "../../model/threads";
+import { findThreads, threadsChanged, titleOf, watchThreads, type Search } from "../../model/threads";
 import { Alert } from "../common/Alert";
 import { useLoad } from "../hooks";
 
@@ -17,6 +17,12 @@ const statusNames: Record<ThreadStatus, string> = {
 export function ThreadList({ assistant }: { assistant: Assistant }) {
   const [search, setSearch] = useState<Search>({ graph: assistant.graph_id, text: "", pages: 1 });
   const { data, error } = useLoad((signal) => findThreads(search, signal), [search, threadsChanged.value]);
+  useEffect(() => {
+    // A search for words reads many threads, so it is not repeated by itself.
+    const outdated = new AbortController();
+    if (!search.text.trim()) void watchThreads(search, outdated.signal);
+    return () => outdated.abort();
+  }, [search]);
   const narrow = (changes: Partial<Search>) => setSearch({ ...search, pages: 1, ...changes });
   return (
     <>

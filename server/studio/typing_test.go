@@ -1,0 +1,149 @@
+package studio_test
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/agent"
+	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/chat/chattest"
+	"github.com/gyregraph/gyre/server"
+)
+
+func TestTypedTextIsKept(t *testing.T) {
+	s := serve(t, support(nil))
+	p := s.openThread("support", s.seed("support", says("one")))
+	p.fill("Message", "half a thought")
+	p.click("Form")
+	p.fill("Messages", "[1")
+	p.click("Chat")
+	p.holdsText("Message", "half a thought")
+
+	p.click("State")
+	p.click("Edit messages")
+	p.fill("Value of messages", "[2")
+	p.click("Timeline")
+	p.click("State")
+	p.holdsText("Value of messages", "[2")
+	p.reload()
+	p.holdsText("Value of messages", "[2")
+	p.click("Form")
+	p.holdsText("Messages", "[1")
+	p.click("Chat")
+
+	p.click("Send")
+	p.see(".message", "Noted: half a thought")
+	p.reload()
+	p.holdsText("Message", "")
+}
+
+func TestUsersOfOneTab(t *testing.T) {
+	var revoked atomic.Value
+	revoked.Store("")
+	byKey := func(r *http.Request) (string, error) {
+		key := r.Header.Get("X-Api-Key")
+		if user, _, ok := strings.Cut(key, "-"); ok && key != revoked.Load() {
+			return user, nil
+		}
+		return "", errors.New("no such key")
+	}
+	p := open(t, serveWith(t, []gyre.Hostable{writer(nil)}, server.Authenticate(byKey)).url)
+	connect := func(key string) {
+		p.fill("API key", key)
+		p.click("Connect")
+	}
+	connect("zoë-ключ")
+	p.fill("topic", "tides")
+	revoked.Store("zoë-ключ")
+	p.see(".alert", "refused that key")
+	connect("zoë-new")
+	p.holdsText("topic", "tides")
+
+	p.click("Run settings")
+	p.fill("Settings", `{"tone": "secret"}`)
+	p.click("Run")
+	p.see(".values", "plan:tides secret")
+	p.click("New thread")
+	p.fill("topic", "secret plans")
+	p.click("Forget the key")
+	connect("bob-key")
+	p.holdsText("topic", "")
+	p.until(`!JSON.stringify(sessionStorage).includes("secret")`)
+
+	// Ctrl+Enter runs from any kind of field.
+	p.fill("words", "7")
+	p.do(chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(chromedp.ModifierCtrl)))
+	p.see(".values", "words 7", "0 plan: 1 rank:")
+	p.count(".threads li", 1)
+}
+
+func TestAStaleEditIsRefused(t *testing.T) {
+	s := serve(t, writer(nil))
+	id := s.seed("writer", object{"topic": "tides"})
+	p := s.openThread("writer", id)
+	p.click("State")
+	p.click("Edit topic")
+	p.fill("Value of topic", `"mine"`)
+	s.post("threads/"+id+"/state", object{"values": object{"topic": "theirs"}})
+	p.see(".values", "topic theirs")
+	p.click("Save")
+	p.see(".state .alert", "not saved")
+	p.see(".newer", "theirs")
+	p.snap("stale-edit")
+	p.click("Save")
+	p.see(".values", "topic mine")
+}
+
+func TestALostReplyStartsNothingTwice(t *testing.T) {
+	p := open(t, serve(t, support(nil)).url)
+	p.eval(`const send = fetch, lost = new Set();
+		window.fetch = async (path, init) => {
+			const response = await send(path, init), end = path.split("/").at(-1);
+			if (["threads", "runs"].includes(end) && !lost.has(end)) throw (lost.add(end), new TypeError("lost"));
+			return response;
+		};
+		window.lost = lost`)
+	p.fill("Message", "once")
+	for losses := range 2 {
+		p.click("Send")
+		p.until(`lost.size === %s`, losses+1)
+		p.see(".composer .alert", "Can't reach the server")
+	}
+	p.click("Send")
+	p.steps("Input", "agent")
+	p.list(".message", "once", "Noted: once")
+	p.count(".threads li", 1)
+}
+
+func TestAttachingFiles(t *testing.T) {
+	model := chattest.Func(func(_ context.Context, req chat.Request) (chat.Message, error) {
+		var seen []string
+		for _, block := range req.Messages.Last().Content() {
+			seen = append(seen, block.Text+block.Filename, block.MIMEType, block.Base64)
+		}
+		return chat.Assistant(strings.Join(seen, " ")), nil
+	})
+	p := open(t, serve(t, must(agent.New[agent.State](agent.Config{Model: model}))).url)
+	p.fill("Message", "Read this")
+	p.eval(`const picked = new DataTransfer(), picker = document.querySelector("[type=file]");
+		picked.items.add(new File(["a,b"], "prices.csv", { type: "application/vnd.ms-excel" }));
+		picked.items.add(new File([], "empty.txt"));
+		picker.files = picked.files;
+		picker.dispatchEvent(new Event("change"))`)
+	p.click("Send")
+	p.see(".composer .alert", "empty.txt is empty")
+	p.snap("attachments")
+	p.click("Remove empty.txt")
+	p.click("Send")
+	p.see("[data-type=human]", "Read this", "prices.csv")
+	p.see("[data-type=ai]", "Read this prices.csv text/csv YSxi")
+	p.count(".files", 0)
+}
