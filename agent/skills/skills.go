@@ -119,7 +119,8 @@ func parse(files fs.FS, name string) (frontMatter, string, error) {
 	if parts == nil {
 		return about, "", errors.New("it does not start with a name and a description between two lines of ---")
 	}
-	header := bareDescription.ReplaceAllStringFunc(parts[1], func(entry string) string {
+	header := strings.ReplaceAll(parts[1], "\u00a0", " ") // as in text copied from a web page
+	header = bareDescription.ReplaceAllStringFunc(header, func(entry string) string {
 		return "description: " + strconv.Quote(strings.TrimPrefix(entry, "description:"))
 	})
 	if err := yaml.Unmarshal([]byte(header), &about); err != nil {

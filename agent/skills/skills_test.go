@@ -41,8 +41,9 @@ func TestSkillsAsPeopleWriteThem(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(release)
 	described := func(text string) string { return strings.Replace(release, "Cuts a release.", text, 1) }
 	for text, want := range map[string]string{
-		"\ufeff\n" + release: "Cuts a release.",
-		utf16:                "Cuts a release.",
+		"\ufeff\n" + release:                         "Cuts a release.",
+		strings.ReplaceAll(release, ": ", ":\u00a0"): "Cuts a release.",
+		utf16: "Cuts a release.",
 		strings.ReplaceAll(release, "\n", " \r\n"):         "Cuts a release.",
 		strings.Replace(release, "name: release\n", "", 1): "Cuts a release.",
 		described("Use when: asked for #1\n  or \"two\""):  `Use when: asked for #1 or "two"`,

@@ -5,6 +5,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,7 +82,9 @@ func (l Local) Run(ctx context.Context, command Command) (int, error) {
 	cmd := shell(ctx, command.Script)
 	cmd.Dir = command.Dir
 	cmd.Env = l.environment()
-	cmd.Stdout, cmd.Stderr = command.Output, command.Output
+	// The wrapper gets the command a pipe, even if Output is a terminal or a file.
+	output := io.MultiWriter(cmp.Or(command.Output, io.Discard))
+	cmd.Stdout, cmd.Stderr = output, output
 	cmd.WaitDelay = 200 * time.Millisecond // a process in the background may hold the output open
 	err = l.run(cmd)
 	_, exited := errors.AsType[*exec.ExitError](err)

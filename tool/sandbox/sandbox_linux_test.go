@@ -110,9 +110,9 @@ func TestSockets(t *testing.T) {
 
 func TestStatusAndOutput(t *testing.T) {
 	for script, want := range map[string]string{
-		"echo out; echo err >&2; exit 3": "3 out\nerr\n",
-		"cat; true & wait; echo done":    "0 done\n",
-		"kill -TERM $$":                  "143 ",
+		"echo out; echo err >/dev/stderr; exit 3": "3 out\nerr\n",
+		"cat; true & wait; echo done":             "0 done\n",
+		"kill -TERM $$":                           "143 ",
 	} {
 		if status, output := run(t, sandbox.Local{}, t.TempDir(), script); fmt.Sprint(status, " ", output) != want {
 			t.Errorf("%s ended with %d: %q", script, status, output)
