@@ -110,18 +110,29 @@ func (c *coding) sandboxFor(ctx context.Context, dir string) sandbox.Local {
 	if cache, err := os.UserCacheDir(); err == nil {
 		box.Scratch = filepath.Join(cache, "gyre", fmt.Sprintf("scratch-%.8x", sha256.Sum256([]byte(dir))))
 	}
-	if _, err := os.Stat(filepath.Join(dir, "go.mod")); err != nil {
+	if !has(dir, "go.mod") {
 		return box
 	}
-	// Asked outside the workspace, whose go.mod could name a toolchain to fetch and run.
+	// The workspace's go.mod or .env could name a toolchain to run, or any folder
+	// as Go's, so Go is asked elsewhere and its answer is checked.
 	ask := exec.CommandContext(ctx, "go", "env", "GOROOT", "GOMODCACHE")
 	ask.Dir = string(filepath.Separator)
+	ask.Env = append(os.Environ(), "GOTOOLCHAIN=local")
 	out, _ := ask.Output() // without Go there is nothing to allow
-	if root, modules, ok := strings.Cut(strings.TrimSpace(string(out)), "\n"); ok {
-		box.Read = append(box.Read, root, modules)
+	root, modules, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
+	if has(root, "pkg/tool") {
+		box.Read = append(box.Read, root)
+	}
+	if has(modules, "cache/download") {
+		box.Read = append(box.Read, modules)
 		box.Env = []string{"GOMODCACHE=" + modules}
 	}
 	return box
+}
+
+func has(dir, path string) bool {
+	_, err := os.Stat(filepath.Join(dir, path))
+	return dir != "" && err == nil
 }
 
 func (c *coding) close() {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,4 +51,18 @@ func TestChatInAWorkspace(t *testing.T) {
 	wantIn(t, execute(t, "yes", cli.ExitPaused, chat...), `? Call run_command {"command":"echo checked > note"}`)
 	wantIn(t, execute(t, "yes", 0, chat...), "Mended.")
 	wantIn(t, string(must(os.ReadFile("greeting")))+string(must(os.ReadFile("note"))), "Hello\r\nworld\r\nchecked")
+}
+
+func TestOnlyGosOwnFoldersAreOpenedToCommands(t *testing.T) {
+	module, private := t.TempDir(), t.TempDir()
+	if err := os.WriteFile(module+"/go.mod", []byte("module m\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if read := new(coding).sandboxFor(t.Context(), module).Read; len(read) != 2 {
+		t.Errorf("commands may read %q, not Go and its modules", read)
+	}
+	t.Setenv("GOMODCACHE", private)
+	if read := new(coding).sandboxFor(t.Context(), module).Read; slices.Contains(read, private) {
+		t.Errorf("commands may read %q", read)
+	}
 }
