@@ -25,7 +25,7 @@ func TestAClientGivesAndGetsFiles(t *testing.T) {
 	db := must(sqlite.Open(filepath.Join(t.TempDir(), "threads.db")))
 	defer db.Close()
 	srv := must(server.New(db, []gyre.Hostable{must(coder.New(coder.Config{Config: agent.Config{Model: model}}))}))
-	defer srv.Shutdown(t.Context())
+	defer func() { _ = srv.Shutdown(t.Context()) }()
 	site := httptest.NewServer(srv)
 	defer site.Close()
 
