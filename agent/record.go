@@ -7,6 +7,10 @@ import (
 	"github.com/gyregraph/gyre/chat"
 )
 
+// A call that begins speaks for only so many later ones, or the records of a
+// round would grow with its square. After a crash the rest read as interrupted.
+const maxLookAhead = 32
+
 // A record keeps track of whether a call has reached its tool, so that the model
 // is told the truth if a new turn drops the call. It costs a write, so only calls
 // that may have to wait have one. The rest begin at once, and without a result
@@ -47,17 +51,21 @@ func (r *record) begin() error {
 		return nil
 	}
 	r.began = true
+	next := r.later[:min(len(r.later), maxLookAhead)]
 	own := placeholder(r.replyID, r.call, interrupted)
-	messages := append(chat.Messages{own}, r.notRun(r.later...)...)
+	messages := append(chat.Messages{own}, r.notRun(next...)...)
 	return r.journal.Add(struct{}{}, gyre.Append(&r.state.Messages, messages...))
 }
 
 // stop is called when the call pauses or fails the run.
 func (r *record) stop() error {
-	if r.began {
+	messages := r.notRun(r.later...)
+	if !r.began {
+		messages = append(r.notRun(r.call), messages...)
+	}
+	if len(messages) == 0 {
 		return nil
 	}
-	messages := append(r.notRun(r.call), r.notRun(r.later...)...)
 	return gyre.Provisional(r.ctx, gyre.Append(&r.state.Messages, messages...))
 }
 

@@ -80,6 +80,12 @@ func named(tools tool.Set, name string) *tool.Tool {
 	return nil
 }
 
+// repeatsID reports whether an earlier call of the round has the ID of this one.
+func (r *round) repeatsID(call *chat.ToolCall) bool {
+	first := slices.IndexFunc(r.calls, func(c chat.ToolCall) bool { return c.ID == call.ID })
+	return &r.calls[first] != call
+}
+
 // pages reports whether the model can read the rest of a result that is cut.
 func (r *round) pages() bool {
 	_, builtIn := r.find(window.ReadTool)

@@ -89,9 +89,13 @@ func (r *toolRun) open(ctx context.Context, t *tool.Tool) (err error) {
 		r.id = uid.New()
 		return nil
 	}
-	r.id = placeholderID(r.round.replyID, *r.call)
-	if earlier != nil {
+	switch {
+	case r.round.repeatsID(r.call):
+		r.id = uid.New() // or its result would replace the other call's
+	case earlier != nil:
 		r.id = earlier.ID
+	default:
+		r.id = placeholderID(r.round.replyID, *r.call)
 	}
 	r.record, err = openRecord(ctx, r)
 	return err

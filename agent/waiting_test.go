@@ -319,3 +319,21 @@ func TestMoreToolsAreLookedUpEachTime(t *testing.T) {
 		t.Errorf("offered %v, then %v", requests[1].Tools, requests[2].Tools)
 	}
 }
+
+func TestCallsWithOneIDEachKeepTheirResult(t *testing.T) {
+	var ran effects
+	sameIDs := agent.Middleware{Model: func(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
+		reply, err := next(ctx, call)
+		for i := range reply.Message.ToolCalls {
+			reply.Message.ToolCalls[i].ID = "same"
+		}
+		return reply, err
+	}}
+	thread := agenttest.Thread[state](t, agent.Config{
+		Model:      chattest.New(agenttest.Calls("a", "", "b", ""), chat.Assistant("ok")),
+		Tools:      tool.Set{ran.tool("a", tool.Ordered()), ran.tool("b")},
+		Middleware: []agent.Middleware{sameIDs},
+	})
+	out, err := thread().Invoke(t.Context(), say("go"))
+	agenttest.Expect(t, out.Messages, err, "go | a()b() | =a done | =b done | ok")
+}
