@@ -54,7 +54,11 @@ func compose(t gyre.Topology) (*scene, error) {
 		return nil, fmt.Errorf("draw: %w", err)
 	}
 	k := sketch{LayoutInput: dagro.DefaultLayoutInput(), topology: t}
-	k.NodeSep, k.RankSep, k.EdgeSep, k.MarginX, k.MarginY = 36, 52, 24, margin, margin
+	k.NodeSep = 36
+	k.RankSep = 52
+	k.EdgeSep = 24
+	k.MarginX = margin
+	k.MarginY = margin
 	if len(t.Edges) > maxOptimalEdges {
 		k.Ranker = "tight-tree"
 	}
@@ -85,7 +89,8 @@ func (k *sketch) addFrames(setter *typesetter) {
 	open := []int{-1} // the whole picture, then a frame for each of within
 	for i, n := range k.topology.Nodes {
 		depth := shared(within, n.Within)
-		within, open = n.Within, open[:depth+1]
+		within = n.Within
+		open = open[:depth+1]
 		for _, name := range within[depth:] {
 			title := setter.set(name, smallText)
 			k.add(title, open[len(open)-1], 0, 0)
@@ -101,13 +106,17 @@ func (k *sketch) addEdges(setter *typesetter, ends [][2]int) {
 	for i, e := range k.topology.Edges {
 		label := setter.set(e.Label, smallText)
 		edge := dagro.NewLayoutEdge(ends[i][0], ends[i][1])
-		if edge.Name, edge.HasName, edge.LabelPos = strconv.Itoa(i), true, "c"; e.Label != "" {
+		edge.Name = strconv.Itoa(i)
+		edge.HasName = true
+		edge.LabelPos = "c"
+		if e.Label != "" {
 			edge.Width, edge.Height = label.width+4, label.size+4
 		}
 		if e.From == e.To {
 			edge.Width += 4 // even without a label, a loop needs room
 		}
-		k.labels, k.Edges = append(k.labels, label), append(k.Edges, edge)
+		k.labels = append(k.labels, label)
+		k.Edges = append(k.Edges, edge)
 	}
 }
 
@@ -131,7 +140,8 @@ func (k *sketch) placeFrames(s *scene, placed []dagro.NodeLayout) {
 
 func (k *sketch) placeNodes(s *scene, placed []dagro.NodeLayout) {
 	for i, n := range k.topology.Nodes {
-		at, radius := placed[i], float64(cornerRadius)
+		at := placed[i]
+		radius := float64(cornerRadius)
 		fill, terminal := look(n)
 		if terminal {
 			radius = nodeHeight / 2
@@ -156,9 +166,11 @@ func (k *sketch) placeEdges(s *scene, placed *dagro.LayoutOutput) {
 			side := point{node.X + node.Width/2, node.Y}
 			reach := beside[v] + 30
 			route = []point{side.plus(point{0, -7}), side.plus(point{reach, -18}), side.plus(point{reach, 18}), side.plus(point{0, 7})}
-			note, beside[v] = side.plus(point{reach + 4 + text.width/2, 0}), reach+text.width
+			note = side.plus(point{reach + 4 + text.width/2, 0})
+			beside[v] = reach + text.width
 		}
-		if s.arrows = append(s.arrows, arrowAlong(route, e.Conditional)); e.Label != "" {
+		s.arrows = append(s.arrows, arrowAlong(route, e.Conditional))
+		if e.Label != "" {
 			s.addNote(text, note)
 		}
 	}

@@ -29,7 +29,8 @@ var Weather = model(func(t turn) chat.Message {
 		}
 		return chat.Assistant("", calls...)
 	}
-	report, hasSum := "", strings.ContainsFunc(rest, unicode.IsDigit)
+	report := ""
+	hasSum := strings.ContainsFunc(rest, unicode.IsDigit)
 	for i, result := range results {
 		weather, ok := decode[struct{ Celsius int }](result)
 		if !ok {
@@ -70,28 +71,39 @@ func findCities(question string) (cities []string, rest string) {
 		if at == nil {
 			break
 		}
-		end, city := at[1], ""
+		end := at[1]
+		var city string
 		if at[2] >= 0 {
 			city = leadingName(question[at[2]:at[3]])
 			end = at[2] + len(city)
 		} else {
 			words := strings.Fields(question[max(at[4], at[6]):max(at[5], at[7])])
 			for len(words) > 0 && !inName(words[0]) { // a sentence's first word has a capital too
-				rest, words = rest+" "+words[0], words[1:]
+				rest += " " + words[0]
+				words = words[1:]
 			}
 			city = strings.Join(words, " ")
 		}
 		if city == "" {
-			rest, question = rest+question[:end], question[end:]
+			rest += question[:end]
+			question = question[end:]
 			continue
 		}
-		cities, rest, question = append(cities, city), rest+question[:at[0]]+blank, question[end:]
+		cities = append(cities, city)
+		rest += question[:at[0]] + blank
+		question = question[end:]
 		for {
 			more := anotherPlace.FindStringSubmatch(question)
-			if more == nil || leadingName(more[2]) != more[2] || !strings.Contains(more[1], "and") && !anotherPlace.MatchString(question[len(more[0]):]) {
+			if more == nil || leadingName(more[2]) != more[2] {
 				break
 			}
-			cities, rest, question = append(cities, more[2]), rest+more[1]+blank, question[len(more[0]):]
+			// In "Paris, France" the comma begins no list.
+			if !strings.Contains(more[1], "and") && !anotherPlace.MatchString(question[len(more[0]):]) {
+				break
+			}
+			cities = append(cities, more[2])
+			rest += more[1] + blank
+			question = question[len(more[0]):]
 		}
 	}
 	return cities, rest + question
