@@ -18,6 +18,7 @@ type reserve struct {
 
 	mu      sync.Mutex
 	checked time.Time
+	tight   bool  // whether the disk was nearly full then
 	spent   int64 // the size of the file that was given up, or 0 while there is room
 }
 
@@ -29,11 +30,11 @@ const (
 
 var errDiskFull = errors.New("database or disk is full: delete threads, or free some space")
 
-// room returns an error while the disk is full. Until then it looks at the disk only once a second.
+// room returns an error while the disk is full. It looks at a roomy disk only once a second.
 func (r *reserve) room() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.spent > 0 || time.Since(r.checked) > time.Second {
+	if r.spent > 0 || r.tight || time.Since(r.checked) > time.Second {
 		r.adjust()
 	}
 	if r.spent > 0 {
@@ -54,16 +55,18 @@ func (r *reserve) recheck() error {
 func (r *reserve) adjust() {
 	r.checked = time.Now()
 	free, known := freeSpace(r.path)
-	_, missing := os.Stat(r.path)
+	r.tight = known && free <= nearlyFull
+	_, err := os.Stat(r.path)
+	exists := err == nil
 	switch {
 	case !known || free > 2*nearlyFull:
-		if missing == nil {
+		if exists {
 			_ = os.Remove(r.path) // it does no harm where it is
 		}
 		r.spent = 0
 	case free < minFree:
 		r.giveUpLocked()
-	case missing == nil || free > nearlyFull: // another process may have made it
+	case exists || free > nearlyFull: // another process may have made it
 		r.spent = 0
 	case free >= r.spent+minFree:
 		if r.fill(max(r.spent, min(free/4, maxReserve))) == nil {
