@@ -126,6 +126,56 @@ func TestAnAnswerBelongsToTheQuestionAsShown(t *testing.T) {
 	})
 }
 
+func TestAnEditLetsNoAnswerReachAnotherQuestion(t *testing.T) {
+	ctx, question := t.Context(), "Cancel the payout?"
+	thread := restartable(line(func(ctx context.Context, s *S) (gyre.Update, error) {
+		if _, err := asks(question)(ctx, s); err != nil {
+			return nil, err
+		}
+		return asksWithin(time.Hour, "Anything else?")(ctx, s)
+	}), checkpoint.NewMemory())
+	pause(thread().Invoke(ctx, nil, answerFirst(pause(thread().Invoke(ctx, nothing)), "yes"), gyre.Input(say("update"))))
+	must(thread().Edit(ctx, say("edit")))
+	question = "Send the payout?"
+	equal(t, string(pause(thread().Invoke(ctx, nil)).Questions[0].Value), `"Send the payout?"`)
+}
+
+func TestAskingAnewLosesNoSignal(t *testing.T) {
+	eachMode(t, func(t *testing.T, open opener) {
+		ctx, question := t.Context(), "Go on?"
+		thread := open(line(func(ctx context.Context, s *S) (gyre.Update, error) {
+			if _, err := asks(question)(ctx, s); err != nil {
+				return nil, err
+			}
+			return receives("paid")(ctx, s)
+		}))
+		pause(thread().Invoke(ctx, nil, answerFirst(pause(thread().Invoke(ctx, nothing)), "yes")))
+		ok(t, thread().Signal(ctx, "paid", 1))
+		question = "Go ahead?"
+		again := pause(thread().Invoke(ctx, nil, gyre.Wake()))
+		equal(t, must(thread().Invoke(ctx, nil, answerFirst(again, "yes"))).Log, []string{"paid1"})
+	})
+}
+
+func TestATaskThatWasCancelledOnItsWayBackIsNotWoken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx := t.Context()
+		thread := restartable(line(func(ctx context.Context, s *S) (gyre.Update, error) {
+			if _, err := works(time.Minute, "")(ctx, s); err != nil {
+				return nil, err
+			}
+			return receives("paid")(ctx, s)
+		}), checkpoint.NewMemory())
+		pause(thread().Invoke(ctx, nothing))
+		brief, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		wantError(t, second(thread().Invoke(brief, nil)), context.DeadlineExceeded)
+		ok(t, thread().Signal(ctx, "paid", 1))
+		pause(thread().Invoke(ctx, nil, gyre.Wake()))
+		equal(t, must(thread().Invoke(ctx, nil)).Log, []string{"paid1"})
+	})
+}
+
 func TestAnEditKeepsATimer(t *testing.T) {
 	sleeps := func(ctx context.Context, s *S) (gyre.Update, error) {
 		return gyre.Append(&s.Log, "woke"), gyre.Sleep(ctx, time.Hour)

@@ -26,6 +26,7 @@ func (t *turn) amend() error {
 	if err != nil {
 		return err
 	}
+	amends := len(writes) > 0 && !t.forks && len(c.recorder.host.Children) > 0
 	// An update for an agent that waits in a subgraph must reach that agent.
 	var reader *cursor
 	if !t.forks {
@@ -50,6 +51,11 @@ func (t *turn) amend() error {
 	}
 	if len(answers) > 0 {
 		if err := session.Answer(answers); err != nil {
+			return err
+		}
+	}
+	if amends {
+		if err := session.Add(nil, threadlog.Note{Kind: threadlog.Amended}); err != nil {
 			return err
 		}
 	}

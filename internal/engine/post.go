@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -96,25 +95,32 @@ func (r *run) announceEdit() error {
 	return r.env.events.values(r.env.host, r.env.values.current())
 }
 
-// stagePost applies a post's writes for the next checkpoint. A post that another
-// release may understand is left for it. One that a reducer refuses would block
-// the thread for good, so it is dropped, and fails the run once.
+// stagePost applies a post's writes for the next checkpoint.
 func (c *cursor) stagePost(post *threadlog.Item) error {
-	if version := c.env.outermost().prog.config.Version; post.Version > version {
-		return incompatible(fmt.Errorf("a post is for state version %d, and this graph knows up to %d", post.Version, version))
+	err := c.tryPost(post, func() error { return c.stageEdit(post.Writes, post.By) })
+	if err == nil {
+		c.recorder.post = post
 	}
-	err := c.stageEdit(post.Writes, post.By)
-	if errors.Is(err, ErrIncompatible) {
-		return err
-	}
-	if err != nil {
-		return c.dropPost(post, err)
-	}
-	c.recorder.post = post
-	return nil
+	return err
 }
 
-func (c *cursor) dropPost(post *threadlog.Item, cause error) error {
+// tryPost has apply apply a post, unless that is for another release, for which it is
+// left. One that fails would block the thread for good, so it is dropped, and fails the run once.
+func (c *cursor) tryPost(post *threadlog.Item, apply func() error) error {
+	p := c.env.outermost().prog
+	if post.Version > p.config.Version {
+		return incompatible(fmt.Errorf("a post is for state version %d, and this graph knows up to %d", post.Version, p.config.Version))
+	}
+	for _, w := range post.Writes {
+		known := p.schema.Named(w.Field) != nil || slices.Contains(p.config.Retired, w.Field)
+		if !known {
+			return incompatible(fmt.Errorf("a post is to the unknown field %q: %s", w.Field, renamedOrRetired(w.Field)))
+		}
+	}
+	cause := apply()
+	if cause == nil {
+		return nil
+	}
 	if err := c.env.session.Discard(post); err != nil {
 		return err
 	}
@@ -125,7 +131,7 @@ func (c *cursor) dropPost(post *threadlog.Item, cause error) error {
 func (c *cursor) stageEdit(stored []threadlog.Write, by string) error {
 	writes, err := c.env.prog.decodeWrites(stored)
 	if err != nil {
-		return incompatible(err)
+		return err
 	}
 	for i := range writes {
 		writes[i].Index = int32(i) // those to retired fields are gone
@@ -203,15 +209,15 @@ func (c *cursor) applyEarlierPosts() error {
 	all := func(*threadlog.Item) bool { return true }
 	var applied []*threadlog.Item
 	for post := session.TakePost(all); post != nil; post = session.TakePost(all) {
-		if post.Version > c.env.prog.config.Version {
-			return c.stagePost(post) // which refuses it
-		}
-		writes, err := c.env.prog.decodeWrites(post.Writes)
-		if err == nil {
-			err = c.apply(writes, fromNowhere)
-		}
+		err := c.tryPost(post, func() error {
+			writes, err := c.env.prog.decodeWrites(post.Writes)
+			if err != nil {
+				return err
+			}
+			return c.apply(writes, fromNowhere)
+		})
 		if err != nil {
-			return c.dropPost(post, err)
+			return err
 		}
 		applied = append(applied, post)
 	}

@@ -115,12 +115,11 @@ func (t *Task) await(q *threadlog.Question, decode func(json.RawMessage) error) 
 			t.env.session.Read(answer)
 			refusal := accept(answer, q, decode)
 			if refusal == "" {
-				return nil
+				return t.confirm(answer, *q)
 			}
 			err = t.askAgain(&p, *q, answer, refusal)
 		case p.Question != nil && sameQuestion(p.Question, q) && p.Question.Deadline.IsZero() == q.Deadline.IsZero():
-			t.env.session.Reached(p.Question.ID)
-			return t.pause() // whatever comes for it wakes the task
+			return t.waitOn(&p)
 		default:
 			err = t.askAnew(&p, *q)
 		}
@@ -215,13 +214,34 @@ func sameQuestion(stored, q *threadlog.Question) bool {
 }
 
 // holds reports whether an answer is good for the question as it is now asked.
-// It belongs to the question that was shown, and only a caller's own edit may change that.
+// It belongs to the question that was shown, and only the update with which a
+// caller continues the thread may change that.
 func holds(answer threadlog.Answer, q *threadlog.Question) bool {
-	shown := answer.Question
-	if shown == nil {
-		return true
+	if answer.For != nil {
+		return sameQuestion(answer.For, q)
 	}
-	return sameQuestion(shown, q) || answer.Edited && sameWait(shown, q) && shown.Role == q.Role
+	shown := answer.Question
+	return shown == nil || sameWait(shown, q) && shown.Role == q.Role
+}
+
+// confirm ties an answer that an update had set loose to the question that has taken it.
+func (t *Task) confirm(answer threadlog.Answer, q threadlog.Question) error {
+	if answer.For != nil {
+		return nil
+	}
+	q.Asked = time.Now().UTC()
+	return t.env.session.Add(t, threadlog.Note{Kind: threadlog.Confirmed, Path: t.address(), Question: &q})
+}
+
+// waitOn pauses the task at the question that it had asked before. Whatever comes for that wakes it.
+func (t *Task) waitOn(p *threadlog.Progress) error {
+	t.env.session.Reached(p.Question.ID)
+	if p.Cancelled {
+		if err := t.env.session.Add(t, threadlog.Note{Kind: threadlog.Reopened, Path: t.address()}); err != nil {
+			return err
+		}
+	}
+	return t.pause()
 }
 
 const questionChanged = "the question changed after it was shown, so its answer does not count: " +

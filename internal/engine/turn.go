@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -130,6 +131,12 @@ func (t *turn) conclude(err error, show func(StateRef) error) error {
 	if err == nil {
 		err = t.run.applyLastPosts()
 	}
+	if IsPause(err) && t.config.Wake {
+		err = cmp.Or(t.heldFailure(), err)
+	}
+	if err != nil && !IsPause(err) && t.run.ctx.Err() != nil {
+		_ = t.markUnreached(threadlog.Cancelled) // closing the session reports a failure
+	}
 	v := t.run.env.values
 	switch {
 	case err == nil:
@@ -145,10 +152,9 @@ func (t *turn) conclude(err error, show func(StateRef) error) error {
 // concludePaused stores the pause, and shows the state with the finished tasks' writes.
 func (t *turn) concludePaused(show func(StateRef) error) error {
 	e := &t.run.env
-	if t.run.stepped { // else no task has had the chance to come to its question
-		if err := e.session.WithdrawUnreached(); err != nil {
-			return err
-		}
+	// An update may have changed which tasks a node calls, and so which questions it asks.
+	if err := t.markUnreached(threadlog.Withdrawn); err != nil {
+		return err
 	}
 	if err := e.session.Flush(); err != nil {
 		return err
@@ -166,4 +172,11 @@ func (t *turn) concludePaused(show func(StateRef) error) error {
 		return err
 	}
 	return e.prog.errors.Paused(at)
+}
+
+func (t *turn) markUnreached(kind threadlog.Kind) error {
+	if !t.run.stepped { // no task has had the chance to come to its question
+		return nil
+	}
+	return t.run.env.session.MarkUnreached(kind)
 }

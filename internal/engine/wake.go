@@ -51,7 +51,7 @@ func (t *turn) isWoken(i int) bool {
 	c := &t.run.cursor
 	session := c.env.session
 	p := c.recorder.progressOf(i)
-	if p == nil || p.Result != nil || p.Failure != nil {
+	if p == nil || p.Failure != nil {
 		return false
 	}
 	return session.Woken(c.addressOf(i)) || p.Run != "" && p.Run == session.RunID()
@@ -64,4 +64,20 @@ func (t *turn) isLeftByEdit(i int) bool {
 	at := c.recorder.current
 	isNew := at.Source == checkpoint.SourceUpdate && at.Next[i].Origin.IsZero() && c.recorder.progressOf(i) == nil
 	return isNew && !slices.Contains(t.run.breakBefore, c.nodeOf(i).Name)
+}
+
+// heldFailure returns the errors of the tasks that waking has left failed, or nil.
+// As in any step, they outrank a pause.
+func (t *turn) heldFailure() error {
+	c := &t.run.cursor
+	var failures []error
+	for i := range c.planner.Tasks {
+		if p := c.recorder.progressOf(i); p != nil && p.Failure != nil {
+			failures = append(failures, errorOf(p.Failure))
+		}
+	}
+	if len(failures) == 0 {
+		return nil
+	}
+	return joinFailures(failures)
 }

@@ -46,7 +46,7 @@ func (w *wakes) markRead(note *threadlog.Note) {
 // woken reports whether an unread delivery lies at or below p. It first counts
 // those up to the mark as read: the task has run since, and did not come to them.
 func (w *wakes) woken(p *threadlog.Progress, mark Mark) bool {
-	if p == nil || p.Result != nil || p.Failure != nil {
+	if p == nil || p.Result != nil || p.Failure != nil || p.Cancelled {
 		return false
 	}
 	woken := false
@@ -74,7 +74,7 @@ func (s *Session) Mark() Mark { return Mark(s.wakes.delivered.Load()) }
 // AnyWoken reports, at almost no cost, whether any task may be woken.
 func (s *Session) AnyWoken() bool { return s.wakes.anyUnread.Load() }
 
-// Woken reports whether the task at an address is woken. One that has failed is not.
+// Woken reports whether the task at an address is woken. One that has failed or was cancelled is not.
 func (s *Session) Woken(address []string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

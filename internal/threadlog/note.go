@@ -41,7 +41,10 @@ const (
 	Restarted   Kind = "restarted"   // the provisional writes are void
 	Rejected    Kind = "rejected"    // this graph's finished tasks could not be applied
 	Posted      Kind = "posted"      // the next checkpoint of this subgraph applies a post
-	Reopened    Kind = "reopened"    // the call's failure or result is void, so it runs again
+	Amended     Kind = "amended"     // the caller continues this graph with an update, which may change its questions
+	Confirmed   Kind = "confirmed"   // with the Question that an answer counts for since such an update
+	Cancelled   Kind = "cancelled"   // the task was cut off on its way back to its question
+	Reopened    Kind = "reopened"    // the task's failure, result or cancellation is void
 )
 
 // A Question is what a task waits for: an answer, a signal, or in a sleep only a moment.

@@ -22,6 +22,8 @@ type Progress struct {
 	Question *Question
 	// Answers holds those to the task's questions so far, in order.
 	Answers []Answer
+	// Cancelled is set if the task was cut off before it came back to its question.
+	Cancelled bool
 	// Revisions counts the questions that the task has asked, withdrawn ones too.
 	Revisions int
 	// Provisional holds the writes that a new turn applies if the task never ends.
@@ -37,17 +39,10 @@ type Progress struct {
 	// is kept for the tasks of the root graph only.
 	Run string
 
-	order  int  // of first mention among its siblings
+	order int // of first mention among its siblings
+	// spare holds the signals that the task received after a question that it has asked anew.
+	spare  []Answer
 	edited bool // the state was edited after the question was asked
-}
-
-// An Answer is what one of a task's questions got.
-type Answer struct {
-	*Note
-	// Question is as it was shown.
-	Question *Question
-	// Edited is set if a caller has since changed the state, and so maybe the question.
-	Edited bool
 }
 
 // Find returns the progress at a path below p, or nil.
@@ -80,7 +75,7 @@ func (p *Progress) Ensure(path ...string) *Progress {
 // Apply enters a note that a run wrote in the journal whose root is p, and keeps the note.
 func (p *Progress) Apply(n *Note, run string) {
 	task := p.Ensure(n.Path...)
-	if len(n.Path) > 0 {
+	if len(n.Path) > 0 && !task.Cancelled { // what comes for a cancelled task does not set it going
 		p.Children[n.Path[0]].Run = run
 	}
 	switch n.Kind {
@@ -95,11 +90,15 @@ func (p *Progress) Apply(n *Note, run string) {
 	case Asked:
 		task.ask(n.Question)
 	case Answered, Expired:
-		// An answer was given to the question as shown, but a deadline is only a moment.
-		edited := n.Kind == Expired && task.edited
-		task.Answers = append(task.Answers, Answer{Note: n, Question: task.Question, Edited: edited})
-		task.Question = nil
+		task.answer(n)
+	case Amended:
+		task.markAmended()
+	case Confirmed:
+		task.confirm(n.Question)
+	case Cancelled:
+		task.Cancelled = true
 	case Reopened:
+		task.Cancelled = false
 		task.Result = nil
 		task.Failure = nil
 	case Withdrawn:
@@ -127,18 +126,6 @@ func (p *Progress) Apply(n *Note, run string) {
 	if len(n.Writes) > 0 && (n.Kind == Provisional || p.schedulerOf(n.Path) == nil) {
 		p.markProvisional(n.Path)
 	}
-}
-
-// ask sets the task's question. One that is asked again voids the answers from its own on.
-func (p *Progress) ask(q *Question) {
-	if q != nil {
-		kept := max(0, min(q.Index, len(p.Answers)))
-		p.Answers = slices.Clip(p.Answers[:kept]) // a task may still be reading the rest
-	}
-	p.Question = q
-	p.Revisions++
-	p.edited = false
-	p.Failure = nil
 }
 
 // schedulerOf returns the graph in whose step the task at path runs, or nil if
@@ -187,17 +174,6 @@ func (p *Progress) Advance(c *Checkpoint, run string) {
 	}
 	if len(c.Edit) > 0 {
 		p.markEdited()
-	}
-}
-
-// markEdited tells the questions and answers at and below p that a caller has changed the state.
-func (p *Progress) markEdited() {
-	p.edited = true
-	for i := range p.Answers {
-		p.Answers[i].Edited = true
-	}
-	for _, child := range p.Children {
-		child.markEdited()
 	}
 }
 
@@ -283,6 +259,7 @@ func (p *Progress) forkChildren() map[string]*Progress {
 	for key, original := range p.Children {
 		child := *original
 		child.Answers = slices.Clone(child.Answers)
+		child.spare = slices.Clone(child.spare)
 		child.Provisional = slices.Clip(child.Provisional)
 		child.Children = original.forkChildren()
 		if child.Graph != nil {
