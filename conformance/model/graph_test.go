@@ -117,6 +117,7 @@ func build[S any](w *witness, d *design, r release) *gyre.Builder[S] {
 			run := func(ctx context.Context, _ *S) (gyre.Update, error) { return nil, w.run(ctx, n.script, r) }
 			switch {
 			case n.subgraph != nil:
+				n.subgraph.hasAgent = d.hasAgent // so that the agent is the only one to read posts
 				b.AddSubgraph(name, must(build[S](w, n.subgraph, r).Compile()))
 			case n.agent:
 				b.AddSubgraph(name, w.agent())

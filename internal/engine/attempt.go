@@ -133,7 +133,7 @@ func (t *Task) restart(o *outcome) error {
 	if err != nil {
 		return err
 	}
-	if p.Failure == nil && len(p.Provisional) == 0 {
+	if p.Failure == nil && !p.Cancelled && len(p.Provisional) == 0 {
 		return nil
 	}
 	return t.env.session.Add(t, threadlog.Note{Kind: threadlog.Restarted, Path: t.address()})

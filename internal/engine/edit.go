@@ -6,7 +6,6 @@ import (
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/plan"
-	"github.com/gyregraph/gyre/internal/state"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
@@ -35,7 +34,8 @@ func (e *edit) save(name string, update Body) (err error) {
 	if e.as, err = e.editor(name); err != nil {
 		return err
 	}
-	if err := e.applyProvisional(e.replaces); err != nil {
+	timed := e.timedTasks()
+	if err := e.applyProvisional(func(i int) bool { return e.replaces(i) && !e.isTimed(i) }); err != nil {
 		return err
 	}
 	if err := e.applyUpdate(update); err != nil {
@@ -44,13 +44,14 @@ func (e *edit) save(name string, update Body) (err error) {
 	if err := e.route(); err != nil {
 		return err
 	}
-	timed := e.timedTasks()
 	if e.hasCheckpoint() {
 		e.keepOthers()
 	}
 	e.scheduleAfter(e.as.index, noTask, &e.outcome)
 	e.planner.Plan()
-	e.keepTimers(timed)
+	if err := e.keepTimers(timed); err != nil {
+		return err
+	}
 	e.recorder.as = e.as.Name
 	return e.cursor.save(checkpoint.SourceUpdate, nil)
 }
@@ -79,103 +80,6 @@ func (e *edit) applyUpdate(update Body) error {
 		return err
 	}
 	return e.applyEdit(writes, e.by)
-}
-
-// isAmidSends reports whether the pending step has both finished tasks and
-// unfinished sends. No node can then stand for an edit: a finished one would drop
-// those sends, and their sender would repeat the finished ones.
-func (e *edit) isAmidSends() bool {
-	finished, sendsLeft := false, false
-	for i, task := range e.planner.Tasks {
-		finished = finished || e.outcomes[i].done
-		sendsLeft = sendsLeft || task.Sent && !e.outcomes[i].done
-	}
-	fits := !slices.ContainsFunc(e.planner.Tasks, func(t scheduledTask) bool { return t.Node == e.env.prog.start.index })
-	return finished && sendsLeft && fits
-}
-
-// saveInPlace applies an update, and leaves the pending step as it is.
-func (e *edit) saveInPlace(update Body) error {
-	writes, err := e.readInputAsShown(update)
-	if err != nil {
-		return err
-	}
-	// The finished tasks' writes wait for their step, so that they apply in task order.
-	// But the editor has seen them, so they must come first where it writes too.
-	overlaps := slices.ContainsFunc(e.finishedWrites(), func(finished state.Write) bool {
-		return slices.ContainsFunc(writes, func(w state.Write) bool { return w.Field == finished.Field })
-	})
-	applied := overlaps && e.applyFinished()
-	if err := e.applyEdit(writes, e.by); err != nil {
-		return err
-	}
-	e.keepAll()
-	if err := e.cursor.save(checkpoint.SourceUpdate, nil); err != nil || !applied {
-		return err
-	}
-	var notes []threadlog.Note
-	for i := range e.outcomes {
-		if o := &e.outcomes[i]; o.done {
-			o.writes = o.writes[:0]
-			note := threadlog.Note{Path: e.addressOf(i)}
-			o.fillResult(&note)
-			notes = append(notes, note)
-		}
-	}
-	return e.env.session.Add(nil, notes...)
-}
-
-// readInputAsShown reads an update that is made on the state with the finished tasks' writes.
-func (e *edit) readInputAsShown(update Body) ([]state.Write, error) {
-	v := e.env.values
-	shown, err := v.preview(v.Current, e.finishedWrites())
-	if err != nil || e.recorder.host.Graph.Rejected {
-		shown = v.Current
-	}
-	return e.readInputOn(shown, nil, []Body{update})
-}
-
-// timedTasks returns the pending tasks that wait for a moment or a signal.
-func (e *edit) timedTasks() (timed []scheduledTask) {
-	for i, task := range e.planner.Tasks {
-		if e.keepsProgress && !e.outcomes[i].done && e.nodeOf(i) != e.as && wakesItself(e.recorder.progressOf(i)) {
-			timed = append(timed, task)
-		}
-	}
-	return timed
-}
-
-// keepTimers lets each timed task that was replaced, and is now scheduled again,
-// go on waiting. Started afresh, it would wait for someone to continue the thread.
-func (e *edit) keepTimers(timed []scheduledTask) {
-	type identity struct {
-		node  int
-		input string
-	}
-	identityOf := func(t *scheduledTask) identity {
-		if t.Data.stored == nil {
-			return identity{node: t.Node}
-		}
-		return identity{t.Node, string(t.Data.stored.Value)}
-	}
-	kept := map[*threadlog.Task]bool{}
-	for _, task := range e.planner.Tasks {
-		kept[task.Data.stored] = true
-	}
-	replaced := map[identity][]*threadlog.Task{}
-	for _, task := range timed {
-		if id := identityOf(&task); !kept[task.Data.stored] {
-			replaced[id] = append(replaced[id], task.Data.stored)
-		}
-	}
-	for i := range e.planner.Tasks {
-		task := &e.planner.Tasks[i]
-		isNew := task.Data.stored == nil || task.Data.stored.Origin.IsZero()
-		if id := identityOf(task); isNew && len(replaced[id]) > 0 {
-			task.Data.stored = replaced[id][0]
-			replaced[id] = replaced[id][1:]
-		}
-	}
 }
 
 // editor returns the node that the edit stands for.

@@ -239,8 +239,9 @@ func (t *turn) beginWithPosts() error {
 		startsTurn = r.env.prog.readsPost(post)
 		return false
 	})
+	amends := len(t.config.Answers)+len(t.config.Updates)+len(t.config.AlsoRun) > 0
 	switch {
-	case startsTurn:
+	case startsTurn && !amends:
 		return t.begin(func(Scope) error { return nil })
 	case t.config.Wake:
 		return nil

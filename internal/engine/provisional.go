@@ -35,16 +35,20 @@ func (c *cursor) applyProvisional(dropped func(i int) bool) error {
 		if c.outcomes[i].done || !dropped(i) {
 			continue
 		}
-		updates, err := c.nodeOf(i).provisionalUpdates(c.recorder.progressOf(i))
-		if err != nil {
+		if err := c.applyProvisionalOf(c.nodeOf(i), c.recorder.progressOf(i)); err != nil {
 			return err
-		}
-		for _, writes := range updates {
-			// One that a reducer refuses would have failed its step as well.
-			_ = c.apply(writes, fromNowhere)
 		}
 	}
 	return nil
+}
+
+func (c *cursor) applyProvisionalOf(n *node, p *threadlog.Progress) error {
+	updates, err := n.provisionalUpdates(p)
+	for _, writes := range updates {
+		// One that a reducer refuses would have failed its step as well.
+		_ = c.apply(writes, fromNowhere)
+	}
+	return err
 }
 
 // provisionalUpdates returns, in order, the provisional updates of a task of

@@ -91,7 +91,18 @@ type threadCall struct {
 // waking returns a call that only wakes the thread, on behalf of c.
 func (c threadCall) waking() threadCall {
 	config := &RunConfig{Controls: c.config.Controls, Listener: c.config.Listener, Drain: c.config.Drain, Wake: true, Wait: true}
+	if c.config.RunID != "" {
+		config.RunID = c.config.RunID + wakingSuffix
+	}
 	return threadCall{config: config, show: c.show}
+}
+
+const wakingSuffix = "/wake"
+
+// wakingWasCutOff reports whether an earlier try of the call was the last to
+// write, and got no further than waking the thread.
+func (c threadCall) wakingWasCutOff(lastRun string) bool {
+	return !c.waited && c.config.RunID != "" && lastRun == c.config.RunID+wakingSuffix
 }
 
 // take claims the thread, and takes a turn on it.
@@ -105,6 +116,8 @@ func (t Thread) take(ctx context.Context, call threadCall) error {
 		case from == atOwnRun:
 			turn.config = &RunConfig{Wake: call.config.Wake} // the earlier try has stored the rest
 			err = turn.resume()
+		case call.input != nil && call.wakingWasCutOff(turn.run.env.session.LastRun()):
+			return journal.ErrOvertaken
 		case call.input != nil:
 			err = turn.begin(call.input)
 		case turn.run.cursor.hasCheckpoint():

@@ -135,7 +135,7 @@ func (t *turn) conclude(err error, show func(StateRef) error) error {
 		err = cmp.Or(t.heldFailure(), err)
 	}
 	if err != nil && !IsPause(err) && t.run.ctx.Err() != nil {
-		_ = t.markUnreached(threadlog.Cancelled) // closing the session reports a failure
+		_ = t.markCancelled() // closing the session reports a failure
 	}
 	v := t.run.env.values
 	switch {
@@ -179,4 +179,22 @@ func (t *turn) markUnreached(kind threadlog.Kind) error {
 		return nil
 	}
 	return t.run.env.session.MarkUnreached(kind)
+}
+
+// markCancelled notes the tasks that were cut off, and that waking the thread
+// would otherwise run. Where nothing waits, nothing will wake it.
+func (t *turn) markCancelled() error {
+	c := &t.run.cursor
+	if !t.run.stepped || len(waitsAt(c.recorder.host, anyWait)) == 0 {
+		return nil
+	}
+	for i := range c.planner.Tasks {
+		if !t.isLeftByEdit(i) {
+			continue
+		}
+		if err := c.env.session.Add(nil, threadlog.Note{Kind: threadlog.Cancelled, Path: c.addressOf(i)}); err != nil {
+			return err
+		}
+	}
+	return t.markUnreached(threadlog.Cancelled)
 }

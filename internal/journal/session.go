@@ -80,6 +80,9 @@ func (s *Session) Thread() string { return s.thread }
 // RunID returns the id that the session's records carry, if any.
 func (s *Session) RunID() string { return s.runID }
 
+// LastRun returns the id of the run that wrote the last record before the session began.
+func (s *Session) LastRun() string { return s.tree.LastRun }
+
 // Waited reports whether the session had to wait for another call to release the thread.
 func (s *Session) Waited() bool { return s.waited }
 

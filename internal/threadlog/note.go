@@ -43,7 +43,7 @@ const (
 	Posted      Kind = "posted"      // the next checkpoint of this subgraph applies a post
 	Amended     Kind = "amended"     // the caller continues this graph with an update, which may change its questions
 	Confirmed   Kind = "confirmed"   // with the Question that an answer counts for since such an update
-	Cancelled   Kind = "cancelled"   // the task was cut off on its way back to its question
+	Cancelled   Kind = "cancelled"   // the task was cut off, so waking the thread must not run it
 	Reopened    Kind = "reopened"    // the task's failure, result or cancellation is void
 )
 

@@ -22,7 +22,7 @@ type Progress struct {
 	Question *Question
 	// Answers holds those to the task's questions so far, in order.
 	Answers []Answer
-	// Cancelled is set if the task was cut off before it came back to its question.
+	// Cancelled is set if the task was cut off, and must not run until the thread is continued.
 	Cancelled bool
 	// Revisions counts the questions that the task has asked, withdrawn ones too.
 	Revisions int
@@ -106,6 +106,7 @@ func (p *Progress) Apply(n *Note, run string) {
 	case Provisional:
 		task.Provisional = append(task.Provisional, n.Writes...)
 	case Restarted:
+		task.Cancelled = false
 		task.Provisional = nil
 		task.Failure = nil
 		if g := p.schedulerOf(n.Path); g != nil {
