@@ -18,7 +18,8 @@ func TestEveryChangeThroughAViewIsCaught(t *testing.T) {
 			store.Commit()
 			return changed
 		}
-		if step() != nil || step() != nil || store.CheckAll() != nil {
+		first, second := step(), step()
+		if first != nil || second != nil || store.CheckAll() != nil {
 			t.Error("a false alarm")
 		}
 
