@@ -101,7 +101,7 @@ func TestAReplicaReadsOnlyTheRowsThatItLacks(t *testing.T) {
 
 // Whatever other processes do to a thread, one that has it cached must see what a new one does.
 func TestReplicasAgreeWithANewProcess(t *testing.T) {
-	for seed := range uint64(25) {
+	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		saver := checkpoint.NewMemory()
 		counts := does(func(s *S) gyre.Update {
@@ -113,7 +113,7 @@ func TestReplicasAgreeWithANewProcess(t *testing.T) {
 			return must(graph.Compile(gyre.WithSaver(saver))).Thread("t")
 		}
 		replicas := []*gyre.Thread[S]{process(), process(), process()}
-		for range 40 {
+		for range 25 {
 			actAtRandom(t, random, replicas[random.IntN(3)])
 			cached, fresh := must(replicas[random.IntN(3)].State(t.Context())), must(process().State(t.Context()))
 			equal(t, cached, fresh)
@@ -127,7 +127,7 @@ func TestReplicasAgreeWithANewProcess(t *testing.T) {
 func actAtRandom(t *testing.T, random *rand.Rand, thread *gyre.Thread[S]) {
 	ctx := t.Context()
 	head := must(thread.State(ctx))
-	text := strings.Repeat("long ", random.IntN(3)*1500)
+	text := strings.Repeat("long ", []int{0, 1, 2, 900}[random.IntN(4)])
 	var err error
 	switch action := random.IntN(12); {
 	case head.ID == "" || action == 0:

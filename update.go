@@ -72,10 +72,7 @@ func addUpdate(s engine.Scope, update Update) error {
 // take hands the engine what a function with a view returned, unless the function
 // failed or changed its view.
 func take(s engine.Scope, update Update, err error) error {
-	if err != nil {
-		return err
-	}
-	if err := s.CheckView(); err != nil {
+	if err := s.CheckView(err); err != nil {
 		return err
 	}
 	return addUpdate(s, update)

@@ -109,6 +109,8 @@ func (t *Task) guard(body func(*Task) error) (err error) {
 // task pause.
 func (t *Task) verdict(err error) error {
 	switch {
+	case isChangeInPlace(err): // that is the engine's finding, not what the task returned
+		return err
 	case t.has(flagPaused) && (err == nil || !t.has(flagOutranked)):
 		return errPause
 	case err == nil:

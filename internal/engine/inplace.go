@@ -20,6 +20,11 @@ type inPlaceError struct{ message string }
 
 func (e inPlaceError) Error() string { return e.message }
 
+func isChangeInPlace(err error) bool {
+	_, is := errors.AsType[inPlaceError](err)
+	return is
+}
+
 // changedInPlace returns the error for a field. step names the step that has
 // just run, if the change was found at the end of one.
 func changedInPlace(f *state.Field, step string) error {
@@ -55,7 +60,7 @@ func withChange(f *state.Field, err error) error {
 	if f == nil {
 		return err
 	}
-	if _, reported := errors.AsType[inPlaceError](err); reported {
+	if isChangeInPlace(err) {
 		return err
 	}
 	if err == nil || IsPause(err) || errors.Is(err, ErrDrained) {

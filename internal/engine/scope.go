@@ -37,9 +37,14 @@ func (s Scope) Item() state.Ptr { return s.item }
 // Program returns the graph whose state the view is.
 func (s Scope) Program() *Program { return s.task.env.prog }
 
-// CheckView returns an error if user code has changed the view.
-func (s Scope) CheckView() error {
-	return checkView(s.task.env.prog.schema, s.task.view, s.source, "it")
+// CheckView returns the error of user code that ended with err, which includes
+// that it changed the view, if it did.
+func (s Scope) CheckView(err error) error {
+	schema := s.task.env.prog.schema
+	if err != nil {
+		return withChange(schema.Changed(s.task.view, s.source), err)
+	}
+	return checkView(schema, s.task.view, s.source, "it")
 }
 
 func checkView(schema *state.Schema, view, source state.Ptr, who string) error {
