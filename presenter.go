@@ -21,11 +21,12 @@ type presenter[S any] struct {
 }
 
 // A form says whether a caller sees states as Go values or as JSON.
-type form bool
+type form uint8
 
 const (
-	asTyped form = false
-	asJSON  form = true
+	asTyped form = iota
+	asJSON
+	asFrozen // JSON that is encoded later, for the server
 )
 
 // A copyMode says how much of a state a caller may share and see.
@@ -54,10 +55,14 @@ type presenters struct {
 }
 
 func (p *presenters) pick(form form) anyPresenter {
-	if form == asJSON {
+	switch form {
+	case asJSON:
 		return p.json
+	case asFrozen:
+		return p.frozen()
+	default:
+		return p.typed
 	}
-	return p.typed
 }
 
 // presenterOf returns the presenter for a state of any graph.

@@ -48,7 +48,7 @@ func (c *compiled) stream(ctx context.Context, options []RunOption, form form, r
 	configured := configureRun(options)
 	return func(yield func(Event, error) bool) {
 		pipe := newPipe()
-		sink := &sink{pipe: pipe, form: form}
+		sink := &sink{deliver: pipe.send, form: form}
 		config := *configured
 		config.modes = cmp.Or(config.modes, DefaultEvents)
 		config.Listener = &engine.Listener{Sink: sink, Modes: engine.Mode(config.modes)}
@@ -80,14 +80,14 @@ func (c *compiled) stream(ctx context.Context, options []RunOption, form form, r
 
 // A sink makes the events of one stream. It implements [engine.Sink].
 type sink struct {
-	pipe *pipe
-	form form
+	deliver func(Event)
+	form    form
 	// depth counts the hops that lead to the streamed graph, which paths leave out.
 	depth int
 }
 
 func (s *sink) send(path Path, attempt int, data any) {
-	s.pipe.send(Event{Path: path[s.depth:], Attempt: attempt, Data: data})
+	s.deliver(Event{Path: path[s.depth:], Attempt: attempt, Data: data})
 }
 
 func (s *sink) sendAbout(t *engine.Task, data any) { s.send(pathOf(t), t.Attempt(), data) }

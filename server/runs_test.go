@@ -15,7 +15,6 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server"
-	"github.com/gyregraph/gyre/server/internal/events"
 )
 
 func TestRejoiningAfterAnyEventGivesTheRest(t *testing.T) {
@@ -215,6 +214,22 @@ func TestCommandsUpdateAndRoute(t *testing.T) {
 	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "approval", "command": {"resume": null}}`).is(t, "log.1", `"review:null"`)
 }
 
+// eventBytes returns the stored size of a thread's events after a number.
+func eventBytes(s *site, thread string, after int64) (size int) {
+	filter := ledger.BatchFilter{Thread: idOf(thread), After: after}
+	for {
+		batches, _, err := ledger.Of(s.db).Batches(s.t.Context(), filter)
+		same(s.t, err, nil)
+		if len(batches) == 0 {
+			return size
+		}
+		for _, batch := range batches {
+			size += len(batch.Data)
+			filter.After = batch.Last
+		}
+	}
+}
+
 func TestATurnStoresOnlyWhatItChanged(t *testing.T) {
 	t.Parallel()
 	s := start(t, newFile(t), chain("ask", func(ctx context.Context, _ *notes) (string, error) { return gyre.Interrupt[string](ctx, "?") }))
@@ -228,9 +243,8 @@ func TestATurnStoresOnlyWhatItChanged(t *testing.T) {
 	same(t, len(values), 2)
 	doc(values[0]).is(t, "log.1", `"next"`)
 	same(t, doc(values[1]).get(""), s.ok("GET "+thread, "").get("values"))
-	log := events.NewReader(ledger.Of(s.db), ledger.BatchFilter{Thread: idOf(thread), After: before}, nil)
-	if _, err := log.Read(t.Context(), func(*events.Entry) error { return nil }); err != nil || log.Size() == 0 || log.Size() > 10_000 {
-		t.Errorf("two runs on a state of 100 KB stored %d bytes of events: %v", log.Size(), err)
+	if size := eventBytes(s, thread, before); size == 0 || size > 10_000 {
+		t.Errorf("two runs on a state of 100 KB stored %d bytes of events", size)
 	}
 
 	s.ok("POST /threads/prune", `{"thread_ids": ["`+idOf(thread)+`"], "strategy": "keep_latest"}`)

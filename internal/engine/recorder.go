@@ -173,6 +173,7 @@ func (r *recorder) save(step int, source checkpoint.Source, planner *plan.Planne
 	}
 	r.effects = r.effects[:0]
 	r.edit = nil
+	v.at = c
 	r.by = ""
 	r.post = nil
 	v.ahead = false

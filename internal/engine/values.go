@@ -19,6 +19,8 @@ type values struct {
 	encoder atomic.Pointer[state.Encoder]
 	// cloner is set for a state of a history.
 	cloner *state.HistoryCloner
+	// at is the checkpoint that the state is at, on a thread.
+	at *threadlog.Checkpoint
 	// written holds the writes of a subgraph's finished steps.
 	written []state.Write
 
@@ -55,11 +57,13 @@ type StateRef struct {
 func (s StateRef) Program() *Program { return s.of.prog }
 
 // JSON encodes the public fields. It reuses the work of earlier calls for the same thread.
-func (s StateRef) JSON() ([]byte, error) {
-	if s.of.encoder.Load() == nil {
-		s.of.encoder.CompareAndSwap(nil, new(state.Encoder))
+func (s StateRef) JSON() ([]byte, error) { return s.of.sharedEncoder().Marshal(s.of.Schema, s.Ptr) }
+
+func (v *values) sharedEncoder() *state.Encoder {
+	if v.encoder.Load() == nil {
+		v.encoder.CompareAndSwap(nil, new(state.Encoder))
 	}
-	return s.of.encoder.Load().Marshal(s.of.Schema, s.Ptr)
+	return v.encoder.Load()
 }
 
 // Clone returns a deep copy of the state. With hide, the hidden fields are left zero.
@@ -167,13 +171,14 @@ func (p *Program) valuesOf(g *threadlog.Graph) (*values, error) {
 	if v.Schema.Type != p.schema.Type {
 		return nil, fmt.Errorf("two graphs named %q with different states ran in one place: name them with gyre.WithName", p.config.Name)
 	}
+	v.at = g.Checkpoint
 	return v, nil
 }
 
 func (p *Program) decodeValues(g *threadlog.Graph) (_ *values, err error) {
 	defer p.Catch(&err)
 	stored := g.Values()
-	v := &values{prog: p, size: sizeOf(stored), storedPrivate: g.Private}
+	v := &values{prog: p, at: g.Checkpoint, size: sizeOf(stored), storedPrivate: g.Private}
 	v.stale = g.Version != p.config.Version || !slices.Equal(g.Private, p.private)
 	if err := v.adoptShape(g.Shape, stored); err != nil {
 		return nil, err
@@ -232,7 +237,7 @@ func (p *Program) deriveValues(g, newer *threadlog.Graph) {
 	}
 	v := &values{prog: p, Store: state.Store{Schema: p.schema, Current: p.schema.Alloc(1)}}
 	p.schema.Assign(v.Current, from.Current)
-	v.encoder.Store(from.encoder.Load())
+	v.encoder.Store(from.sharedEncoder())
 	for name, n := range lengths {
 		if f := p.schema.Named(name); f != nil && !f.Truncate(f.In(v.Current), n) {
 			return

@@ -76,11 +76,11 @@ type RunFilter struct {
 	Status RunStatus
 }
 
-// Events stores each thread's log of events. They are numbered from 1, across runs.
+// Events stores each thread's log of events. Their numbers rise across runs, with gaps.
 type Events interface {
-	// Append adds a batch and advances the thread's Seq. It returns
-	// [ErrConflict] unless the batch's run is running this very attempt.
-	Append(ctx context.Context, batch Batch, attempt int) error
+	// Append adds batches of different runs in one commit, and advances their threads'
+	// Seq. It returns the runs whose batches it added: those that are running that very attempt.
+	Append(ctx context.Context, batches []Batch) (added map[string]bool, err error)
 
 	// Batches returns the next few batches that match, oldest first, and
 	// whether there may be more.
@@ -94,6 +94,7 @@ type Events interface {
 // A Batch is some consecutive events of one run.
 type Batch struct {
 	Thread, Run string
+	Attempt     int // that records it; it is not stored
 	First, Last int64
 	Data        []byte
 	// Closed is set on the last batch of a run that nobody will come back to.

@@ -125,6 +125,9 @@ type Mark struct {
 // A Term is a hash of one fact about a thread, such as a key with its value.
 type Term int64
 
+// Unindexed is the only one of the ValueTerms of a state that has yet to be indexed.
+const Unindexed Term = 0
+
 // ThreadStatus says what a thread is doing.
 type ThreadStatus string
 
@@ -141,6 +144,7 @@ type ThreadFilter struct {
 	Owner            string
 	IDs              []string
 	Graph, Assistant string
+	NotGraphs        []string // whose threads are left out
 	Status           ThreadStatus
 	Metadata, Values []Term // all must match
 }

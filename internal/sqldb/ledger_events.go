@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gyregraph/gyre/internal/ledger"
@@ -27,38 +29,60 @@ func (t threadTx) Close(seq int64, now time.Time) error {
 	return err
 }
 
-// appendAtOnce is Append in one round trip, for Postgres. It locks the thread
-// before the run as every change does, and locking the run reads it afresh.
-const appendAtOnce = `WITH
-	thread AS (SELECT id FROM gyre_ledger_threads WHERE id = $1 FOR UPDATE),
-	ours AS (SELECT FROM gyre_ledger_runs WHERE id = $4 AND thread = (SELECT id FROM thread) AND attempt = $7 AND status = 'running' FOR SHARE),
-	added AS (INSERT INTO gyre_ledger_events SELECT $1, $2, $3, $4, $5, $6 FROM ours ON CONFLICT DO NOTHING)
-	UPDATE gyre_ledger_threads SET seq = greatest(seq, $2) WHERE id = $1 AND EXISTS (SELECT FROM ours)`
-
-func (l serverLedger) Append(ctx context.Context, batch ledger.Batch, attempt int) error {
+func (l serverLedger) Append(ctx context.Context, batches []ledger.Batch) (map[string]bool, error) {
+	var added map[string]bool
+	mode := repeatable
+	appendAll := appendEach
 	if l.db.postgres {
-		return l.db.writeAs(ctx, bare, func(t *tx) error {
-			return t.execOr(ledger.ErrConflict, appendAtOnce,
-				batch.Thread, batch.Last, batch.First, batch.Run, micros(batch.Closed),
-				l.db.seal(eventData, batch.Data, batch.Thread, batch.Last), attempt)
-		})
+		mode = bare
+		appendAll = appendAtOnce
 	}
-	return l.db.writeAs(ctx, repeatable, func(t *tx) error {
-		// The thread comes first: its lock keeps the run from changing hands.
-		err := t.execOr(ledger.ErrConflict, `UPDATE gyre_ledger_threads SET seq = $1 WHERE id = $2`, batch.Last, batch.Thread)
-		if err != nil {
-			return err
-		}
-		_, err = selectOne(ctx, t, scalar[int],
-			`SELECT 1 FROM gyre_ledger_runs WHERE id = $1 AND attempt = $2 AND status = 'running'`, batch.Run, attempt)
-		if errors.Is(err, sql.ErrNoRows) {
-			return ledger.ErrConflict
-		}
-		if err != nil {
-			return err
-		}
-		return threadTx{t, batch.Thread}.Append(batch)
+	err := l.db.writeAs(ctx, mode, func(t *tx) error {
+		added = make(map[string]bool, len(batches))
+		return appendAll(t, batches, added)
 	})
+	return added, err
+}
+
+func appendEach(t *tx, batches []ledger.Batch, added map[string]bool) error {
+	const advance = `UPDATE gyre_ledger_threads SET seq = $1 WHERE id = $2
+		AND EXISTS (SELECT 1 FROM gyre_ledger_runs WHERE id = $3 AND attempt = $4 AND status = 'running')`
+	for _, b := range batches {
+		ours, err := t.exec(advance, b.Last, b.Thread, b.Run, b.Attempt)
+		if err != nil {
+			return err
+		}
+		if ours == 0 {
+			continue
+		}
+		if err := (threadTx{t, b.Thread}).Append(b); err != nil {
+			return err
+		}
+		added[b.Run] = true
+	}
+	return nil
+}
+
+// appendAtOnce is appendEach in one statement, for Postgres.
+func appendAtOnce(t *tx, batches []ledger.Batch, added map[string]bool) error {
+	var threads, runs []string
+	var attempts, firsts, lasts []int64
+	var data [][]byte
+	// Going in the order of the threads keeps two calls from waiting for each other.
+	byThread := func(a, b ledger.Batch) int { return strings.Compare(a.Thread, b.Thread) }
+	for _, b := range slices.SortedFunc(slices.Values(batches), byThread) {
+		threads = append(threads, b.Thread)
+		runs = append(runs, b.Run)
+		attempts = append(attempts, int64(b.Attempt))
+		firsts = append(firsts, b.First)
+		lasts = append(lasts, b.Last)
+		data = append(data, t.db.seal(eventData, b.Data, b.Thread, b.Last))
+	}
+	return t.each(func(rows *sql.Rows) error {
+		run, err := scalar[string](rows)
+		added[run] = true
+		return err
+	}, `SELECT * FROM gyre_append_events($1, $2, $3, $4, $5, $6)`, threads, runs, attempts, firsts, lasts, data)
 }
 
 var errEnough = errors.New("enough was read")

@@ -64,6 +64,9 @@ func (l serverLedger) matching(ctx context.Context, f ledger.ThreadFilter) (*cla
 	if f.Graph != "" {
 		c.and(`t.graph = ?`, blob(f.Graph))
 	}
+	for _, graph := range f.NotGraphs {
+		c.and(`t.graph <> ?`, blob(graph))
+	}
 	if f.Assistant != "" {
 		c.and(`t.assistant = ?`, blob(f.Assistant))
 	}

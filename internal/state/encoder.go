@@ -1,9 +1,9 @@
 package state
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -46,59 +46,76 @@ type Encoder struct {
 	lists map[*Field]*encodedList
 }
 
-// An encodedList is the JSON of the items of an array, which never change.
+// An encodedList is the JSON of the items of an array, which never change. A comma precedes each but the first.
 type encodedList struct {
 	array Ptr
-	json  []byte // the member's name, a bracket, and each item with a comma
-	ends  []int  // of each item in json
+	// chunks holds the JSON in order. A full one is never copied again, however the list grows.
+	chunks [][]byte
+	ends   []itemEnd
+	size   int
 }
+
+type itemEnd struct{ chunk, offset int32 }
+
+// fullChunk is the size beyond which a chunk takes no more items.
+const fullChunk = 64 << 10
 
 // Marshal encodes a state as encoding/json would, less its hidden fields.
 func (e *Encoder) Marshal(s *Schema, state Ptr) ([]byte, error) {
+	parts, err := e.parts(s, state, shortList, func(string) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	return bytes.Join(parts, nil), nil
+}
+
+// Parts is Marshal for the wanted fields, in pieces that the caller must not change.
+// It copies no list, not even a short one, whose items may be large.
+func (e *Encoder) Parts(s *Schema, state Ptr, wanted func(field string) bool) ([][]byte, error) {
+	return e.parts(s, state, 0, wanted)
+}
+
+// parts remembers the lists that are longer than short.
+func (e *Encoder) parts(s *Schema, state Ptr, short int, wanted func(string) bool) ([][]byte, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	out := []byte{'{'}
+	parts := [][]byte{[]byte("{")}
 	for _, f := range s.public() {
-		member, closing, err := e.member(f, f.In(state))
-		if err != nil {
-			return nil, err
-		}
-		if len(member) == 0 { // it is omitted
+		if !wanted(f.Name) {
 			continue
 		}
-		// The extra room is for the small members that follow a long one.
-		out = slices.Grow(out, len(member)+len(member)/64)
-		if len(out) > 1 {
-			out = append(out, ',')
-		}
-		out = append(out, member...)
-		out = append(out, closing...)
-	}
-	return append(out, '}'), nil
-}
-
-// member returns a field's name and value. The closing bracket of a remembered
-// list comes apart, so that the list need not be copied for it.
-func (e *Encoder) member(f publicField, value Ptr) (member []byte, closing string, err error) {
-	if f.IsList() && f.codec.Container && As[slice](value).len > shortList {
-		member, err = e.list(f.Field, As[slice](value))
-		return member, "]", err
-	}
-	object, err := codec.Marshal(value.value(f.holder).Addr().Interface())
-	if err != nil {
-		return nil, "", err
-	}
-	return object[1 : len(object)-1], "", nil
-}
-
-func (e *Encoder) list(f *Field, list *slice) ([]byte, error) {
-	known := e.lists[f]
-	if known == nil || known.array != list.data {
-		name, err := codec.Marshal(f.Name)
+		member, err := e.member(f, f.In(state), short)
 		if err != nil {
 			return nil, err
 		}
-		known = &encodedList{array: list.data, json: append(name, ":["...)}
+		if len(member) > 0 && len(parts) > 1 {
+			parts = append(parts, []byte(","))
+		}
+		parts = append(parts, member...)
+	}
+	return append(parts, []byte("}")), nil
+}
+
+// member returns a field's name and value, or nothing if it is omitted.
+func (e *Encoder) member(f publicField, value Ptr, short int) ([][]byte, error) {
+	if f.IsList() && f.codec.Container && As[slice](value).len > short {
+		return e.list(f.Field, As[slice](value))
+	}
+	object, err := codec.Marshal(value.value(f.holder).Addr().Interface())
+	if err != nil || len(object) == len("{}") {
+		return nil, err
+	}
+	return [][]byte{object[1 : len(object)-1]}, nil
+}
+
+func (e *Encoder) list(f *Field, list *slice) ([][]byte, error) {
+	name, err := codec.Marshal(f.Name)
+	if err != nil {
+		return nil, err
+	}
+	known := e.lists[f]
+	if known == nil || known.array != list.data {
+		known = &encodedList{array: list.data}
 		if e.lists == nil {
 			e.lists = map[*Field]*encodedList{}
 		}
@@ -110,11 +127,31 @@ func (e *Encoder) list(f *Field, list *slice) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("field %s: %w", f.GoName, err)
 		}
-		known.json = append(known.json, data...)
-		known.ends = append(known.ends, len(known.json))
-		known.json = append(known.json, ',')
+		known.add(data)
 	}
-	return known.json[:known.ends[list.len-1]], nil
+	end := known.ends[list.len-1]
+	parts := append([][]byte{name, []byte(":[")}, known.chunks[:end.chunk]...)
+	return append(parts, known.chunks[end.chunk][:end.offset], []byte("]")), nil
+}
+
+// add appends an item's JSON, and may keep it.
+func (l *encodedList) add(data []byte) {
+	if len(l.ends) > 0 {
+		l.write([]byte(","))
+	}
+	l.write(data)
+	last := len(l.chunks) - 1
+	l.ends = append(l.ends, itemEnd{int32(last), int32(len(l.chunks[last]))})
+}
+
+func (l *encodedList) write(data []byte) {
+	l.size += len(data)
+	last := len(l.chunks) - 1
+	if last < 0 || len(l.chunks[last])+len(data) > fullChunk {
+		l.chunks = append(l.chunks, data)
+		return
+	}
+	l.chunks[last] = append(l.chunks[last], data...)
 }
 
 // Size returns how many bytes the encoder holds.
@@ -123,7 +160,7 @@ func (e *Encoder) Size() int {
 	defer e.mu.Unlock()
 	size := 0
 	for _, list := range e.lists {
-		size += len(list.json)
+		size += list.size
 	}
 	return size
 }

@@ -49,6 +49,9 @@ func (g *Graph) apply(effects []Effect) error {
 	return nil
 }
 
+// HasState reports whether the state is known, loaded or decoded.
+func (g *Graph) HasState() bool { return !g.dropped }
+
 func (g *Graph) dropState() {
 	g.SetDecoded(nil)
 	g.dropped = true

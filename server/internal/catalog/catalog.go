@@ -6,10 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/engine"
+	"github.com/gyregraph/gyre/internal/hosting"
 	"github.com/gyregraph/gyre/internal/ledger"
 )
 
@@ -22,18 +25,16 @@ type Catalog struct {
 	graphs   map[string]*Graph
 	defaults map[string]Assistant // by id; every user has them, and nobody can change them
 
-	guarded     map[string]bool // the graphs that have a private field which another one shows
-	entrypoints map[string]bool
+	guarded map[string]bool // the graphs that have a private field which another one shows
 }
 
 // New gives each graph the options and a default assistant.
 func New(stored ledger.Assistants, graphs []gyre.Hostable, options ...gyre.CompileOption) (*Catalog, error) {
 	c := &Catalog{
-		stored:      stored,
-		graphs:      map[string]*Graph{},
-		defaults:    map[string]Assistant{},
-		guarded:     map[string]bool{},
-		entrypoints: map[string]bool{},
+		stored:   stored,
+		graphs:   map[string]*Graph{},
+		defaults: map[string]Assistant{},
+		guarded:  map[string]bool{},
 	}
 	for _, hosted := range graphs {
 		name := hosted.Name()
@@ -64,7 +65,6 @@ func (c *Catalog) survey() {
 	}
 	for name, graph := range c.graphs {
 		topology := graph.Topology()
-		c.entrypoints[name] = topology.Entrypoint
 		c.guarded[name] = slices.ContainsFunc(topology.Private, func(field string) bool { return shown[field] })
 	}
 }
@@ -83,8 +83,29 @@ func (c *Catalog) Any() *Graph {
 // Names lists the graphs.
 func (c *Catalog) Names() []string { return slices.Sorted(maps.Keys(c.graphs)) }
 
-// IsEntrypoint reports whether a graph was made from a function.
-func (c *Catalog) IsEntrypoint(graph string) bool { return c.entrypoints[graph] }
+// Program returns the engine's side of a graph, or nil.
+func (c *Catalog) Program(name string) *engine.Program {
+	graph := c.graphs[name]
+	if graph == nil {
+		return nil
+	}
+	return hosting.Program(graph).(*engine.Program)
+}
+
+// Hiding lists the graphs that keep any of these fields private.
+func (c *Catalog) Hiding(fields iter.Seq[string]) []string {
+	var graphs []string
+	for _, name := range c.Names() {
+		schema := c.Program(name).Schema()
+		for field := range fields {
+			if f := schema.Named(field); f != nil && f.Private {
+				graphs = append(graphs, name)
+				break
+			}
+		}
+	}
+	return graphs
+}
 
 // MayShare reports whether two graphs may take turns on a thread. They share its
 // fields by name, so one could otherwise serve what the other keeps private, if

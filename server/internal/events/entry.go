@@ -1,11 +1,8 @@
-// Package events is each thread's durable log of what its runs did. A run
-// records entries once, in no protocol's terms, and every stream is made from
-// the stored log. So any process can serve any stream, a slow client holds up
-// nothing, and an event that was sent keeps its id across a crash.
 package events
 
 import (
 	"encoding/json"
+	"strings"
 
 	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
@@ -18,7 +15,7 @@ const (
 	Begin        Kind = "begin"      // Begin; once for each attempt
 	Checkpoint   Kind = "checkpoint" // Position, State
 	Values       Kind = "values"     // State
-	TaskStart    Kind = "task"       // Task, and its input as State
+	TaskStart    Kind = "task"       // Task, and its input as State or else as Data
 	TaskEnd      Kind = "result"     // Task, Result
 	Update       Kind = "update"     // Task, and its writes as Data
 	Token        Kind = "token"      // Task, Token
@@ -30,11 +27,11 @@ const (
 	End          Kind = "end"        // Outcome
 )
 
-// An Entry is one event of a run.
+// An Entry is one event of a run. Readers share it, so none may change or keep it.
 type Entry struct {
-	Seq   int64  `json:"-"` // its number among the thread's entries
-	Run   string `json:"-"`
-	State *State `json:"-"` // stored as Patch
+	// Seq is its number among the thread's entries. Numbers rise, with gaps, and none is used twice.
+	Seq int64  `json:"-"`
+	Run string `json:"-"`
 
 	Kind Kind  `json:"kind"`
 	Time int64 `json:"time"` // in Unix milliseconds
@@ -43,7 +40,7 @@ type Entry struct {
 	Namespace []string `json:"ns,omitzero"`
 
 	Task     Task            `json:"task,omitzero"`
-	Patch    *patch          `json:"patch,omitzero"`
+	State    *State          `json:"-"`
 	Data     json.RawMessage `json:"data,omitzero"`
 	Begin    *Beginning      `json:"begin,omitzero"`
 	Position *Position       `json:"position,omitzero"`
@@ -51,6 +48,19 @@ type Entry struct {
 	Token    *Piece          `json:"token,omitzero"`
 	Call     *Call           `json:"call,omitzero"`
 	Outcome  *Outcome        `json:"outcome,omitzero"`
+}
+
+// tellsOfStep reports whether the entry says that a step or a task is stored.
+func (e *Entry) tellsOfStep() bool {
+	return e.Kind == Checkpoint || e.Kind == Values || e.Kind == Update
+}
+
+// Input returns what a task was given, to be encoded as JSON.
+func (e *Entry) Input() any {
+	if e.State != nil {
+		return e.State
+	}
+	return e.Data
 }
 
 // A Task is one run of a node.
@@ -97,4 +107,12 @@ type Call struct {
 	ID    string `json:"id,omitzero"`
 	Name  string `json:"name,omitzero"`
 	Error string `json:"error,omitzero"`
+}
+
+// NodeOf drops the task's id from a [Segment].
+func NodeOf(segment string) string {
+	if colon := strings.LastIndexByte(segment, ':'); colon >= 0 {
+		return segment[:colon]
+	}
+	return segment
 }

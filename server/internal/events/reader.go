@@ -1,87 +1,183 @@
 package events
 
 import (
-	"bytes"
 	"context"
-	"fmt"
+	"errors"
 
-	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
-// A Reader reads a log in order. Since entries build on earlier ones, it should
-// start no later than the beginning of a run.
+// A Reader reads a thread's log in order. It should start no later than the
+// beginning of a run, which names the graph. One goroutine uses it.
 type Reader struct {
-	log    ledger.Events
-	filter ledger.BatchFilter
-	load   Loader
-	graph  string
-	states map[int]*State // the latest at each depth
-	size   int64
+	log      *Log
+	filter   ledger.BatchFilter // its After is the number of the last entry that was read
+	wake     func()
+	source   source
+	skimming bool // it reads nothing from the thread
+
+	recorder *Recorder // that it is attached to, or nil
+	taken    int64     // the last entry that it has had from there; guarded by the recorder's mutex
+	buffer   []*Entry
+	old      format1Decoder
 }
 
-// A Loader returns a graph's state at a checkpoint of the thread, or [ErrGone].
-type Loader func(graph, checkpoint string) ([]byte, error)
-
-// NewReader reads the batches that match filter.
-func NewReader(log ledger.Events, filter ledger.BatchFilter, load Loader) *Reader {
-	return &Reader{log: log, filter: filter, load: load, states: map[int]*State{}}
+// NewReader returns a reader of the entries that match filter. Once it reads from
+// a run in this process, it calls wake, which must not block, when that has more.
+// Of entries in the database it is the log's hub that tells.
+func (l *Log) NewReader(filter ledger.BatchFilter, wake func()) *Reader {
+	return &Reader{log: l, filter: filter, wake: wake, source: source{log: l, thread: filter.Thread}}
 }
 
-// Read passes each entry that was stored since the last call to visit, and
-// reports whether there were any.
+// Close frees the reader.
+func (r *Reader) Close() {
+	if r.recorder != nil {
+		r.recorder.detach(r)
+		r.recorder = nil
+	}
+}
+
+// Live reports whether the reader has its entries from a run that this process executes.
+func (r *Reader) Live() bool { return r.recorder != nil }
+
+// Read passes each entry that has come since the last call to visit, and reports
+// whether there were any. The entries' states are read under ctx.
 func (r *Reader) Read(ctx context.Context, visit func(*Entry) error) (found bool, err error) {
-	for more := true; more; {
-		var batches []ledger.Batch
-		if batches, more, err = r.log.Batches(ctx, r.filter); err != nil {
-			return found, err
-		}
-		for _, batch := range batches {
-			found = true
-			if err := r.decode(batch, visit); err != nil {
-				return found, err
-			}
+	before := r.filter.After
+	for err == nil && r.attach() {
+		err = r.readRecorder(ctx, visit)
+		if r.Live() {
+			return r.filter.After > before, err
 		}
 	}
-	return found, nil
+	if err == nil {
+		err = r.readStored(ctx, visit)
+	}
+	return r.filter.After > before, err
 }
 
-// Size returns how many bytes have been read.
-func (r *Reader) Size() int64 { return r.size }
-
-func (r *Reader) decode(batch ledger.Batch, visit func(*Entry) error) error {
-	if batch.First != r.filter.After+1 {
-		clear(r.states) // what came between was deleted
+// attach looks for a run in this process whose entries match, and reports whether the reader has one.
+func (r *Reader) attach() bool {
+	if r.recorder != nil {
+		return true
 	}
-	r.filter.After = batch.Last
-	r.size += int64(len(batch.Data))
-	seq := batch.First - 1
-	for line := range bytes.Lines(batch.Data) {
-		seq++
-		var stored struct {
-			Entry
-			Snapshot *format1Snapshot `json:"snapshot"`
+	recorder := r.log.recorderOf(r.filter.Thread)
+	matches := recorder != nil && recorder.owner == r.filter.Owner && (r.filter.Run == "" || r.filter.Run == recorder.run)
+	if matches {
+		r.recorder = recorder
+		recorder.attach(r)
+	}
+	return matches
+}
+
+// readRecorder reads from memory, and detaches once the recorder will have no more.
+func (r *Reader) readRecorder(ctx context.Context, visit func(*Entry) error) error {
+	w := r.recorder.window(r, r.filter.After, r.buffer[:0])
+	r.buffer = w.entries
+	defer clear(w.entries)
+	if w.start > r.filter.After {
+		if err := r.readStored(ctx, visit); err != nil {
+			return err
 		}
-		if err := codec.Unmarshal(line, &stored); err != nil {
-			return fmt.Errorf("event %d of thread %s: %w", seq, batch.Thread, err)
+		r.filter.After = max(r.filter.After, w.start)
+	}
+	for _, e := range w.entries {
+		if e.Seq <= r.filter.After {
+			continue
 		}
-		e := stored.Entry
-		e.Seq = seq
-		e.Run = batch.Run
-		if stored.Snapshot != nil {
-			e.Position = stored.Snapshot.position()
+		r.filter.After = e.Seq
+		r.source.note(e)
+		if e.State != nil {
+			e = new(*e)
+			e.State = r.source.state(ctx, e.State)
 		}
-		if e.Begin != nil {
-			r.graph = e.Begin.Graph
-		}
-		if e.Patch != nil {
-			depth, graph := len(e.Namespace), r.graph
-			e.State = r.states[depth].follow(e.Patch, func(checkpoint string) ([]byte, error) { return r.load(graph, checkpoint) })
-			r.states[depth] = e.State
-		}
-		if err := visit(&e); err != nil {
+		if err := visit(e); err != nil {
 			return err
 		}
 	}
+	if w.final {
+		r.Close()
+	}
 	return nil
+}
+
+func (r *Reader) readStored(ctx context.Context, visit func(*Entry) error) error {
+	for {
+		batches, more, err := r.log.Stored.Batches(ctx, r.filter)
+		if err != nil {
+			return err
+		}
+		for _, batch := range batches {
+			if err := r.readBatch(ctx, batch, visit); err != nil {
+				return err
+			}
+			r.filter.After = batch.Last
+		}
+		if !more {
+			return nil
+		}
+	}
+}
+
+func (r *Reader) readBatch(ctx context.Context, batch ledger.Batch, visit func(*Entry) error) error {
+	if isFormat1(batch.Data) {
+		return r.old.decode(batch, r.source.loader(ctx), func(e *Entry, state *patched) error {
+			r.source.note(e)
+			if state != nil {
+				e.State = r.source.patchedState(e.Namespace, state)
+			}
+			r.source.hidePrivate(e)
+			return visit(e)
+		})
+	}
+	return decodeBatch(batch, func(stored *storedEntry, value []threadlog.Part) error {
+		e := &stored.Entry
+		if e.Seq <= r.filter.After { // it was read from memory
+			return nil
+		}
+		r.filter.After = e.Seq
+		r.source.note(e)
+		if r.skimming {
+			for _, part := range value {
+				e.Data = append(e.Data, part.Inline...)
+			}
+			return visit(e)
+		}
+		if stored.Pointer != nil {
+			e.State = r.source.state(ctx, &State{pointer: *stored.Pointer})
+		}
+		err := r.source.fillValue(ctx, e, value)
+		if errors.Is(err, ErrGone) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		r.source.hidePrivate(e)
+		return visit(e)
+	})
+}
+
+// Newest returns the number of the newest entry that a reader in this process can have had from memory, or zero.
+func (l *Log) Newest(thread string) int64 {
+	r := l.recorderOf(thread)
+	if r == nil {
+		return 0
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.published
+}
+
+// Skim passes visit the stored entries that match, without what they point at, and returns their [Recorder.Size].
+func (l *Log) Skim(ctx context.Context, filter ledger.BatchFilter, visit func(*Entry)) (size int64, err error) {
+	r := l.NewReader(filter, nil)
+	r.skimming = true
+	err = r.readStored(ctx, func(e *Entry) error {
+		size += charge(e.Kind, e.weight())
+		visit(e)
+		return nil
+	})
+	return size, err
 }

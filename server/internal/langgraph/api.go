@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -108,12 +109,13 @@ func public(r route) route {
 // A call is one request on its way through a route.
 type call struct {
 	*API
-	ctx     context.Context
-	w       http.ResponseWriter
-	r       *http.Request
-	client  *runs.Client // nil on a public route
-	query   url.Values
-	started bool // the status has been sent
+	ctx      context.Context
+	w        http.ResponseWriter
+	r        *http.Request
+	client   *runs.Client // nil on a public route
+	query    url.Values
+	started  bool      // the status has been sent
+	deadline time.Time // for writing
 
 	// The ids in the path, checked and in lower case.
 	threadID, runID, cronID string

@@ -144,9 +144,12 @@ type stateGet struct {
 
 func (c *call) peekState(p *stateGet) (response, error) {
 	state, err := c.state(address{Namespace: strings.Join(p.Namespace, "|")}, false)
+	if err != nil {
+		return response{}, err
+	}
 	result := object{"values": state.Values}
 	if p.Keys != nil {
-		result["values"] = pick(state.Values, p.Keys)
+		result["values"], err = state.Values.Only(p.Keys)
 	}
 	if state.Checkpoint.ID != nil {
 		result["checkpoint"] = object{"id": state.Checkpoint.ID, "ns": state.Checkpoint.Namespace}

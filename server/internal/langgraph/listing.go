@@ -13,6 +13,7 @@ import (
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/langgraph/wire"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
@@ -99,17 +100,29 @@ func replyPage[T, V any](c *call, items []T, fields []string, view func(T) (V, e
 	})
 }
 
+// A jsonField is a struct's field as JSON has it.
+type jsonField struct {
+	index    []int
+	omitZero bool
+}
+
+// jsonFields returns a struct's fields by their names in JSON.
+func jsonFields(t reflect.Type) map[string]jsonField {
+	fields := map[string]jsonField{}
+	for _, field := range reflect.VisibleFields(t) {
+		if name, options, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			fields[name] = jsonField{index: field.Index, omitZero: options == "omitzero"}
+		}
+	}
+	return fields
+}
+
 // checkSelect refuses fields that T's JSON lacks.
 func checkSelect[T any](fields []string) error {
 	if len(fields) == 0 {
 		return nil
 	}
-	var known []string
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			known = append(known, name)
-		}
-	}
+	known := slices.Sorted(maps.Keys(jsonFields(reflect.TypeFor[T]())))
 	for _, field := range fields {
 		if strings.HasPrefix(field, "values.") {
 			field = "values"
@@ -121,37 +134,34 @@ func checkSelect[T any](fields []string) error {
 	return nil
 }
 
-// project keeps some of v's members, or with no fields all. The field
-// "values.KEY" keeps one key of the values.
+// project keeps some of a struct's members, or with no fields all, and encodes
+// none of the others. The field "values.KEY" keeps one key of the values.
 func project(v any, fields []string) (any, error) {
 	if len(fields) == 0 {
 		return v, nil
 	}
-	whole, err := rawjson.ObjectOf(v)
-	if err != nil {
-		return nil, err
-	}
+	whole := reflect.ValueOf(v)
+	known := jsonFields(whole.Type())
 	kept := map[string]any{}
 	var keys []string
-	for _, field := range fields {
-		if key, nested := strings.CutPrefix(field, "values."); nested {
+	for _, name := range fields {
+		if key, nested := strings.CutPrefix(name, "values."); nested {
 			keys = append(keys, key)
-		} else {
-			kept[field] = whole[field]
+			continue
+		}
+		kept[name] = nil
+		if field, ok := known[name]; ok {
+			if value := whole.FieldByIndex(field.index); !field.omitZero || !value.IsZero() {
+				kept[name] = value.Interface()
+			}
 		}
 	}
-	if keys != nil && kept["values"] == nil {
-		kept["values"] = pick(whole["values"], keys)
+	if keys == nil || kept["values"] != nil {
+		return kept, nil
 	}
-	return kept, nil
-}
-
-// pick keeps some keys of a state. One that is no object has none.
-func pick(state json.RawMessage, keys []string) rawjson.Object {
-	values := rawjson.Object{}
-	_ = codec.Unmarshal(state, &values)
-	maps.DeleteFunc(values, func(key string, _ json.RawMessage) bool { return !slices.Contains(keys, key) })
-	return values
+	var err error
+	kept["values"], err = whole.FieldByIndex(known["values"].index).Interface().(wire.Values).Only(keys)
+	return kept, err
 }
 
 // member returns an object's member or a list's item, or nil. A negative index

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/server/internal/gate"
+	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
 // writePatience is how long a client may stop reading before it is dropped.
@@ -27,15 +27,27 @@ func (c *call) start(status int, contentType string) {
 	c.w.WriteHeader(status)
 }
 
-func (c *call) write(data []byte) error {
+// write sends some bytes, in order.
+func (c *call) write(parts ...[]byte) error {
 	const piece = 256 << 10 // the patience is for each, so a slow link is not taken for a dead one
-	for part := range slices.Chunk(data, piece) {
-		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(writePatience))
-		if _, err := c.w.Write(part); err != nil {
-			return fmt.Errorf("%w: %w", gate.ErrGone, err)
+	for _, data := range parts {
+		for part := range slices.Chunk(data, piece) {
+			c.extendDeadline()
+			if _, err := c.w.Write(part); err != nil {
+				return fmt.Errorf("%w: %w", gate.ErrGone, err)
+			}
 		}
 	}
 	return nil
+}
+
+// extendDeadline gives the next write about all of its patience. Setting the
+// deadline anew for each would be a fair part of the cost of a token.
+func (c *call) extendDeadline() {
+	if time.Until(c.deadline) < writePatience-time.Second {
+		c.deadline = time.Now().Add(writePatience)
+		_ = http.NewResponseController(c.w).SetWriteDeadline(c.deadline)
+	}
 }
 
 func (c *call) flush() error {
@@ -54,28 +66,26 @@ func (c *call) breakOff() {
 }
 
 func (c *call) reply(status int, v any) error {
-	data, err := codec.Marshal(v)
-	if err != nil {
-		return err
-	}
-	c.start(status, "application/json")
-	return c.write(data)
+	return rawjson.Encode(v, func(parts [][]byte) error {
+		c.start(status, "application/json")
+		return c.write(parts...)
+	})
 }
 
 // replyEach writes a list an item at a time, since each may be a whole state.
+// After an error a list that was begun stays open, so no client takes it for whole.
 func (c *call) replyEach(items iter.Seq2[any, error]) error {
 	separator := []byte("[")
 	for item, err := range items {
-		var data []byte
-		if err == nil {
-			data, err = codec.Marshal(item)
-		}
-		if err == nil {
-			c.start(http.StatusOK, "application/json")
-			err = c.write(append(separator, data...))
-		}
 		if err != nil {
-			return err // a list that was begun stays open, so no client takes it for whole
+			return err
+		}
+		err := rawjson.Encode(item, func(parts [][]byte) error {
+			c.start(http.StatusOK, "application/json")
+			return c.write(append([][]byte{separator}, parts...)...)
+		})
+		if err != nil {
+			return err
 		}
 		separator = []byte(",")
 	}

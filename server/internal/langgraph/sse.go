@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/fault"
 	"github.com/gyregraph/gyre/server/internal/langgraph/render"
+	"github.com/gyregraph/gyre/server/internal/rawjson"
 	"github.com/gyregraph/gyre/server/internal/runs"
 )
 
@@ -22,30 +22,52 @@ const heartbeat = 8 * time.Second
 type sse struct {
 	*call
 	beat <-chan time.Time
+	text []byte // of the event being written
 }
 
 func (c *call) openStream() *sse {
 	c.w.Header().Set("X-Accel-Buffering", "no")
 	c.start(http.StatusOK, "text/event-stream")
-	return &sse{c, time.Tick(heartbeat)}
+	return &sse{call: c, beat: time.Tick(heartbeat)}
 }
 
 // lineBreaks could otherwise pass from a node's name into the framing.
 var lineBreaks = strings.NewReplacer("\n", " ", "\r", " ")
 
+// send writes an event, unless it shows a state that is gone.
 func (s *sse) send(frame render.Frame) error {
-	data, err := codec.Marshal(frame.Data)
+	err := rawjson.Encode(frame.Data, func(data [][]byte) error {
+		s.text = append(s.text[:0], "event: "...)
+		s.text = append(s.text, lineBreaks.Replace(frame.Name)...)
+		s.text = append(s.text, "\ndata: "...)
+		for _, part := range data {
+			if err := s.add(part); err != nil {
+				return err
+			}
+		}
+		if frame.Position > 0 {
+			s.text = append(s.text, "\nid: "...)
+			s.text = strconv.AppendInt(s.text, int64(frame.Position), 10)
+		}
+		s.text = append(s.text, "\n\n"...)
+		return s.write(s.text)
+	})
 	if errors.Is(err, events.ErrGone) {
 		return nil
-	} else if err != nil {
-		return err
 	}
-	text := append([]byte("event: "), lineBreaks.Replace(frame.Name)...)
-	text = append(append(text, "\ndata: "...), data...)
-	if frame.Position > 0 {
-		text = strconv.AppendInt(append(text, "\nid: "...), int64(frame.Position), 10)
+	return err
+}
+
+// add appends a part of an event to its text, or sends both if they are large.
+func (s *sse) add(part []byte) error {
+	const maxText = 8 << 10
+	if len(s.text)+len(part) <= maxText {
+		s.text = append(s.text, part...)
+		return nil
 	}
-	return s.write(append(text, "\n\n"...))
+	err := s.write(s.text, part)
+	s.text = s.text[:0]
+	return err
 }
 
 // pause sends what was written, and waits until there may be more.

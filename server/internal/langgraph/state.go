@@ -198,16 +198,11 @@ func (c *call) searchHistory(in *historyQuery) (out written[[]wire.State], err e
 	if err := checkSelect[wire.State](in.Select); err != nil {
 		return out, err
 	}
-	// Encoding states that are then dropped would be most of the work.
-	withValues := in.Select == nil || slices.ContainsFunc(in.Select, func(f string) bool { return strings.HasPrefix(f, "values") })
 	return out, c.replyEach(func(yield func(any, error) bool) {
 		for state, err := range c.history(in.Checkpoint, before) {
 			if err != nil {
 				yield(nil, err)
 				return
-			}
-			if !withValues {
-				state.Values = nil
 			}
 			if !state.Metadata.Matches(in.Metadata) {
 				continue

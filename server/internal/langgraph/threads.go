@@ -1,7 +1,6 @@
 package langgraph
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -36,7 +35,7 @@ type threadView struct {
 	Status       ledger.ThreadStatus         `json:"status"`
 	Config       wire.Config                 `json:"config"`
 	Context      rawjson.Object              `json:"context,omitzero"`
-	Values       json.RawMessage             `json:"values"`
+	Values       wire.Values                 `json:"values"`
 	Interrupts   map[string][]wire.Interrupt `json:"interrupts"`
 	TTL          *lifetimeView               `json:"ttl,omitzero"`
 	Extracted    rawjson.Object              `json:"extracted,omitzero"`
@@ -81,7 +80,6 @@ func outline(t *runs.Thread) threadView {
 		StateUpdated: t.StateUpdated,
 		Metadata:     rawjson.Merge(t.Metadata, stamps(t.Graph, t.Assistant)),
 		Status:       t.Status,
-		Values:       json.RawMessage("{}"),
 		Interrupts:   map[string][]wire.Interrupt{},
 	}
 	if t.TTL > 0 {
@@ -100,7 +98,7 @@ func (c *call) viewThread(t *runs.Thread) (threadView, error) {
 	if err != nil {
 		return v, err
 	}
-	v.Values = rawjson.OrEmpty(head.State)
+	v.Values = wire.Values{State: head.State}
 	for _, task := range head.Tasks {
 		if len(task.Questions) > 0 {
 			v.Interrupts[task.ID] = wire.Interrupts(events.QuestionsOf(task.Questions))

@@ -88,11 +88,15 @@ func (c *call) result(run *runs.Run) (any, error) {
 		return object{"__error__": wire.FailureOf(run.Outcome.Failure)}, nil
 	}
 	state, err := c.client.Result(c.ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	values, err := state.Parts()
 	if err != nil || len(run.Outcome.Questions) == 0 {
-		return state, err
+		return rawjson.Pieces(values), err
 	}
 	interrupts, err := codec.Marshal(wire.Interrupts(run.Outcome.Questions))
-	return rawjson.Merge(rawjson.Members(state), rawjson.Object{"__interrupt__": interrupts}), err
+	return rawjson.Pieces(values).With("__interrupt__", interrupts), err
 }
 
 func (c *call) hungUp(err error) bool {

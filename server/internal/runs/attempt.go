@@ -37,8 +37,8 @@ type attempt struct {
 func (a *attempt) execute(ctx context.Context) error {
 	// Whatever stops the run, what it did must still be stored.
 	steady := context.WithoutCancel(ctx)
-	a.recording = a.newRecording(steady)
-	defer a.recording.close() // only an attempt that has failed gets here with it open
+	a.recording = a.newRecording()
+	defer a.recording.log.Release(false) // unless commit has
 	if err := a.recording.begin(&a.request); err != nil {
 		return err
 	}

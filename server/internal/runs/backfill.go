@@ -2,7 +2,6 @@ package runs
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/gyregraph/gyre"
@@ -14,61 +13,85 @@ import (
 // backfill closes the gap that a crash leaves in a run's log. Events are stored
 // a moment after the steps that they tell of, and those steps won't run again,
 // so their updates, checkpoints and values are made from the thread's history.
-func (r *recording) backfill(ctx context.Context, thread *gyre.Thread[json.RawMessage]) error {
-	var last string              // the newest checkpoint in the log
-	var valued bool              // and whether its values are there too
-	updated := map[string]bool{} // the tasks whose updates are
-	filter := ledger.BatchFilter{Owner: r.run.Owner, Thread: r.run.Thread, Run: r.run.ID, After: r.run.After}
-	reader := r.service.readEvents(ctx, filter)
-	_, err := reader.Read(ctx, func(e *events.Entry) error {
-		switch {
-		case len(e.Namespace) > 0:
-		case e.Kind == events.Checkpoint:
-			last, valued = e.Position.ID, false
-		case e.Kind == events.Values:
-			valued = true
-		case e.Kind == events.Update:
-			updated[e.Task.ID] = true
-		}
-		return nil
-	})
+func (r *recording) backfill(ctx context.Context, thread *gyre.Thread[*State]) error {
+	told, err := r.readTold(ctx)
 	if err != nil {
 		return r.loan.note(err)
 	}
-	r.earlier = reader.Size()
-
-	var missed []Snapshot // newest first, down to one that needs no telling itself
-	for snapshot, err := range thread.History(r.loan.into(ctx)) {
-		if err != nil {
-			return err
-		}
-		ours := snapshot.RunID == r.run.ID
-		if ours || len(missed) > 0 && missed[len(missed)-1].Source == checkpoint.SourceLoop {
-			missed = append(missed, snapshot)
-		}
-		if !ours || snapshot.ID == last {
-			break
-		}
+	missed, err := r.missedCheckpoints(ctx, thread, told.checkpoint)
+	if err != nil {
+		return err
 	}
-
-	var untold []gyre.Event
 	for _, s := range slices.Backward(missed) {
-		ours := s.RunID == r.run.ID
-		if ours && s.ID != last {
-			untold = append(untold, gyre.Event{Data: s})
-		}
-		if ours && s.Source == checkpoint.SourceLoop && (s.ID != last || !valued) {
-			untold = append(untold, gyre.Event{Data: gyre.Values[json.RawMessage]{State: s.State}})
-		}
-		for _, task := range s.Tasks {
-			if task.Done && !updated[task.ID] && task.Node != gyre.Start {
-				path := gyre.Path{{Name: task.Node, ID: task.ID, Step: s.Step + 1}}
-				untold = append(untold, gyre.Event{Path: path, Data: gyre.NodeUpdate{Node: task.Node, Writes: task.Writes}})
+		for _, event := range told.missing(s, s.RunID == r.run.ID) {
+			if err := r.record(event); err != nil {
+				return err
 			}
 		}
 	}
-	for i := 0; i < len(untold) && err == nil; i++ {
-		err = r.record(untold[i])
+	return nil
+}
+
+// A told is what a run's log says of the root graph.
+type told struct {
+	checkpoint string          // the newest
+	values     bool            // whether its values are there too
+	updated    map[string]bool // the tasks whose updates are
+}
+
+func (r *recording) readTold(ctx context.Context) (*told, error) {
+	t := &told{updated: map[string]bool{}}
+	filter := ledger.BatchFilter{Owner: r.run.Owner, Thread: r.run.Thread, Run: r.run.ID, After: r.run.After}
+	size, err := r.service.events.Skim(ctx, filter, func(e *events.Entry) {
+		switch {
+		case len(e.Namespace) > 0:
+		case e.Kind == events.Checkpoint:
+			t.checkpoint = e.Position.ID
+			t.values = false
+		case e.Kind == events.Values:
+			t.values = true
+		case e.Kind == events.Update:
+			t.updated[e.Task.ID] = true
+		}
+	})
+	r.earlier = size
+	return t, err
+}
+
+// missedCheckpoints lists the run's checkpoints, newest first, down to one that needs no telling itself.
+func (r *recording) missedCheckpoints(ctx context.Context, thread *gyre.Thread[*State], told string) ([]Snapshot, error) {
+	var missed []Snapshot
+	for snapshot, err := range thread.History(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		ours := snapshot.RunID == r.run.ID
+		ranItsTasks := len(missed) > 0 && missed[len(missed)-1].Source == checkpoint.SourceLoop
+		if ours || ranItsTasks {
+			missed = append(missed, snapshot)
+		}
+		if !ours || snapshot.ID == told {
+			break
+		}
 	}
-	return err
+	return missed, nil
+}
+
+// missing returns the events of a checkpoint and its tasks that the log lacks. Ours says that the run saved it.
+func (t *told) missing(s Snapshot, ours bool) []gyre.Event {
+	var untold []gyre.Event
+	known := s.ID == t.checkpoint
+	if ours && !known {
+		untold = append(untold, gyre.Event{Data: s})
+	}
+	if ours && s.Source == checkpoint.SourceLoop && (!known || !t.values) {
+		untold = append(untold, gyre.Event{Data: gyre.Values[*State]{State: s.State}})
+	}
+	for _, task := range s.Tasks {
+		if task.Done && !t.updated[task.ID] && task.Node != gyre.Start {
+			path := gyre.Path{{Name: task.Node, ID: task.ID, Step: s.Step + 1}}
+			untold = append(untold, gyre.Event{Path: path, Data: gyre.NodeUpdate{Node: task.Node, Writes: task.Writes}})
+		}
+	}
+	return untold
 }

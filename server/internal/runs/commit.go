@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"time"
 
 	"github.com/gyregraph/gyre/internal/codec"
@@ -12,13 +11,11 @@ import (
 	"github.com/gyregraph/gyre/server/internal/webhook"
 )
 
-var errSuperseded = errors.New("another process has taken over the run")
-
 // commit stores the last events together with the run's and the thread's new
 // status.
 func (a *attempt) commit(ctx context.Context, c *conclusion) error {
 	s := a.service
-	batch, err := a.recording.close()
+	batch, err := a.recording.log.Close()
 	if err != nil {
 		return err
 	}
@@ -31,7 +28,7 @@ func (a *attempt) commit(ctx context.Context, c *conclusion) error {
 			return err
 		}
 		if run.Attempt != a.run.Attempt {
-			return errSuperseded
+			return events.ErrSuperseded
 		}
 		run.Updated = ledger.Now()
 		// A rollback that was asked for meanwhile is the next attempt's job.
@@ -46,6 +43,7 @@ func (a *attempt) commit(ctx context.Context, c *conclusion) error {
 		report, err = a.addWebhook(tx, &run, c.thread.state)
 		return err
 	})
+	a.recording.log.Release(err == nil)
 	if err != nil || !ended {
 		return err
 	}
@@ -150,11 +148,15 @@ func endLog(t *ledger.Thread, tx ledger.Tx, run *ledger.Run, outcome *events.Out
 }
 
 // addWebhook stores the report of a run's end, if it wants one, for this process to try first.
-func (a *attempt) addWebhook(tx ledger.Tx, run *ledger.Run, state json.RawMessage) (*ledger.Webhook, error) {
+func (a *attempt) addWebhook(tx ledger.Tx, run *ledger.Run, state *State) (*ledger.Webhook, error) {
 	if a.request.Webhook == "" {
 		return nil, nil //nolint:nilnil // most runs have none
 	}
-	report, err := a.service.newWebhook(newRun(run, a.request), state)
+	values, err := state.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	report, err := a.service.newWebhook(newRun(run, a.request), values)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package runs
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
-	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
 // A conclusion is how an attempt ended, and how it left its thread.
@@ -27,13 +25,12 @@ type conclusion struct {
 type summary struct {
 	status ledger.ThreadStatus
 	waits
-	state json.RawMessage
+	state *State
 	terms []ledger.Term // nil leaves the stored ones
 }
 
 func summarize(s *Snapshot, w waits) *summary {
-	sum := &summary{status: ledger.ThreadIdle, waits: w, state: rawjson.OrEmpty(s.State)}
-	sum.terms = append([]ledger.Term{}, rawjson.Members(s.State).Terms()...)
+	sum := &summary{status: ledger.ThreadIdle, waits: w, state: s.State, terms: termsIfSmall(s.State)}
 	if failureIn(s) != "" {
 		sum.status = ledger.ThreadError
 	} else if len(s.Next) > 0 {
@@ -73,7 +70,7 @@ func (a *attempt) conclude(ctx context.Context, ending error) (*conclusion, erro
 		return &conclusion{outcome: again}, nil
 	}
 
-	head, sum, err := a.head(ctx)
+	head, sum, err := a.head(ctx, ending)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +152,11 @@ func changedNothing(ending error) bool {
 
 // head reads where the thread stands. State that this process can't understand
 // counts as unchanged, so that a run on it can still end; a failing database does not.
-func (a *attempt) head(ctx context.Context) (Snapshot, *summary, error) {
+func (a *attempt) head(ctx context.Context, ending error) (Snapshot, *summary, error) {
+	// A run that finished has just shown its last checkpoint.
+	if last := a.recording.last; ending == nil && last != nil && len(last.Next) == 0 && !a.loan.hadItems.Load() {
+		return *last, summarize(last, waits{}), nil
+	}
 	head, err := a.service.snapshot(a.loan.into(ctx), &a.thread, "")
 	switch {
 	case err == nil && len(head.Next) == 0 && !a.loan.hadItems.Load():
@@ -164,7 +165,7 @@ func (a *attempt) head(ctx context.Context) (Snapshot, *summary, error) {
 		w, err := a.service.waitsOf(ctx, a.run.Thread, &head)
 		return head, summarize(&head, w), err
 	}
-	unchanged := &summary{status: a.thread.Status, waits: waits{asked: a.thread.Asked}, state: rawjson.OrEmpty(nil)}
+	unchanged := &summary{status: a.thread.Status, waits: waits{asked: a.thread.Asked}}
 	if !errors.Is(err, checkpoint.ErrDamaged) {
 		unchanged.due = a.loan.Thread().Due
 	}

@@ -7,8 +7,6 @@ import (
 
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
-	"github.com/gyregraph/gyre/server/internal/fault"
-	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
 // ErrEnded means that a feed has delivered the last event of its run.
@@ -27,10 +25,10 @@ var ErrEnded = errors.New("the run has ended")
 //	}
 type Feed struct {
 	service *Service
-	filter  ledger.BatchFilter
+	thread  string
 	watcher *watcher
-	reader  *events.Reader // nil until the first Read
-	run     *Run           // nil for all of a thread's runs
+	reader  *events.Reader
+	run     *Run // nil for all of a thread's runs
 }
 
 // Follow returns a feed of one run's events. The last is always an [events.End],
@@ -61,21 +59,19 @@ func (c *Client) FollowThread(ctx context.Context, id string) (*Feed, error) {
 }
 
 func (s *Service) newFeed(filter ledger.BatchFilter) *Feed {
-	return &Feed{service: s, filter: filter, watcher: s.watch(filter.Thread)}
+	watcher := s.watch(filter.Thread)
+	return &Feed{service: s, thread: filter.Thread, watcher: watcher, reader: s.events.NewReader(filter, watcher.wake)}
 }
 
 // Newest returns the number of the thread's newest event, for a reader that wants only what follows.
 func (f *Feed) Newest(ctx context.Context) (int64, error) {
-	t, err := f.service.ledger.Thread(ctx, f.filter.Thread)
-	return t.Seq, orNotFound(err, "thread", f.filter.Thread)
+	t, err := f.service.ledger.Thread(ctx, f.thread)
+	return max(t.Seq, f.service.events.Newest(f.thread)), orNotFound(err, "thread", f.thread)
 }
 
 // Read passes visit the events that have come since the last call, without
 // waiting for more. It returns [ErrEnded] after the last event of a feed's one run.
 func (f *Feed) Read(ctx context.Context, visit func(*events.Entry) error) error {
-	if f.reader == nil {
-		f.reader = f.service.readEvents(ctx, f.filter)
-	}
 	if f.run == nil {
 		_, err := f.reader.Read(ctx, visit)
 		return err
@@ -94,10 +90,10 @@ func (f *Feed) Read(ctx context.Context, visit func(*events.Entry) error) error 
 		if err != nil {
 			return err
 		}
-		if !f.run.Status.Active() {
+		if !f.run.Status.Active() && !f.reader.Live() {
 			return untilEnd(&events.Entry{Kind: events.End, Run: f.run.ID, Outcome: &f.run.Outcome})
 		}
-		if found && f.run.Attempt > 0 {
+		if found || f.reader.Live() {
 			return nil
 		}
 		// A run may end without an event, as when it is cancelled before it begins.
@@ -113,15 +109,7 @@ func (f *Feed) Wait(ctx context.Context, idle <-chan time.Time) (bool, error) {
 }
 
 // Close frees the feed.
-func (f *Feed) Close() { f.watcher.close() }
-
-// readEvents returns a reader of a thread's log, for as long as ctx lasts.
-func (s *Service) readEvents(ctx context.Context, filter ledger.BatchFilter) *events.Reader {
-	return events.NewReader(s.ledger, filter, func(graph, checkpoint string) ([]byte, error) {
-		snapshot, err := s.snapshot(ctx, &ledger.Thread{ID: filter.Thread, Graph: graph}, checkpoint)
-		if fault.Is(err) {
-			return nil, events.ErrGone
-		}
-		return rawjson.OrEmpty(snapshot.State), err
-	})
+func (f *Feed) Close() {
+	f.reader.Close()
+	f.watcher.close()
 }

@@ -52,7 +52,8 @@ type loan struct {
 	thread         string
 	lent, returned atomic.Bool
 	summary        *checkpoint.Summary
-	broken         atomic.Pointer[error] // the database's failure, which is not the run's
+	broken         atomic.Pointer[error]  // the database's failure, which is not the run's
+	onStored       func([]checkpoint.Row) // unless nil, is told of the rows that the borrower has added
 
 	wrote    atomic.Bool // the borrower has stored something
 	hadItems atomic.Bool // the inbox was not empty when somebody read it
@@ -91,7 +92,15 @@ func loanIn(ctx context.Context, thread string) *loan {
 
 func (l *loan) Append(ctx context.Context, rows []checkpoint.Row) error {
 	l.wrote.Store(true)
-	return l.note(l.Claim.Append(ctx, rows))
+	return l.stored(rows, l.Claim.Append(ctx, rows))
+}
+
+// stored passes on the error of a write, and tells of its rows if there is none.
+func (l *loan) stored(rows []checkpoint.Row, err error) error {
+	if err == nil && l.onStored != nil {
+		l.onStored(rows)
+	}
+	return l.note(err)
 }
 
 func (l *loan) Commit(ctx context.Context, rows []checkpoint.Row, receipt checkpoint.Receipt) error {
@@ -100,7 +109,7 @@ func (l *loan) Commit(ctx context.Context, rows []checkpoint.Row, receipt checkp
 	if errors.Is(err, checkpoint.ErrDuplicate) {
 		return err // an answer came just in time, and nothing is broken
 	}
-	return l.note(err)
+	return l.stored(rows, err)
 }
 
 func (l *loan) Clear(ctx context.Context) error { return l.inbox.Clear(ctx) }

@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -9,21 +8,16 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
+	"sync/atomic"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/hosting"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
-)
-
-// How long an event waits for others to share its commit.
-const (
-	liveLinger       = time.Millisecond
-	backgroundLinger = 40 * time.Millisecond
 )
 
 // A recording turns the engine's events of one attempt into entries of the thread's log.
@@ -34,26 +28,19 @@ type recording struct {
 	log     *events.Recorder
 	earlier int64 // the bytes that other attempts logged
 
-	// Where the root graph was last seen.
-	checkpoint string
-	state      json.RawMessage
+	// last is the root graph's newest checkpoint that the attempt saved, or nil.
+	// Only the goroutine of that graph's run sets it.
+	last *Snapshot
 }
 
-func (a *attempt) newRecording(ctx context.Context) *recording {
-	s := a.service
-	linger := backgroundLinger
-	if a.request.Live {
-		linger = liveLinger
-	}
-	log := events.NewRecorder(a.run.Thread, a.run.ID, a.thread.Seq, linger, func(batch ledger.Batch) error {
-		defer s.hub.Notify(a.run.Thread)
-		return s.ledger.Append(ctx, batch, a.run.Attempt)
-	})
-	return &recording{service: s, loan: a.loan, run: &a.run, log: log}
+func (a *attempt) newRecording() *recording {
+	log := a.service.events.Record(&a.run, a.thread.Seq, a.loan.Thread().Last, a.request.Live)
+	a.loan.onStored = log.NoteRows
+	return &recording{service: a.service, loan: a.loan, run: &a.run, log: log}
 }
 
 func (r *recording) begin(request *Request) error {
-	return r.log.Record(events.Entry{Kind: events.Begin, Begin: &events.Beginning{
+	return r.log.Add(&events.Entry{Kind: events.Begin, Begin: &events.Beginning{
 		Attempt:   r.run.Attempt,
 		Graph:     r.run.Graph,
 		Assistant: request.Assistant,
@@ -63,11 +50,9 @@ func (r *recording) begin(request *Request) error {
 	}})
 }
 
-// close stores nothing more, and returns the entries that are still to be stored.
-func (r *recording) close() (ledger.Batch, error) { return r.log.Close() }
-
 // stream runs a thread, and records its events.
-func (r *recording) stream(ctx context.Context, thread *gyre.Thread[json.RawMessage], request *Request, input update, options []gyre.RunOption) error {
+func (r *recording) stream(ctx context.Context, typed *gyre.Thread[json.RawMessage], request *Request, input update, options []gyre.RunOption) error {
+	thread := frozen(typed)
 	if r.run.Attempt > 1 {
 		if err := r.backfill(context.WithoutCancel(ctx), thread); err != nil {
 			return err
@@ -75,29 +60,30 @@ func (r *recording) stream(ctx context.Context, thread *gyre.Thread[json.RawMess
 	}
 	if request.Checkpoint != "" {
 		thread = thread.At(request.Checkpoint)
-	} else if input == nil && r.run.Attempt == 1 {
-		// A run that continues shows its state before it has a checkpoint of its own.
-		head, _ := thread.State(ctx) // the run fails in the same way
-		r.checkpoint = head.ID
-		r.state = rawjson.OrEmpty(head.State)
 	}
 	modes := gyre.UpdateEvents | gyre.ValueEvents | gyre.CheckpointEvents | gyre.TokenEvents | gyre.ToolEvents |
 		gyre.CustomEvents | gyre.SubgraphEvents
 	if request.TaskEvents {
 		modes |= gyre.TaskEvents
 	}
-	for event, err := range thread.Stream(ctx, input, append(options, gyre.Events(modes))...) {
-		if err != nil {
-			return err
-		}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var failure atomic.Pointer[error]
+	listen := hosting.Listen(func(event gyre.Event) {
 		if err := r.record(event); err != nil {
-			return err
+			failure.CompareAndSwap(nil, new(err))
+			stop()
 		}
+	})
+	_, err := thread.Invoke(ctx, frozenUpdate(input), append(options, gyre.Events(modes), listen.(gyre.RunOption))...)
+	if failed := failure.Load(); failed != nil {
+		return *failed
 	}
-	return nil
+	return err
 }
 
-// record adds one of the engine's events to the log.
+// record adds one of the engine's events to the log. Parallel tasks call it at once.
 func (r *recording) record(event gyre.Event) error {
 	entry, err := r.translate(event)
 	if err != nil {
@@ -111,34 +97,32 @@ func (r *recording) record(event gyre.Event) error {
 	if limit := r.service.limits.RunEvents; r.earlier+r.log.Size() > limit {
 		return fmt.Errorf("the run was stopped, since its events passed the server's limit of %d bytes (Limits.RunEvents)", limit)
 	}
-	return r.loan.note(r.log.Record(entry))
+	return r.loan.note(r.log.Add(entry))
 }
 
 // translate returns an entry without a kind for what no client is told.
-func (r *recording) translate(event gyre.Event) (e events.Entry, err error) {
+func (r *recording) translate(event gyre.Event) (e *events.Entry, err error) {
+	e = new(events.Entry)
 	e.Namespace, e.Task = locateEvent(event.Path)
 	switch data := event.Data.(type) {
 	case Snapshot:
 		if len(event.Path) == 0 {
-			r.checkpoint = data.ID
-			r.state = rawjson.OrEmpty(data.State)
+			r.last = new(data)
 		}
-		e = r.graphEntry(events.Checkpoint, e, rawjson.OrEmpty(data.State))
+		aboutGraph(e, events.Checkpoint, data.State)
 		e.Position, err = events.PositionOf(&data.Position)
-	case gyre.Values[json.RawMessage]:
-		e = r.graphEntry(events.Values, e, rawjson.OrEmpty(data.State))
+	case gyre.Values[*State]:
+		aboutGraph(e, events.Values, data.State)
 	case gyre.NodeUpdate:
 		e.Kind = events.Update
 		e.Data, err = data.Writes.MarshalJSON()
 	case gyre.TaskStart:
-		if r.isShown(event.Path, &e) {
-			var input []byte
-			input, err = codec.Marshal(data.Input)
+		if r.isShown(event.Path, e) {
 			e.Kind = events.TaskStart
-			e.State = r.stateOf(input)
+			err = setInput(e, data.Input)
 		}
 	case gyre.TaskEnd:
-		if r.isShown(event.Path, &e) {
+		if r.isShown(event.Path, e) {
 			e.Kind = events.TaskEnd
 			e.Result, err = taskResult(&data, event.Attempt)
 		}
@@ -195,27 +179,31 @@ func locateEvent(path gyre.Path) (namespace []string, task events.Task) {
 	return namespace, task
 }
 
-// graphEntry makes an entry about the graph that e's task runs.
-func (r *recording) graphEntry(kind events.Kind, e events.Entry, state json.RawMessage) events.Entry {
+// aboutGraph makes e an entry about the graph that its task runs.
+func aboutGraph(e *events.Entry, kind events.Kind, state *State) {
 	if e.Task.ID != "" {
 		e.Namespace = append(e.Namespace, events.Segment(e.Task.Node, e.Task.ID))
 	}
-	return events.Entry{Kind: kind, Namespace: e.Namespace, State: r.stateOf(state)}
+	e.Kind = kind
+	e.Task = events.Task{}
+	e.State = events.NewState(state)
 }
 
-// stateOf notes whether a state is that of the newest checkpoint, where the log can then leave it.
-func (r *recording) stateOf(data []byte) *events.State {
-	if bytes.Equal(data, r.state) {
-		return events.NewState(data, r.checkpoint)
+// setInput gives an entry a task's input. The thread has it as a state unless it was sent.
+func setInput(e *events.Entry, input any) (err error) {
+	if state, ok := input.(*State); ok && state.Saved {
+		e.State = events.NewState(state)
+		return nil
 	}
-	return events.NewState(data, "")
+	e.Data, err = codec.Marshal(input)
+	return err
 }
 
 // isShown reports whether clients count the task at a path as one: a node, or
 // what an entrypoint calls. It names the latter in e.
 func (r *recording) isShown(path gyre.Path, e *events.Entry) bool {
 	last := path[len(path)-1]
-	if last.Kind == gyre.TaskHop && len(path) == 2 && r.service.catalog.IsEntrypoint(r.run.Graph) {
+	if last.Kind == gyre.TaskHop && len(path) == 2 && r.service.catalog.Program(r.run.Graph).IsEntrypoint() {
 		e.Task.Node = last.Name
 		e.Task.ID = last.ID
 		return true

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"maps"
 
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/fault"
@@ -23,7 +24,7 @@ type ThreadFilter struct {
 
 // Threads returns a page of the threads that match.
 func (c *Client) Threads(ctx context.Context, filter ThreadFilter, order ledger.ThreadOrder, page ledger.Page) ([]*Thread, error) {
-	matching, err := c.ledgerFilter(&filter)
+	matching, err := c.ledgerFilter(ctx, &filter)
 	if err != nil {
 		return nil, err
 	}
@@ -36,14 +37,14 @@ func (c *Client) Threads(ctx context.Context, filter ThreadFilter, order ledger.
 
 // CountThreads counts the threads that match.
 func (c *Client) CountThreads(ctx context.Context, filter ThreadFilter) (int, error) {
-	matching, err := c.ledgerFilter(&filter)
+	matching, err := c.ledgerFilter(ctx, &filter)
 	if err != nil {
 		return 0, err
 	}
 	return c.service.ledger.CountThreads(ctx, matching)
 }
 
-func (c *Client) ledgerFilter(f *ThreadFilter) (ledger.ThreadFilter, error) {
+func (c *Client) ledgerFilter(ctx context.Context, f *ThreadFilter) (ledger.ThreadFilter, error) {
 	filter := ledger.ThreadFilter{
 		Owner:     c.owner(),
 		IDs:       f.IDs,
@@ -56,5 +57,10 @@ func (c *Client) ledgerFilter(f *ThreadFilter) (ledger.ThreadFilter, error) {
 	if len(filter.Metadata)+len(filter.Values) > maxConditions {
 		return filter, fault.Invalid("metadata and values", "have more than %d conditions", maxConditions)
 	}
-	return filter, nil
+	if len(filter.Values) == 0 {
+		return filter, nil
+	}
+	// A field may have become private since a thread was indexed.
+	filter.NotGraphs = c.service.catalog.Hiding(maps.Keys(f.Values))
+	return filter, c.service.indexStates(ctx, filter)
 }

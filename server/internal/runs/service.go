@@ -56,6 +56,7 @@ type Service struct {
 	webhooks    *webhook.Sender
 	webhookBody func(*Run, json.RawMessage) ([]byte, error)
 
+	events   *events.Log
 	hub      events.Hub
 	queued   atomic.Int64 // active runs as last counted, plus those accepted since
 	declines sync.Map     // a decline for each thread id
@@ -88,6 +89,7 @@ func Start(config Config) (*Service, error) {
 		drain:       make(chan struct{}),
 		stopped:     make(chan struct{}),
 	}
+	s.events = &events.Log{Stored: s.ledger, Saver: s.saver, Program: s.catalog.Program, Hub: &s.hub}
 	s.background, s.cancel = context.WithCancel(context.Background())
 	if notifier, ok := s.executor.(executor.Notifier); ok {
 		s.hub.Relay = notifier.Notify

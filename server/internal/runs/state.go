@@ -6,13 +6,31 @@ import (
 	"iter"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/engine"
+	"github.com/gyregraph/gyre/internal/hosting"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/fault"
-	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
-// A Snapshot is a thread at one checkpoint, with its state in JSON.
-type Snapshot = gyre.Snapshot[json.RawMessage]
+// A State is a graph's state, which costs nothing until it is encoded: whole with
+// MarshalJSON, or in parts by [rawjson.Encode]. A nil State shows as {}.
+type State = engine.Frozen
+
+// A Snapshot is a thread at one checkpoint.
+type Snapshot = gyre.Snapshot[*State]
+
+// frozen returns a thread as one whose states are not encoded at once.
+func frozen(thread *gyre.Thread[json.RawMessage]) *gyre.Thread[*State] {
+	return hosting.Frozen(thread).(*gyre.Thread[*State])
+}
+
+// frozenUpdate returns an update as one for such a thread. It reads no state.
+func frozenUpdate(write update) func(**State) gyre.Update {
+	if write == nil {
+		return nil
+	}
+	return func(**State) gyre.Update { return write(nil) }
+}
 
 // Subgraph returns the snapshot inside a task, or nil.
 func Subgraph(task gyre.TaskState) *Snapshot {
@@ -45,7 +63,7 @@ func (c *Client) History(ctx context.Context, thread, from string) iter.Seq2[Sna
 			yield(Snapshot{}, err)
 			return
 		}
-		for snapshot, err := range opened.History(ctx) {
+		for snapshot, err := range frozen(opened).History(ctx) {
 			if !yield(snapshot, blame(err, from)) {
 				return
 			}
@@ -54,7 +72,7 @@ func (c *Client) History(ctx context.Context, thread, from string) iter.Seq2[Sna
 }
 
 // Result returns the state as a run that has ended left it.
-func (c *Client) Result(ctx context.Context, run *Run) (json.RawMessage, error) {
+func (c *Client) Result(ctx context.Context, run *Run) (*State, error) {
 	if err := c.authorize(reading, run.Owner); err != nil {
 		return nil, orNotFound(err, "run", run.ID)
 	}
@@ -65,13 +83,13 @@ func (c *Client) Result(ctx context.Context, run *Run) (json.RawMessage, error) 
 	}
 	left := run.Outcome.Checkpoint
 	if left == "" || left == head.ID {
-		return rawjson.OrEmpty(head.State), nil
+		return head.State, nil
 	}
 	past, err := c.service.snapshot(ctx, thread, left)
 	if fault.Is(err) {
-		return rawjson.OrEmpty(head.State), nil // it was pruned, and the head is the nearest there is
+		return head.State, nil // it was pruned, and the head is the nearest there is
 	}
-	return rawjson.OrEmpty(past.State), err
+	return past.State, err
 }
 
 func (s *Service) snapshot(ctx context.Context, t *ledger.Thread, at string) (Snapshot, error) {
@@ -82,7 +100,7 @@ func (s *Service) snapshot(ctx context.Context, t *ledger.Thread, at string) (Sn
 	if err != nil {
 		return Snapshot{}, err
 	}
-	snapshot, err := thread.State(ctx)
+	snapshot, err := frozen(thread).State(ctx)
 	return snapshot, blame(err, at)
 }
 

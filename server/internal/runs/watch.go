@@ -23,13 +23,15 @@ type watcher struct {
 // watch notices all changes from now on, whichever process makes them.
 func (s *Service) watch(thread string) *watcher {
 	w := &watcher{woken: make(chan struct{}, 1), stopped: s.stopped}
-	w.close = s.hub.Watch(thread, func() {
-		select {
-		case w.woken <- struct{}{}:
-		default:
-		}
-	})
+	w.close = s.hub.Watch(thread, w.wake)
 	return w
+}
+
+func (w *watcher) wake() {
+	select {
+	case w.woken <- struct{}{}:
+	default:
+	}
 }
 
 // wait returns true when there may be a change, or false if idle receives first.

@@ -153,3 +153,21 @@ ALTER TABLE gyre_ledger_threads ADD COLUMN asked bigint;
 ALTER TABLE gyre_ledger_threads ADD COLUMN held bigint NOT NULL DEFAULT 0;
 ALTER TABLE gyre_ledger_runs ADD COLUMN is_held boolean NOT NULL DEFAULT false;
 CREATE INDEX gyre_ledger_threads_held ON gyre_ledger_threads (id) WHERE held > 0;
+
+-- gyre_append_events adds batches of events, and returns the runs of those that it added:
+-- the ones that are still running the attempt that recorded them.
+-- +goose StatementBegin
+CREATE FUNCTION gyre_append_events(threads text[], run_ids text[], attempts bigint[], firsts bigint[], lasts bigint[], contents bytea[])
+RETURNS SETOF text LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    FOR i IN 1 .. cardinality(threads) LOOP
+        -- The thread's lock keeps the run from changing hands, and only a later statement is sure to see who has it.
+        PERFORM FROM gyre_ledger_threads WHERE id = threads[i] FOR NO KEY UPDATE;
+        UPDATE gyre_ledger_threads SET seq = greatest(seq, lasts[i]) WHERE id = threads[i]
+            AND EXISTS (SELECT FROM gyre_ledger_runs WHERE id = run_ids[i] AND attempt = attempts[i] AND status = 'running');
+        CONTINUE WHEN NOT FOUND;
+        INSERT INTO gyre_ledger_events VALUES (threads[i], lasts[i], firsts[i], run_ids[i], NULL, contents[i]) ON CONFLICT DO NOTHING;
+        RETURN NEXT run_ids[i];
+    END LOOP;
+END $$;
+-- +goose StatementEnd

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/fault"
 )
 
@@ -45,7 +46,7 @@ func (f *Filter) Matches(e *Event) bool {
 		below := len(namespace) - len(prefix)
 		return below >= 0 && (f.Depth == nil || below <= *f.Depth) &&
 			slices.EqualFunc(namespace[:len(prefix)], prefix, func(segment, want string) bool {
-				return segment == want || nodeOf(segment) == want
+				return segment == want || events.NodeOf(segment) == want
 			})
 	})
 }

@@ -63,7 +63,7 @@ func (m *Modes) Render(e *events.Entry) []Frame {
 		m.step("tasks", "task_result", e.Task.Step, taskEnd(e))
 	case events.Update:
 		m.writtenMessages(e)
-		m.graphEvent("updates", rawjson.Object{e.Task.Node: e.Data})
+		m.graphEvent("updates", object{e.Task.Node: rawjson.Pieces{e.Data}})
 	case events.Token:
 		m.token(e.Token)
 	case events.Message:
@@ -139,7 +139,7 @@ func (m *Modes) checkpoint(e *events.Entry) {
 }
 
 func taskStart(e *events.Entry) any {
-	return object{"id": e.Task.ID, "name": e.Task.Node, "input": e.State, "triggers": []string{}, "interrupts": []string{}}
+	return object{"id": e.Task.ID, "name": e.Task.Node, "input": e.Input(), "triggers": []string{}, "interrupts": []string{}}
 }
 
 func taskEnd(e *events.Entry) any {

@@ -44,7 +44,7 @@ func (m *Modes) callbacks(e *events.Entry) {
 	}
 	switch e.Kind {
 	case events.TaskStart:
-		m.callback("on_chain_start", e.Task.Node, e.Task.ID, object{"input": e.State})
+		m.callback("on_chain_start", e.Task.Node, e.Task.ID, object{"input": e.Input()})
 	case events.TaskEnd:
 		if e.Result.Error == nil && len(e.Result.Questions) == 0 {
 			m.callback("on_chain_end", e.Task.Node, e.Task.ID, object{"output": e.Result.Output})

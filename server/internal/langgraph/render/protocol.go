@@ -121,7 +121,7 @@ func (p *Protocol) begin(b *events.Beginning) {
 }
 
 func (p *Protocol) lifecycle(namespace []string, event string) {
-	p.emit("lifecycle", namespace, Lifecycle{Event: event, Graph: nodeOf(namespace[len(namespace)-1])})
+	p.emit("lifecycle", namespace, Lifecycle{Event: event, Graph: events.NodeOf(namespace[len(namespace)-1])})
 }
 
 func (p *Protocol) checkpoint(at *events.Position) {

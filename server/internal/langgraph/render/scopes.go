@@ -63,14 +63,6 @@ func taskNamespace(e *events.Entry) []string {
 	return append(slices.Clip(e.Namespace), events.Segment(e.Task.Node, e.Task.ID))
 }
 
-// nodeOf drops the task's id from a segment of a namespace.
-func nodeOf(segment string) string {
-	if colon := strings.LastIndexByte(segment, ':'); colon >= 0 {
-		return segment[:colon]
-	}
-	return segment
-}
-
 // lifecycleEnd is the lifecycle event for an outcome.
 func lifecycleEnd(o *events.Outcome) string {
 	switch {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
 	"github.com/gyregraph/gyre/server/internal/runs"
@@ -14,16 +16,22 @@ import (
 
 // State is a checkpoint as clients see it.
 type State struct {
-	Values     json.RawMessage `json:"values,omitzero"`
-	Next       []string        `json:"next"`
-	Tasks      []Task          `json:"tasks"`
-	Interrupts []Interrupt     `json:"interrupts"`
-	Metadata   rawjson.Object  `json:"metadata"`
-	CreatedAt  *time.Time      `json:"created_at"`
-	Checkpoint Checkpoint      `json:"checkpoint"`
-	Parent     *Checkpoint     `json:"parent_checkpoint"`
-	Due        time.Time       `json:"due,omitzero"`
+	Values     Values         `json:"values"`
+	Next       []string       `json:"next"`
+	Tasks      []Task         `json:"tasks"`
+	Interrupts []Interrupt    `json:"interrupts"`
+	Metadata   rawjson.Object `json:"metadata"`
+	CreatedAt  *time.Time     `json:"created_at"`
+	Checkpoint Checkpoint     `json:"checkpoint"`
+	Parent     *Checkpoint    `json:"parent_checkpoint"`
+	Due        time.Time      `json:"due,omitzero"`
 }
+
+// Values is a state, which is encoded only as it is sent.
+type Values struct{ *runs.State }
+
+// JSONSchema allows any JSON, since an entrypoint's state is its output.
+func (Values) JSONSchema() *jsonschema.Schema { return &jsonschema.Schema{} }
 
 // Checkpoint is the address of a checkpoint, or of a task's subgraph.
 type Checkpoint struct {
@@ -81,7 +89,7 @@ func NewState(thread string, namespace []string, s *runs.Snapshot, deep bool) (S
 		return State{}, err
 	}
 	state := StateAt(thread, namespace, position)
-	state.Values = rawjson.OrEmpty(s.State)
+	state.Values = Values{s.State}
 	for i, task := range s.Tasks {
 		inner := runs.Subgraph(task)
 		if !deep || inner == nil {

@@ -1,0 +1,17 @@
+// Package hosting gives the server what it needs of package gyre beyond the
+// public API. That package sets these functions, and its types can't be named
+// here, so the server asserts them.
+package hosting
+
+var (
+	// Program returns the *engine.Program of a *gyre.Graph[json.RawMessage].
+	Program func(graph any) any
+
+	// Frozen returns a *gyre.Thread[json.RawMessage] as a *gyre.Thread[*engine.Frozen],
+	// whose states cost nothing until they are encoded. It hides and checks all that the former does.
+	Frozen func(thread any) any
+
+	// Listen returns a gyre.RunOption for Invoke on such a thread. The func(gyre.Event) gets
+	// the events that gyre.Events chooses, on the goroutines that they happen on.
+	Listen func(deliver any) any
+)
