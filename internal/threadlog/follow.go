@@ -114,17 +114,11 @@ func (l *Loaded) enter(r *Record) error {
 	if r.Checkpoint == nil {
 		return nil
 	}
-	var err error
-	if r.atRoot() {
-		l.record = r
-		err = l.replay(r, nil)
-	} else {
-		err = l.replaySubgraph(r)
+	if !r.atRoot() {
+		return l.replaySubgraph(r)
 	}
-	if err == nil && l.stateless {
-		l.Find(r.Checkpoint.Path...).Graph.dropState()
-	}
-	return err
+	l.record = r
+	return l.replay(r, nil)
 }
 
 // jumpTo makes a checkpoint on another branch the head, and returns its record.
@@ -136,20 +130,8 @@ func (l *Loaded) jumpTo(ctx context.Context, scan *scanner, seq int64) (*Record,
 	if head.Last != seq {
 		return nil, ErrRewritten
 	}
-	if l.stateless {
-		head.SkipStates()
-	}
 	*l = *head
 	return l.record, nil
-}
-
-// SkipStates is for a follower that wants only the records and the journal. The
-// graphs have no values from now on, which saves the time and memory of those.
-func (l *Loaded) SkipStates() {
-	l.stateless = true
-	for g := range l.Graphs() {
-		g.dropState()
-	}
 }
 
 // maxLag is how many rows a head may be behind and still catch up. Beyond that

@@ -22,9 +22,8 @@ type Loaded struct {
 	// Replayed counts the bytes of the records that were read, with their blobs in place.
 	Replayed int
 
-	record    *Record // that holds the checkpoint
-	blobs     blobIndex
-	stateless bool // see [Loaded.SkipStates]
+	record *Record // that holds the checkpoint
+	blobs  blobIndex
 }
 
 // endAt records the last row that was read.
