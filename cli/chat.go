@@ -25,6 +25,7 @@ func (p Program) chatCommand() *cobra.Command {
 		Short: "Talk to a graph",
 		Long: `Talk to the graph. Replies stream to standard output, and all else goes to
 standard error. When the graph has a question, the next line answers it.
+A line that you enter during a run steers it: the model reads it at its next call.
 
 Ctrl-C stops a reply, and /continue takes a stopped run up again.
 Ctrl-D or /exit leaves, and --thread comes back.`,
@@ -46,7 +47,8 @@ Ctrl-D or /exit leaves, and --thread comes back.`,
 		ctx, stop := untilSignal(cmd.Context(), syscall.SIGTERM)
 		defer stop()
 		c := &conversation{session: s, progress: progress{replies: newConsole(cmd.OutOrStdout()), log: newConsole(cmd.ErrOrStderr())}}
-		c.prompt, c.interactive = newPrompter(cmd.InOrStdin(), cmd.ErrOrStderr())
+		c.prompt, c.keyboard = newPrompter(cmd.InOrStdin(), cmd.ErrOrStderr())
+		c.interactive = c.keyboard != nil
 		if err = c.hold(ctx); c.stored {
 			c.note(dim, "To continue: %s", s.again)
 		}
@@ -59,6 +61,8 @@ type conversation struct {
 	*session
 	progress
 	prompt      prompter
+	keyboard    *keyboard    // nil in a pipe, where each line waits for its turn
+	leaves      bool         // the person asked to during a run
 	interactive bool         // a person can put things right, so a failure ends nothing
 	stored      bool         // the thread exists
 	paused      *gyre.Paused // what it waits for
@@ -96,7 +100,8 @@ func (c *conversation) recall(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.stored = head.ID != ""; len(head.Questions) > 0 || !head.Due.IsZero() {
+	c.stored = head.ID != ""
+	if len(head.Questions) > 0 || !head.Due.IsZero() {
 		c.paused = &gyre.Paused{Questions: head.Questions, Next: head.Next, Due: head.Due}
 	}
 	if !c.interactive {
@@ -118,6 +123,9 @@ func (c *conversation) recall(ctx context.Context) error {
 
 // exchange does the next thing: answers, a sleep or a message, and the run after it.
 func (c *conversation) exchange(ctx context.Context) error {
+	if c.leaves {
+		return errLeft
+	}
 	if c.paused != nil && len(c.paused.Questions) > 0 {
 		return c.answer(ctx)
 	}
@@ -149,7 +157,7 @@ func (c *conversation) read(ctx context.Context, prompt string) (line string, er
 		line, err = c.prompt(ctx, prompt)
 		line = strings.TrimSpace(line)
 	}
-	if errors.Is(err, io.EOF) || line == "/exit" || line == "/quit" {
+	if errors.Is(err, io.EOF) || isExit(line) {
 		return "", errLeft
 	}
 	c.interactive = c.interactive && err == nil // the terminal is gone
@@ -168,7 +176,7 @@ func (c *conversation) answer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err = c.run(ctx, nil, answer); errors.Is(err, gyre.ErrNoQuestion) {
+	if err = c.run(ctx, nil, answer.option()); errors.Is(err, gyre.ErrNoQuestion) {
 		c.note(yellow, "That question no longer waits, so the answer was not used.")
 		return c.run(ctx, nil)
 	}
@@ -188,7 +196,7 @@ func (c *conversation) run(ctx context.Context, in input, answers ...gyre.RunOpt
 		}
 	}
 	clear(c.shown)
-	state, err := c.turn(ctx, in, c.show, answers...)
+	state, err := c.steeredTurn(ctx, in, answers...)
 	c.endLine()
 	c.stored = c.stored || !isUsage(err)
 	if paused, ok := errors.AsType[*gyre.Paused](err); ok {
@@ -207,6 +215,25 @@ func (c *conversation) run(ctx context.Context, in input, answers ...gyre.RunOpt
 	c.conclude(state)
 	showTotals(c.log, state)
 	return c.replies.err
+}
+
+// steeredTurn runs the thread until it has also read all that was typed meanwhile.
+func (c *conversation) steeredTurn(ctx context.Context, in input, options ...gyre.RunOption) (json.RawMessage, error) {
+	for {
+		stop := c.steer(ctx)
+		state, err := c.turn(ctx, in, c.show, options...)
+		typed := stop()
+		c.leaves = c.leaves || typed.leaves
+		for _, refusal := range typed.refused {
+			c.note(red, "A line that you entered was not sent: %v", refusal)
+		}
+		if err != nil || !typed.posted {
+			return state, err
+		}
+		// The last line may have come just too late.
+		in = nil
+		options = []gyre.RunOption{gyre.Wake()}
+	}
 }
 
 // conclude shows a run's result, unless that was streamed.

@@ -29,11 +29,12 @@ type eventLine struct {
 	Message   *chat.Message   `json:"message,omitzero"`
 	Value     json.RawMessage `json:"value,omitzero"`
 
-	State     json.RawMessage `json:"state,omitzero"`
-	Questions []gyre.Question `json:"questions,omitempty"`
-	Next      []string        `json:"next,omitempty"`
-	Due       time.Time       `json:"due,omitzero"`
-	Error     string          `json:"error,omitzero"`
+	State     json.RawMessage   `json:"state,omitzero"`
+	Questions []gyre.Question   `json:"questions,omitempty"`
+	Signals   []gyre.SignalWait `json:"signals,omitempty"`
+	Next      []string          `json:"next,omitempty"`
+	Due       time.Time         `json:"due,omitzero"`
+	Error     string            `json:"error,omitzero"`
 }
 
 // lineFor returns false for the pieces of a reply that its message will repeat.
@@ -85,7 +86,11 @@ func looseJSON(value any) json.RawMessage {
 func lastLine(thread string, state json.RawMessage, err error) eventLine {
 	line := eventLine{Event: "done", Thread: thread, State: state}
 	if paused, ok := errors.AsType[*gyre.Paused](err); ok {
-		line.Event, line.Questions, line.Next, line.Due = "paused", paused.Questions, paused.Next, paused.Due
+		line.Event = "paused"
+		line.Questions = paused.Questions
+		line.Signals = paused.Signals
+		line.Next = paused.Next
+		line.Due = paused.Due
 	} else if errors.Is(err, errInterrupted) {
 		line.Event = "interrupted"
 	} else if err != nil {

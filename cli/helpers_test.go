@@ -57,6 +57,8 @@ func jobGraph(options ...gyre.CompileOption) *gyre.Graph[job] {
 				entry = key
 			case s.Task == "fail":
 				err = errors.New("out of \x1b[31mluck")
+			case s.Task == "pay":
+				entry, err = gyre.Receive[string](ctx, "paid")
 			case s.Task == "nap":
 				err = gyre.Sleep(ctx, 50*time.Millisecond)
 			case s.Task == "hang":

@@ -45,8 +45,16 @@ func (db database) list(ctx context.Context, id, graph string, status ledger.Thr
 		return nil
 	}
 	now := time.Now()
-	return l.Change(ctx, id, &ledger.Thread{ID: id, Metadata: []byte("{}"), Status: status, Created: now, Updated: now, StateUpdated: now}, func(t *ledger.Thread, _ ledger.Tx) error {
-		t.Graph, t.Status, t.Updated, t.StateUpdated = graph, status, now, now
+	fresh := &ledger.Thread{ID: id, Metadata: []byte("{}"), Status: status, Created: now, Updated: now, StateUpdated: now}
+	return l.Change(ctx, id, fresh, func(t *ledger.Thread, _ ledger.Tx) error {
+		t.Graph = graph
+		t.Status = status
+		t.Updated = now
+		t.StateUpdated = now
+		if !t.Asked.IsZero() { // a server then sees whether its question still waits
+			t.Due = now
+			t.Next = ledger.Work{Thread: id, Graph: graph, At: now}
+		}
 		return nil
 	})
 }

@@ -14,17 +14,18 @@ import (
 // A prompter returns the next thing that a person enters, or io.EOF.
 type prompter func(ctx context.Context, prompt string) (string, error)
 
-// newPrompter reports whether there is a person, who then gets line editing.
-func newPrompter(in io.Reader, echo io.Writer) (p prompter, interactive bool) {
+// newPrompter also returns the keyboard if there is a person, who then gets line editing.
+func newPrompter(in io.Reader, echo io.Writer) (prompter, *keyboard) {
 	input, typed := terminalOf(in)
 	screen, seen := terminalOf(echo)
 	if !typed || !seen {
-		return pipedLines(in), false
+		return pipedLines(in), nil
 	}
+	keys := &keyboard{in: in}
 	editor := term.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{&pasteReader{in: bufio.NewReader(in)}, echo}, "")
+	}{&pasteReader{in: bufio.NewReader(keys)}, echo}, "")
 	return func(ctx context.Context, prompt string) (string, error) {
 		before, err := term.MakeRaw(input)
 		if err != nil {
@@ -42,7 +43,7 @@ func newPrompter(in io.Reader, echo io.Writer) (p prompter, interactive bool) {
 			_, _ = io.WriteString(echo, "\r\n")
 		}
 		return strings.ReplaceAll(line, pastedBreak, "\n"), err
-	}, true
+	}, keys
 }
 
 func pipedLines(in io.Reader) prompter {

@@ -68,9 +68,17 @@ func (q question) choices() string {
 
 var yesOrNo = map[string]bool{"y": true, "yes": true, "true": true, "approve": true, "n": false, "no": false, "false": false, "reject": false}
 
+// An answer is a value that fits the question with an id.
+type answer struct {
+	question string
+	value    any
+}
+
+func (a answer) option() gyre.RunOption { return gyre.Answer(a.question, a.value) }
+
 // answer returns the first reading of text that the question takes: as JSON, as
 // itself, or as words.
-func (q question) answer(text string) (gyre.RunOption, error) {
+func (q question) answer(text string) (answer, error) {
 	text = strings.TrimSpace(text)
 	var readings []any
 	if json.Valid([]byte(text)) {
@@ -92,18 +100,18 @@ func (q question) answer(text string) (gyre.RunOption, error) {
 	}
 	for _, value := range readings {
 		if q.Check(value) == nil {
-			return gyre.Answer(q.ID, value), nil
+			return answer{q.ID, value}, nil
 		}
 	}
 	if looksLikeJSON(text) && len(readings) > 1 {
-		return nil, usageError{q.Check(readings[0])}
+		return answer{}, usageError{q.Check(readings[0])}
 	}
-	return nil, usagef("%q is no answer to this question: answer %s", brief(text), q.choices())
+	return answer{}, usagef("%q is no answer to this question: answer %s", brief(text), q.choices())
 }
 
 // parseAnswers reads flags of the form ID=ANSWER, or ANSWER if one question waits.
-func parseAnswers(flags []string, waiting []gyre.Question) ([]gyre.RunOption, error) {
-	var answers []gyre.RunOption
+func parseAnswers(flags []string, waiting []gyre.Question) ([]answer, error) {
+	var answers []answer
 	addressed := regexp.MustCompile(`^[0-9a-f]{32}=`)
 	for _, text := range flags {
 		at := 0
@@ -117,13 +125,13 @@ func parseAnswers(flags []string, waiting []gyre.Question) ([]gyre.RunOption, er
 		case len(waiting) == 0:
 			return nil, usagef("no question is waiting on this thread")
 		case len(waiting) > 1:
-			return nil, usagef("%d questions are waiting: answer each with --answer ID=ANSWER; 'threads show' has the ids", len(waiting))
+			return nil, usagef("%d questions are waiting: give each answer as ID=ANSWER; 'threads show' has the ids", len(waiting))
 		}
-		answer, err := readQuestion(waiting[at]).answer(text)
+		parsed, err := readQuestion(waiting[at]).answer(text)
 		if err != nil {
 			return nil, err
 		}
-		answers = append(answers, answer)
+		answers = append(answers, parsed)
 	}
 	return answers, nil
 }

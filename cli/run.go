@@ -105,7 +105,10 @@ func (f runFlags) request(cmd *cobra.Command, s *session, text string) (in input
 		if head.ID == "" {
 			return nil, nil, usagef("there is no thread %q to continue: give input to start it", s.id)
 		}
-		answers, err = parseAnswers(f.answers, head.Questions)
+		parsed, err := parseAnswers(f.answers, head.Questions)
+		for _, a := range parsed {
+			answers = append(answers, a.option())
+		}
 		return nil, answers, err
 	case text == "":
 		err = usagef("give the input as an argument, with --input or on standard input ('{}' is an empty one)")
@@ -125,7 +128,11 @@ func (f runFlags) request(cmd *cobra.Command, s *session, text string) (in input
 // checkNoQuestions keeps an answer that was given as input from dropping its question.
 func (s *session) checkNoQuestions(ctx context.Context) error {
 	head, err := threadlog.Load(ctx, s.db.Saver, s.id, "")
-	if err == nil && len(questionsIn(head)) > 0 {
+	if err != nil {
+		return err
+	}
+	waiting, err := s.db.waitsIn(ctx, s.id, head)
+	if err == nil && len(waiting.Questions) > 0 {
 		err = usagef("a question waits on this thread: answer it with --answer, or add --drop-questions to start a new turn")
 	}
 	return err
@@ -188,6 +195,8 @@ func (s *session) explain(log *console, err error) error {
 func showPause(log *console, paused *gyre.Paused) {
 	switch {
 	case len(paused.Questions) > 0:
+	case len(paused.Signals) > 0:
+		log.line(yellow, "Waiting for the signal %q, which 'threads signal' sends.", paused.Signals[0].Name)
 	case !paused.Due.IsZero():
 		log.line(yellow, "Sleeping until %s.", localTime(paused.Due))
 	case len(paused.Next) > 0:

@@ -15,7 +15,7 @@ import (
 func (p Program) threadsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "threads",
-		Short: "List, inspect, move and delete stored threads",
+		Short: "List, inspect, answer, move and delete stored threads",
 		Long:  "List, inspect, move and delete the threads in a database. Private fields appear only in an export.",
 		Example: `  $0 threads list --status paused
   $0 threads show ID
@@ -25,6 +25,7 @@ func (p Program) threadsCommand() *cobra.Command {
 	}
 	databaseFlag(cmd.PersistentFlags())
 	cmd.AddCommand(p.listCommand(), p.showCommand(), p.historyCommand(), p.exportCommand(), p.importCommand(), p.pruneCommand(), p.deleteCommand())
+	cmd.AddCommand(p.answerCommand(), p.postCommand(), p.signalCommand())
 	return cmd
 }
 

@@ -39,6 +39,11 @@ func (p Program) showCommand() *cobra.Command {
 			}
 		}
 		view := viewOf(args[0], shown, privateIn(head, shown))
+		if shown == head {
+			if view.waits, err = db.waitsIn(cmd.Context(), args[0], head); err != nil {
+				return err
+			}
+		}
 		listed, err := db.List(cmd.Context(), checkpoint.Query{Prefix: args[0], Limit: 1})
 		if err != nil {
 			return err
@@ -147,23 +152,54 @@ type threadView struct {
 	Thread string            `json:"thread"`
 	Status checkpoint.Status `json:"status,omitzero"` // as the last run left it
 	checkpointRow
-	Due       time.Time                  `json:"due,omitzero"`
-	Questions []gyre.Question            `json:"questions,omitempty"`
-	State     map[string]json.RawMessage `json:"state"`
+	Due time.Time `json:"due,omitzero"`
+	waits
+	State map[string]json.RawMessage `json:"state"`
 }
 
 func viewOf(thread string, loaded *threadlog.Loaded, private func(string) bool) threadView {
 	view := threadView{Thread: thread, checkpointRow: rowOf(loaded, private), Due: loaded.Summary().Due, State: loaded.Graph.Values()}
 	maps.DeleteFunc(view.State, func(field string, _ json.RawMessage) bool { return private(field) })
-	view.Questions = questionsIn(loaded)
+	view.waits = waitsAt(loaded, nil)
 	return view
 }
 
-func questionsIn(loaded *threadlog.Loaded) (questions []gyre.Question) {
+// waits is what a thread waits for, and what waits for it.
+type waits struct {
+	Questions []gyre.Question   `json:"questions,omitempty"`
+	Signals   []gyre.SignalWait `json:"signals,omitempty"`
+	Inbox     []inboxItem       `json:"inbox,omitempty"`
+}
+
+// An inboxItem has no value, since a post may write private fields.
+type inboxItem struct {
+	Kind threadlog.ItemKind `json:"kind"`
+	Name string             `json:"name,omitzero"`
+	By   string             `json:"by,omitzero"`
+	Sent time.Time          `json:"sent"`
+}
+
+// waitsIn returns the waits of a thread at its head.
+func (db database) waitsIn(ctx context.Context, thread string, head *threadlog.Loaded) (waits, error) {
+	items, err := threadlog.Items(ctx, db.Saver, thread)
+	return waitsAt(head, items), err
+}
+
+// waitsAt leaves out sleeps, and the questions that one of the items answers.
+func waitsAt(loaded *threadlog.Loaded, items []threadlog.Item) (w waits) {
+	answered := map[string]bool{}
+	for _, item := range items {
+		answered[item.Key] = true
+		w.Inbox = append(w.Inbox, inboxItem{Kind: item.Kind, Name: item.Name, By: item.By, Sent: item.Sent.UTC()})
+	}
 	for _, q := range loaded.Pending() {
-		if q.Value != nil { // not a sleep
-			questions = append(questions, gyre.Question{ID: q.ID, Path: q.Task, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline})
+		switch {
+		case q.Signal != "":
+			w.Signals = append(w.Signals, gyre.SignalWait{Name: q.Signal, Path: q.Task, Deadline: q.Deadline})
+		case q.Answerable() && !answered[q.Key()]:
+			shown := gyre.Question{ID: q.ID, Path: q.Task, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline, Role: q.Role}
+			w.Questions = append(w.Questions, shown)
 		}
 	}
-	return questions
+	return w
 }

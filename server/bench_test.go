@@ -1,15 +1,20 @@
 package server_test
 
 import (
+	"context"
 	"fmt"
+	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gyregraph/gyre/internal/ledger"
+	"github.com/gyregraph/gyre/internal/testenv"
 	"github.com/gyregraph/gyre/internal/uid"
+	"github.com/gyregraph/gyre/server"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
 	"github.com/gyregraph/gyre/server/internal/runs"
 )
@@ -59,4 +64,47 @@ func BenchmarkSearch100000Threads(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkAnswerReachesARunningTask times an answer from its request until the
+// asking task has it, while a sibling keeps the run going.
+func BenchmarkAnswerReachesARunningTask(b *testing.B) {
+	b.Run("sqlite", func(b *testing.B) { benchmarkAnswers(b, newFile(b), false) })
+	b.Run("postgres", func(b *testing.B) { benchmarkAnswers(b, testenv.Postgres(b), false) })
+	b.Run("postgres, through another server", func(b *testing.B) { benchmarkAnswers(b, testenv.Postgres(b), true) })
+}
+
+func benchmarkAnswers(b *testing.B, location string, apart bool) {
+	arrived, release := make(chan time.Time, 1), make(chan struct{})
+	graphs := fan("both", func(ctx context.Context, s *notes) (string, error) {
+		answer, err := ask(ctx, s)
+		if err == nil {
+			arrived <- time.Now()
+		}
+		return answer, err
+	}, func(context.Context, *notes) (string, error) {
+		<-release
+		return "", nil
+	})
+	worker := start(b, location, graphs)
+	front := worker
+	if apart {
+		front = start(b, location, graphs, server.APIOnly())
+	}
+	var took []time.Duration
+	for b.Loop() {
+		thread := worker.thread()
+		run := worker.run(thread, `{"assistant_id": "both", "input": {}}`)
+		id, _ := front.question(thread)
+		time.Sleep(rand.N(25 * time.Millisecond)) // or it would keep step with the worker's polls
+		sent := time.Now()
+		front.ok("POST "+thread+"/answers", `{"interrupt_id": "`+id+`", "response": "yes"}`)
+		took = append(took, (<-arrived).Sub(sent))
+		release <- struct{}{}
+		worker.ok("GET "+run+"/join", "")
+	}
+	slices.Sort(took)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(took[len(took)/2].Seconds()*1000, "median-ms")
+	b.ReportMetric(took[len(took)-1].Seconds()*1000, "max-ms")
 }

@@ -44,6 +44,8 @@ const databaseUsage = "a SQLite `FILE` or a postgres:// URL (default $GYRE_DB, e
 func threadsCommand() *cobra.Command {
 	cmd := borrow(cli.Program{}, "threads")
 	cmd.Flag("db").Usage = databaseUsage
+	posting, _, _ := cmd.Find([]string{"post"})
+	posting.Hidden = true // it needs the graph, and says so
 	importing, _, _ := cmd.Find([]string{"import"})
 	importing.Flag("graph").Usage = "the `NAME` of the thread's graph, under which the studio lists it"
 	return cmd

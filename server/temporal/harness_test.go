@@ -117,7 +117,21 @@ func (j journal) graphs() []gyre.Hostable {
 		})
 		previous = name
 	}
-	return append(must(graphs.All()), must(builder.AddEdge(previous, gyre.End).Compile(gyre.WithName("steps"))))
+	return append(must(graphs.All()), must(builder.AddEdge(previous, gyre.End).Compile(gyre.WithName("steps"))), orderGraph())
+}
+
+// orderGraph waits for a signal, and then for an answer.
+func orderGraph() gyre.Hostable {
+	pay := func(ctx context.Context, s *job) (gyre.Update, error) {
+		entry, err := gyre.Receive[string](ctx, "paid")
+		return gyre.Append(&s.Log, entry), err
+	}
+	approve := func(ctx context.Context, s *job) (gyre.Update, error) {
+		entry, err := gyre.Interrupt[string](ctx, "ship?")
+		return gyre.Append(&s.Log, entry), err
+	}
+	builder := gyre.New[job]().AddNode("pay", pay).AddNode("approve", approve)
+	return must(builder.AddEdge(gyre.Start, "pay").AddEdge("pay", "approve").Compile(gyre.WithName("order")))
 }
 
 // An api is the URL of a server.

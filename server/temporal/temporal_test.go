@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http/httptest"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -167,6 +168,25 @@ func TestWaitingHoldsNoSlot(t *testing.T) {
 	if first := s.journal.read()[0]; first.Label != "short" || first.At.Sub(began) < time.Second {
 		t.Errorf("%q began after %v", first.Label, first.At.Sub(began))
 	}
+}
+
+func TestWhatIsSentReachesAThreadOnAnotherMachine(t *testing.T) {
+	s := newSite(t)
+	s.start()
+	a := s.start(temporal.Slots(0))
+	thread := a.ok(t, "POST /threads", "{}").threadPath()
+	logIs := func(want ...string) {
+		t.Helper()
+		eventually(t, fmt.Sprint("the log is ", want), func() bool { return slices.Equal(a.ok(t, "GET "+thread, "").Values.Log, want) })
+	}
+	a.ok(t, "POST "+thread+"/runs/wait", `{"assistant_id": "order", "input": {}}`)
+	a.ok(t, "POST "+thread+"/signals", `{"name": "paid", "value": "paid"}`)
+	logIs("paid")
+	eventually(t, "the thread asks", func() bool { return a.ok(t, "GET "+thread, "").Status == "interrupted" })
+	a.ok(t, "POST "+thread+"/runs/wait", `{"command": {"resume": "approved"}}`)
+	a.ok(t, "POST "+thread+"/posts", `{"values": {"log": ["posted"]}}`)
+	logIs("paid", "approved", "posted")
+	s.awaitEvent(s.name("thread", path.Base(thread)), enums.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED)
 }
 
 func TestARunOvertakesADelayedOne(t *testing.T) {
