@@ -58,3 +58,31 @@ func TestTracesAndSearchesHidePrivateValues(t *testing.T) {
 	s.ok("POST /threads/find", `{"query": "seen"}`).is(t, "threads.0.opening", `"topic: seen"`)
 	s.ok("POST /threads/find", `{"query": "hush"}`).is(t, "threads", `[]`)
 }
+
+func TestATraceFollowsATaskAcrossAnEdit(t *testing.T) {
+	type state struct {
+		Topic string `json:"topic"`
+	}
+	pass := func(_ context.Context, s *state) (gyre.Update, error) { return gyre.Set(&s.Topic, "early"), nil }
+	ask := func(ctx context.Context, _ *state) (gyre.Update, error) {
+		_, err := gyre.Interrupt[bool](ctx, "Go on?")
+		return nil, err
+	}
+	child := must(gyre.New[state]().AddNode("pass", pass).AddNode("ask", ask).AddEdge(gyre.Start, "pass").AddEdge("pass", "ask").Compile())
+	graph := must(gyre.New[state]().AddSubgraph("child", child).AddNode("other", ask).
+		AddEdge(gyre.Start, "child").AddEdge(gyre.Start, "other").Compile(gyre.WithName("pair")))
+
+	s := start(t, newFile(t), []gyre.Hostable{graph})
+	thread := s.thread()
+	s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "pair", "input": {}}`)
+	edit := fmt.Sprintf(`{"values": {"topic": "edited"}, "as_node": "other", "if_head": %q}`,
+		s.ok("GET "+thread+"/state", "").text("checkpoint.checkpoint_id"))
+	route := "GET " + thread + "/trace/" + s.ok("POST "+thread+"/state", edit).text("checkpoint.checkpoint_id")
+	s.refused(409, "has changed", "POST "+thread+"/state", edit)
+
+	trace := s.ok(route, "")
+	trace.is(t, "edit", `[{"field": "topic", "value": "edited"}]`)
+	trace.is(t, "tasks.0.status", `"waiting"`)
+	trace.is(t, "tasks.0.steps.1.tasks.0.name", `"pass"`)
+	s.ok(route+"/"+trace.text("tasks.0.steps.2.checkpoint_id"), "").is(t, "topic", `"early"`)
+}

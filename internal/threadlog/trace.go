@@ -31,7 +31,7 @@ type TaskTrace struct {
 	Writes []Write
 	// Errors holds that of each attempt that failed, oldest first.
 	Errors []string
-	// Latest is the kind of the last note on the task itself, provisional updates aside.
+	// Latest is the kind of the last note that changed how the task itself stands.
 	Latest Kind
 	Calls  []*TaskTrace
 	// Steps are those of the graph that the task hosts, if it does.
@@ -136,7 +136,8 @@ func (t *TaskTrace) put(key string, child *TaskTrace) {
 }
 
 func (t *TaskTrace) note(n *Note) {
-	if n.Kind != Provisional {
+	stillAsks := n.Kind == Restarted && t.Latest == Asked
+	if n.Kind != Provisional && !stillAsks {
 		t.Latest = n.Kind
 	}
 	if n.Error != "" {

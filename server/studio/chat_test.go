@@ -196,3 +196,18 @@ func TestProgressSourcesAndResultsBesideMessages(t *testing.T) {
 	p.list(".sources a", "The manual")
 	p.snap("sources")
 }
+
+func TestSteeringARunningAgent(t *testing.T) {
+	g := make(gate)
+	p := open(t, serve(t, support(g)).url)
+	p.say("Answer slowly")
+	p.see(".markdown", "Noted: Answer slowly")
+	p.fill("Message", "Use staging")
+	p.click("Steer")
+	p.see(".posted", "Use staging")
+	p.do(chromedp.EmulateViewport(400, 800))
+	p.snap("narrow-steering")
+	close(g)
+	p.list(".message", "Answer slowly", "Noted: Answer slowly", "Use staging", "Noted: Use staging")
+	p.count(".posted", 0)
+}

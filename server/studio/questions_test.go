@@ -16,6 +16,7 @@ import (
 	"github.com/gyregraph/gyre/agent/middleware"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
+	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -46,6 +47,7 @@ func (p *tab) under(name string) {
 	p.t.Helper()
 	p.until(`[all("button").find((e) => words(e) === %s)].some((button) => {
 		const { x, y, width, height } = button.getBoundingClientRect();
+		button.style.zIndex = 9;
 		button.style.translate ||= (spot[0] - x - width / 2) + "px " + (spot[1] - y - height / 2) + "px";
 		return button.contains(document.elementFromPoint(...spot));
 	})`, name)
@@ -157,6 +159,7 @@ func TestAQuestionStaysWhileOthersWork(t *testing.T) {
 	p.snap("question-while-running")
 	p.click("Send answer")
 	p.count(".question", 0)
+	p.node("title", "done")
 	close(g)
 	p.see(".values", "topic Spring tides")
 	p.count(".notice, .alert", 0)
@@ -200,4 +203,21 @@ func TestUnusualQuestions(t *testing.T) {
 	p.see(".question .alert", "Mondays only")
 	p.click("Yes")
 	p.list(".question h3", "day asks")
+}
+
+func TestATurnThatIsHeldBehindAQuestion(t *testing.T) {
+	g := make(gate)
+	s := serve(t, support(g))
+	id := uid.New()
+	for _, text := range []string{"Refund 1042 slowly", "Thank you"} {
+		s.post("threads/"+id+"/runs", object{"assistant_id": "support", "input": says(text), "if_not_exists": "create"})
+	}
+	p := s.openThread("support", id)
+	p.see(".outcome", "Running")
+	close(g)
+	p.see(".question", "Run refund?")
+	p.count(".outcome .spin", 0)
+	p.click("Approve")
+	p.see(".call", "Refunded $49")
+	p.see(".message", "Noted: Thank you")
 }

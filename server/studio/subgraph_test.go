@@ -56,7 +56,6 @@ func TestSubgraphsAreReadFromTheThread(t *testing.T) {
 	p.snap("copies")
 
 	p.selectStep("call")
-	p.clickOne(".task button", "call")
 	p.click("Inside helper")
 	p.clickOne(".inner button", "note")
 	p.see(".inner", "Wrote log 0 called")

@@ -95,6 +95,10 @@ export const createRun = (thread: string, assistant: string, options: api.RunOpt
     stream_resumable: true,
   });
 
+/** Sends an update that applies between two steps. The server takes each key once. */
+export const post = (thread: string, values: JsonObject, idempotency_key: string) =>
+  call("POST", path`threads/${thread}/posts`, { values, idempotency_key });
+
 /** Why a run failed. */
 export async function getFailure(thread: string, run: string) {
   const result = await call<{ __error__?: { message: string } } | null>(

@@ -12,7 +12,7 @@ import { conversationOf, messagesIn } from "./messages";
 import { pause } from "./pause";
 import { Progress } from "./progress";
 import { go, latest, redirect, route } from "./route";
-import { Starter } from "./starter";
+import { Sender } from "./sender";
 import { buildSteps, isUnfinished, lineage, tipOf } from "./steps";
 import { homeOf, lookUp, threadsChanged } from "./threads";
 import { FinishedTraces, resultsSoFar } from "./traces";
@@ -52,6 +52,8 @@ export class Thread {
   readonly head = signal<Snapshot>();
   /** The results of tool calls whose round has yet to finish. */
   readonly earlyResults = signal<Message[]>([]);
+  /** The messages that this page has sent to a running thread. */
+  readonly posted = signal<Message[]>([]);
   /** The questions that this page has answered or dropped, while its runs have yet to end. */
   readonly settled = signal<string[]>([]);
   private readonly fetched = signal<Snapshot>();
@@ -92,10 +94,14 @@ export class Thread {
   });
 
   private readonly closed = new AbortController();
-  private readonly starter: Starter;
+  private readonly sender: Sender;
   private lastEvent = { run: "", id: "-1" };
   /** How the server described the thread before it was last loaded. */
   private version = "";
+  /** The runs that are going or about to, oldest first. */
+  private underWay: Run[] = [];
+  /** The runs that stand for answers given during the one that is followed. */
+  private answering: Run[] = [];
   private timelineDue = false;
   private lastTurn: Promise<unknown> = Promise.resolve();
 
@@ -103,7 +109,7 @@ export class Thread {
     readonly graph: Graph,
     public id: string | undefined,
   ) {
-    this.starter = new Starter(graph.assistant);
+    this.sender = new Sender(graph.assistant);
     if (!id) this.head.value = blank;
   }
 
@@ -157,8 +163,18 @@ export class Thread {
     return !this.questions.value.some(({ id }) => id === question);
   }
 
+  /** Gives a running agent a message, which it reads before it next asks its model. */
+  async steer(content: Json) {
+    if (!this.id) return;
+    const message = await this.sender.post(this.id, content);
+    this.posted.value = [...this.posted.value, message];
+  }
+
   async cancel() {
-    if (this.id && this.active.value) await client.cancelRun(this.id, this.active.value.run_id);
+    if (!this.id || !this.active.value) return;
+    // An answer's run would take the thread up again.
+    for (const { run_id } of this.answering.splice(0)) await client.cancelRun(this.id, run_id);
+    await client.cancelRun(this.id, this.active.value.run_id);
   }
 
   /** Writes to the checkpoint on show, which forks the thread if that is not the newest. */
@@ -188,7 +204,7 @@ export class Thread {
   private async start(options: RunOptions) {
     if (this.id && !this.version) await this.catchUp();
     if (this.id && !this.version) throw new Error("This thread is not here, or not this graph's.");
-    const { thread, run } = await this.starter.start(this.id, options);
+    const { thread, run } = await this.sender.start(this.id, options);
     threadsChanged.value++;
     if (this.closed.signal.aborted) return;
     const opens = options.input !== undefined || options.checkpoint_id !== undefined;
@@ -202,7 +218,8 @@ export class Thread {
       go({ ...latest, graph: slugOf(this.graph.assistant), thread });
       const dropped = opens ? this.questions.value.map(({ id }) => id) : [];
       this.settled.value = [...this.settled.value, ...dropped, ...Object.keys(options.command?.resume ?? {})];
-      if (!this.active.value) void this.follow(thread, run);
+      if (this.active.value) this.answering.push(run);
+      else void this.follow(thread, run);
     });
   }
 
@@ -215,15 +232,21 @@ export class Thread {
       failed && client.getFailure(id, failed.run_id),
       this.history.refresh(id),
     ]);
+    // A turn that was queued before a question is held until that is answered.
+    const active = runs.filter(isActive).reverse();
+    const held = active.length > 0 && head.next.length > 0 && (await lookUp(id))?.status === "interrupted";
+    this.underWay = held && active.every(({ status }) => status === "pending") ? [] : active;
     const midRound = head.next.length > 0 && conversationOf(head).length > 0;
     const earlyResults = midRound ? resultsSoFar(await client.getTrace(id, idOf(head) ?? "")) : [];
     batch(() => {
+      const stored = new Set(conversationOf(head).map((message) => message.id));
+      this.posted.value = this.posted.value.filter((message) => !stored.has(message.id));
       this.runs.value = runs;
       this.head.value = head;
       this.earlyResults.value = earlyResults;
       this.failure.value = editedSince(head, failed) ? undefined : failure;
       this.problem.value = undefined;
-      if (!runs.some(isActive)) this.settled.value = [];
+      if (this.underWay.length === 0) this.settled.value = [];
     });
   }
 
@@ -270,7 +293,7 @@ export class Thread {
       return;
     }
     const version = [summary.status, summary.updated_at, summary.state_updated_at].join();
-    if (version === this.version && !this.problem.value && !this.runs.value.some(isActive)) return;
+    if (version === this.version && !this.problem.value && this.underWay.length === 0) return;
     const known = this.runs.value[0];
     await this.load(id);
     this.version = version;
@@ -279,7 +302,7 @@ export class Thread {
   }
 
   private followNext(id: string) {
-    const run = this.runs.value.findLast(isActive);
+    const run = this.underWay.find(({ status }) => status === "running") ?? this.underWay[0];
     this.active.value = undefined;
     if (run) void this.follow(id, run);
   }
@@ -290,6 +313,7 @@ export class Thread {
       this.progress.reset();
     }
     this.active.value = run;
+    this.answering = [];
     try {
       for await (const event of runEvents(id, run.run_id, this.lastEvent.id, this.closed.signal)) {
         this.lastEvent.id = event.id ?? this.lastEvent.id;
@@ -300,7 +324,7 @@ export class Thread {
       await this.inTurn(async () => {
         await this.load(id);
         // A stream that ended before its run did is joined again by the next poll.
-        const ended = this.runs.value.findLast(isActive)?.run_id !== run.run_id;
+        const ended = !this.underWay.some(({ run_id }) => run_id === run.run_id);
         if (ended) batch(() => this.followNext(id));
         else this.active.value = undefined;
       });

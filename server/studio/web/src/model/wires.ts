@@ -60,6 +60,20 @@ function exit({ box, slot }: End, role: "source" | "target", direction: number, 
   ];
 }
 
+/** The middle of the branch that leads from a stack's trunk to a spoke. */
+const branchOf = ({ slot, box }: End) => ({ x: (slot.x + box.x) / 2 - 4, y: middleOf(box).y });
+
+/** Joins a stack straight to a node in the next row, so that the ways in and out don't cross. */
+function toStack({ from, to }: Ends, direction: number): Wire {
+  const first = exit(from, "source", direction, to.slot.x);
+  const last = exit(to, "target", -direction, from.slot.x + from.slot.width).reverse();
+  const halfway = {
+    x: ((first.at(-1)?.x ?? 0) + (last[0]?.x ?? 0)) / 2,
+    y: ((first.at(-1)?.y ?? 0) + (last[0]?.y ?? 0)) / 2,
+  };
+  return { points: [...first, ...last], label: to.slot.stacked ? branchOf(to) : halfway, backwards: from.slot.stacked };
+}
+
 /** Follows the way that the library found. `rows` has the height of each row, by its middle. */
 export function throughRows(
   { from, to }: Ends,
@@ -68,7 +82,9 @@ export function throughRows(
   shift: number,
 ): Wire {
   const direction = Math.sign(middleOf(to.slot).y - middleOf(from.slot).y);
-  const between = (way.points ?? []).slice(1, -1).flatMap(({ x, y }) => {
+  const waypoints = (way.points ?? []).slice(1, -1);
+  if (waypoints.length === 1 && (from.slot.stacked || to.slot.stacked)) return toStack({ from, to }, direction);
+  const between = waypoints.flatMap(({ x, y }) => {
     const half = (direction * (rows.get(Math.round(y)) ?? 0)) / 2;
     return [
       { x: x + shift, y: y - half },
@@ -77,8 +93,7 @@ export function throughRows(
   });
   const first = exit(from, "source", direction, between[0]?.x ?? 0);
   const last = exit(to, "target", -direction, between.at(-1)?.x ?? 0).reverse();
-  const onBranch = { x: (to.slot.x + to.box.x) / 2 - 4, y: middleOf(to.box).y };
-  const label = to.slot.stacked ? onBranch : { x: way.x ?? 0, y: way.y ?? 0 };
+  const label = to.slot.stacked ? branchOf(to) : { x: way.x ?? 0, y: way.y ?? 0 };
   return { points: [...first, ...between, ...last], label, backwards: from.slot.stacked };
 }
 

@@ -12,7 +12,7 @@ import { SchemaField } from "../form/SchemaField";
 import { entry, focusOnMount, submitTo, useAction } from "../hooks";
 import { AttachButton, AttachedFiles } from "./Attachments";
 
-/** Starts a run from a message or from the input's form, and cancels it. */
+/** Starts a run from a message or from the input's form, steers it, and cancels it. */
 export function Composer({ thread }: { thread: Thread }) {
   const { chats, input, assistant } = thread.graph;
   const draft = useDraft(`input:${thread.id ?? assistant.assistant_id}`);
@@ -26,13 +26,14 @@ export function Composer({ thread }: { thread: Thread }) {
   const chatting = mode === "Chat";
   const folded = !chatting && !unfolded;
   const running = Boolean(thread.active.value);
+  const steering = running && chatting && !thread.past.value;
   const waiting = thread.questions.value.length;
   // A turn may write any of the state's fields, so none is required.
   const field = { name: "/", label: "Input", schema: { ...input, required: [] }, required: true };
 
   async function submit(form: FormData) {
-    if (running || (chatting && !entry(form, "message").trim() && files.length === 0)) return;
-    const mustAsk = waiting > 0 && !form.has("confirmed");
+    if ((running && !steering) || (chatting && !entry(form, "message").trim() && files.length === 0)) return;
+    const mustAsk = waiting > 0 && !steering && !form.has("confirmed");
     setAsking(mustAsk);
     if (mustAsk) return;
     await (chatting ? say(entry(form, "message")) : runForm(form));
@@ -48,7 +49,7 @@ export function Composer({ thread }: { thread: Thread }) {
     const box = draft.form.ref.current?.querySelector("textarea");
     const blocks = await Promise.all(files.map(blockOf));
     const content = blocks.length === 0 ? text : [...(text.trim() ? [{ type: "text", text }] : []), ...blocks];
-    await thread.run({ input: { messages: [{ type: "human", content }] } });
+    await (steering ? thread.steer(content) : thread.run({ input: { messages: [{ type: "human", content }] } }));
     // Whatever was typed or attached since stays.
     if (box?.value.startsWith(text)) box.value = box.value.slice(text.length).trimStart();
     draft.amend({ message: box?.value });
@@ -91,7 +92,7 @@ export function Composer({ thread }: { thread: Thread }) {
             ref={thread.id ? null : focusOnMount}
             name="message"
             aria-label="Message"
-            placeholder="Send a message"
+            placeholder={steering ? "Steer it while it runs" : "Send a message"}
             rows={1}
             onKeyDown={sendOnEnter}
           />
@@ -123,19 +124,24 @@ export function Composer({ thread }: { thread: Thread }) {
           onClick={() => setTuning(!tuning)}
         />
         {chatting && <AttachButton onPick={attach} />}
-        {running ? (
-          <button key="cancel" type="button" class="last" onClick={() => act(() => thread.cancel())}>
-            <Square /> Cancel
-          </button>
-        ) : folded ? (
-          <button key="unfold" type="button" class="last" onClick={() => setUnfolded(true)}>
-            <Plus /> New input
-          </button>
-        ) : (
-          <button key="start" class="primary last" disabled={busy}>
-            {chatting ? [<ArrowUp />, "Send"] : [<Play />, "Run"]}
-          </button>
-        )}
+        <div class="actions last">
+          {running && (
+            <button type="button" onClick={() => act(() => thread.cancel())}>
+              <Square /> Cancel
+            </button>
+          )}
+          {folded && !running && (
+            <button type="button" onClick={() => setUnfolded(true)}>
+              <Plus /> New input
+            </button>
+          )}
+          {(steering || !(running || folded)) && (
+            // The key keeps the second half of a double click on Send from steering.
+            <button key={steering} class="primary" disabled={busy}>
+              {chatting ? [<ArrowUp />, steering ? "Steer" : "Send"] : [<Play />, "Run"]}
+            </button>
+          )}
+        </div>
       </div>
       {asking && waiting > 0 && !running && <DropWarning questions={waiting} onKeep={() => setAsking(false)} />}
     </form>

@@ -50,10 +50,13 @@ function Result({ result }: { result: Message }) {
     );
   }
   const failed = result.status === "error";
+  // The first line of an edited call's result tells the model of the edit, which the row shows already.
+  const output = asText(outputOf(result));
+  const gist = result.args === undefined ? output : output.slice(output.indexOf("\n") + 1) || output;
   return (
     <span class={failed ? "result failed" : "result"}>
       {failed ? <X role="img" aria-label="Failed" /> : <Check role="img" aria-label="Returned" />}
-      <span class="preview">{shorten(asText(outputOf(result)), 200)}</span>
+      <span class="preview">{shorten(gist, 200)}</span>
     </span>
   );
 }

@@ -15,6 +15,7 @@ export function Transcript({ thread }: { thread: Thread }) {
   const storedIDs = useMemo(() => new Set(stored.map(({ id }) => id)), [stored]);
   const running = Boolean(thread.active.value) && !thread.past.value;
   const drafts = thread.past.value ? [] : thread.progress.drafts.value.filter(({ id }) => !storedIDs.has(id));
+  const posted = thread.past.value ? [] : thread.posted.value.filter(({ id }) => !storedIDs.has(id));
 
   const hidden = stored.length + drafts.length - limit;
   const all = [...stored, ...drafts].slice(-limit);
@@ -43,6 +44,12 @@ export function Transcript({ thread }: { thread: Thread }) {
           />
         ),
       )}
+      {posted.map((message) => (
+        <div key={message.id} class="posted">
+          <MessageView message={message} calls={[]} arriving={false} />
+          <span class="hint">Read before the model is next asked</span>
+        </div>
+      ))}
     </div>
   );
 }

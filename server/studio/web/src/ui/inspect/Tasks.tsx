@@ -48,9 +48,12 @@ export function Tasks({ thread, trace, always = false }: { thread: string; trace
   const { tasks, checkpoint_id } = trace;
   const parallel = tasks.length > 1 && tasks.some(({ status }) => status === "done");
   if (!always && !parallel && !tasks.some(saysMore)) return null;
+  // The step already names its only task, so the calls of that can stand in its place.
+  const [first] = tasks;
+  const calls = tasks.length === 1 && first && !saysMore({ ...first, calls: undefined }) ? first.calls : undefined;
   return (
     <div class="tasks">
-      <Rows rows={numbered(tasks)} place={{ thread, checkpoint: checkpoint_id }} class="task" />
+      <Rows rows={numbered(calls ?? tasks)} place={{ thread, checkpoint: checkpoint_id }} class="task" />
     </div>
   );
 }

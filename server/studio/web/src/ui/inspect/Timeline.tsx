@@ -72,11 +72,12 @@ function Upcoming({ thread }: { thread: Thread }) {
   const { next, tasks } = tip.snapshot;
   const running = thread.active.value && !route.value.branch;
   const asks = tasks.some((task) => task.interrupts?.length);
+  const stopped = tasks.some((task) => task.error) ? "stopped" : "next";
   return (
     <li>
       <div class="upcoming">
         <span class="title">{tally(next)}</span>
-        <span class="figure">{running ? "running" : asks ? "waiting" : "next"}</span>
+        <span class="figure">{running ? "running" : asks ? "waiting" : stopped}</span>
       </div>
       <Unfinished key={tip.id} thread={thread.id ?? ""} step={tip} />
     </li>

@@ -1,7 +1,7 @@
 import * as client from "../api/client";
 import { Refusal } from "../api/http";
-import { serialize } from "../api/json";
-import type { Assistant, Run, RunOptions } from "../api/types";
+import { serialize, type Json } from "../api/json";
+import type { Assistant, Message, Run, RunOptions } from "../api/types";
 import { titleFor } from "./threads";
 
 /** crypto.randomUUID is missing where the page is served over plain HTTP. */
@@ -10,8 +10,8 @@ function newID(): string {
   return "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replace(/x/g, () => ((digits.next().value ?? 0) % 16).toString(16));
 }
 
-/** Starts the runs of one thread. After a lost reply, trying again makes neither a second thread nor a second run. */
-export class Starter {
+/** Starts the runs of one thread, and posts to it. After a lost reply, trying again does nothing a second time. */
+export class Sender {
   private readonly newThread = newID();
   /** The last request, if the server may or may not have taken it. */
   private unconfirmed?: { request: string; token: string };
@@ -26,11 +26,10 @@ export class Starter {
 
     const request = serialize(options);
     const earlier = this.unconfirmed;
-    const token = earlier?.request === request ? earlier.token : newID();
+    const token = this.tokenFor(request);
     let run: Run | undefined;
     if (token === earlier?.token)
       run = (await client.listRuns(thread)).find(({ metadata }) => metadata?.request_id === token);
-    this.unconfirmed = { request, token };
     try {
       run ??= await client.createRun(thread, assistant_id, options, { request_id: token });
     } catch (error) {
@@ -43,5 +42,19 @@ export class Starter {
     }
     this.unconfirmed = undefined;
     return { thread, run };
+  }
+
+  /** Sends a message to a running thread. */
+  async post(thread: string, content: Json): Promise<Message> {
+    const message = { type: "human", content, id: this.tokenFor(serialize({ content })) };
+    await client.post(thread, { messages: [message] }, message.id);
+    this.unconfirmed = undefined;
+    return message;
+  }
+
+  /** Notes that a request is being sent. One that repeats an unconfirmed one gets its token. */
+  private tokenFor(request: string): string {
+    if (this.unconfirmed?.request !== request) this.unconfirmed = { request, token: newID() };
+    return this.unconfirmed.token;
   }
 }
