@@ -24,6 +24,7 @@ type Profile struct {
 
 	ToolSchemas         SchemaForm
 	SimpleArgumentNames bool // an argument's name has at most 64 letters, digits, dots, dashes and underscores
+	MaxDescription      int  // the bytes that a tool's description is cut to; zero for no limit
 	SchemaMode          bool // the server can hold a reply to [Request.Schema]
 	SchemaModeWithTools bool // also in a request that has tools
 

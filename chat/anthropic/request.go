@@ -136,9 +136,9 @@ func (a *adapter) markCache(body wire.Object, v *wire.Conversation, tools []tool
 	case a.Cache == CacheAuto && len(v.Tools) == 0 && len(v.Messages) <= 1:
 	case v.Profile.AutomaticCache:
 		body["cache_control"] = mark
-	default:
+	case len(history) > 0:
 		last := history[len(history)-1].Content
-		if b, ok := last[len(last)-1].(*block); ok {
+		if b, ok := last[len(last)-1].(*block); ok && b.Thinking == nil {
 			b.Cache = mark
 		}
 	}

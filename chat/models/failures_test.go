@@ -115,6 +115,7 @@ func TestFailuresAreTyped(t *testing.T) {
 		{500, `{"error":{"message":"upstream: Range of input length should be [1, 8192]"}}`, nil, chat.ErrContextLength, 1, 0},
 		{429, `{"error":{"message":"Allocated quota exceeded, please increase your quota limit.","code":"insufficient_quota"}}`, nil, chat.ErrRateLimit, 3, 0},
 		{429, `{"error":{"message":"Your prepayment credits are depleted.","status":"RESOURCE_EXHAUSTED"}}`, nil, chat.ErrQuota, 1, 0},
+		{429, `{"error":{"message":"Request too large for m on tokens per min (TPM): Limit 3, Requested 5."}}`, nil, chat.ErrContextLength, 1, 0},
 		{503, "<html>\xff" + strings.Repeat("x", 2<<20), nil, chat.ErrUnavailable, 3, 0},
 		{404, `{"error":{"message":"no such model"}}`, nil, nil, 1, 0},
 	}

@@ -181,7 +181,7 @@ func briefly(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (a
 // An agent calls a tool, pauses for approval, is restarted, and answers.
 func realModelRunsAnAgent(t *testing.T, model chat.Model) {
 	callFirst := func(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
-		if !call.First {
+		if call.Request.Messages.Last().Role == chat.RoleTool {
 			call.Request.Tools = nil
 			return briefly(ctx, call, next)
 		}

@@ -203,6 +203,7 @@ func TestRestatedArgumentsAreOneCall(t *testing.T) {
 		"pieces and whole": {callChunk("c", "f", args[:7]), callChunk("", "", args[7:]), callChunk("", "f", `{"a": "}{\""}`)},
 		"in one fragment":  {callChunk("c", "f", args+args)},
 		"after {}":         {callChunk("c", "f", "{}"), callChunk("", "f", args[:3]), callChunk("", "", args[3:])},
+		"after { and }":    {callChunk("c", "f", "{"), callChunk("", "", " }"), callChunk("", "", args)},
 		"before {}":        {callChunk("c", "f", args), callChunk("", "", "{}")},
 	} {
 		reply, pieces := callDeltas(t, replying("groq", events(append(chunks, finishChunk("tool_calls"))...)))

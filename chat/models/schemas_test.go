@@ -165,3 +165,12 @@ func TestASchemaThatIsStillRefusedGoesInWords(t *testing.T) {
 	equal(t, "properties", sent.Get("properties").Raw, `{"a":{}}`)
 	equal(t, "the description has the schema", strings.Contains(sent.Get("description").Str, `"anyOf":[{"type":"string"}`), true)
 }
+
+func TestADescriptionThatIsTooLongIsCut(t *testing.T) {
+	s := picky("openai-chat", http.StatusBadRequest, map[string]string{
+		"the end": "Invalid 'tools[0].function.description': string too long. Expected a string with maximum length 1024",
+	})
+	tools := []chat.ToolSpec{{Name: "f", Description: strings.Repeat("字", 1000) + "the end"}}
+	generate(t, s.model("unknown"), chat.Request{Messages: hello.Messages, Tools: tools})
+	equal(t, "description", s.last().Get("tools.0.function.description").Str, strings.Repeat("字", 341))
+}

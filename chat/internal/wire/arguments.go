@@ -10,32 +10,41 @@ import (
 // take back what it was given, so what may be either is held until that is clear.
 type openCall struct {
 	index       int
-	passed      []byte // the arguments that the consumer has had
+	args        []byte // up to where they are complete
+	passed      int    // how much of args the consumer has had
 	held        []byte // what came after they were complete
 	placeholder bool   // "{}" came first
 
-	// Where passed ends, as JSON.
+	// Where args ends, as JSON.
+	begun    bool // there is more than an opening brace
 	depth    int
 	inString bool
 	escaped  bool
 	closed   bool
 }
 
-// add returns the part of a fragment that can be passed on now.
+// add takes in a fragment, and returns what can be passed on now.
 func (c *openCall) add(fragment string) string {
-	for i := 0; i < len(fragment); i++ {
+	for i := range len(fragment) {
 		if c.closed {
 			c.held = append(c.held, fragment[i:]...)
-			return fragment[:i]
+			break
 		}
-		if len(c.passed) == 0 && strings.HasPrefix(fragment, "{}") {
-			c.placeholder = true
-			return c.add(strings.TrimSpace(fragment[2:]))
+		b := fragment[i]
+		if b == '}' && !c.begun && c.depth == 1 {
+			*c = openCall{index: c.index, placeholder: true}
+			continue
 		}
-		c.passed = append(c.passed, fragment[i])
-		c.scan(fragment[i])
+		c.args = append(c.args, b)
+		c.scan(b)
+		c.begun = c.begun || b > ' ' && (b != '{' || c.depth > 1)
 	}
-	return fragment
+	if !c.begun {
+		return ""
+	}
+	fresh := c.args[c.passed:]
+	c.passed = len(c.args)
+	return string(fresh)
 }
 
 func (c *openCall) scan(b byte) {
@@ -61,7 +70,7 @@ func (c *openCall) restates(more []byte) bool {
 	if len(more) == 0 || string(more) == "{}" {
 		return true
 	}
-	first := Raw(c.passed).Clone()
+	first := Raw(c.args).Clone()
 	second := Raw(more).Clone()
 	return first.Compact() == nil && second.Compact() == nil && bytes.Equal(first, second)
 }
@@ -70,8 +79,10 @@ func (c *openCall) restates(more []byte) bool {
 // but a restatement is, which leaves the arguments invalid and the tool unrun.
 func (c *openCall) rest(whole bool) string {
 	switch {
-	case len(c.passed) == 0 && c.placeholder && whole:
+	case c.isEmptyObject() && whole:
 		return "{}"
+	case !c.begun:
+		return string(bytes.TrimSpace(c.args))
 	case c.restates(c.held):
 		return ""
 	}
@@ -82,9 +93,8 @@ func (c *openCall) startsAnother(args string) bool {
 	return c.closed && strings.HasPrefix(args, "{") && !c.restates([]byte(args))
 }
 
+func (c *openCall) isEmptyObject() bool { return c.placeholder && !c.begun && c.depth == 0 }
+
 func (c *openCall) isWhole() bool {
-	if len(c.passed) == 0 {
-		return c.placeholder
-	}
-	return Raw(c.passed).IsValid(dialect) && c.restates(c.held)
+	return c.isEmptyObject() || Raw(c.args).IsValid(dialect) && c.restates(c.held)
 }

@@ -48,6 +48,7 @@ var concessions = []concession{
 	{setting: true, lasting: true, blames: refuses(`encrypted.content`), apply: func(t *terms) { t.EncryptedReasoning = false }},
 	{setting: true, lasting: true, blames: words(`tools with reasoning_effort`), apply: func(t *terms) { t.ReasoningWithTools = false }},
 	{setting: true, lasting: true, blames: words(`block_binding|thinking-binding`), apply: func(t *terms) { t.BoundThinking = false }},
+	{setting: true, lasting: true, blames: longDescription, apply: func(t *terms) { t.MaxDescription = 1024 }},
 	{setting: true, blames: refuses(`temperature`), apply: func(t *terms) { t.Temperature = false }},
 	{setting: true, lasting: true, blames: words(`invalid tool_choice`), apply: func(t *terms) { t.NamedTool = false }},
 	{setting: true, blames: refuses(`tool.choice`), apply: func(t *terms) { t.ForcedTools = false }},

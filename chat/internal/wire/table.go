@@ -210,6 +210,8 @@ var endings = map[string]error{
 
 func words(pattern string) *regexp.Regexp { return regexp.MustCompile("(?i)" + pattern) }
 
+var longDescription = words(`description.{0,40}(too long|maximum length)`)
+
 // errorRules go by words before statuses, since a gateway often keeps only the words.
 var errorRules = []chat.ErrorRule{
 	{Kind: chat.ErrKey, Status: http.StatusUnauthorized},
@@ -222,7 +224,9 @@ var errorRules = []chat.ErrorRule{
 	{Kind: chat.ErrQuota, Words: words(`insufficient[_ ](quota|balance|credits)|credit balance|credits (are|is) depleted|Arrearage`)},
 	{Kind: chat.ErrQuota, Words: words(`billing_(error|hard_limit)|spend(ing)?[ _](cap|limit)|API usage limits`)},
 
+	{Words: longDescription}, // a shorter history would not help
 	{Kind: chat.ErrContextLength, Status: http.StatusRequestEntityTooLarge},
+	{Kind: chat.ErrContextLength, Words: words(`request too large for .* per min`)}, // no wait would help
 	{Kind: chat.ErrRateLimit, Status: http.StatusTooManyRequests},
 	{Kind: chat.ErrRateLimit, Words: words(`rate_limit|RESOURCE_EXHAUSTED`)},
 	{Kind: chat.ErrContextLength, Words: words(`context[ _](length|window|size|limit)|request_too_large|reduce the length`)},

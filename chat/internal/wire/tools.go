@@ -73,6 +73,9 @@ func (v *Conversation) fitTools() error {
 		v.names[name] = tool.Name
 		tool.Name = name
 		tool.Schema = schema
+		if limit := v.terms.MaxDescription; limit > 0 && len(tool.Description) > limit {
+			tool.Description = strings.ToValidUTF8(tool.Description[:limit], "")
+		}
 	}
 	return v.fitChoice()
 }
