@@ -259,3 +259,19 @@ func TestAReplyKnowsItsIDAndAModelItsAddress(t *testing.T) {
 		equal(t, wire+"'s address", chat.Describe(model).Address, "localhost:80")
 	}
 }
+
+// A chunk that looks like the one before it, but says more, is still read whole.
+func TestChunksThatRepeatTheirShapeLoseNothing(t *testing.T) {
+	reply := generate(t, replying("groq", events(
+		contentChunk("a"),
+		contentChunk("\"b\n"),
+		`{"choices":[{"delta":{"content":"\u00e9"}}]}`,
+		`{"choices":[{"delta":{"content":null}}]}`,
+		`{"choices":[{"delta":{"content":"c","reasoning":"Hm."}}]}`,
+		`{"choices":[{"delta":{"content":"d","reasoning":"Hm."}}]}`,
+		`{"other":{"content":"e"},"choices":[{"delta":{"content":"e"}}]}`,
+		`{"other":{"content":"x"},"choices":[{"delta":{"content":"e"}}]}`,
+		finishChunk("stop"),
+	)), hello)
+	equal(t, "text and reasoning", []string{reply.Text(), reply.Reasoning()}, []string{"a\"b\n\u00e9cdee", "Hm.Hm."})
+}

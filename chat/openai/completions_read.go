@@ -3,6 +3,7 @@ package openai
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"strings"
 
 	"github.com/gyregraph/gyre/chat"
@@ -43,6 +44,22 @@ type chunk struct {
 		OutputDetail tokenDetails `json:"completion_tokens_details"`
 	} `json:"usage"`
 }
+
+// onlyText returns the text of a chunk that has nothing else to say.
+func (c *chunk) onlyText() string {
+	if len(c.Choices) != 1 || c.Usage != nil || wire.Present(c.Error) {
+		return ""
+	}
+	rest := c.Choices[0]
+	text, _ := rest.Delta.Content.(string)
+	rest.Delta.Content = nil
+	if !isZero(&rest) {
+		return ""
+	}
+	return text
+}
+
+func isZero[T any](v *T) bool { return reflect.ValueOf(v).Elem().IsZero() }
 
 type choice struct {
 	Index   int       `json:"index"`
@@ -94,7 +111,8 @@ func (a *arguments) UnmarshalJSON(data []byte) error {
 
 // A chunkReader reads one completion.
 type chunkReader struct {
-	chunk    chunk // reused, since there is one for each token
+	chunk    chunk // reused, since there may be one for each token
+	token    tokenShape
 	splitter thinkSplitter
 	form     string           // of the reasoning
 	calls    map[int]openCall // by the server's index
@@ -128,11 +146,17 @@ func (c *chunkReader) read(r *wire.Reply, data []byte) error {
 		}
 		return nil
 	}
+	if text, ok := c.token.cut(data); ok {
+		c.counted = false
+		c.splitter.write(r, text)
+		return nil
+	}
 	in := &c.chunk
 	*in = chunk{Choices: in.Choices[:0]}
 	if err := wire.Decode(data, in); err != nil {
 		return err
 	}
+	c.token.learn(data, in)
 	r.ID = cmp.Or(in.ID, r.ID)
 	r.Model = cmp.Or(in.Model, r.Model)
 	failed := wire.Present(in.Error) || in.Object == "error"
@@ -164,7 +188,8 @@ func (c *chunkReader) read(r *wire.Reply, data []byte) error {
 
 func (c *chunkReader) choice(r *wire.Reply, in *choice) {
 	f := &in.Delta
-	if in.Message != nil && r.Finish == "" && c.splitter.state == atStart && c.started == 0 {
+	// A message is the whole reply, unless it only sums up a stream.
+	if in.Message != nil && isZero(f) && c.splitter.state == atStart && c.started == 0 {
 		f = in.Message
 		for i := range f.Calls {
 			f.Calls[i].Index = i

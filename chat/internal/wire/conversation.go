@@ -196,7 +196,7 @@ func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // owns reports whether the server made a reply, and will take its opaque data back.
 func (v *Conversation) owns(m *chat.Message) bool {
-	if m.Partial || m.Response == nil || v.terms.unsigned {
+	if m.Role != chat.RoleAssistant || m.Partial || m.Response == nil || v.terms.unsigned {
 		return false
 	}
 	return m.Response.Provider == v.client.stamp.Provider && m.Response.Origin == v.client.stamp.Origin
@@ -214,6 +214,9 @@ func (v *Conversation) fitContent(m *chat.Message, index int, last bool) error {
 		if isBlank(m.Plain) {
 			m.Plain = ""
 		}
+		return nil
+	}
+	if m.Plain == "" && own && !slices.ContainsFunc(m.Blocks, mayNeedFitting) {
 		return nil
 	}
 	latest := last && m.Role == chat.RoleUser
@@ -252,6 +255,17 @@ func (v *Conversation) fitContent(m *chat.Message, index int, last bool) error {
 		m.Blocks = append(m.Blocks, b)
 	}
 	return nil
+}
+
+// mayNeedFitting reports whether a block of the server's own reply may not go back as it is.
+func mayNeedFitting(b chat.Block) bool {
+	switch b.Type {
+	case chat.BlockText:
+		return isBlank(b.Text)
+	case chat.BlockReasoning, chat.BlockOpaque, chat.BlockCall:
+		return false
+	}
+	return true
 }
 
 func (v *Conversation) fitCalls(m *chat.Message) []chat.ToolCall {

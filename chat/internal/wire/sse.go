@@ -4,7 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"sync"
 )
+
+type lineBuffer [16 << 10]byte
+
+var lineBuffers = sync.Pool{New: func() any { return new(lineBuffer) }}
 
 // readEvents yields the data of each server-sent event in r, and nil for a ping
 // or a comment. Libraries hide comments, which are how some servers show that
@@ -22,8 +27,10 @@ func readEvents(r io.Reader, yield func([]byte, error) bool) {
 		return yield(event, nil)
 	}
 
+	buffer := lineBuffers.Get().(*lineBuffer)
+	defer lineBuffers.Put(buffer)
 	lines := bufio.NewScanner(r)
-	lines.Buffer(nil, maxEventBytes)
+	lines.Buffer(buffer[:], maxEventBytes)
 	for lines.Scan() {
 		line := bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))
 		field, value, _ := bytes.Cut(line, []byte(":"))
