@@ -8,8 +8,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream/eventstreamapi"
+	"github.com/aws/smithy-go/eventstream"
 
 	"github.com/gyregraph/gyre/chat/internal/wire"
 )
@@ -62,15 +61,15 @@ func (e *events) write(frame eventstream.Message) error {
 	}
 	err := wire.Decode(frame.Payload, &payload)
 
-	if header(eventstreamapi.MessageTypeHeader) != eventstreamapi.EventMessageType {
+	if header(eventstream.MessageTypeHeader) != eventstream.EventMessageType {
 		failure := wire.Object{
-			"type":    cmp.Or(header(eventstreamapi.ExceptionTypeHeader), header(eventstreamapi.ErrorCodeHeader)),
-			"message": cmp.Or(payload.Message, header(eventstreamapi.ErrorMessageHeader)),
+			"type":    cmp.Or(header(eventstream.ExceptionTypeHeader), header(eventstream.ErrorCodeHeader)),
+			"message": cmp.Or(payload.Message, header(eventstream.ErrorMessageHeader)),
 		}
 		fmt.Fprintf(&e.unread, "data: %s\n\n", wire.Pack(wire.Object{"type": "error", "error": failure}))
 		return nil
 	}
-	if header(eventstreamapi.EventTypeHeader) != "chunk" {
+	if header(eventstream.EventTypeHeader) != "chunk" {
 		return nil
 	}
 	if err != nil {

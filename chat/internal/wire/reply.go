@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"strings"
 
@@ -188,21 +189,15 @@ func (r *Reply) Stop(raw string) {
 	ending, known := r.Profile.Endings[strings.ToLower(raw)]
 	r.RawFinish = raw
 	r.ending = ending
-	switch ending { //nolint:errorlint // the table has the kinds themselves
-	case nil:
-		r.Finish = chat.FinishStop
-	case chat.ErrCutOff, chat.ErrContextLength:
-		r.Finish = chat.FinishLength
-	case chat.ErrRefusal:
+	switch {
+	case r.Refusal != "", errors.Is(ending, chat.ErrRefusal):
 		r.Finish = chat.FinishRefusal
+	case errors.Is(ending, chat.ErrCutOff), errors.Is(ending, chat.ErrContextLength):
+		r.Finish = chat.FinishLength
+	case known && ending == nil:
+		r.Finish = chat.FinishStop
 	default:
 		r.Finish = chat.FinishError
-	}
-	if !known {
-		r.Finish = chat.FinishError
-	}
-	if r.Refusal != "" {
-		r.Finish = chat.FinishRefusal
 	}
 }
 
