@@ -19,6 +19,10 @@ func TestChatPrintsOnlyReplies(t *testing.T) {
 	sh.pipe("fail\nnext", ExitFailed, "chat", "-g", "job").prints("").says("luck", "To continue")
 }
 
+func TestChatListsTheSourcesOfAReply(t *testing.T) {
+	newShell(t).pipe("cite", 0, "chat", "-g", "clerk").prints("Oslo").says("Source: Norway https://example.com")
+}
+
 func TestChatAsksForApproval(t *testing.T) {
 	sh := newShell(t)
 	for answer, want := range map[string]string{

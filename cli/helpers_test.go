@@ -86,6 +86,11 @@ func clerkGraph() *gyre.Graph[agent.State] {
 		if req.Messages.Last().Text() == "pay" {
 			return chattest.Call("pay", `{"amount":5}`), nil
 		}
+		if req.Messages.Last().Text() == "cite" {
+			cited := chat.Text("Oslo")
+			cited.Extra = []byte(`{"annotations":[{"type":"citation","title":"Norway","url":"https://example.com"}]}`)
+			return chat.Message{Role: chat.RoleAssistant, Blocks: []chat.Block{cited}}, nil
+		}
 		return chat.Assistant("Heard " + req.Messages.Last().Text()), nil
 	})
 	pay := tool.New("pay", "Pays.", func(_ context.Context, a args) (args, error) { return a, nil })

@@ -37,6 +37,7 @@ func (p *progress) show(event gyre.Event) error {
 		if p.endLine(); data.Partial && p.shown[data.ID] {
 			p.note(dim, "(this reply was cut off)")
 		}
+		p.sources(data)
 	case gyre.NodeUpdate:
 		if p.nodes {
 			p.note(cyan, "✓ %s %s", nodePath(event.Path, data), summary(data.Writes))
@@ -86,6 +87,18 @@ func (p *progress) endLine() {
 func (p *progress) note(s style, format string, args ...any) {
 	p.endLine()
 	p.log.line(s, "%s", strings.TrimSpace(fmt.Sprintf(format, args...)))
+}
+
+// sources lists what a reply cites, each once.
+func (p *progress) sources(reply chat.Message) {
+	listed := map[string]bool{}
+	for _, citation := range reply.Citations() {
+		source := strings.TrimSpace(citation.Title + " " + citation.URL)
+		if !listed[source] {
+			listed[source] = true
+			p.note(dim, "Source: %s", source)
+		}
+	}
 }
 
 func nodePath(path gyre.Path, update gyre.NodeUpdate) string {

@@ -44,7 +44,7 @@ func chunks(m chat.Message) iter.Seq[chat.Chunk] {
 					return
 				}
 			}
-			if b.Text == "" || b.Opaque != "" {
+			if b.Text == "" || b.Opaque != "" || b.Extra != nil {
 				b.Text = ""
 				if !yield(chat.Chunk{Index: i, Block: new(b)}) {
 					return
