@@ -26,15 +26,19 @@ func Emitter(ctx context.Context, mode Mode) func(data any) {
 	if t == nil || !t.Heard(engine.Mode(mode)) {
 		return nil
 	}
+	var sinks []*sink
+	for _, l := range t.Listeners() {
+		if l.Modes&engine.Mode(mode) != 0 {
+			sinks = append(sinks, l.Sink.(*sink))
+		}
+	}
 	path := pathOf(t)
 	return func(data any) {
 		if t.Ended() {
 			return
 		}
-		for _, l := range t.Listeners() {
-			if l.Modes&engine.Mode(mode) != 0 {
-				l.Sink.(*sink).send(path, t.Attempt(), data)
-			}
+		for _, sink := range sinks {
+			sink.send(path, t.Attempt(), data)
 		}
 	}
 }

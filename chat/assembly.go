@@ -26,10 +26,13 @@ var errTooLarge = fmt.Errorf("%w: it passed %d MiB or %d blocks", ErrCutOff, max
 type assembly struct {
 	id       string
 	emit     func(any) // nil if nobody listens
-	parts    []*part
+	parts    []part
 	shown    int // how many parts have appeared in events
 	size     int // in bytes, to be held to maxReplyBytes
 	response *Response
+	err      error // that ended the reply
+
+	firstPart [1]part // backs parts at first, since most replies have only one
 
 	firstChunk *time.Time // where to note when the reply began, if anybody asks
 }
@@ -37,10 +40,10 @@ type assembly struct {
 // A part is a block or a call in the making.
 type part struct {
 	kind    BlockType
-	key     int             // the model's Index
-	index   int             // the Index in events, or -1 until it has been in one
-	content strings.Builder // a block's text, or a call's arguments
-	whole   *Block          // the rest of a block, if the model gave it
+	key     int    // the model's Index
+	index   int    // the Index in events, or -1 until it has been in one
+	content pieces // a block's text, or a call's arguments
+	whole   *Block // the rest of a block, if the model gave it
 	sources []Citation
 
 	// These belong to a call.
@@ -50,13 +53,39 @@ type part struct {
 	announced bool
 }
 
+// pieces is text that arrives in pieces. Text that comes whole is not copied.
+type pieces struct {
+	whole  string
+	joined []byte // once there is a second piece
+}
+
+func (p *pieces) WriteString(piece string) {
+	switch {
+	case p.joined != nil:
+		p.joined = append(p.joined, piece...)
+	case p.whole == "":
+		p.whole = piece
+	default:
+		p.joined = append([]byte(p.whole), piece...)
+	}
+}
+
+func (p *pieces) Len() int { return max(len(p.whole), len(p.joined)) }
+
+func (p *pieces) String() string {
+	if len(p.joined) > len(p.whole) {
+		p.whole = string(p.joined)
+	}
+	return p.whole
+}
+
 // text returns the part's content, made fit to store.
 func (p *part) text() string { return storable(p.content.String()) }
 
 func storable(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
 // add takes in one chunk, and fails if the reply has grown too large.
-func (a *assembly) add(c Chunk) error {
+func (a *assembly) add(c *Chunk) error {
 	a.size += chunkBytes + len(c.Text) + len(c.Reasoning)
 	if a.firstChunk != nil && (c.Text != "" || c.Reasoning != "" || c.Call != nil || c.Block != nil) {
 		*a.firstChunk = time.Now()
@@ -135,21 +164,21 @@ func (a *assembly) emitCall(p *part, piece ToolCall) {
 }
 
 func (a *assembly) hasCall(id string) bool {
-	return slices.ContainsFunc(a.parts, func(p *part) bool { return p.id == id })
+	return slices.ContainsFunc(a.parts, func(p part) bool { return p.id == id })
 }
 
 func newCallID() string { return "call_" + strings.ReplaceAll(uid.New(), "-", "") }
 
 // part returns the part of this kind with the model's index key, adding it if it is new.
+// The pointer is good until the next call.
 func (a *assembly) part(kind BlockType, key int) *part {
-	for _, p := range slices.Backward(a.parts) {
-		if p.key == key && p.kind == kind {
+	for i := len(a.parts) - 1; i >= 0; i-- {
+		if p := &a.parts[i]; p.key == key && p.kind == kind {
 			return p
 		}
 	}
-	p := &part{kind: kind, key: key, index: -1}
-	a.parts = append(a.parts, p)
-	return p
+	a.parts = append(a.parts, part{kind: kind, key: key, index: -1})
+	return &a.parts[len(a.parts)-1]
 }
 
 // show returns the Index that p has in events.
@@ -163,7 +192,7 @@ func (a *assembly) show(p *part) int {
 
 // has reports whether something of this kind has arrived.
 func (a *assembly) has(kind BlockType) bool {
-	return slices.ContainsFunc(a.parts, func(p *part) bool {
+	return slices.ContainsFunc(a.parts, func(p part) bool {
 		return p.kind == kind && (p.content.Len() > 0 || p.name != "")
 	})
 }
@@ -211,8 +240,8 @@ func (a *assembly) fill(m *Message) {
 	for contentEnd > 0 && a.parts[contentEnd-1].kind == BlockCall {
 		contentEnd--
 	}
-	for i, p := range a.parts {
-		switch {
+	for i := range a.parts {
+		switch p := &a.parts[i]; {
 		case p.kind == BlockCall && m.Partial && p.content.Len() == 0:
 			// Its arguments never began, which must not pass for having none.
 		case p.kind == BlockCall:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"time"
 
 	"github.com/gyregraph/gyre"
@@ -49,30 +48,31 @@ var errPanicked = errors.New("the model panicked")
 
 func generate(ctx context.Context, model Model, req Request, firstChunk *time.Time) (Message, error) {
 	a := &assembly{id: uid.New(), firstChunk: firstChunk}
+	a.parts = a.firstPart[:0]
 	if !req.Quiet {
 		a.emit = gyre.Emitter(ctx, gyre.TokenEvents)
 	}
-	err := a.read(ctx, model.Stream(ctx, req))
-	if err == nil {
-		err = a.verdict(ctx)
+	for chunk, err := range model.Stream(ctx, req) {
+		a.err = a.take(ctx, chunk, err)
+		if a.err != nil {
+			break
+		}
 	}
-	return a.finish(err != nil), err
+	if a.err == nil {
+		a.err = a.verdict(ctx)
+	}
+	return a.finish(a.err != nil), a.err
 }
 
-// read adds the chunks of a stream, until it ends or fails.
-func (a *assembly) read(ctx context.Context, stream iter.Seq2[Chunk, error]) error {
-	for chunk, err := range stream {
-		if err != nil {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := a.add(chunk); err != nil {
-			return err
-		}
+// take adds what a stream has yielded, or returns why the reply ends there.
+func (a *assembly) take(ctx context.Context, chunk Chunk, err error) error {
+	if err != nil {
+		return err
 	}
-	return nil
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return a.add(&chunk)
 }
 
 // verdict says why a stream that ended without an error is still no answer.

@@ -12,10 +12,13 @@ import (
 // execute runs body as the task, again and again if its retry policy says so,
 // and returns the number of attempts.
 func (t *Task) execute(body func(*Task) error) (attempts int32, err error) {
-	if t.unit().Retry == nil {
+	switch u := t.unit(); {
+	case u.Retry != nil:
+		return t.retry(body)
+	case u.Timeout > 0 || t.env.observer != nil:
 		return 1, t.try(body)
 	}
-	return t.retry(body)
+	return 1, t.verdict(t.guard(body))
 }
 
 // retry gives each attempt a task of its own, since an earlier one has ended.

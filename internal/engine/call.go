@@ -91,17 +91,17 @@ func (t *Task) newCall(ctx context.Context, u *Unit, identity string) *Task {
 	callee.place = t.place
 	callee.call = c
 	callee.attempt = 1
+	callee.key = t.calls.Add(1) - 1
+	if identity == "" {
+		return callee
+	}
 
 	extra := t.extras()
 	extra.mu.Lock()
 	defer extra.mu.Unlock()
-	callee.key = int32(extra.calls)
-	extra.calls++
-	if identity != "" {
-		c.like = extra.likeCalls(identity)
-		c.occurrence = c.like.nextOccurrence()
-		c.label = identity + "#" + strconv.Itoa(c.occurrence)
-	}
+	c.like = extra.likeCalls(identity)
+	c.occurrence = c.like.nextOccurrence()
+	c.label = identity + "#" + strconv.Itoa(c.occurrence)
 	return callee
 }
 
@@ -176,18 +176,28 @@ func performAfresh[T any](t *Task, o *outcome, body func(*Task) (T, error)) (val
 	return value, err
 }
 
-// performAll has do perform calls of t in parallel, which have an outcome each.
-// It waits for all of them, even if some fail or pause.
-func (t *Task) performAll(ctx context.Context, calls []*Task, outcomes []outcome, do func(call *Task, i int)) error {
+// performOne has do perform a single call of t on this goroutine.
+func (t *Task) performOne(call *Task, o *outcome, do func()) error {
 	if err := t.goPastFailures(); err != nil {
 		return err
 	}
-	switch {
-	case len(calls) == 1:
-		do(calls[0], 0)
-	case t.env.onThread():
+	do()
+	call.returnToCaller(o, o.err)
+	return o.err
+}
+
+// performAll has do perform calls of t in parallel, which have an outcome each.
+// It waits for all of them, even if some fail or pause.
+func (t *Task) performAll(ctx context.Context, calls []*Task, outcomes []outcome, do func(call *Task, i int)) error {
+	if len(calls) == 1 {
+		return t.performOne(calls[0], &outcomes[0], func() { do(calls[0], 0) })
+	}
+	if err := t.goPastFailures(); err != nil {
+		return err
+	}
+	if t.env.onThread() {
 		t.performOnThread(ctx, calls, outcomes, do)
-	default:
+	} else {
 		parallel(ctx, len(calls), t.env.pools, func(ctx context.Context, i int) {
 			calls[i].Context = ctx
 			do(calls[i], i)

@@ -31,18 +31,17 @@ func (p *Program) InvokeChild(ctx context.Context, parent *Task, input []state.W
 	if !host.claimFor(p) {
 		return StateRef{}, Fatalf("two graphs named %q are called with the same input, so a thread could not tell their results apart: name them with gyre.WithName", name)
 	}
-	if err := parent.goPastFailures(); err != nil {
-		return StateRef{}, err
-	}
 	var final StateRef
 	var o outcome
-	_, failed, err := recall[struct{}](host, &o) // only a failure is remembered here, since the graph has its own journal
-	if !failed && err == nil {
-		final, err = p.runChild(host, &in, config)
-	}
-	o.finish(err)
-	o.cause = err
-	host.returnToCaller(&o, err)
+	err := parent.performOne(host, &o, func() {
+		// Only a failure is remembered here, since the graph has a journal of its own.
+		_, failed, err := recall[struct{}](host, &o)
+		if !failed && err == nil {
+			final, err = p.runChild(host, &in, config)
+		}
+		o.finish(err)
+		o.cause = err
+	})
 	return final, err
 }
 

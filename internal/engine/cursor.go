@@ -148,6 +148,11 @@ func (c *cursor) stepWrote() bool {
 // stage works out the state after writes, and on a thread what they change.
 func (c *cursor) stage(writes []state.Write) (err error) {
 	defer c.env.prog.Catch(&err)
+	return c.stageUnguarded(writes)
+}
+
+// stageUnguarded is stage for a caller that catches the panics of reducers itself.
+func (c *cursor) stageUnguarded(writes []state.Write) error {
 	var changes *[]state.Change
 	if c.recorder != nil {
 		changes = c.recorder.track(writes)
@@ -221,7 +226,17 @@ func (c *cursor) commitStep(alone *Task) error {
 	if err := c.save(checkpoint.SourceLoop, notes); err != nil {
 		return err
 	}
+	if c.endsQuietly() {
+		return nil // closing the session stores it, together with the release
+	}
 	return c.env.session.Flush()
+}
+
+// endsQuietly reports whether the thread's run has no step left, and nobody to
+// tell of the last one. A graph that reads posts must still hear of those, which a commit brings.
+func (c *cursor) endsQuietly() bool {
+	e := c.env
+	return c.idle() && e.host == nil && !e.events.listening() && !e.prog.readsPosts
 }
 
 // noTask stands for the position of an outcome that no task of the step had.

@@ -119,27 +119,20 @@ func (n *nodeTask) route() (err error) {
 	if err := n.encode(); err != nil {
 		return err
 	}
-	hasRouters := len(t.node.routers) > 0 && !o.exits
-	after := e.values.Current
-	var written state.Guard
-	switch {
-	case n.alone:
-		err = n.run.cursor.stage(o.writes)
-		after = e.values.Staged
-	case hasRouters && len(o.writes) > 0:
-		written = state.GuardWrites(o.writes)
-		after, err = e.values.preview(after, o.writes)
+	if n.alone {
+		if err := n.run.cursor.stageUnguarded(o.writes); err != nil {
+			return err
+		}
 	}
 	switch {
-	case err != nil:
-		return err
 	case e.only != nil && t.node.isStart():
 		err = o.addRoute(t, e.only, e.prog.named, "")
-	case hasRouters:
-		err = o.followRouters(t, n.routerView(), after)
-		err = guarded(written, err)
-	default:
+	case len(t.node.routers) == 0 || o.exits:
 		return nil
+	case n.alone:
+		err = o.followRouters(t, n.run.views.New(e.prog.schema), e.values.Staged)
+	default:
+		err = n.followRoutersOnPreview()
 	}
 	if err != nil {
 		return err
@@ -147,12 +140,17 @@ func (n *nodeTask) route() (err error) {
 	return n.encode()
 }
 
-func (n *nodeTask) routerView() state.Ptr {
-	schema := n.task.env.prog.schema
-	if n.alone {
-		return n.run.views.New(schema)
+// followRoutersOnPreview serves a task with siblings, whose writes are not staged yet.
+func (n *nodeTask) followRoutersOnPreview() (err error) {
+	t, o, v := n.task, n.outcome, n.task.env.values
+	written := state.GuardWrites(o.writes)
+	after := v.Current
+	if len(o.writes) > 0 {
+		if after, err = v.preview(after, o.writes); err != nil {
+			return err
+		}
 	}
-	return schema.Alloc(1)
+	return guarded(written, o.followRouters(t, v.Schema.Alloc(1), after))
 }
 
 func (n *nodeTask) encode() error {

@@ -73,28 +73,38 @@ func (t *Task) Split(ctx context.Context, typ reflect.Type, subtasks Subtasks) (
 
 // runBatch runs one subtask for each outcome, from the subtask first on.
 func (t *Task) runBatch(ctx context.Context, subtasks Subtasks, first int, outcomes []outcome, source state.Ptr) error {
-	units := make([]Unit, len(outcomes))
+	// Most rounds of tools have one call, which needs nothing that lets calls run in parallel.
+	if len(outcomes) == 1 {
+		call := t.newSubtask(ctx, subtasks, first)
+		return t.performOne(call, &outcomes[0], func() { call.runSubtask(subtasks, first, &outcomes[0], source) })
+	}
 	calls := make([]*Task, len(outcomes))
-	remembers := t.Remembers()
 	for i := range calls {
-		name, key := subtasks.Identity(first + i)
-		identity := ""
-		if remembers {
-			identity = identify(name, []byte(key))
-		}
-		units[i] = Unit{Name: name, Kind: CallKind}
-		calls[i] = t.newCall(ctx, &units[i], identity)
-		outcomes[i].reset()
+		calls[i] = t.newSubtask(ctx, subtasks, first+i)
 	}
 	return t.performAll(ctx, calls, outcomes, func(call *Task, i int) {
-		o := &outcomes[i]
-		_, _ = perform(call, o, func(subtask *Task) (struct{}, error) { // o has the error too
-			if err := subtask.restart(o); err != nil {
-				return struct{}{}, err
-			}
-			subtask.env.events.callStarted(subtask, nil)
-			return struct{}{}, subtasks.Run(first+i, subtask.newScope(o, source))
-		})
+		call.runSubtask(subtasks, first+i, &outcomes[i], source)
+	})
+}
+
+func (t *Task) newSubtask(ctx context.Context, subtasks Subtasks, i int) *Task {
+	name, key := subtasks.Identity(i)
+	identity := ""
+	if t.Remembers() {
+		identity = identify(name, []byte(key))
+	}
+	return t.newCall(ctx, &Unit{Name: name, Kind: CallKind}, identity)
+}
+
+// runSubtask performs the call t as the i-th subtask, and leaves its update or error in o.
+func (t *Task) runSubtask(subtasks Subtasks, i int, o *outcome, source state.Ptr) {
+	o.reset()
+	_, _ = perform(t, o, func(attempt *Task) (struct{}, error) {
+		if err := attempt.restart(o); err != nil {
+			return struct{}{}, err
+		}
+		attempt.env.events.callStarted(attempt, nil)
+		return struct{}{}, subtasks.Run(i, attempt.newScope(o, source))
 	})
 }
 
@@ -131,13 +141,10 @@ func Once[T any](ctx context.Context, from *Task, key string, body func(Scope) (
 	outcomes := make([]outcome, 1)
 	o := &outcomes[0]
 	call := from.newOnce(ctx, key)
-	if err := from.goPastFailures(); err != nil {
-		return *new(T), nil, err
-	}
-	value, err := perform(call, o, func(t *Task) (T, error) {
-		return body(Scope{task: t, outcome: o})
+	var value T
+	err := from.performOne(call, o, func() {
+		value, _ = perform(call, o, func(t *Task) (T, error) { return body(Scope{task: t, outcome: o}) })
 	})
-	call.returnToCaller(o, err)
 	if err != nil || !o.hasUpdate() {
 		return value, nil, err
 	}

@@ -24,6 +24,7 @@ type Task struct {
 	place
 	attempt int32
 	flags   atomic.Uint32
+	calls   atomic.Int32 // that it has made
 	extra   atomic.Pointer[taskExtra]
 }
 
@@ -49,7 +50,6 @@ type taskExtra struct {
 
 	mu        sync.Mutex // guards the fields below
 	questions int
-	calls     int
 	like      map[string]*likeCalls
 	failures  []failure
 	path      []Hop

@@ -217,8 +217,6 @@ func (s *Session) closeKeys(overdue []waiter) error {
 	if err == nil || errors.Is(err, ErrOvertaken) {
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	return s.fail(err)
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/groupcommit"
@@ -34,22 +35,25 @@ type Session struct {
 	// waited is set if another call had the thread when this one came.
 	waited bool
 	mail   mailbox
-	// committing lets the claim have one write at a time.
+	// committing lets the claim have one write at a time, and guards finalSummary.
 	committing sync.Mutex
 	rows       groupcommit.Queue[checkpoint.Row]
+	// finalSummary is set while Close stores the run's last rows.
+	finalSummary *checkpoint.Summary
+
+	failed  atomic.Pointer[StorageError] // set for good once storage has failed
+	stored  atomic.Int64                 // the number of the newest stored row
+	written atomic.Int64                 // the size of all records queued so far
 
 	mu   sync.Mutex // guards the fields below, and the whole tree
 	tree *threadlog.Loaded
-	err  error // set for good once storage has failed
 
 	encoder  threadlog.Writer
 	last     int64                              // the number of the newest queued row
 	tail     [checkpoint.TailSize]byte          // of that row
 	ticket   groupcommit.Ticket[checkpoint.Row] // of that row
-	unsaved  int                                // how many queued rows are not stored yet
-	buffer   []byte                             // holds the data of those rows
+	buffer   []byte                             // holds the data of the rows that are not stored yet
 	receipts []rowReceipt                       // of the rows that are not being stored yet, in order
-	written  int                                // the size of all records queued so far
 
 	asked      map[string]bool // the ids of the questions that this run reached
 	leftBehind []string        // the keys of the head's questions, if the run began elsewhere
@@ -68,6 +72,7 @@ func newSession(ctx context.Context, threads *Threads, claim checkpoint.Claim, t
 		last:     claim.Thread().Last,
 	}
 	s.runCtx, s.stopRun = context.WithCancelCause(ctx)
+	s.stored.Store(s.last)
 	s.rows.Store = s.store
 	s.mail.claim, _ = claim.(checkpoint.InboxClaim)
 	claim.OnLost(s.lose)
@@ -151,22 +156,25 @@ func (s *Session) Close(ending Ending) error {
 	defer s.stopRun(nil)
 	s.threads.open.remove(s)
 	stored := s.claim.Thread()
+	wrote := s.last != stored.Last
+	treeIsHead := s.tree != nil && (wrote || !s.rewound)
+	var summary *checkpoint.Summary
+	if treeIsHead && (wrote || ending != Failed) {
+		summary = s.summary(ending)
+	}
+
+	s.committing.Lock()
+	s.finalSummary = summary
+	s.committing.Unlock()
 	if err := s.Flush(); err != nil {
-		summary := &checkpoint.Summary{Status: checkpoint.Stopped, Due: stored.Due}
+		summary = &checkpoint.Summary{Status: checkpoint.Stopped, Due: stored.Due}
 		if errors.Is(err, ErrOvertaken) {
 			summary = nil
 		}
 		_ = s.claim.Release(s.storeCtx, summary)
 		return err
 	}
-
-	wrote := s.last != stored.Last
-	treeIsHead := s.tree != nil && (wrote || !s.rewound)
-	var summary *checkpoint.Summary
 	if treeIsHead {
-		if wrote || ending != Failed {
-			summary = s.summary(ending)
-		}
 		s.cacheTree(wrote)
 	}
 

@@ -95,11 +95,7 @@ func (s *Session) Flush() error {
 }
 
 // Written returns the bytes of all the records that the session has queued.
-func (s *Session) Written() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.written
-}
+func (s *Session) Written() int { return int(s.written.Load()) }
 
 // add queues notes, with what they do to the inbox. The caller holds s.mu.
 func (s *Session) add(w Writer, notes []threadlog.Note, receipt checkpoint.Receipt) error {
@@ -128,8 +124,8 @@ func (s *Session) attach(seq int64, receipt checkpoint.Receipt) {
 
 func isEmpty(r checkpoint.Receipt) bool { return len(r.Used)+len(r.Closed) == 0 }
 
-// takeReceipt returns the receipts of the rows up to a number as one, or else the session's failure.
-func (s *Session) takeReceipt(last int64) (all checkpoint.Receipt, err error) {
+// takeReceipt returns the receipts of the rows up to a number as one.
+func (s *Session) takeReceipt(last int64) (all checkpoint.Receipt) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for len(s.receipts) > 0 && s.receipts[0].seq <= last {
@@ -137,14 +133,14 @@ func (s *Session) takeReceipt(last int64) (all checkpoint.Receipt, err error) {
 		all.Closed = append(all.Closed, s.receipts[0].Closed...)
 		s.receipts = s.receipts[1:]
 	}
-	return all, s.err
+	return all
 }
 
 // enqueue numbers, encodes and queues a record. The caller holds s.mu.
 func (s *Session) enqueue(w Writer, record *threadlog.Record) error {
-	switch {
-	case s.err != nil:
-		return s.err
+	switch err := s.failure(); {
+	case err != nil:
+		return err
 	case hasEnded(w):
 		return ErrEnded
 	case s.last >= math.MaxUint32:
@@ -152,7 +148,7 @@ func (s *Session) enqueue(w Writer, record *threadlog.Record) error {
 	}
 	record.Seq = s.last + 1
 	record.Run = s.runID
-	if s.unsaved == 0 {
+	if s.stored.Load() == s.last {
 		s.buffer = s.buffer[:0]
 	}
 	buffer, size, err := s.encoder.Append(s.buffer, record)
@@ -163,8 +159,7 @@ func (s *Session) enqueue(w Writer, record *threadlog.Record) error {
 	s.buffer = buffer
 	s.last = row.Seq
 	copy(s.tail[:], checkpoint.Tail(row.Data))
-	s.written += size
-	s.unsaved++
+	s.written.Add(int64(size))
 	s.ticket = s.rows.Add(row)
 	return nil
 }
@@ -176,20 +171,18 @@ var errSaverPanicked = errors.New("the saver panicked")
 // store stores one group of rows. After a failure it stores no more, since the
 // log must have no gap.
 func (s *Session) store(rows []checkpoint.Row) {
-	receipt, err := s.takeReceipt(rows[len(rows)-1].Seq)
-	if err != nil {
+	if s.failure() != nil {
 		return
 	}
-	err = errSaverPanicked
+	last := rows[len(rows)-1].Seq
+	err := errSaverPanicked
 	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.unsaved -= len(rows)
 		if err != nil {
 			_ = s.fail(err)
 		}
+		s.stored.Store(last)
 	}()
-	err = s.commit(rows, receipt)
+	err = s.commit(rows, s.takeReceipt(last))
 }
 
 // commit is the one place where a session writes to its saver.
@@ -197,7 +190,7 @@ func (s *Session) commit(rows []checkpoint.Row, receipt checkpoint.Receipt) erro
 	s.committing.Lock()
 	defer s.committing.Unlock()
 	if isEmpty(receipt) {
-		return s.claim.Append(s.storeCtx, rows)
+		return s.append(rows)
 	}
 	err := s.mail.claim.Commit(s.storeCtx, rows, receipt)
 	if errors.Is(err, checkpoint.ErrDuplicate) {
@@ -206,24 +199,30 @@ func (s *Session) commit(rows []checkpoint.Row, receipt checkpoint.Receipt) erro
 	return err
 }
 
+// append stores rows. A run's last ones release the thread too, where the saver can do both at once.
+func (s *Session) append(rows []checkpoint.Row) error {
+	if s.finalSummary != nil && rows[len(rows)-1].Seq == s.last {
+		if finisher, ok := s.claim.(checkpoint.Finisher); ok {
+			return finisher.Finish(s.storeCtx, rows, s.finalSummary)
+		}
+	}
+	return s.claim.Append(s.storeCtx, rows)
+}
+
 func (s *Session) failure() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.err
+	if err := s.failed.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // lose is called if the claim is lost while nothing is being written.
-func (s *Session) lose() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	_ = s.fail(checkpoint.ErrClaimLost)
-}
+func (s *Session) lose() { _ = s.fail(checkpoint.ErrClaimLost) }
 
-// fail stops the run, and returns the session's first failure. The caller holds s.mu.
+// fail stops the run, and returns the session's first failure.
 func (s *Session) fail(err error) error {
-	if s.err == nil {
-		s.err = StorageError{err}
+	if s.failed.CompareAndSwap(nil, &StorageError{err}) {
 		s.stopRun(err)
 	}
-	return s.err
+	return s.failure()
 }
