@@ -13,5 +13,6 @@
 // A sequence is known by its seed. To run more of them, or one that failed:
 //
 //	go test ./conformance/model -sequences 100000
+//	go test ./conformance/model -run Server -served 5000
 //	go test ./conformance/model -first 4711 -sequences 1 -v
 package model

@@ -168,8 +168,12 @@ func (l *library) edit(update string) error {
 // The first process always has the newest release, and so can read all.
 func (l *library) state() (snapshot, error) { return l.processes[0].graph.Thread("t").State(l.ctx) }
 
-func (l *library) history() (all []snapshot, err error) {
-	for s, err := range l.processes[0].graph.Thread("t").History(l.ctx) {
+func (l *library) history() ([]snapshot, error) {
+	return historyOf(l.ctx, l.processes[0].graph.Thread("t"))
+}
+
+func historyOf(ctx context.Context, thread *gyre.Thread[json.RawMessage]) (all []snapshot, err error) {
+	for s, err := range thread.History(ctx) {
 		if err != nil {
 			return nil, err
 		}
@@ -218,11 +222,7 @@ type process struct {
 	*library
 	release release
 	graph   *gyre.Graph[json.RawMessage]
-
-	dead atomic.Bool
-	// lastCommit counts down to the commit at which the process dies, before or after it is stored.
-	lastCommit atomic.Int32
-	storesLast atomic.Bool
+	mortality
 }
 
 var errKilled = errors.New("the process was killed")
@@ -235,7 +235,7 @@ func (p *process) Claim(ctx context.Context, thread string) (checkpoint.Claim, e
 	if err != nil {
 		return nil, err
 	}
-	return mortalClaim{claim.(checkpoint.InboxClaim), p}, nil
+	return mortalClaim{claim.(checkpoint.InboxClaim), &p.mortality}, nil
 }
 
 func (p *process) Read(ctx context.Context, thread string, before int64, limit int) (checkpoint.Page, error) {
@@ -262,7 +262,7 @@ func (p *process) Sweep(ctx context.Context, before time.Time) error {
 
 type mortalClaim struct {
 	checkpoint.InboxClaim
-	process *process
+	process *mortality
 }
 
 func (c mortalClaim) Thread() checkpoint.Thread {
@@ -276,18 +276,7 @@ func (c mortalClaim) Append(ctx context.Context, rows []checkpoint.Row) error {
 }
 
 func (c mortalClaim) Commit(ctx context.Context, rows []checkpoint.Row, receipt checkpoint.Receipt) error {
-	p := c.process
-	if p.dead.Load() {
-		return errKilled
-	}
-	if p.lastCommit.Add(-1) != 0 {
-		return c.InboxClaim.Commit(ctx, rows, receipt)
-	}
-	p.dead.Store(true)
-	if p.storesLast.Load() {
-		_ = c.InboxClaim.Commit(ctx, rows, receipt)
-	}
-	return errKilled
+	return c.process.commit(func() error { return c.InboxClaim.Commit(ctx, rows, receipt) })
 }
 
 // Release lets the claim of a dead process lapse, which stores no summary.

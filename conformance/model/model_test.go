@@ -52,6 +52,9 @@ type system interface {
 	backUp() (restore func())
 }
 
+// A selfWaking system wakes its thread unasked, and tells how each such run ended.
+type selfWaking interface{ onWake(ended func(error)) }
+
 // A call is a run: with input, with an answer, a wake, or else one that continues.
 type call struct {
 	input  string
@@ -73,6 +76,9 @@ func eachSequence(t *testing.T, n int, open func(*testing.T, *witness, *design) 
 		s.design = generate(s.rand, 0)
 		synctest.Test(t, func(t *testing.T) {
 			s.system = open(t, s.witness, s.design)
+			if waker, ok := s.system.(selfWaking); ok {
+				waker.onWake(s.ending("a run of its own", nil))
+			}
 			s.play()
 		})
 		if len(s.faults) > 0 {
@@ -216,8 +222,13 @@ func (s *sequence) accepted(what string, err error) bool {
 
 func (s *sequence) start(what string, c call) {
 	s.note("%s begins", what)
-	taken := c.ended
-	c.ended = func(err error) {
+	c.ended = s.ending(what, c.ended)
+	s.system.start(c)
+}
+
+// ending returns what judges the end of a call, and then calls taken, unless nil, if it did its work.
+func (s *sequence) ending(what string, taken func(error)) func(error) {
+	return func(err error) {
 		_, paused := errors.AsType[*gyre.Paused](err)
 		stopped := err != nil && strings.Contains(err.Error(), errDown.Error()) || errors.Is(err, context.Canceled)
 		if stopped || errors.Is(err, gyre.ErrIncompatible) {
@@ -232,7 +243,6 @@ func (s *sequence) start(what string, c call) {
 			taken(err)
 		}
 	}
-	s.system.start(c)
 }
 
 func (s *sequence) update(token string) string {

@@ -72,7 +72,7 @@ func (s *Service) nextWork(ctx context.Context, id string) (ledger.Work, error) 
 // later puts off work that is due already.
 func later(work ledger.Work) ledger.Work {
 	now := time.Now()
-	if !work.At.IsZero() && work.At.Before(now) {
+	if isPast(work.At, now) {
 		work.At = now.Add(retryAfter)
 	}
 	return work
