@@ -2,6 +2,7 @@ package examples_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/gyregraph/gyre/examples/internal/standin"
 )
@@ -26,6 +27,24 @@ func approval(_ *testing.T, u *user) {
 	u.exits(1, "7", "yes").is().warns("no refund of order 7 is waiting")
 	u.run("7").is("The refund of order 7 was paid.")
 	u.run("8", "No").is("The refund of order 8 was declined.")
+}
+
+func order(_ *testing.T, u *user) {
+	u.run("-wait", "1h", "place", "7").is("Reserving the stock for order 7.", "Order 7 is waiting for its payment.")
+	u.run("place", "7").is("Order 7 is waiting for its payment.")
+	u.run("wake").is()
+	u.run("pay", "7").is()
+	u.run("pay", "7").is()
+	u.run("wake").is("Shipping the stock for order 7.", "Order 7 is paid by payment-7.")
+
+	// On a slow machine the deadline may pass before the first process has paused.
+	said := u.run("-wait", "300ms", "place", "8").stdout
+	time.Sleep(300 * time.Millisecond)
+	u.run("pay", "8")
+	late := u.run("wake")
+	late.stdout = said + late.stdout
+	late.has("Reserving the stock for order 8.", "Releasing the stock for order 8.", "Order 8 is cancelled")
+	u.exits(1, "cancel").warns("usage")
 }
 
 func timetravel(_ *testing.T, u *user) {

@@ -29,6 +29,8 @@ func (m mismatch) Error() string {
 	switch {
 	case errors.Is(m.cause.Err, json.ErrUnknownName):
 		return "there is no member " + place
+	case badNumber && m.cause.JSONValue.Kind() == '0':
+		return fmt.Sprintf("%s must be %s, not %.40s", place, Describe(m.cause.GoType), m.cause.JSONValue)
 	case m.cause.Err == nil, badTime, badNumber:
 		return place + " must be " + Describe(m.cause.GoType)
 	case len(tokens) == 0: // the type's own decoder has said why

@@ -27,14 +27,23 @@
 //
 // # Ways into a thread
 //
-// [Thread] (thread.go) claims a thread, and puts a cursor at its checkpoint
-// (restore.go). From there a turn (turn.go) takes new input or continues the
-// unfinished step, which is where answers are applied, and an edit (edit.go)
-// saves a checkpoint without running anything.
+// [Thread] claims a thread (hold.go), and puts a cursor at its checkpoint
+// (restore.go), once it has seen that the graph still fits it (fit.go, shape.go).
+// From there a turn (turn.go) takes new input, or continues the unfinished step
+// with the caller's answers (amend.go), or only wakes the tasks that something
+// has come for (wake.go). An edit (edit.go) saves a checkpoint without running anything.
+//
+// # The inbox
+//
+// A sender (send.go) stores an item without claiming the thread. The journal's
+// session delivers answers and signals to the tasks that wait (question.go), and
+// a waker (waker.go) runs those again while their siblings still work. Posts
+// apply between steps (post.go).
 //
 // # Calls
 //
 // A node may call functions, subtasks and graphs. Each call is a [Task] below
 // its caller (call.go), with an address in the journal, so a node that runs again
-// gets the results of its finished calls from there (recall.go).
+// gets the results of its finished calls from there (recall.go), and the failures
+// that it went past (failure.go).
 package engine
