@@ -22,6 +22,8 @@ type config struct {
 	origins      []string
 	webhookHosts []string
 	page         http.Handler
+	protocols    []Protocol
+	descriptions map[string]string
 	store        *store.Store
 	executor     executor.Executor
 	compile      []gyre.CompileOption

@@ -38,6 +38,7 @@ type Server struct {
 	handler  http.Handler
 	gate     *gate.Gate
 	runs     *runs.Service
+	graphs   []Graph
 	shutdown sync.Once
 	stopErr  error
 }
@@ -55,6 +56,10 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 	}
 	saver := runs.Lend(db, ledger.Of(db).Inbox())
 	hosted, err := catalog.New(ledger.Of(db), graphs, append(s.compile, gyre.WithSaver(saver))...)
+	if err != nil {
+		return nil, fmt.Errorf("server: %w", err)
+	}
+	s.graphs, err = describeAll(hosted, s.descriptions)
 	if err != nil {
 		return nil, fmt.Errorf("server: %w", err)
 	}
@@ -91,6 +96,7 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 		MaxNesting:   s.limits.Nesting,
 	}
 	s.handler = langgraph.New(langgraph.Config{Runs: s.runs, Gate: s.gate, Page: s.page, PageSize: s.limits.PageSize})
+	s.handler = s.withProtocols(s.handler)
 	return s, nil
 }
 

@@ -27,6 +27,7 @@ type Question struct {
 	Schema   json.RawMessage `json:"schema,omitzero"`
 	Deadline time.Time       `json:"deadline,omitzero"`
 	Refused  string          `json:"refused,omitzero"`
+	Role     string          `json:"role,omitzero"`
 	// Namespace is that of the subgraph that asks. Only an [Outcome] has it.
 	Namespace []string `json:"namespace,omitzero"`
 }
@@ -35,7 +36,7 @@ type Question struct {
 func QuestionsOf(asked []gyre.Question) []Question {
 	var questions []Question
 	for _, q := range asked {
-		question := Question{ID: q.ID, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline.UTC(), Refused: q.Refused}
+		question := Question{ID: q.ID, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline.UTC(), Refused: q.Refused, Role: q.Role}
 		questions = append(questions, question)
 	}
 	return questions

@@ -92,6 +92,11 @@ func (a *attempt) runGraph(ctx context.Context) error {
 		return err
 	}
 
+	if a.request.Withdraw != "" {
+		if err := withdraw(nodeCtx, graph.Thread(a.run.Thread), a.request.Withdraw); err != nil {
+			return err
+		}
+	}
 	err = a.recording.stream(nodeCtx, graph.Thread(a.run.Thread), &a.request, input, options)
 	_, paused := errors.AsType[*gyre.Paused](err)
 	switch {

@@ -31,6 +31,8 @@ type Request struct {
 	// Update is written to a thread that goes on, and the nodes in Goto run as well.
 	Update json.RawMessage `json:"update,omitzero"`
 	Goto   []string        `json:"goto,omitzero"`
+	// Withdraw names a checkpoint. If the thread still waits there, its turn ends without what it waits for.
+	Withdraw string `json:"withdraw,omitzero"`
 
 	// Settings is what nodes read with [gyre.Setting].
 	Settings rawjson.Object `json:"context,omitzero"`
@@ -87,7 +89,7 @@ func (r *Request) isQueuedTurn() bool {
 
 // onlyWakes reports whether the request runs just the tasks for which something
 // has come, and leaves the others for someone to continue.
-func (r *Request) onlyWakes() bool { return r.Timer || r.Trailing }
+func (r *Request) onlyWakes() bool { return r.Timer || r.Trailing || r.Withdraw != "" }
 
 func decodeRequest(data []byte) (Request, error) {
 	var r Request

@@ -1,0 +1,91 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/internal/engine"
+	"github.com/gyregraph/gyre/internal/hosting"
+	"github.com/gyregraph/gyre/internal/state"
+	"github.com/gyregraph/gyre/server/internal/catalog"
+	"github.com/gyregraph/gyre/server/internal/fault"
+)
+
+// A Graph describes one of a server's graphs. Its maps and schemas are shared, and must not be changed.
+type Graph struct {
+	Name, Description string
+	// Input and Output describe the JSON that a run takes and leaves.
+	Input, Output *jsonschema.Schema
+	// Entrypoint is set for a function, whose input and output are no state.
+	Entrypoint bool
+	// Chat is set if the state's field "messages" is a [chat.Messages].
+	Chat bool
+	// Reducers has the fields whose writes do not replace them, each with
+	// "append", "add", "merge" or "other".
+	Reducers map[string]string
+}
+
+// Describe says what a graph is for. Models and other agents read it when they choose whom to call.
+func Describe(graph, description string) Option {
+	return func(c *config) {
+		if c.descriptions == nil {
+			c.descriptions = map[string]string{}
+		}
+		c.descriptions[graph] = description
+	}
+}
+
+// Graphs lists the graphs by name.
+func (c *Client) Graphs() []Graph { return slices.Clone(c.server.graphs) }
+
+// Graph describes one graph.
+func (c *Client) Graph(name string) (Graph, error) {
+	at := slices.IndexFunc(c.server.graphs, func(g Graph) bool { return g.Name == name })
+	if at < 0 {
+		return Graph{}, c.refusal(fault.NotFound("graph", name))
+	}
+	return c.server.graphs[at], nil
+}
+
+func describeAll(hosted *catalog.Catalog, descriptions map[string]string) ([]Graph, error) {
+	for name := range descriptions {
+		if hosted.Graph(name) == nil {
+			return nil, fmt.Errorf("there is no graph %q to describe", name)
+		}
+	}
+	var graphs []Graph
+	for _, name := range hosted.Names() {
+		served := hosted.Graph(name)
+		graph := Graph{Name: name, Input: served.InputSchema(), Output: served.Schema(), Entrypoint: hosted.IsEntrypoint(name)}
+		if !graph.Entrypoint {
+			graph.readFields(hosting.Program(served).(*engine.Program).Schema())
+		}
+		standard := fmt.Sprintf("Runs the workflow %q, and returns its result.", name)
+		if graph.Chat {
+			standard = fmt.Sprintf("Sends a message to the agent %q, and returns its reply.", name)
+		}
+		graph.Description = cmp.Or(descriptions[name], standard)
+		graphs = append(graphs, graph)
+	}
+	return graphs, nil
+}
+
+var reducerNames = map[state.Reducer]string{state.Append: "append", state.Add: "add", state.Merge: "merge"}
+
+func (g *Graph) readFields(schema *state.Schema) {
+	g.Reducers = map[string]string{}
+	for _, field := range schema.Fields {
+		if field.Hidden() || field.Reducer == state.Last {
+			continue
+		}
+		g.Reducers[field.Name] = cmp.Or(reducerNames[field.Reducer], "other")
+		if field.Name == "messages" {
+			g.Chat = field.Type == reflect.TypeFor[chat.Messages]()
+		}
+	}
+}
