@@ -96,6 +96,8 @@ func (t *Thread[S]) Edit(ctx context.Context, update func(*S) Update) (string, e
 // pending, it replaces that. The [Provisional] updates of replaced tasks apply
 // first. Other branches keep their tasks and questions, and a task that is
 // scheduled again goes on waiting for its deadline or signal.
+//
+// An edit as [End] drops every pending task and question, so the turn is over.
 func (t *Thread[S]) EditAs(ctx context.Context, node string, update func(*S) Update) (id string, err error) {
 	id, err = t.thread.Edit(ctx, node, inputBody(update), Identity(ctx))
 	return id, t.describe(err)

@@ -2,7 +2,7 @@
 //
 //	func main() { cli.Main(graph) }
 //
-// The commands are run, chat, serve, eval, draw, threads and encrypt. Each explains itself
+// The commands are run, chat, serve, mcp, eval, draw, threads and encrypt. Each explains itself
 // with --help.
 //
 // Importing the package loads the file .env in the working directory, if there
@@ -60,6 +60,6 @@ func (p Program) Command() *cobra.Command {
 		Example: "  $0 run \"Hello\"\n  $0 serve\n  $0 threads list",
 	}
 	root.AddCommand(p.runCommand(), p.chatCommand(), p.serveCommand(), p.evalCommand(), p.drawCommand(), p.threadsCommand())
-	root.AddCommand(encryptCommand())
+	root.AddCommand(p.mcpCommand(), encryptCommand())
 	return root
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent/middleware"
+	"github.com/gyregraph/gyre/internal/approval"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/textinput"
 )
@@ -26,10 +26,7 @@ type question struct {
 func readQuestion(asked gyre.Question) question {
 	q := question{Question: asked}
 	_ = codec.Unmarshal(q.Schema, &q.schema) // without it, any JSON is suggested
-	var call middleware.ApprovalRequest
-	if codec.UnmarshalStrict(q.Value, &call) == nil && call.Tool != "" && q.schema.Properties["decision"] != nil {
-		q.call = &call
-	}
+	q.call = (*middleware.ApprovalRequest)(approval.RequestIn(q.Value, q.Schema))
 	return q
 }
 
@@ -66,8 +63,6 @@ func (q question) choices() string {
 	return "with JSON that fits " + string(q.Schema)
 }
 
-var yesOrNo = map[string]bool{"y": true, "yes": true, "true": true, "approve": true, "n": false, "no": false, "false": false, "reject": false}
-
 // An answer is a value that fits the question with an id.
 type answer struct {
 	question string
@@ -80,24 +75,7 @@ func (a answer) option() gyre.RunOption { return gyre.Answer(a.question, a.value
 // itself, or as words.
 func (q question) answer(text string) (answer, error) {
 	text = strings.TrimSpace(text)
-	var readings []any
-	if json.Valid([]byte(text)) {
-		readings = append(readings, json.RawMessage(text))
-	}
-	readings = append(readings, text)
-	word, rest, _ := strings.Cut(text, " ")
-	word = strings.ToLower(strings.TrimRight(word, ",.:!"))
-	switch yes, known := yesOrNo[word]; {
-	case q.call == nil && known && rest == "":
-		readings = append(readings, yes)
-	case q.call == nil:
-	case yes && rest == "": // "yes, but only half" approves nothing
-		readings = append(readings, middleware.Approval{Decision: middleware.Approved})
-	case known && !yes:
-		readings = append(readings, middleware.Approval{Decision: middleware.Rejected, Reason: strings.TrimSpace(rest)})
-	case (word == "edit" || word == "e") && json.Valid([]byte(rest)):
-		readings = append(readings, middleware.Approval{Decision: middleware.Edited, Args: json.RawMessage(rest)})
-	}
+	readings := approval.Readings(text, q.call != nil)
 	for _, value := range readings {
 		if q.Check(value) == nil {
 			return answer{q.ID, value}, nil

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,7 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/server"
+	"github.com/gyregraph/gyre/server/a2a"
+	"github.com/gyregraph/gyre/server/agui"
+	"github.com/gyregraph/gyre/server/mcp"
 	"github.com/gyregraph/gyre/server/studio"
 )
 
@@ -20,7 +25,8 @@ func (p Program) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the graphs over HTTP, with the studio",
-		Long: `Serve the graphs in LangGraph's HTTP protocol, with the studio at /.
+		Long: `Serve the graphs in LangGraph's HTTP protocol, with the studio at /. They are
+also MCP tools at /mcp, and agents at /a2a/GRAPH and /ag-ui/GRAPH.
 
 If GYRE_API_KEY is set, clients must send it. Without it, the server listens
 only on this machine. Ctrl-C lets runs finish their step; the next server on the
@@ -37,18 +43,25 @@ database goes on with them.`,
 		if _, _, err := net.SplitHostPort(*addr); err != nil {
 			return usagef("--addr takes HOST:PORT, such as %s", server.DefaultAddr)
 		}
-		return p.serve(cmd, *addr, append([]server.Option{
+		options := append([]server.Option{
 			server.Page(studio.Handler()),
+			mcp.Serve(),
+			a2a.Serve(),
+			agui.Serve(),
 			server.Key(os.Getenv("GYRE_API_KEY")),
 			server.AllowOrigins(*origins...),
 			server.AllowWebhooks(*webhooks...),
 			server.Logger(slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))),
-		}, p.Server...))
+		}, p.Server...)
+		return p.withServer(cmd, options, func(ctx context.Context, srv *server.Server, graphs []gyre.Hostable) error {
+			return listenAndServe(ctx, cmd, srv, graphs, *addr)
+		})
 	}
 	return cmd
 }
 
-func (p Program) serve(cmd *cobra.Command, addr string, options []server.Option) (err error) {
+// withServer gives use a server, which it must shut down, and a context that a signal ends.
+func (p Program) withServer(cmd *cobra.Command, options []server.Option, use func(context.Context, *server.Server, []gyre.Hostable) error) (err error) {
 	graphs, err := p.load(cmd.Context())
 	if err != nil {
 		return err
@@ -69,6 +82,10 @@ func (p Program) serve(cmd *cobra.Command, addr string, options []server.Option)
 	if err != nil {
 		return err
 	}
+	return use(ctx, srv, graphs)
+}
+
+func listenAndServe(ctx context.Context, cmd *cobra.Command, srv *server.Server, graphs []gyre.Hostable, addr string) error {
 	listener, err := srv.Listen(addr)
 	if err != nil {
 		err = fmt.Errorf("%w (--addr chooses the address, and GYRE_API_KEY sets a key)", err)

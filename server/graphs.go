@@ -9,8 +9,6 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/gyregraph/gyre/chat"
-	"github.com/gyregraph/gyre/internal/engine"
-	"github.com/gyregraph/gyre/internal/hosting"
 	"github.com/gyregraph/gyre/internal/state"
 	"github.com/gyregraph/gyre/server/internal/catalog"
 	"github.com/gyregraph/gyre/server/internal/fault"
@@ -61,9 +59,9 @@ func describeAll(hosted *catalog.Catalog, descriptions map[string]string) ([]Gra
 	var graphs []Graph
 	for _, name := range hosted.Names() {
 		served := hosted.Graph(name)
-		graph := Graph{Name: name, Input: served.InputSchema(), Output: served.Schema(), Entrypoint: hosted.IsEntrypoint(name)}
+		graph := Graph{Name: name, Input: served.InputSchema(), Output: served.Schema(), Entrypoint: served.Topology().Entrypoint}
 		if !graph.Entrypoint {
-			graph.readFields(hosting.Program(served).(*engine.Program).Schema())
+			graph.readFields(hosted.Program(name).Schema())
 		}
 		standard := fmt.Sprintf("Runs the workflow %q, and returns its result.", name)
 		if graph.Chat {

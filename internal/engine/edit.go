@@ -27,6 +27,9 @@ func (e *edit) save(name string, update Body) (err error) {
 	if err := e.restore(); err != nil {
 		return incompatible(err)
 	}
+	if name == End {
+		return e.saveEnd(update)
+	}
 	if name == "" && e.isAmidSends() {
 		return e.saveInPlace(update)
 	}
@@ -53,6 +56,20 @@ func (e *edit) save(name string, update Body) (err error) {
 		return err
 	}
 	e.recorder.as = e.as.Name
+	return e.cursor.save(checkpoint.SourceUpdate, nil)
+}
+
+// saveEnd applies an update and ends the turn. As with new input, the pending
+// tasks are dropped, and what they had finished is kept.
+func (e *edit) saveEnd(update Body) error {
+	e.finishStep()
+	if err := e.applyProvisional(func(int) bool { return true }); err != nil {
+		return err
+	}
+	if err := e.applyUpdate(update); err != nil {
+		return err
+	}
+	e.planner.Reset()
 	return e.cursor.save(checkpoint.SourceUpdate, nil)
 }
 

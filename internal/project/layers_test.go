@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"conformance"},
 	{"cli"},
 	{"server"},
-	{"draw", "eval", "otelgyre", "gyretest"},
+	{"draw", "eval", "otelgyre", "gyretest", "remote"},
 	{"agent"},
 	{"tool"},
 	{"chat"},
@@ -78,7 +78,8 @@ func TestProgramsLinkOnlyWhatTheyImport(t *testing.T) {
 	allowed := map[string][]string{
 		"github.com/Azure/":                {"chat/azure"},
 		"github.com/aws/":                  {"chat/bedrock"},
-		"github.com/modelcontextprotocol/": {"tool/mcp"},
+		"github.com/modelcontextprotocol/": {"tool/mcp", "server/mcp", "cli"},
+		"github.com/a2aproject/":           {"server/a2a", "cli"},
 		"go.temporal.io/":                  {"server/temporal"},
 		"github.com/d2lang/":               {"draw"},
 		"modernc.org/sqlite":               {"sqlite", "cli"},

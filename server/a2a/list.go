@@ -94,7 +94,8 @@ func (h *handler) tasks(ctx context.Context, contextID string) ([]*task, error) 
 			tasks = append(tasks, t)
 		}
 		later[run.Thread] = append(later[run.Thread], run)
-		if seen++; seen == listReach {
+		seen++
+		if seen == listReach {
 			break
 		}
 	}

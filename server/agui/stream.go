@@ -77,7 +77,8 @@ func (s *stream) relay(ctx context.Context, run *server.Run) error {
 		if err != nil {
 			return err
 		}
-		if s.show(e); s.err != nil {
+		s.show(e)
+		if s.err != nil {
 			return s.err
 		}
 	}
@@ -251,7 +252,7 @@ func (s *stream) sendState(state bridge.State) {
 	if state.Rest != nil && !s.graph.Entrypoint {
 		s.send(event{Type: "STATE_SNAPSHOT", Snapshot: state.Rest})
 	}
-	if s.graph.Chat {
+	if state.Messages != nil {
 		s.send(event{Type: "MESSAGES_SNAPSHOT", Messages: toWire(state.Messages)})
 	}
 }
@@ -263,8 +264,7 @@ func (s *stream) finish(state bridge.State, questions []gyre.Question) {
 		last.Result = state.Rest
 	}
 	if len(questions) > 0 && !s.hasLastCall(state.Messages) {
-		// A subgraph that waits has not yet handed on its messages, which the front end needs.
-		s.graph = withoutChat(s.graph)
+		state.Messages = nil // a subgraph that waits has not yet handed on those that the front end has
 	}
 	s.sendState(state)
 
