@@ -119,6 +119,9 @@ func open(ctx context.Context, pool *pgxpool.Pool, config sqldb.Config) (*DB, er
 	}
 	config.Transient = retryOn(pool, reserve)
 	config.Full = isFull
+	config.Call = func(ctx context.Context, query string, args []any, results ...any) error {
+		return pool.QueryRow(ctx, query, args...).Scan(results...)
+	}
 	config.Connections = int(pool.Stat().MaxConns())
 	db, err := sqldb.OpenPostgres(ctx, stdlib.OpenDBFromPool(pool), stdlib.OpenDBFromPool(reserve), config)
 	if err != nil {

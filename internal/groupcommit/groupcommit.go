@@ -6,6 +6,7 @@
 package groupcommit
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -24,16 +25,21 @@ type Queue[T any] struct {
 	// Overtake is how long a call of Store must have run before another starts beside
 	// it. So groups stay large while calls are quick, and a slow one holds up nobody else.
 	Overtake time.Duration
+	// Gather has a waiter let other goroutines run before it stores a group, if the writers of
+	// the group before have not come back yet. Steady writers otherwise fall into two halves that
+	// take turns. With 16 of them on Postgres, it stores a quarter more.
+	Gather bool
 	// MaxItems, unless zero, is the most items in a group.
 	MaxItems int
 	// Size, unless nil, measures an item. A group that has reached MaxSize takes no more.
 	Size    func(item T) int
 	MaxSize int
 
-	mu      sync.Mutex  // guards the fields below, and those of every group
-	queued  []*group[T] // oldest first; only the last one takes more items
-	storing int         // how many calls of Store are running
-	spare   []*group[T] // stored groups, kept for their memory
+	mu        sync.Mutex  // guards the fields below, and those of every group
+	queued    []*group[T] // oldest first; only the last one takes more items
+	storing   int         // how many calls of Store are running
+	spare     []*group[T] // stored groups, kept for their memory
+	returning int         // how many writers of the group that was stored last have added nothing since
 
 	// These serve Overtake.
 	leader   *group[T] // the group that was started last, until it is stored
@@ -66,6 +72,7 @@ func (q *Queue[T]) Add(item T) Ticket[T] {
 	}
 	g := q.queued[len(q.queued)-1]
 	g.items = append(g.items, item)
+	q.returning = max(q.returning-1, 0)
 	if q.Size != nil {
 		g.size += q.Size(item)
 	}
@@ -81,13 +88,27 @@ func (q *Queue[T]) Wait(ticket Ticket[T]) {
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for g.round == ticket.round {
-		if g.started || !q.laneIsFree() {
+	for yields := 0; g.round == ticket.round; {
+		switch {
+		case g.started || !q.laneIsFree():
 			g.changed.Wait()
-		} else {
+		case yields < maxYields && q.expectsMore():
+			yields++
+			q.mu.Unlock()
+			runtime.Gosched()
+			q.mu.Lock()
+		default:
 			q.storeOldest()
 		}
 	}
+}
+
+// maxYields bounds the wait for writers that may never come back.
+const maxYields = 4
+
+// expectsMore reports whether the oldest group should wait for writers that were just released.
+func (q *Queue[T]) expectsMore() bool {
+	return q.Gather && len(q.queued) == 1 && q.returning > 0
 }
 
 // Len returns the number of items that Store has not been given yet.
@@ -169,6 +190,7 @@ func (q *Queue[T]) storeOldest() {
 
 // finish releases the waiters of a group, and frees its lane.
 func (q *Queue[T]) finish(g *group[T]) {
+	q.returning = len(g.items)
 	clear(g.items)
 	g.items = g.items[:0]
 	g.size = 0

@@ -76,7 +76,7 @@ func TestAPanicHangsNobody(t *testing.T) {
 
 func TestLanesStoreEachItemOnce(t *testing.T) {
 	var running atomic.Int32
-	q := Queue[*int]{Lanes: 3, MaxItems: 4}
+	q := Queue[*int]{Lanes: 3, MaxItems: 4, Gather: true}
 	q.Store = func(items []*int) {
 		if n := running.Add(1); n > 3 {
 			t.Errorf("%d calls at once", n)

@@ -53,6 +53,9 @@ type Config struct {
 	Encryption    Encryption
 	// Connections is the size of a Postgres pool.
 	Connections int
+	// Call runs a query of one row on that pool, and scans it. Going round database/sql
+	// saves about a tenth of the round trip, and lets arrays be scanned.
+	Call func(ctx context.Context, query string, args []any, results ...any) error
 	// Transient reports whether a driver's error may pass by itself.
 	Transient func(error) bool
 	// Full reports whether a driver's error is for lack of space.

@@ -28,7 +28,7 @@ func OpenPostgres(ctx context.Context, pool, reserve *sql.DB, config Config) (*D
 		return nil, errors.Join(err, db.backend.close())
 	}
 	db.startClaims(config.ClaimLifetime)
-	db.claims.shortcut = newPostgresShortcut(db, config.Connections)
+	db.claims.shortcut = newPostgresShortcut(db, config)
 	return db, nil
 }
 

@@ -5,8 +5,6 @@ import (
 	"database/sql"
 	"math/rand/v2"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/gyregraph/gyre/internal/groupcommit"
@@ -17,6 +15,7 @@ import (
 // the server keeps a function's plans even behind a pooler, and planning costs more than running.
 type postgresShortcut struct {
 	db     *DB
+	call   func(ctx context.Context, query string, args []any, results ...any) error
 	takes  groupcommit.Queue[*taking]
 	writes groupcommit.Queue[*writing]
 }
@@ -28,12 +27,12 @@ const (
 	slowStatement = 5 * time.Millisecond
 )
 
-func newPostgresShortcut(db *DB, connections int) *postgresShortcut {
-	p := &postgresShortcut{db: db}
-	p.takes = groupcommit.Queue[*taking]{Store: p.takeAll, Lanes: connections, Overtake: slowStatement, MaxItems: maxGroup}
+func newPostgresShortcut(db *DB, config Config) *postgresShortcut {
+	p := &postgresShortcut{db: db, call: config.Call}
+	p.takes = groupcommit.Queue[*taking]{Store: p.takeAll, Lanes: config.Connections, Overtake: slowStatement, MaxItems: maxGroup}
 	p.writes = groupcommit.Queue[*writing]{
-		Store: p.writeAll, Lanes: connections, Overtake: slowStatement, MaxItems: maxGroup,
-		Size: (*writing).size, MaxSize: maxGroupBytes,
+		Store: p.writeAll, Lanes: config.Connections, Overtake: slowStatement, MaxItems: maxGroup,
+		Size: (*writing).size, MaxSize: maxGroupBytes, Gather: true,
 	}
 	return p
 }
@@ -108,12 +107,15 @@ func (p *postgresShortcut) write(_ context.Context, w *write) error {
 // writeAll gives each write of a group its outcome.
 func (p *postgresShortcut) writeAll(group []*writing) {
 	statement, args := writeStatement(group)
-	var notAppended, notReleased tokenList
+	var notAppended, notReleased []int64
 	tries := 0
-	err := p.db.writeAs(context.Background(), bare|repeatable, func(t *tx) error {
+	err := p.db.retry(context.Background(), func() error {
 		tries++
-		return t.one(into(&notAppended, &notReleased), statement, args...)
+		ctx, cancel := context.WithTimeout(context.Background(), postgresTimeout)
+		defer cancel()
+		return p.call(ctx, statement, args, &notAppended, &notReleased)
 	})
+	p.db.noteSpace(growing, err)
 	for _, w := range group {
 		w.repeated = w.repeated || tries > 1
 		if err != nil && len(group) > 1 && !p.db.transient(err) {
@@ -130,7 +132,7 @@ func (p *postgresShortcut) writeAll(group []*writing) {
 // of those that it did not release.
 func writeStatement(group []*writing) (string, []any) {
 	const (
-		appendOnly       = `SELECT gyre_append($1, $2, $3, $4, $5, $6) AS passed, NULL`
+		appendOnly       = `SELECT gyre_append($1, $2, $3, $4, $5, $6) AS passed, NULL::bigint[]`
 		appendAndRelease = `SELECT passed, gyre_release(passed, $7, $8, $9, $10, $11, $12)
 			FROM gyre_append($1, $2, $3, $4, $5, $6) AS passed`
 	)
@@ -174,23 +176,4 @@ func releaseArgs(group []*writing) []any {
 		dues = append(dues, due)
 	}
 	return []any{bases, tokens, seen, statuses, dues, time.Now().UnixMicro()}
-}
-
-// A tokenList scans a bigint[], which arrives as text such as {1,2}.
-type tokenList []int64
-
-func (l *tokenList) Scan(value any) error {
-	var text sql.NullString
-	if err := text.Scan(value); err != nil {
-		return err
-	}
-	*l = nil
-	for _, digits := range strings.FieldsFunc(text.String, func(r rune) bool { return strings.ContainsRune("{,}", r) }) {
-		token, err := strconv.ParseInt(digits, 10, 64)
-		if err != nil {
-			return err
-		}
-		*l = append(*l, token)
-	}
-	return nil
 }
