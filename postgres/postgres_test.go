@@ -34,13 +34,6 @@ func TestSaverThroughPgBouncer(t *testing.T) {
 	checkpointtest.Run(t, mustOpen(t, testenv.PgBouncer(t)))
 }
 
-func TestEncrypted(t *testing.T) {
-	t.Parallel()
-	db := mustOpen(t, testenv.Postgres(t), Key(make([]byte, 32)))
-	checkpointtest.Run(t, db)
-	storetest.Run(t, db.Store)
-}
-
 func TestCallersPoolInAnyQueryMode(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeCacheStatement, pgx.QueryExecModeSimpleProtocol} {
@@ -51,7 +44,7 @@ func TestCallersPoolInAnyQueryMode(t *testing.T) {
 			pool, err := pgxpool.NewWithConfig(t.Context(), config)
 			must(t, err)
 			t.Cleanup(pool.Close)
-			db := mustOpenPool(t, pool)
+			db := mustOpenPool(t, pool, Key(make([]byte, 32))) // which tests encryption too
 			checkpointtest.Run(t, db)
 			storetest.Run(t, db.Store)
 		})
