@@ -16,7 +16,7 @@ func (c *claim) Rewrite(ctx context.Context, first, last int64, replace []checkp
 		first, last = 1, 0
 	}
 	var putBack int64
-	err := c.rewrite(ctx, first, last, replace, func(t *tx) error {
+	err := c.rewrite(ctx, first, last, replace, func(t *tx, last int64) error {
 		newest, err := c.rewindInbox(t, first, last)
 		putBack = max(putBack, newest) // a second try finds that the first has put them back
 		return err
@@ -30,7 +30,7 @@ func (c *claim) Rewrite(ctx context.Context, first, last int64, replace []checkp
 }
 
 func (c *claim) Clear(ctx context.Context) error {
-	clearInbox := func(t *tx) error {
+	clearInbox := func(t *tx, _ int64) error {
 		return t.execEach([]string{`DELETE FROM gyre_inbox WHERE base = $1`, updateWaiting}, c.base)
 	}
 	// A disk may be too full to delete a long thread at once. Then it goes in
@@ -49,15 +49,15 @@ func (c *claim) Clear(ctx context.Context) error {
 // shortenTo deletes the newest rows, so many at a time, until the last is numbered no higher than that.
 func (c *claim) shortenTo(ctx context.Context, piece int64) error {
 	for c.last > piece {
-		if err := c.rewrite(ctx, 1, c.last-piece, nil, func(*tx) error { return nil }); err != nil {
+		if err := c.rewrite(ctx, 1, c.last-piece, nil, func(*tx, int64) error { return nil }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// rewrite keeps the rows from first to last, and then has changeInbox follow suit.
-func (c *claim) rewrite(ctx context.Context, first, last int64, replace []checkpoint.Row, changeInbox func(*tx) error) error {
+// rewrite keeps the rows from first to last, and then has changeInbox follow suit, given the last row that is left.
+func (c *claim) rewrite(ctx context.Context, first, last int64, replace []checkpoint.Row, changeInbox func(*tx, int64) error) error {
 	if err := c.usable(); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (c *claim) rewrite(ctx context.Context, first, last int64, replace []checkp
 		if err := t.one(into(&newLast, &lastItem), update, epoch, c.base); err != nil || lastItem == 0 {
 			return err
 		}
-		return changeInbox(t)
+		return changeInbox(t, newLast)
 	})
 	if err != nil {
 		return err
