@@ -88,7 +88,7 @@ const maxFaultsShown = 10
 func (f *faults) add(where string, err error) {
 	f.count++
 	if len(f.first) < maxFaultsShown {
-		f.first = append(f.first, fmt.Errorf("%s: %.500s", where, err))
+		f.first = append(f.first, fmt.Errorf("%s: %.500s", where, err.Error())) // it may quote a whole cell
 	}
 }
 

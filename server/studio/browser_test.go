@@ -19,6 +19,8 @@ import (
 
 var screenshots = flag.String("screenshots", "", "save light and dark pictures of the page in this `folder`")
 
+var narrow = flag.Bool("narrow", false, "take the screenshots at the width of a phone")
+
 var patience = flag.Duration("patience", time.Minute, "how long to wait for the page; only a failing test uses it up")
 
 // The tests share one browser, which starts on first use.
@@ -248,6 +250,13 @@ func (p *tab) snap(name string) {
 	p.t.Helper()
 	if *screenshots == "" || p.ctx == nil {
 		return
+	}
+	if *narrow {
+		// The page is as tall as all its panes, which then stand one under another.
+		p.eval(`document.querySelector(".workspace")?.style.setProperty("grid-template-rows", "700px auto")`)
+		p.do(chromedp.EmulateViewport(400, 1600))
+		defer p.do(chromedp.EmulateViewport(1440, 900))
+		defer p.eval(`document.querySelector(".workspace")?.style.removeProperty("grid-template-rows")`)
 	}
 	for _, scheme := range []string{"dark", "light"} {
 		p.prefer(scheme)

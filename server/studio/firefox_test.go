@@ -70,7 +70,7 @@ func startFirefox(t *testing.T) *bidi {
 		if !found {
 			continue
 		}
-		conn, _, err := websocket.Dial(t.Context(), address+"/session", nil) //nolint:bodyclose // the connection owns it
+		conn, _, err := websocket.Dial(t.Context(), address+"/session", nil)
 		if err != nil {
 			t.Fatal(err)
 		}
