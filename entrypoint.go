@@ -75,7 +75,9 @@ func flowPresenters[I, O any](schema *state.Schema) presenters {
 	}
 	encoded := &presenter[json.RawMessage]{
 		form: asJSON,
-		show: func(s engine.StateRef, _ copyMode) (json.RawMessage, error) { return codec.Marshal(flowOf(s).Output) },
+		show: func(s engine.StateRef, _ copyMode) (json.RawMessage, error) {
+			return state.MarshalPublic(flowOf(s).Output)
+		},
 		showInput: func(s engine.StateRef) (any, error) {
 			data, err := codec.Marshal(flowOf(s).Input)
 			return json.RawMessage(data), err

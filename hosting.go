@@ -13,6 +13,7 @@ func init() {
 		t := thread.(*Thread[json.RawMessage])
 		return &Thread[*engine.Frozen]{thread: t.thread, compiled: t.compiled, presenter: t.compiled.presenters.frozen()}
 	}
+	hosting.Bounded = controlOption(func(c *engine.Controls) { c.Bounded = true })
 	hosting.Listen = func(deliver any) any {
 		sink := &sink{deliver: deliver.(func(Event)), form: asFrozen}
 		return runOption(func(c *runConfig) {

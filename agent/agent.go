@@ -59,7 +59,7 @@ func New[S any, P StatePointer[S]](config Config, options ...gyre.CompileOption)
 	}
 	b := gyre.New[S]().AddEdge(gyre.Start, modelNode)
 	l.wire(b, modelNode, toolsNode, gyre.End, nil)
-	return compile(b, cmp.Or(config.Name, "agent"), options)
+	return compile(b, cmp.Or(config.Name, "agent"), append(inputFilters[S, P](config), options...))
 }
 
 // compile lifts the step limit, since every loop passes a limit on model calls.

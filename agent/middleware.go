@@ -31,6 +31,10 @@ type Middleware struct {
 	// journaled, so what it takes out is stored nowhere. It must not pause.
 	Filter func(ctx context.Context, call ToolCall, next ToolFunc) (tool.Result, error)
 
+	// Input changes each message that a caller sends, before anything stores it.
+	// A second pass must change nothing. See [gyre.FilterInput].
+	Input func(chat.Message) chat.Message
+
 	// Round wraps all the tool calls of one reply, to share something among them
 	// through the context. It returns the update of next, to which it may add.
 	// Its error fails the run.

@@ -68,7 +68,7 @@ func Swarm[S any, P SwarmPointer[S]](agents []Config, options ...gyre.CompileOpt
 		}
 		return names[0]
 	}, names...)
-	return compile(b, "swarm", options)
+	return compile(b, "swarm", append(inputFilters[S, P](agents...), options...))
 }
 
 // Supervisor returns a graph of agents that share one conversation. The lead
@@ -86,7 +86,7 @@ func Supervisor[S any, P StatePointer[S]](lead Config, workers []Config, options
 			return nil, err
 		}
 	}
-	return compile(b, lead.Name, options)
+	return compile(b, lead.Name, slices.Concat(inputFilters[S, P](lead), inputFilters[S, P](workers...), options))
 }
 
 // takeBack gives the lead something to reply to after a worker's answer, which

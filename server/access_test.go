@@ -68,6 +68,7 @@ func TestEveryRouteKeepsUsersApart(t *testing.T) {
 			"POST /threads":                           {`{"thread_id": "{thread_id}", "if_exists": "do_nothing"}`, 409, ""},
 			"POST /threads/search":                    {`{"ids": ["{thread_id}"], "metadata": {"of": "adas"}}`, 200, "[]"},
 			"POST /threads/find":                      {`{"query": "adas"}`, 200, `{"threads":[]}`},
+			"POST /threads/waiting":                   {`{"role": "staff"}`, 403, ""},
 			"POST /threads/count":                     {"", 200, "0"},
 			"POST /threads/prune":                     {`{"thread_ids": ["{thread_id}"]}`, 200, `{"pruned_count":0}`},
 			"POST /threads/{thread_id}/runs":          {own, 404, ""},

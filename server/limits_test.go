@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -190,12 +191,12 @@ func TestBadOptions(t *testing.T) {
 	t.Parallel()
 	db := start(t, newFile(t), nil).db
 	for mention, options := range map[string][]server.Option{
-		"not both": {server.Key("k"), server.Authenticate(byHeader)},
-		"origin":   {server.AllowOrigins("*")},
-		"webhook":  {server.AllowWebhooks("https://hooks.example.com")},
-		"Queue":    {server.WithLimits(server.Limits{Queue: -1})},
-		"only one": {server.APIOnly(), server.APIOnly()},
-		"two":      nil,
+		"needs Authenticate": {server.Roles(func(*http.Request, string) (server.Role, error) { return server.Role{}, nil })},
+		"origin":             {server.AllowOrigins("*")},
+		"webhook":            {server.AllowWebhooks("https://hooks.example.com")},
+		"Queue":              {server.WithLimits(server.Limits{Queue: -1})},
+		"only one":           {server.APIOnly(), server.APIOnly()},
+		"two":                nil,
 	} {
 		_, err := server.New(db, append(chain("a", say("")), chain("a", say(""))...), options...)
 		if !strings.Contains(fmt.Sprint(err), mention) {

@@ -19,6 +19,7 @@ type Option func(*config)
 type config struct {
 	key          string
 	authenticate func(*http.Request) (string, error)
+	roles        func(*http.Request, string) (Role, error)
 	origins      []string
 	webhookHosts []string
 	page         http.Handler
@@ -34,6 +35,7 @@ type config struct {
 
 // Key makes clients send a key, as x-api-key or as a bearer token. All who have
 // it share everything. An empty key is none, so the server stays on loopback.
+// Beside [Authenticate], the key is the operator's, and reaches all users' threads.
 func Key(key string) Option {
 	return func(c *config) { c.key = strings.TrimSpace(key) } // no header can carry the space
 }
@@ -43,6 +45,9 @@ func Key(key string) Option {
 // runs, assistants, crons and store items, and nodes read the identity with
 // [gyre.Identity]. For as long as a client follows a thread, the hook is asked
 // about that request again every minute.
+//
+// A user can hold a conversation, but not steer the graph: they write only its
+// [gyre.InputFields] and their own messages. [Roles] gives some of them more.
 func Authenticate(hook func(*http.Request) (identity string, err error)) Option {
 	return func(c *config) { c.authenticate = hook }
 }

@@ -89,6 +89,7 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 	s.gate = &gate.Gate{
 		Key:          s.key,
 		Authenticate: s.authenticate,
+		Roles:        s.roles,
 		Origins:      s.origins,
 		Log:          s.log,
 		MaxRequests:  s.limits.Requests,
@@ -118,8 +119,8 @@ func (s *Server) Shutdown(ctx context.Context) error {
 }
 
 func (c *config) check() error {
-	if c.key != "" && c.authenticate != nil {
-		c.mistakes = append(c.mistakes, errors.New("give either Key or Authenticate, not both"))
+	if c.roles != nil && c.authenticate == nil {
+		c.mistakes = append(c.mistakes, errors.New("the option Roles needs Authenticate, which names the users"))
 	}
 	return errors.Join(append(c.mistakes, c.limits.complete())...)
 }

@@ -10,11 +10,12 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/internal/tally"
 	"github.com/gyregraph/gyre/tool"
 )
 
 // ErrLimit means that an agent has spent what [Limit] allows.
-var ErrLimit = errors.New("limit reached")
+var ErrLimit error = &gyre.UserError{Err: errors.New("limit reached")}
 
 // Limits configures [Limit]. A count of zero is no limit.
 type Limits struct {
@@ -83,6 +84,7 @@ func (l Limits) wrapModel(ctx context.Context, call agent.ModelCall, next agent.
 	// Deciding here gives parallel calls their places in the model's order.
 	calls := reply.Message.ToolCalls
 	allowed := Counts{ToolCalls: l.toolCallsLeft(spent, len(calls))}
+	m.tally.Raise(tally.Counts(spent.Thread.plus(allowed)))
 	tools := Spent{Turn: allowed, Thread: allowed}
 	for _, c := range calls[allowed.ToolCalls:] {
 		tools.Refused = append(tools.Refused, c.ID)

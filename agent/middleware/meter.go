@@ -11,6 +11,7 @@ import (
 	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/agent/internal/window"
 	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/internal/tally"
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -23,6 +24,7 @@ type meter struct {
 	report   *UsageReport // nil if the state has none
 	turn     Spent        // holds only the IDs of the turn
 	journal  *gyre.Journal[charge]
+	tally    *tally.Tally // nil unless a server keeps the thread's counts too
 
 	mu       sync.Mutex
 	spent    Spent // the state's, with the charges
@@ -56,11 +58,22 @@ func (l Limits) openMeter(ctx context.Context, state any, turn Spent) (context.C
 	m := &meter{limits: l, spending: spending, turn: turn, journal: journal, spent: spending.Spent.plus(turn)}
 	m.report, _ = agent.Embedded[UsageReport](state)
 	m.charges = gyre.Updates{gyre.Add(&spending.Spent, turn)}
+	m.tally, ctx = tally.Take(ctx)
 	for _, c := range earlier {
 		m.count(c)
 	}
+	m.countUndone()
 	ctx = context.WithValue(ctx, meteredKey{}, spending)
 	return chat.WithInterceptor(ctx, m.generate), m, nil
+}
+
+// countUndone adds to the thread's counts what a fork or a rollback took out of the state.
+func (m *meter) countUndone() {
+	undone := Spent{Thread: Counts(m.tally.Missing(tally.Counts(m.spent.Thread)))}
+	if undone.Thread != (Counts{}) {
+		m.spent = m.spent.plus(undone)
+		m.charges = append(m.charges, gyre.Add(&m.spending.Spent, undone))
+	}
 }
 
 // close returns all that is spent, and the update that adds the charges to the state.
@@ -167,6 +180,7 @@ func (m *meter) count(c charge) gyre.Update {
 	more.Turn = c.Counts
 	more.Thread = c.Counts
 	m.spent = m.spent.plus(more)
+	m.tally.Raise(tally.Counts(m.spent.Thread))
 	update := gyre.Add(&m.spending.Spent, more)
 	if m.report != nil {
 		update = gyre.Updates{update, gyre.Add(&m.report.Usage, c.Usage)}

@@ -16,21 +16,27 @@ import (
 // Redact replaces personal data with placeholders such as [email] before the
 // model reads it. With no detectors it uses [Email], [CardNumber] and [Phone].
 //
-// Tool results are redacted before they are stored. Other messages,
-// system messages aside, are redacted when they are next sent, and replaced in
-// the state; earlier checkpoints hold the original. Images, files and reasoning
-// are not read. Wherever Redact is listed, the models of other middleware, such
-// as a summary's, read only what it passes.
+// What callers send and what tools return is redacted before it is stored.
+// Messages that the model or another node wrote are redacted when they are next
+// sent, and replaced in the state; earlier checkpoints hold the original. System
+// messages, answers to questions, images, files and reasoning are not read.
+// Wherever Redact is listed, the models of other middleware, such as a
+// summary's, read only what it passes.
 func Redact(detectors ...Detector) agent.Middleware {
 	r := redactor(slices.Clone(detectors))
 	if len(r) == 0 {
 		r = redactor{Email, CardNumber, Phone}
 	}
 	// The Filter gets what tools return, and the Tool hook what other middleware adds.
-	return agent.Middleware{Model: r.wrapModel, Tool: r.wrapTool, Filter: r.wrapTool, Outermost: true}
+	return agent.Middleware{Input: r.input, Model: r.wrapModel, Tool: r.wrapTool, Filter: r.wrapTool, Outermost: true}
 }
 
 type redactor []Detector
+
+func (r redactor) input(m chat.Message) chat.Message {
+	r.redactMessage(&m)
+	return m
+}
 
 func (r redactor) wrapModel(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
 	var changed chat.Messages // to be replaced in the state

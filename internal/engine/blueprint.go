@@ -52,6 +52,8 @@ type Controls struct {
 	BreakBefore []string
 	BreakAfter  []string
 	Observer    Observer
+	// Bounded lets a run's limits and breakpoints only tighten those of the graph and its subgraphs.
+	Bounded bool
 }
 
 // An Observer is told of each attempt at a node or a named call.

@@ -156,6 +156,9 @@ func (c *compiler) compileNode(n *node) {
 func (c *compiler) compileSubgraph(n *node) {
 	sub, faults := link(c.prog.schema, n.Subgraph)
 	n.subgraph = sub
+	for _, f := range sub.shared {
+		f.outer.AdoptFilters(f.inner)
+	}
 	for _, err := range faults {
 		c.report(BadState, n.blame(err))
 	}

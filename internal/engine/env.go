@@ -63,6 +63,8 @@ type inherited struct {
 	pools []chan struct{}
 	// stepLimit is the one that a caller gave, which outranks a graph's own.
 	stepLimit int
+	// stepBound is the one that a bounded caller gave, which holds only where it is lower.
+	stepBound int
 }
 
 // configure sets up the env of a run in host, which may be nil.
@@ -85,8 +87,12 @@ func (e *env) configure(p *Program, host *Task, config *RunConfig) {
 	case e.observer == nil:
 		e.observer = p.config.Observer
 	}
-	e.stepLimit = cmp.Or(config.StepLimit, e.stepLimit)
-	if n := cmp.Or(config.Concurrency, p.config.Concurrency); n > 0 {
+	if config.Bounded {
+		e.stepBound = config.StepLimit
+	} else {
+		e.stepLimit = cmp.Or(config.StepLimit, e.stepLimit)
+	}
+	if n := config.concurrency(p.config.Concurrency); n > 0 {
 		pool := make(chan struct{}, n-1) // the calling goroutine works too
 		e.pools = append([]chan struct{}{pool}, e.pools...)
 	}

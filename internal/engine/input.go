@@ -42,6 +42,11 @@ func (c *cursor) collectInput(o *outcome, source state.Ptr, writes []state.Write
 	if len(o.routes) > 0 {
 		return errors.New("it cannot route: use gyre.AlsoRun")
 	}
+	for i := range o.writes {
+		if err := o.writes[i].Filter(); err != nil {
+			return err
+		}
+	}
 	if c.recorder != nil {
 		return o.encode(p)
 	}

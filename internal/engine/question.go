@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/state"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
@@ -28,10 +29,18 @@ func Ask[T any](ctx context.Context, question any, role string, deadline *Deadli
 		return answer, Fatalf("Interrupt: %w", ErrNoThread)
 	}
 	q := &threadlog.Question{Role: role}
-	if q.Value, _, err = codec.RoundTrip(question); err != nil {
+	if q.Value, err = encodeQuestion(question); err != nil {
 		return answer, Fatalf("the question cannot be saved: %w", err)
 	}
 	return awaitValue(t, q, deadline)
+}
+
+// encodeQuestion leaves out the values of private fields, since callers are shown the question.
+func encodeQuestion(question any) (json.RawMessage, error) {
+	if _, _, err := codec.RoundTrip(question); err != nil {
+		return nil, err
+	}
+	return state.MarshalPublic(question)
 }
 
 // Receive returns the value of the next signal with a name, or else pauses the

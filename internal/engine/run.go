@@ -39,16 +39,12 @@ type run struct {
 
 // newRun prepares a run in host, which may be nil. Its cursor has no state yet.
 func (p *Program) newRun(ctx context.Context, host *Task, config *RunConfig) *run {
-	r := &run{ctx: ctx, breakBefore: p.config.BreakBefore, breakAfter: p.config.BreakAfter}
+	r := &run{ctx: ctx}
 	r.env.configure(p, host, config)
 	r.cursor.init(&r.env)
-	r.stepLimit = cmp.Or(r.env.stepLimit, p.config.StepLimit, DefaultStepLimit)
-	if config.BreakBefore != nil {
-		r.breakBefore = config.BreakBefore
-	}
-	if config.BreakAfter != nil {
-		r.breakAfter = config.BreakAfter
-	}
+	r.stepLimit = tighter(r.env.stepBound, cmp.Or(r.env.stepLimit, p.config.StepLimit, DefaultStepLimit))
+	r.breakBefore = config.breakpoints(p.config.BreakBefore, config.BreakBefore)
+	r.breakAfter = config.breakpoints(p.config.BreakAfter, config.BreakAfter)
 	return r
 }
 

@@ -11,6 +11,9 @@ var (
 	// whose states cost nothing until they are encoded. It hides and checks all that the former does.
 	Frozen func(thread any) any
 
+	// Bounded is a gyre.RunOption under which the run's other options can only tighten
+	// the limits and breakpoints of the graph.
+	Bounded any
 	// Listen returns a gyre.RunOption for Invoke on such a thread. The func(gyre.Event) gets
 	// the events that gyre.Events chooses, on the goroutines that they happen on.
 	Listen func(deliver any) any

@@ -94,6 +94,11 @@ type Thread struct {
 
 	// Asked is when the newest question that waits was asked, or zero if none does.
 	Asked time.Time
+	// AskedRoles are those for which questions wait, and RoleAsked is when the oldest was asked.
+	AskedRoles Roles
+	RoleAsked  time.Time
+	// Spent is the JSON of the most that an agent has counted on the thread.
+	Spent string
 	// Due is when a deadline or a sleep ends, or when the inbox got an item.
 	Due time.Time
 	// Sequel is the Request of the run to start then. It has the settings of the present turn.
@@ -141,6 +146,9 @@ const (
 
 // A ThreadFilter selects among one owner's threads. Any other zero field selects all.
 type ThreadFilter struct {
+	// AlsoOwners, unless nil, adds the threads of all users whose names have this prefix.
+	AlsoOwners       *string
+	AskedRole        string
 	Owner            string
 	IDs              []string
 	Graph, Assistant string
@@ -165,6 +173,7 @@ const (
 	ByStateUpdated
 	ByStatus
 	ByID
+	ByRoleAsked
 )
 
 // Condemn hides a thread at once, and leaves it to be purged.

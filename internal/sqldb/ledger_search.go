@@ -14,6 +14,7 @@ var sortColumns = map[ledger.ThreadKey][]string{
 	ledger.ByUpdated:      {`t.updated`, `t.id`},
 	ledger.ByStateUpdated: {`t.state_updated`, `t.id`},
 	ledger.ByStatus:       {`CASE WHEN t.active > 0 THEN 'busy' ELSE t.status END`, `t.id`},
+	ledger.ByRoleAsked:    {`t.role_asked`, `t.id`},
 	ledger.ByID:           {`t.id`},
 }
 
@@ -53,11 +54,20 @@ func (l serverLedger) matching(ctx context.Context, f ledger.ThreadFilter) (*cla
 			c.and(`EXISTS (SELECT 1 FROM gyre_ledger_terms WHERE term = ? AND thread = t.id)`, l.db.term(term))
 		}
 	}
-	owner := `t.owner = ?`
-	if rare || len(f.IDs) > 0 || f.Status == ledger.ThreadBusy {
+	owner := `t.owner`
+	if rare || len(f.IDs) > 0 || f.Status == ledger.ThreadBusy || f.AskedRole != "" {
 		owner = l.db.pick(`+`, ``) + owner // keeps SQLite off the owner's indexes, as a better one applies
 	}
-	c.and(owner+` AND NOT t.is_temporary AND NOT t.is_deleted`, blob(f.Owner))
+	if f.AlsoOwners == nil {
+		c.and(owner+` = ?`, blob(f.Owner))
+	} else {
+		from := max(*f.AlsoOwners, "\x00") // no user's name is empty
+		c.and(`(`+owner+` = ? OR `+owner+` >= ? AND `+owner+` < ?)`, blob(f.Owner), blob(from), blob(*f.AlsoOwners+"\xff"))
+	}
+	c.and(`NOT t.is_temporary AND NOT t.is_deleted`)
+	if f.AskedRole != "" {
+		c.and(`t.role_asked IS NOT NULL AND t.asked_roles LIKE ?`, "%"+string(ledger.Roles("").With(f.AskedRole))+"%")
+	}
 	if len(f.IDs) > 0 {
 		c.in(`t.id`, f.IDs)
 	}

@@ -16,7 +16,7 @@ import (
 var ledgerThreadColumns = []string{
 	"id", "owner", "graph", "assistant", "status", "runs", "active", "seq", "due", "next_at", "next_graph",
 	"is_temporary", "is_deleted", "ttl", "expires", "created", "updated", "state_updated", "metadata", "sequel",
-	"asked", "held",
+	"asked", "held", "asked_roles", "role_asked", "spent",
 }
 
 func ledgerThreadValues(t *ledger.Thread) []any {
@@ -24,7 +24,7 @@ func ledgerThreadValues(t *ledger.Thread) []any {
 		t.ID, blob(t.Owner), blob(t.Graph), blob(t.Assistant), string(t.Status), t.Runs, int64(t.Active), t.Seq,
 		micros(t.Due), micros(t.Next.At), blob(t.Next.Graph), t.Temporary, t.Deleted, int64(t.TTL), micros(t.Expires),
 		micros(t.Created), micros(t.Updated), micros(t.StateUpdated), blob(t.Metadata), blob(t.Sequel),
-		micros(t.Asked), int64(t.Held),
+		micros(t.Asked), int64(t.Held), string(t.AskedRoles), micros(t.RoleAsked), t.Spent,
 	}
 }
 
@@ -44,7 +44,7 @@ func (db *DB) scanLedgerThread(rows *sql.Rows) (t ledger.Thread, err error) {
 		(*instant)(&t.Due), (*instant)(&t.Next.At), &t.Next.Graph, &t.Temporary, &t.Deleted, (*int64)(&t.TTL), (*instant)(&t.Expires),
 		(*instant)(&t.Created), (*instant)(&t.Updated), (*instant)(&t.StateUpdated),
 		db.unsealed(threadMetadata, &t.Metadata, &t.ID), db.unsealed(threadSequel, &t.Sequel, &t.ID),
-		(*instant)(&t.Asked), &t.Held)
+		(*instant)(&t.Asked), &t.Held, (*string)(&t.AskedRoles), (*instant)(&t.RoleAsked), &t.Spent)
 	t.Next.Thread = t.ID
 	return t, err
 }
@@ -53,7 +53,7 @@ var (
 	selectLedgerThreads = `SELECT t.` + strings.Join(ledgerThreadColumns, ", t.") + ` FROM gyre_ledger_threads t`
 	selectLedgerThread  = selectLedgerThreads + ` WHERE id = $1`
 	insertLedgerThread  = `INSERT INTO gyre_ledger_threads (` + strings.Join(ledgerThreadColumns, ", ") + `)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25)
 		ON CONFLICT DO NOTHING`
 )
 

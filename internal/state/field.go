@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 
@@ -31,9 +30,10 @@ type Field struct {
 	tag        reflect.StructTag
 	layout     *layout
 	codec      *codec.Type
-	entries    sync.Pool // of *mapEntry, for a map
-	watched    bool      // user code could change it in place, and it is no handle
-	nestsLists bool      // written values need [Field.clipNested]
+	entries    sync.Pool         // of *mapEntry, for a map
+	watched    bool              // user code could change it in place, and it is no handle
+	nestsLists bool              // written values need [Field.clipNested]
+	filters    []func(value Ptr) // for what callers write
 
 	// At most one of these is set, as Reducer says.
 	add    reduceFunc
@@ -121,7 +121,7 @@ func privateWithin(t reflect.Type, visited map[reflect.Type]bool) string {
 		return privateWithin(t.Elem(), visited)
 	case reflect.Struct:
 		for field := range t.Fields() {
-			if slices.Contains(tagWords(field.Tag), "private") {
+			if isPrivate(field) {
 				return t.String() + "." + field.Name
 			}
 			if inner := privateWithin(field.Type, visited); inner != "" {

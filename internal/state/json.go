@@ -17,13 +17,21 @@ func (w *Write) Encode() error {
 	}
 	data, stored, err := f.codec.RoundTrip(w.Value.value(f.Type))
 	if err != nil {
-		return fmt.Errorf("field %s cannot be saved: %w", f.GoName, err)
+		return f.unsavable(err)
 	}
 	w.JSON = data
 	if !f.codec.Exact {
 		w.Value = f.clipNested(addressOf(stored))
 	}
 	return nil
+}
+
+// unsavable returns the error for a value that can't be encoded. The cause may quote a part of it.
+func (f *Field) unsavable(cause error) error {
+	if f.Private {
+		return fmt.Errorf("field %s cannot be saved: it is private, and holds what JSON cannot, such as NaN or invalid UTF-8", f.GoName)
+	}
+	return fmt.Errorf("field %s cannot be saved: %w", f.GoName, cause)
 }
 
 // Decode reads a stored value of the field's type.
@@ -44,7 +52,7 @@ func (s *Schema) Encode(state Ptr, except ...string) (map[string]json.RawMessage
 		}
 		data, err := f.codec.Marshal(f.In(state).value(f.Type))
 		if err != nil {
-			return nil, fmt.Errorf("field %s cannot be saved: %w", f.GoName, err)
+			return nil, f.unsavable(err)
 		}
 		values[f.Name] = data
 	}

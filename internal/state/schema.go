@@ -21,6 +21,7 @@ type Schema struct {
 	byName   map[string]*Field // former names too
 	watched  []*Field
 	defaults []func(Ptr)
+	input    map[string]bool      // the declared input fields, or nil
 	public   func() []publicField // lazy, as only callers who speak JSON need it
 }
 

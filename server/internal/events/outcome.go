@@ -27,7 +27,9 @@ type Question struct {
 	Schema   json.RawMessage `json:"schema,omitzero"`
 	Deadline time.Time       `json:"deadline,omitzero"`
 	Refused  string          `json:"refused,omitzero"`
-	Role     string          `json:"role,omitzero"`
+	// Role is that of whoever may answer, and Asked is set along with it.
+	Role  string    `json:"role,omitzero"`
+	Asked time.Time `json:"asked,omitzero"`
 	// Namespace is that of the subgraph that asks. Only an [Outcome] has it.
 	Namespace []string `json:"namespace,omitzero"`
 }
@@ -36,7 +38,11 @@ type Question struct {
 func QuestionsOf(asked []gyre.Question) []Question {
 	var questions []Question
 	for _, q := range asked {
-		question := Question{ID: q.ID, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline.UTC(), Refused: q.Refused, Role: q.Role}
+		question := Question{ID: q.ID, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline.UTC(), Refused: q.Refused}
+		if q.Role != "" {
+			question.Role = q.Role
+			question.Asked = q.Asked.UTC()
+		}
 		questions = append(questions, question)
 	}
 	return questions
@@ -46,6 +52,8 @@ func QuestionsOf(asked []gyre.Question) []Question {
 type Failure struct {
 	Kind    FailureKind `json:"error"`
 	Message string      `json:"message"`
+	// ForUser is what a user is told in place of the Message, if anything but an id.
+	ForUser string `json:"for_user,omitzero"`
 }
 
 // A FailureKind tells apart the failures that a caller can do something about.
@@ -67,12 +75,17 @@ func FailureOf(err error) *Failure {
 	switch {
 	case errors.Is(err, gyre.ErrStepLimit):
 		failure.Kind = StepLimit
+		failure.ForUser = gyre.ErrStepLimit.Error()
 	case errors.Is(err, gyre.ErrIncompatible):
 		failure.Kind = Incompatible
 	case errors.Is(err, gyre.ErrNoQuestion):
 		failure.Kind = NoQuestion
+		failure.ForUser = gyre.ErrNoQuestion.Error()
 	case errors.Is(err, gyre.ErrConflict), errors.Is(err, gyre.ErrReducer):
 		failure.Kind = BadUpdate
+	}
+	if public, ok := errors.AsType[*gyre.UserError](err); ok {
+		failure.ForUser = strings.ToValidUTF8(public.Error(), "\uFFFD")
 	}
 	return failure
 }

@@ -18,6 +18,7 @@ import (
 type Gate struct {
 	Key          string
 	Authenticate func(*http.Request) (identity string, err error)
+	Roles        func(r *http.Request, identity string) (runs.Role, error)
 	Origins      []string
 	Log          *slog.Logger
 

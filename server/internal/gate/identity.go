@@ -34,12 +34,19 @@ func (g *Gate) Admit(r *http.Request, serve func(runs.Caller) error) error {
 }
 
 func (g *Gate) identify(r *http.Request) (runs.Caller, error) {
-	if g.Key != "" && !g.hasKey(r) {
+	hasKey := g.Key != "" && g.hasKey(r)
+	switch {
+	case g.Authenticate != nil && hasKey:
+		return runs.Operator(), nil
+	case g.Authenticate != nil:
+		return g.identifyUser(r)
+	case g.Key != "" && !hasKey:
 		return runs.Caller{}, fault.New(fault.KindUnauthenticated, "the key is missing or wrong: send it as x-api-key or as a bearer token")
 	}
-	if g.Authenticate == nil {
-		return runs.Caller{}, nil
-	}
+	return runs.Caller{}, nil
+}
+
+func (g *Gate) identifyUser(r *http.Request) (runs.Caller, error) {
 	identity, err := g.Authenticate(r)
 	if err != nil || identity == "" {
 		return runs.Caller{}, fault.New(fault.KindUnauthenticated, "the request could not be authenticated")
@@ -47,7 +54,18 @@ func (g *Gate) identify(r *http.Request) (runs.Caller, error) {
 	if len(identity) > maxIdentity || !utf8.ValidString(identity) {
 		return runs.Caller{}, fault.New(fault.KindUnauthenticated, "an identity must be UTF-8 of at most %d bytes", maxIdentity)
 	}
-	return runs.Caller{Identity: identity}, nil
+	if g.Roles == nil {
+		return runs.Caller{Identity: identity}, nil
+	}
+	role, err := g.Roles(r, identity)
+	if err != nil {
+		g.Log.Warn("the hook for roles refused a request", "identity", identity, "error", err)
+		return runs.Caller{}, fault.New(fault.KindForbidden, "the caller's role could not be found")
+	}
+	if !utf8.ValidString(role.Name + role.Over) {
+		return runs.Caller{}, fault.New(fault.KindForbidden, "a role's Name and Over must be UTF-8")
+	}
+	return runs.Caller{Identity: identity, Role: role}, nil
 }
 
 func (g *Gate) hasKey(r *http.Request) bool {

@@ -51,7 +51,7 @@ func (g *Gate) lists(origin string) bool {
 // checkSource keeps web pages from acting for whoever has them open. A browser
 // never adds a key by itself, but it does add cookies, and it reaches loopback.
 func (g *Gate) checkSource(r *http.Request, listedOrigin bool) error {
-	if g.Key != "" {
+	if g.Key != "" && (g.Authenticate == nil || g.hasKey(r)) {
 		return nil
 	}
 	origin := r.Header.Get("Origin")

@@ -51,7 +51,7 @@ func New(config Config) *API {
 
 func (a *API) routes() []route {
 	return slices.Concat(a.metaRoutes(), a.assistantRoutes(), a.threadRoutes(), a.stateRoutes(), a.inspectRoutes(),
-		a.runRoutes(), a.inboxRoutes(), a.streamRoutes(), a.protocolRoutes(), a.cronRoutes(), a.storeRoutes())
+		a.runRoutes(), a.inboxRoutes(), a.waitingRoutes(), a.streamRoutes(), a.protocolRoutes(), a.cronRoutes(), a.storeRoutes())
 }
 
 // A route is one operation. Its types also describe it in OpenAPI.

@@ -28,6 +28,7 @@ func (a *API) threadRoutes() []route {
 
 type threadView struct {
 	ID           string                      `json:"thread_id"`
+	Owner        string                      `json:"owner,omitzero"`
 	Created      time.Time                   `json:"created_at"`
 	Updated      time.Time                   `json:"updated_at"`
 	StateUpdated time.Time                   `json:"state_updated_at"`
@@ -75,6 +76,7 @@ func unstamp(metadata rawjson.Object) (graph, assistant string, rest rawjson.Obj
 func outline(t *runs.Thread) threadView {
 	v := threadView{
 		ID:           t.ID,
+		Owner:        t.Owner,
 		Created:      t.Created,
 		Updated:      t.Updated,
 		StateUpdated: t.StateUpdated,

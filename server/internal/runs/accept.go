@@ -103,7 +103,10 @@ func (c *Client) check(ctx context.Context, o *Order) error {
 			return err
 		}
 	}
-	return c.aim(ctx, o.Thread, &o.Request)
+	if err := c.aim(ctx, o.Thread, &o.Request); err != nil {
+		return err
+	}
+	return c.screen(ctx, o, turn)
 }
 
 // checkRoom refuses n more runs if too many are waiting.
@@ -188,12 +191,12 @@ func (c *Client) newAdmission(o *Order) (*admission, error) {
 var errOtherGraph = errors.New("another graph ran on the thread last")
 
 func (a *admission) store(ctx context.Context) error {
-	err := a.client.change(ctx, starting, a.run.Thread, a.fresh, a.enqueue)
+	err := a.client.change(ctx, a.order.Request.action(), a.run.Thread, a.fresh, a.enqueue)
 	if errors.Is(err, errOtherGraph) {
 		if err := a.vet(ctx); err != nil {
 			return err
 		}
-		err = a.client.change(ctx, starting, a.run.Thread, a.fresh, a.enqueue)
+		err = a.client.change(ctx, a.order.Request.action(), a.run.Thread, a.fresh, a.enqueue)
 	}
 	if errors.Is(err, ledger.ErrConflict) {
 		return taken("ID", a.run.ID)
@@ -255,7 +258,7 @@ func (a *admission) makeWay(t *ledger.Thread, tx ledger.Tx) error {
 	case strategy == Interrupt || strategy == Rollback:
 		a.displaced = t.Active+t.Held > 0
 		if a.displaced {
-			return cancelAll(t, tx, a.client.service.cancellation(ledger.Cancel(strategy), ""))
+			return cancelAll(t, tx, a.client.cancellation(ledger.Cancel(strategy), ""))
 		}
 	case a.order.Request.Delivered: // its answers are accepted already
 	case strategy == Reject && isOccupied(t, &a.order.Request):

@@ -9,12 +9,6 @@ import (
 	"github.com/gyregraph/gyre/store"
 )
 
-// A Caller is whoever a request comes from.
-type Caller struct {
-	// Identity names the user. It is empty on a server without users, where all callers are one.
-	Identity string
-}
-
 // A Client is the service as one caller may use it. It is cheap to make, and
 // safe for concurrent use.
 type Client struct {
@@ -29,27 +23,64 @@ func (s *Service) As(caller Caller) *Client { return &Client{service: s, caller:
 func (c *Client) Caller() Caller { return c.caller }
 
 // An action is what a caller wants to do with a thread, or with a run or cron.
-type action int
+type action struct {
+	name  string
+	needs Right
+}
 
-const (
-	reading   action = iota
-	starting         // a run, now or by a cron
-	answering        // a question
-	posting
-	signalling
-	editing    // the state, or its history
-	labelling  // the metadata or the lifetime
-	cancelling // a run
-	deleting
+var (
+	reading    = action{"reading", MayRead}
+	starting   = action{"starting a run", MayWrite}
+	answering  = action{"answering", MayAnswer}
+	posting    = action{"posting", MayWrite}
+	signalling = action{"sending a signal", MaySignal}
+	editing    = action{"editing the state", MayEdit}
+	labelling  = action{"changing the metadata or the lifetime", MayWrite}
+	cancelling = action{"cancelling a run", MayWrite}
+	deleting   = action{"deleting", MayDelete}
 )
 
 // authorize decides whether the caller may do something with what an owner has.
-// A caller may do anything with their own, and another's is [ledger.ErrNotFound].
-func (c *Client) authorize(_ action, owner string) error {
-	if owner != c.caller.Identity {
+// What the caller may not even read is [ledger.ErrNotFound].
+func (c *Client) authorize(act action, owner string) error {
+	switch rights := c.caller.rightsOver(owner); {
+	case rights == 0:
 		return ledger.ErrNotFound
+	case rights&act.needs == 0:
+		return fault.New(fault.KindForbidden, "%s takes a role that allows it", act.name)
 	}
 	return nil
+}
+
+// visibleThreads selects the threads that the caller may read.
+func (c *Client) visibleThreads() ledger.ThreadFilter {
+	filter := ledger.ThreadFilter{Owner: c.owner()}
+	if prefix, reaches := c.caller.Role.reach(); reaches {
+		filter.AlsoOwners = &prefix
+	}
+	return filter
+}
+
+// checkOwner comes after a read of a thread's checkpoints. Meanwhile the thread
+// may have been deleted, and its id taken by another user.
+func (c *Client) checkOwner(ctx context.Context, t *ledger.Thread) error {
+	if c.caller.isOperator() {
+		return nil
+	}
+	now, err := c.service.ledger.Thread(ctx, t.ID)
+	if err == nil && now.Owner != t.Owner {
+		err = ledger.ErrNotFound
+	}
+	return orNotFound(err, "thread", t.ID)
+}
+
+// checkKeeps refuses to make something of the caller's own out of another's
+// thread, such as a copy or a cron, since that would outlast the role.
+func (c *Client) checkKeeps(t *ledger.Thread, what string) error {
+	if t.Owner == c.owner() || c.caller.isOperator() {
+		return nil
+	}
+	return fault.New(fault.KindForbidden, "only a thread's own user can make %s", what)
 }
 
 // authorizeThread is authorize for a thread, which is nobody's once it is deleted.
@@ -101,6 +132,9 @@ func (c *Client) run(ctx context.Context, act action, thread, id string) (*ledge
 // cron reads a cron on which the caller may act.
 func (c *Client) cron(ctx context.Context, act action, id string) (*ledger.Cron, error) {
 	cron, err := c.service.ledger.Cron(ctx, id)
+	if err == nil && cron.Owner != c.owner() { // roles reach only threads
+		err = ledger.ErrNotFound
+	}
 	if err == nil {
 		err = c.authorize(act, cron.Owner)
 	}

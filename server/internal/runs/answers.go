@@ -16,7 +16,7 @@ import (
 // Answer starts a run that continues a thread with the request's answers. It
 // needs no Assistant: that of the thread's turn goes on.
 func (c *Client) Answer(ctx context.Context, thread string, request Request) (*Run, error) {
-	t, err := c.thread(ctx, starting, thread)
+	t, err := c.thread(ctx, request.action(), thread)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (c *Client) aim(ctx context.Context, thread string, r *Request) error {
 	if !r.resumes() && r.Checkpoint == "" {
 		return nil
 	}
-	t, err := c.thread(ctx, starting, thread)
+	t, err := c.thread(ctx, r.action(), thread)
 	if err != nil {
 		return err
 	}

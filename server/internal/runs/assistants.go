@@ -56,7 +56,7 @@ func (c *Client) DeleteAssistant(ctx context.Context, id string, withThreads boo
 		return err
 	}
 	if withThreads {
-		if err := c.deleteThreads(ctx, ThreadFilter{Assistant: assistant.ID}); err != nil {
+		if err := c.deleteThreads(ctx, ThreadFilter{Assistant: assistant.ID, own: true}); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/ledger"
+	"github.com/gyregraph/gyre/internal/tally"
 	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/store"
 )
@@ -27,6 +28,7 @@ type attempt struct {
 	damage    error  // why the request can't be read
 	previous  []byte // the thread's sequel before the run's own
 	recording *recording
+	tally     *tally.Tally // nil unless the ledger keeps counts for the thread
 
 	// incompatible says why the thread is left to a process with another release.
 	incompatible error
@@ -86,6 +88,11 @@ func (a *attempt) runGraph(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	bounds, err := a.rescreen(ctx)
+	if err != nil {
+		return err
+	}
+	options = append(options, bounds...)
 	options = append(options, gyre.RunID(a.run.ID), gyre.DrainOn(a.service.drain))
 	nodeCtx, err := a.nodeContext(ctx)
 	if err != nil {
@@ -124,6 +131,8 @@ func (a *attempt) nodeContext(ctx context.Context) (context.Context, error) {
 	ctx = a.loan.into(ctx)
 	ctx = gyre.WithSettings(ctx, settings)
 	ctx = gyre.WithIdentity(ctx, a.run.Owner)
-	ctx = engine.WithRelayed(ctx, engine.Relayed{RunID: a.run.ID, By: a.run.Owner, Accepted: a.run.Created})
+	ctx = gyre.WithCallerRole(ctx, a.request.By.Role.Name)
+	ctx = a.withTally(ctx)
+	ctx = engine.WithRelayed(ctx, engine.Relayed{RunID: a.run.ID, By: a.request.By.Identity, Accepted: a.run.Created})
 	return store.NewContext(ctx, a.service.storeOf(a.run.Owner)), nil
 }

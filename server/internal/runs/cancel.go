@@ -37,7 +37,7 @@ func (c *Client) Cancel(ctx context.Context, target *Run, how Strategy, reason s
 			}
 			return nil
 		}
-		stop := s.cancellation(ledger.Cancel(how), reason)
+		stop := c.cancellation(ledger.Cancel(how), reason)
 		if err := stop.apply(t, tx, run); err != nil {
 			return err
 		}
@@ -71,10 +71,32 @@ type cancellation struct {
 	how     ledger.Cancel
 	reason  string
 	now     time.Time
+	// onlyTurns makes a rollback just interrupt the runs that continue a turn, whose
+	// steps could otherwise run twice.
+	onlyTurns bool
 }
 
 func (s *Service) cancellation(how ledger.Cancel, reason string) cancellation {
 	return cancellation{service: s, how: how, reason: reason, now: ledger.Now()}
+}
+
+// cancellation returns one that does no more than the caller may.
+func (c *Client) cancellation(how ledger.Cancel, reason string) cancellation {
+	stop := c.service.cancellation(how, reason)
+	stop.onlyTurns = !c.caller.mayEdit()
+	return stop
+}
+
+// howFor returns the way in which one run is stopped.
+func (c cancellation) howFor(tx ledger.Tx, run string) (ledger.Cancel, error) {
+	if c.how != ledger.Rollback || !c.onlyTurns {
+		return c.how, nil
+	}
+	stored, err := tx.Request(run)
+	if request, _ := decodeRequest(stored); request.Input == nil && request.Checkpoint == "" {
+		return ledger.Interrupt, err
+	}
+	return c.how, err
 }
 
 func cancelAll(t *ledger.Thread, tx ledger.Tx, c cancellation) error {
@@ -93,9 +115,13 @@ func cancelAll(t *ledger.Thread, tx ledger.Tx, c cancellation) error {
 // apply ends a run that has not begun. One that has is only marked, since
 // ending it takes the thread's claim.
 func (c cancellation) apply(t *ledger.Thread, tx ledger.Tx, run ledger.Run) error {
+	how, err := c.howFor(tx, run.ID)
+	if err != nil {
+		return err
+	}
 	unhold(t, &run)
 	if run.Cancel != ledger.Rollback {
-		run.Cancel = c.how
+		run.Cancel = how
 	}
 	run.Updated = c.now
 	t.Updated = c.now

@@ -31,6 +31,7 @@ func (a *attempt) commit(ctx context.Context, c *conclusion) error {
 			return events.ErrSuperseded
 		}
 		run.Updated = ledger.Now()
+		a.noteSpent(t)
 		// A rollback that was asked for meanwhile is the next attempt's job.
 		rollbackPending := run.Cancel == ledger.Rollback && a.run.Cancel != ledger.Rollback
 		ended = !c.outcome.Status.Active() && !rollbackPending

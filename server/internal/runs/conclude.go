@@ -25,12 +25,13 @@ type conclusion struct {
 type summary struct {
 	status ledger.ThreadStatus
 	waits
+	roles *roleWaits // nil leaves the stored ones
 	state *State
 	terms []ledger.Term // nil leaves the stored ones
 }
 
 func summarize(s *Snapshot, w waits) *summary {
-	sum := &summary{status: ledger.ThreadIdle, waits: w, state: s.State, terms: termsIfSmall(s.State)}
+	sum := &summary{status: ledger.ThreadIdle, waits: w, roles: roleWaitsOf(s.Questions), state: s.State, terms: termsIfSmall(s.State)}
 	if failureIn(s) != "" {
 		sum.status = ledger.ThreadError
 	} else if len(s.Next) > 0 {
@@ -53,6 +54,7 @@ func failureIn(s *Snapshot) string {
 func (sum *summary) apply(t *ledger.Thread, now time.Time) {
 	t.Status = sum.status
 	t.Asked = sum.asked
+	sum.roles.apply(t)
 	t.ValueTerms = sum.terms
 	t.StateUpdated = now
 	setDue(t, sum.due, now)

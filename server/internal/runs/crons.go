@@ -89,7 +89,11 @@ func (c *Cron) timing() executor.Cron {
 // CreateCron schedules runs on a thread or, with none, each on a new one.
 func (c *Client) CreateCron(ctx context.Context, thread string, plan Plan) (*Cron, error) {
 	if thread != "" {
-		if _, err := c.thread(ctx, starting, thread); err != nil {
+		t, err := c.thread(ctx, starting, thread)
+		if err != nil {
+			return nil, err
+		}
+		if err := c.checkKeeps(t, "a cron for it"); err != nil {
 			return nil, err
 		}
 	}
@@ -122,7 +126,11 @@ func (c *Client) ReviseCron(ctx context.Context, id string, change func(*Plan) e
 func (c *Client) saveCron(ctx context.Context, stored *ledger.Cron, plan Plan) (*Cron, error) {
 	// The plan stays as it was given, so that each run gets the assistant as it then is.
 	request := plan.Request
-	if _, err := c.prepare(ctx, &request, nil); err != nil {
+	graph, err := c.prepare(ctx, &request, nil)
+	if err != nil {
+		return nil, err
+	}
+	if plan, err = c.screenPlan(plan, graph); err != nil {
 		return nil, err
 	}
 	plan.Assistant = request.Assistant

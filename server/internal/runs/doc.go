@@ -13,7 +13,9 @@
 // [Client.Answer] continues a thread that asks, [Client.Cancel] stops a run, and
 // [Client.State] and [Client.History] read a thread. A refusal is a
 // [fault.Error], whose Field is a name in [Request] or [Edit]. Every method
-// passes through the checks in access.go.
+// passes through the checks in access.go, which decide on whose threads the caller
+// may act. screen.go and input.go hold a request to what the caller may ask for,
+// and conceal.go keeps the texts of errors from users.
 //
 // # The way of a run
 //

@@ -24,7 +24,10 @@ type Edit struct {
 
 // Edit adds a checkpoint to a thread that has no active run, and returns its id.
 func (c *Client) Edit(ctx context.Context, thread string, edit Edit) (id string, err error) {
-	err = c.alone(ctx, thread, func(ctx context.Context, t *ledger.Thread) error {
+	err = c.alone(ctx, editing, thread, func(ctx context.Context, t *ledger.Thread) error {
+		if err := c.checkEdit(ctx, t); err != nil {
+			return err
+		}
 		if err := c.service.checkHead(ctx, t, edit.IfHead); err != nil {
 			return err
 		}
@@ -53,7 +56,7 @@ func (s *Service) checkHead(ctx context.Context, t *ledger.Thread, expected stri
 
 // Prune deletes all of a thread's checkpoints but the newest.
 func (c *Client) Prune(ctx context.Context, thread string) error {
-	return c.alone(ctx, thread, func(ctx context.Context, t *ledger.Thread) error {
+	return c.alone(ctx, deleting, thread, func(ctx context.Context, t *ledger.Thread) error {
 		return threadlog.Prune(ctx, c.service.saver, t.ID, 1)
 	})
 }
@@ -80,9 +83,9 @@ func (s *Service) edit(ctx context.Context, t *ledger.Thread, edit Edit) (id str
 
 // alone lends fn the claim on a thread that has no active run, and then brings
 // the ledger up to date.
-func (c *Client) alone(ctx context.Context, id string, fn func(context.Context, *ledger.Thread) error) (err error) {
+func (c *Client) alone(ctx context.Context, act action, id string, fn func(context.Context, *ledger.Thread) error) (err error) {
 	s := c.service
-	t, err := c.idleThread(ctx, id)
+	t, err := c.idleThread(ctx, act, id)
 	if err != nil {
 		return err
 	}
@@ -103,7 +106,7 @@ func (c *Client) alone(ctx context.Context, id string, fn func(context.Context, 
 	}()
 
 	// A run may have come before the claim did.
-	if t, err = c.idleThread(ctx, id); err != nil {
+	if t, err = c.idleThread(ctx, act, id); err != nil {
 		return err
 	}
 	ctx = gyre.WithIdentity(ctx, c.caller.Identity)
@@ -118,8 +121,8 @@ func (c *Client) alone(ctx context.Context, id string, fn func(context.Context, 
 	return err
 }
 
-func (c *Client) idleThread(ctx context.Context, id string) (*ledger.Thread, error) {
-	t, err := c.thread(ctx, editing, id)
+func (c *Client) idleThread(ctx context.Context, act action, id string) (*ledger.Thread, error) {
+	t, err := c.thread(ctx, act, id)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/hosting"
 	"github.com/gyregraph/gyre/server/internal/catalog"
 	"github.com/gyregraph/gyre/server/internal/fault"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
@@ -53,6 +54,9 @@ func (r *Request) options(graph *catalog.Graph) ([]gyre.RunOption, error) {
 	}
 	if r.onlyWakes() {
 		options = append(options, gyre.Wake())
+	}
+	if r.Bounded {
+		options = append(options, hosting.Bounded.(gyre.RunOption))
 	}
 	if r.Goto != nil {
 		options = append(options, gyre.AlsoRun(r.Goto...))

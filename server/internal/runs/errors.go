@@ -28,6 +28,10 @@ func noQuestion(format string, args ...any) error {
 	return &fault.Error{Kind: fault.KindConflict, Field: "Answers", Message: fmt.Sprintf(format, args...), Cause: ErrNoQuestion}
 }
 
+func notPending(question string) error {
+	return noQuestion("interrupt %.80s is not pending: it is unknown, answered or past its deadline", question)
+}
+
 func taken(field, id string) error {
 	return &fault.Error{Kind: fault.KindConflict, Field: field, Message: fmt.Sprintf("%q %v", id, ErrTaken), Cause: ErrTaken}
 }

@@ -71,7 +71,7 @@ func (s *Service) tick(ctx context.Context, cron *Cron) error {
 		order.Create = true
 		order.Temporary = cron.Plan.AfterRun != KeepThread
 	}
-	owner := s.As(Caller{Identity: cron.Owner})
+	owner := s.As(cron.author())
 	err := owner.check(ctx, order)
 	if err == nil {
 		_, err = owner.accept(ctx, order)

@@ -25,6 +25,7 @@ var ErrEnded = errors.New("the run has ended")
 //	}
 type Feed struct {
 	service *Service
+	errors  concealer
 	thread  string
 	watcher *watcher
 	reader  *events.Reader
@@ -37,7 +38,7 @@ func (c *Client) Follow(run *Run) (*Feed, error) {
 	if err := c.authorize(reading, run.Owner); err != nil {
 		return nil, orNotFound(err, "run", run.ID)
 	}
-	feed := c.service.newFeed(ledger.BatchFilter{Owner: run.Owner, Thread: run.Thread, Run: run.ID, After: run.After})
+	feed := c.newFeed(ledger.BatchFilter{Owner: run.Owner, Thread: run.Thread, Run: run.ID, After: run.After})
 	feed.run = new(*run)
 	return feed, nil
 }
@@ -47,7 +48,7 @@ func (c *Client) Follow(run *Run) (*Feed, error) {
 func (c *Client) FollowThread(ctx context.Context, id string) (*Feed, error) {
 	t, err := c.service.ledger.Thread(ctx, id)
 	if errors.Is(err, ledger.ErrNotFound) {
-		return c.service.newFeed(ledger.BatchFilter{Owner: c.owner(), Thread: id}), nil
+		return c.newFeed(ledger.BatchFilter{Owner: c.owner(), Thread: id}), nil
 	}
 	if err == nil {
 		err = c.authorize(reading, t.Owner)
@@ -55,12 +56,13 @@ func (c *Client) FollowThread(ctx context.Context, id string) (*Feed, error) {
 	if err != nil {
 		return nil, orNotFound(err, "thread", id)
 	}
-	return c.service.newFeed(ledger.BatchFilter{Owner: t.Owner, Thread: id}), nil
+	return c.newFeed(ledger.BatchFilter{Owner: t.Owner, Thread: id}), nil
 }
 
-func (s *Service) newFeed(filter ledger.BatchFilter) *Feed {
+func (c *Client) newFeed(filter ledger.BatchFilter) *Feed {
+	s := c.service
 	watcher := s.watch(filter.Thread)
-	return &Feed{service: s, thread: filter.Thread, watcher: watcher, reader: s.events.NewReader(filter, watcher.wake)}
+	return &Feed{service: s, errors: c.concealer(filter.Thread), thread: filter.Thread, watcher: watcher, reader: s.events.NewReader(filter, watcher.wake)}
 }
 
 // Newest returns the number of the thread's newest event, for a reader that wants only what follows.
@@ -72,6 +74,7 @@ func (f *Feed) Newest(ctx context.Context) (int64, error) {
 // Read passes visit the events that have come since the last call, without
 // waiting for more. It returns [ErrEnded] after the last event of a feed's one run.
 func (f *Feed) Read(ctx context.Context, visit func(*events.Entry) error) error {
+	visit = f.errors.visitor(visit)
 	if f.run == nil {
 		_, err := f.reader.Read(ctx, visit)
 		return err

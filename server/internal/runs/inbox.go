@@ -36,9 +36,12 @@ func (c *Client) sendAnswer(ctx context.Context, t *ledger.Thread, question stri
 	if err != nil {
 		return err
 	}
+	if err := c.checkAnswer(ctx, t, question); err != nil {
+		return err
+	}
 	err = opened.Answer(c.asSender(ctx), question, orNull(answer))
 	if errors.Is(err, gyre.ErrNoQuestion) {
-		return noQuestion("interrupt %.80s is not pending: it is unknown, answered or past its deadline", question)
+		return notPending(question)
 	}
 	return blameItem(err, "Answers")
 }
@@ -57,7 +60,14 @@ func (c *Client) Post(ctx context.Context, thread string, values json.RawMessage
 	if rawjson.Absent(values) {
 		return fault.Invalid("Values", "is required")
 	}
-	write, err := updateOf(c.service.catalog.Graph(t.Graph), "Values", values)
+	graph := c.service.catalog.Graph(t.Graph)
+	if _, err := updateOf(graph, "Values", values); err != nil {
+		return err
+	}
+	if values, err = c.screenPost(ctx, t, values); err != nil {
+		return err
+	}
+	write, err := updateOf(graph, "Values", values)
 	if err != nil {
 		return err
 	}

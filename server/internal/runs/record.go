@@ -16,6 +16,7 @@ import (
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/hosting"
 	"github.com/gyregraph/gyre/internal/ledger"
+	"github.com/gyregraph/gyre/internal/state"
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
@@ -147,7 +148,7 @@ func (r *recording) translate(event gyre.Event) (e *events.Entry, err error) {
 	case agent.ToolProgress:
 		e.Kind = events.ToolProgress
 		e.Call = toolCall(&data.Call, nil)
-		e.Data, err = codec.Marshal(data.Value)
+		e.Data, err = state.MarshalPublic(data.Value)
 	case agent.ToolEnd:
 		e.Kind = events.ToolEnd
 		e.Call = toolCall(&data.Call, data.Err)
@@ -157,7 +158,7 @@ func (r *recording) translate(event gyre.Event) (e *events.Entry, err error) {
 	case gyre.Unjoined:
 	default:
 		e.Kind = events.Custom
-		e.Data, err = codec.Marshal(data)
+		e.Data, err = state.MarshalPublic(data)
 	}
 	return e, err
 }
@@ -195,7 +196,7 @@ func setInput(e *events.Entry, input any) (err error) {
 		e.State = events.NewState(state)
 		return nil
 	}
-	e.Data, err = codec.Marshal(input)
+	e.Data, err = state.MarshalPublic(input)
 	return err
 }
 
@@ -217,7 +218,7 @@ func taskResult(end *gyre.TaskEnd, attempt int) (result *events.Result, err erro
 		result.Error = &events.FailureOf(end.Err).Message
 	}
 	if end.Output != nil {
-		result.Output, err = codec.Marshal(end.Output)
+		result.Output, err = state.MarshalPublic(end.Output)
 	} else {
 		result.Output, err = end.Writes.MarshalJSON()
 	}

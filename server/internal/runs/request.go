@@ -53,6 +53,10 @@ type Request struct {
 	// or a sleep ended, or something reached the inbox. Scheduled marks a cron's.
 	Timer     bool `json:"timer,omitzero"`
 	Scheduled bool `json:"scheduled,omitzero"`
+	// By is who asked for the run. Bounded says that its limits and breakpoints
+	// can only tighten the graph's.
+	By      Caller `json:"by,omitzero"`
+	Bounded bool   `json:"bounded,omitzero"`
 	// Delivered says that the answers went to the thread's inbox, and Trailing
 	// that another run was under way then, which may well have used them.
 	Delivered bool `json:"delivered,omitzero"`
@@ -121,6 +125,7 @@ func (c *Client) prepare(ctx context.Context, r *Request, continued *turn) (stri
 	if err := c.service.checkOptions(r); err != nil {
 		return "", err
 	}
+	c.sign(r, continued)
 	assistant, err := c.assistantFor(ctx, r.Assistant, continued)
 	if err != nil {
 		return "", err

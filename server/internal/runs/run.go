@@ -44,12 +44,12 @@ func (r *Run) setProgress(stored *ledger.Run) {
 	r.Updated = stored.Updated
 }
 
-func decodeRun(stored *ledger.Run) (*Run, error) {
+func (c *Client) decodeRun(stored *ledger.Run) (*Run, error) {
 	request, err := decodeRequest(stored.Request)
 	if err != nil {
 		return nil, err
 	}
-	return newRun(stored, request), nil
+	return c.showRun(newRun(stored, request)), nil
 }
 
 func outcomeOf(run *ledger.Run) events.Outcome {
@@ -70,7 +70,7 @@ func (c *Client) Run(ctx context.Context, thread, id string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decodeRun(stored)
+	return c.decodeRun(stored)
 }
 
 // A RunQuery selects runs. An empty Thread or Status selects all.
@@ -94,7 +94,7 @@ func (c *Client) Runs(ctx context.Context, query RunQuery) ([]*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decodeEach(stored, decodeRun)
+	return decodeEach(stored, c.decodeRun)
 }
 
 // DeleteRun forgets a run that has ended. What it wrote stays.

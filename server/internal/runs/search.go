@@ -12,7 +12,7 @@ import (
 // maxConditions bounds the work of one search.
 const maxConditions = 64
 
-// A ThreadFilter selects among the caller's threads. A zero field selects all.
+// A ThreadFilter selects among the threads that the caller may read. A zero field selects all.
 type ThreadFilter struct {
 	IDs              []string
 	Graph, Assistant string
@@ -20,6 +20,8 @@ type ThreadFilter struct {
 	// Metadata and Values match as [rawjson.Object.Matches] does. The latter is
 	// held against the state as the last run or edit left it.
 	Metadata, Values rawjson.Object
+
+	own bool // it leaves out those that only the caller's role reaches
 }
 
 // Threads returns a page of the threads that match.
@@ -45,15 +47,16 @@ func (c *Client) CountThreads(ctx context.Context, filter ThreadFilter) (int, er
 }
 
 func (c *Client) ledgerFilter(ctx context.Context, f *ThreadFilter) (ledger.ThreadFilter, error) {
-	filter := ledger.ThreadFilter{
-		Owner:     c.owner(),
-		IDs:       f.IDs,
-		Graph:     f.Graph,
-		Assistant: f.Assistant,
-		Status:    f.Status,
-		Metadata:  f.Metadata.Terms(),
-		Values:    f.Values.Terms(),
+	filter := c.visibleThreads()
+	if f.own {
+		filter.AlsoOwners = nil
 	}
+	filter.IDs = f.IDs
+	filter.Graph = f.Graph
+	filter.Assistant = f.Assistant
+	filter.Status = f.Status
+	filter.Metadata = f.Metadata.Terms()
+	filter.Values = f.Values.Terms()
 	if len(filter.Metadata)+len(filter.Values) > maxConditions {
 		return filter, fault.Invalid("metadata and values", "have more than %d conditions", maxConditions)
 	}

@@ -59,7 +59,8 @@ type Service struct {
 	events   *events.Log
 	hub      events.Hub
 	queued   atomic.Int64 // active runs as last counted, plus those accepted since
-	declines sync.Map     // a decline for each thread id
+	errorIDs errorIDs
+	declines sync.Map // a decline for each thread id
 
 	// A shutdown passes through these three in order.
 	stopping atomic.Bool   // no more runs are accepted

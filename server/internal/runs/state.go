@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"time"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/engine"
@@ -44,7 +45,19 @@ func (c *Client) State(ctx context.Context, thread, checkpoint string) (Snapshot
 	if err != nil {
 		return Snapshot{}, err
 	}
-	return c.service.snapshot(ctx, t, checkpoint)
+	return c.snapshot(ctx, t, checkpoint)
+}
+
+// snapshot reads a thread on which the caller is authorized, as they may see it.
+func (c *Client) snapshot(ctx context.Context, t *ledger.Thread, at string) (Snapshot, error) {
+	snapshot, err := c.service.snapshot(ctx, t, at)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	if err := c.checkOwner(ctx, t); err != nil {
+		return Snapshot{}, err
+	}
+	return c.concealer(t.ID).snapshot(snapshot), nil
 }
 
 // History lists a thread's checkpoints, newest first, from one of them or its head.
@@ -63,8 +76,17 @@ func (c *Client) History(ctx context.Context, thread, from string) iter.Seq2[Sna
 			yield(Snapshot{}, err)
 			return
 		}
+		// A thread that takes over the id has only checkpoints that are newer than those read so far.
+		var checked time.Time
 		for snapshot, err := range frozen(opened).History(ctx) {
-			if !yield(snapshot, blame(err, from)) {
+			if err == nil && snapshot.Time.After(checked) {
+				checked = snapshot.Time
+				if err := c.checkOwner(ctx, t); err != nil {
+					yield(Snapshot{}, err)
+					return
+				}
+			}
+			if !yield(c.concealer(t.ID).snapshot(snapshot), blame(err, from)) {
 				return
 			}
 		}
@@ -76,8 +98,11 @@ func (c *Client) Result(ctx context.Context, run *Run) (*State, error) {
 	if err := c.authorize(reading, run.Owner); err != nil {
 		return nil, orNotFound(err, "run", run.ID)
 	}
-	thread := &ledger.Thread{ID: run.Thread, Graph: run.Graph}
-	head, err := c.service.snapshot(ctx, thread, "")
+	thread := &ledger.Thread{ID: run.Thread, Owner: run.Owner, Graph: run.Graph}
+	head, err := c.snapshot(ctx, thread, "")
+	if fault.KindOf(err) == fault.KindNotFound && c.service.catalog.Graph(run.Graph) != nil {
+		return nil, nil //nolint:nilnil // the thread is gone, and has left no state
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +110,7 @@ func (c *Client) Result(ctx context.Context, run *Run) (*State, error) {
 	if left == "" || left == head.ID {
 		return head.State, nil
 	}
-	past, err := c.service.snapshot(ctx, thread, left)
+	past, err := c.snapshot(ctx, thread, left)
 	if fault.Is(err) {
 		return head.State, nil // it was pruned, and the head is the nearest there is
 	}

@@ -108,6 +108,9 @@ func (p Patch) Apply(t *ledger.Thread) error {
 
 // PatchThread changes a stored thread.
 func (c *Client) PatchThread(ctx context.Context, id string, patch Patch) (*Thread, error) {
+	if err := c.checkPatch(patch); err != nil {
+		return nil, err
+	}
 	var patched ledger.Thread
 	err := c.change(ctx, labelling, id, nil, func(t *ledger.Thread, _ ledger.Tx) error {
 		err := patch.Apply(t)
@@ -124,6 +127,12 @@ func (c *Client) PatchThread(ctx context.Context, id string, patch Patch) (*Thre
 // UUID in lower case, and is made up if empty. One that is in use gets [ErrTaken].
 func (c *Client) CreateThread(ctx context.Context, id string, patch Patch, edits ...Edit) (*Thread, error) {
 	s := c.service
+	if len(edits) > 0 && !c.caller.mayEdit() {
+		return nil, takesRole("", "making a thread with a history")
+	}
+	if err := c.checkPatch(patch); err != nil {
+		return nil, err
+	}
 	t := c.newThread(cmp.Or(id, uid.Ordered()))
 	if err := patch.Apply(t); err != nil {
 		return nil, err
@@ -139,7 +148,7 @@ func (c *Client) CreateThread(ctx context.Context, id string, patch Patch, edits
 	} else {
 		err = s.createFilled(ctx, t, func() error {
 			for _, edit := range edits {
-				if _, err := s.edit(ctx, t, edit); err != nil {
+				if _, err := s.edit(c.asSender(ctx), t, edit); err != nil {
 					return err
 				}
 			}
@@ -162,7 +171,11 @@ func (c *Client) CopyThread(ctx context.Context, id string) (*Thread, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.checkKeeps(from, "a copy of it"); err != nil {
+		return nil, err
+	}
 	to := c.newThread(uid.Ordered())
+	to.Spent = from.Spent
 	to.Sequel = from.Sequel
 	patch := Patch{Graph: from.Graph, Assistant: from.Assistant, Metadata: rawjson.Members(from.Metadata), TTL: &from.TTL}
 	if err := patch.Apply(to); err != nil {
@@ -172,7 +185,13 @@ func (c *Client) CopyThread(ctx context.Context, id string) (*Thread, error) {
 		if head, err := s.snapshot(ctx, from, ""); err != nil || head.ID == "" {
 			return err
 		}
-		return threadlog.Copy(ctx, s.saver, from.ID, to.ID)
+		if err := threadlog.Copy(ctx, s.saver, from.ID, to.ID); err != nil {
+			return err
+		}
+		if err := c.checkOwner(ctx, from); err != nil {
+			return err
+		}
+		return c.checkCopy(ctx, to)
 	})
 	if err != nil {
 		return nil, blame(err, "")

@@ -9,6 +9,7 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/threadlog"
+	"github.com/gyregraph/gyre/server/internal/catalog"
 	"github.com/gyregraph/gyre/server/internal/fault"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
@@ -47,7 +48,8 @@ func (c *Client) Trace(ctx context.Context, thread, checkpoint string) (TracedSt
 	if err != nil {
 		return TracedStep{}, err
 	}
-	return showStep(step, graph), nil
+	program := c.service.catalog.Program(graph.Name())
+	return c.concealer(thread).step(program, showStep(step, new(graph.Topology()))), nil
 }
 
 // SubgraphState reads a subgraph's state at one of the checkpoints in a trace.
@@ -56,7 +58,7 @@ func (c *Client) SubgraphState(ctx context.Context, thread, checkpoint, inner st
 	if err != nil {
 		return nil, err
 	}
-	found, hidden := findStep(step, graph, inner)
+	found, hidden := findStep(step, new(graph.Topology()), inner)
 	if found == nil {
 		return nil, fault.NotFound("checkpoint", inner)
 	}
@@ -65,7 +67,7 @@ func (c *Client) SubgraphState(ctx context.Context, thread, checkpoint, inner st
 	return values, blame(err, checkpoint)
 }
 
-func (c *Client) trace(ctx context.Context, thread, checkpoint string) (*threadlog.StepTrace, *gyre.Topology, error) {
+func (c *Client) trace(ctx context.Context, thread, checkpoint string) (*threadlog.StepTrace, *catalog.Graph, error) {
 	t, err := c.thread(ctx, reading, thread)
 	if err != nil {
 		return nil, nil, err
@@ -75,7 +77,7 @@ func (c *Client) trace(ctx context.Context, thread, checkpoint string) (*threadl
 		return nil, nil, fault.NotFound("graph", t.Graph)
 	}
 	step, err := threadlog.Trace(ctx, c.service.saver, t.ID, checkpoint)
-	return step, new(graph.Topology()), blame(err, checkpoint)
+	return step, graph, blame(err, checkpoint)
 }
 
 // subgraphAt returns the subgraph that is a graph's node. That of any other task has only

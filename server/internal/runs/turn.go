@@ -30,6 +30,7 @@ func (r *Request) sequel() ([]byte, error) {
 		Metadata:    r.Metadata,
 		BreakBefore: r.BreakBefore,
 		BreakAfter:  r.BreakAfter,
+		Bounded:     r.Bounded,
 		WhenBusy:    Enqueue,
 		Webhook:     r.Webhook,
 		TaskEvents:  r.TaskEvents,

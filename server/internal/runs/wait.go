@@ -22,6 +22,7 @@ func (c *Client) Wait(ctx context.Context, run *Run, idle <-chan time.Time) erro
 		if err := c.service.refresh(ctx, run); err != nil {
 			return err
 		}
+		c.showRun(run)
 		if !run.Status.Active() {
 			run.explainNoResult()
 			return nil

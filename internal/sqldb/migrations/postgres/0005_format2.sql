@@ -154,6 +154,12 @@ ALTER TABLE gyre_ledger_threads ADD COLUMN held bigint NOT NULL DEFAULT 0;
 ALTER TABLE gyre_ledger_runs ADD COLUMN is_held boolean NOT NULL DEFAULT false;
 CREATE INDEX gyre_ledger_threads_held ON gyre_ledger_threads (id) WHERE held > 0;
 
+-- The questions that wait for roles, and what agents have counted on users' threads.
+ALTER TABLE gyre_ledger_threads ADD COLUMN asked_roles text NOT NULL DEFAULT '';
+ALTER TABLE gyre_ledger_threads ADD COLUMN role_asked bigint;
+ALTER TABLE gyre_ledger_threads ADD COLUMN spent text NOT NULL DEFAULT '';
+CREATE INDEX gyre_ledger_threads_role_asked ON gyre_ledger_threads (role_asked, id) WHERE role_asked IS NOT NULL;
+
 -- gyre_append_events adds batches of events, and returns the runs of those that it added:
 -- the ones that are still running the attempt that recorded them.
 -- +goose StatementBegin

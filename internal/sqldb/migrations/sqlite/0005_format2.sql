@@ -44,3 +44,9 @@ ALTER TABLE gyre_ledger_threads ADD COLUMN asked INTEGER;
 ALTER TABLE gyre_ledger_threads ADD COLUMN held INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE gyre_ledger_runs ADD COLUMN is_held BOOLEAN NOT NULL DEFAULT false;
 CREATE INDEX gyre_ledger_threads_held ON gyre_ledger_threads (id) WHERE held > 0;
+
+-- The questions that wait for roles, and what agents have counted on users' threads.
+ALTER TABLE gyre_ledger_threads ADD COLUMN asked_roles TEXT NOT NULL DEFAULT '';
+ALTER TABLE gyre_ledger_threads ADD COLUMN role_asked INTEGER;
+ALTER TABLE gyre_ledger_threads ADD COLUMN spent TEXT NOT NULL DEFAULT '';
+CREATE INDEX gyre_ledger_threads_role_asked ON gyre_ledger_threads (role_asked, id) WHERE role_asked IS NOT NULL;

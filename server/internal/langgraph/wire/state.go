@@ -25,6 +25,9 @@ type State struct {
 	Checkpoint Checkpoint     `json:"checkpoint"`
 	Parent     *Checkpoint    `json:"parent_checkpoint"`
 	Due        time.Time      `json:"due,omitzero"`
+	// By made the edit or the post that the checkpoint holds.
+	By      string     `json:"by,omitzero"`
+	Answers []Answered `json:"answers,omitzero"`
 }
 
 // Values is a state, which is encoded only as it is sent.
@@ -61,7 +64,17 @@ type Interrupt struct {
 	ResponseSchema json.RawMessage `json:"response_schema,omitzero"` // LangGraph's name for Schema
 	Deadline       time.Time       `json:"deadline,omitzero"`
 	Refused        string          `json:"refused,omitzero"` // why its last answer could not be used
+	Role           string          `json:"role,omitzero"`    // that alone may answer
+	Asked          time.Time       `json:"asked_at,omitzero"`
 	Namespace      []string        `json:"namespace,omitzero"`
+}
+
+// Answered says who answered a question of a checkpoint's next step, and when.
+type Answered struct {
+	ID       string          `json:"interrupt_id"`
+	Response json.RawMessage `json:"response"`
+	By       string          `json:"by,omitzero"`
+	Time     time.Time       `json:"answered_at,omitzero"`
 }
 
 // IsInterruptID reports whether text has the form of a question's id.
@@ -74,6 +87,8 @@ func Interrupts(questions []events.Question) []Interrupt {
 	interrupts := make([]Interrupt, len(questions))
 	for i, q := range questions {
 		interrupts[i] = Interrupt{ID: q.ID, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline, Refused: q.Refused, Namespace: q.Namespace}
+		interrupts[i].Role = q.Role
+		interrupts[i].Asked = q.Asked
 		if len(q.Schema) > 0 && q.Schema[0] == '{' {
 			interrupts[i].ResponseSchema = q.Schema
 		}
@@ -90,6 +105,10 @@ func NewState(thread string, namespace []string, s *runs.Snapshot, deep bool) (S
 	}
 	state := StateAt(thread, namespace, position)
 	state.Values = Values{s.State}
+	state.By = s.By
+	for _, a := range s.Answered {
+		state.Answers = append(state.Answers, Answered{ID: a.ID, Response: a.Answer, By: a.By, Time: a.Time.UTC()})
+	}
 	for i, task := range s.Tasks {
 		inner := runs.Subgraph(task)
 		if !deep || inner == nil {

@@ -1,0 +1,48 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/gyregraph/gyre/server/internal/runs"
+)
+
+// A Role says whose threads its holder sees, and what they may do there. The zero
+// Role is that of an ordinary user. It has three fields:
+//
+//   - Name is what [gyre.ForRole] and tool.Approval call the role, and what [gyre.CallerRole] returns.
+//   - Over is the prefix of the identities whose threads it reaches, such as "acme/", or
+//     [Everyone]. If it is empty, the role applies only to its holder's own threads.
+//   - May is what the holder may do on those threads, and in addition on their own.
+type Role = runs.Role
+
+// Everyone, as a role's Over, reaches the threads of all users.
+const Everyone = runs.Everyone
+
+// A Right is a set of things that a [Role] may do on a thread. Each includes reading.
+// Every user has Read, Answer, Write and Delete on their own threads.
+type Right = runs.Right
+
+// The rights.
+const (
+	// Read shows threads with their states, histories, runs and streams.
+	Read = runs.MayRead
+	// Answer answers the questions that are for the role, or for none.
+	Answer = runs.MayAnswer
+	// Write does what a user does in a conversation: it sends input and posts, redoes
+	// a turn or a reply, cancels runs and changes metadata.
+	Write = runs.MayWrite
+	// Delete deletes threads and runs, and prunes their history.
+	Delete = runs.MayDelete
+	// Signal sends signals.
+	Signal = runs.MaySignal
+	// Edit lifts the rules for users. It edits the state and shows the texts of errors.
+	// With Write, it writes any public field or message, overwrites, chooses the next
+	// node, replays any step, passes or removes breakpoints and raises limits.
+	Edit = runs.MayEdit
+)
+
+// Roles has a hook give the role of the user whom [Authenticate] has named. An
+// error refuses the request. The hook is asked again whenever that one is.
+func Roles(hook func(r *http.Request, identity string) (Role, error)) Option {
+	return func(c *config) { c.roles = hook }
+}
