@@ -70,7 +70,7 @@ func TestWrongInputNamesTheFieldAndChangesNothing(t *testing.T) {
 	s.refused(422, "as_node", "POST /threads", `{"metadata": {"graph_id": "slow"}, "supersteps": [
 		{"updates": [{"values": {}, "as_node": "work"}]}, {"updates": [{"values": {}, "as_node": "nowhere"}]}]}`)
 	s.refused(422, "sort_by", "POST /threads/search", `{"sort_by": "id; DROP TABLE"}`)
-	s.refused(422, "select", "POST /threads/search", `{"select": ["owner"]}`)
+	s.refused(422, "select", "POST /threads/search", `{"select": ["colour"]}`)
 	s.refused(422, "offset", "POST /assistants/search", `{"offset": -1}`)
 	s.refused(403, "default", "DELETE /assistants/echo", "")
 	s.refused(422, "channels", "POST "+thread+"/stream/events", `{"channels": ["valuse"]}`)
