@@ -23,7 +23,12 @@ type Client struct {
 
 // As returns a client that acts as the user with this identity, as
 // [Authenticate] would name them. The empty identity is the holder of the [Key].
-func (s *Server) As(identity string) *Client { return s.clientOf(runs.Caller{Identity: identity}) }
+func (s *Server) As(identity string) *Client {
+	if identity == "" && s.authenticate != nil {
+		return s.clientOf(runs.Operator())
+	}
+	return s.clientOf(runs.Caller{Identity: identity})
+}
 
 func (s *Server) clientOf(caller runs.Caller) *Client {
 	return &Client{server: s, runs: s.runs.As(caller)}

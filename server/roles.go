@@ -1,8 +1,11 @@
 package server
 
 import (
+	"context"
 	"net/http"
 
+	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/runs"
 )
 
@@ -45,4 +48,30 @@ const (
 // error refuses the request. The hook is asked again whenever that one is.
 func Roles(hook func(r *http.Request, identity string) (Role, error)) Option {
 	return func(c *config) { c.roles = hook }
+}
+
+// WithRole returns a client for the same user with a role, as [Roles] would give it.
+func (c *Client) WithRole(role Role) *Client {
+	return c.server.clientOf(runs.Caller{Identity: c.runs.Caller().Identity, Role: role})
+}
+
+// A Waiting is a conversation with questions for a role.
+type Waiting struct {
+	Conversation *Conversation
+	// Owner is the identity of the conversation's user.
+	Owner string
+	// Questions holds only those for the role, oldest first.
+	Questions []gyre.Question
+}
+
+// Waiting lists up to limit conversations that wait for an answer from the
+// caller's role, the one that has waited longest first.
+func (c *Client) Waiting(ctx context.Context, limit int) ([]Waiting, error) {
+	threads, err := c.runs.Waiting(ctx, "", ledger.Page{Limit: max(limit, 0)})
+	var all []Waiting
+	for _, t := range threads {
+		conversation := &Conversation{client: c, graph: t.Graph, thread: t.ID}
+		all = append(all, Waiting{Conversation: conversation, Owner: t.Owner, Questions: t.Questions})
+	}
+	return all, c.refusal(err)
 }

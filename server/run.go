@@ -80,6 +80,7 @@ func (r *Run) readProgress() {
 	r.Questions = nil
 	for _, q := range outcome.Questions {
 		question := gyre.Question{ID: q.ID, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline, Refused: q.Refused, Role: q.Role}
+		question.Asked = q.Asked
 		r.Questions = append(r.Questions, question)
 	}
 	if r.Status == Failed && outcome.Failure != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/ledger"
@@ -190,7 +191,7 @@ func resultOf(call chat.ToolCall, sent *chat.Message) chat.Message {
 // those of its last reply that have no result although the turn has ended. While
 // a call of one of the graph's own tools is pending, so is a task.
 func (in inputRules) callsForClient(stored json.RawMessage) map[string]chat.ToolCall {
-	if len(in.at.Next) > 0 {
+	if len(in.at.Next) > 0 || in.at.Source != checkpoint.SourceLoop { // an edit may have ended the turn
 		return nil
 	}
 	answered := map[string]bool{}

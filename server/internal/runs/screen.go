@@ -98,7 +98,7 @@ func (c *Client) screenForUser(ctx context.Context, t *ledger.Thread, program *e
 			return err
 		}
 	}
-	if r.Input == nil && !r.resumes() && isHeld(program, from) {
+	if r.Input == nil && !r.resumes() && r.Withdraw == "" && isHeld(program, from) {
 		return heldAtBreakpoint()
 	}
 	rules := inputRules{program: program, at: from}
@@ -113,7 +113,7 @@ func (c *Client) screenForUser(ctx context.Context, t *ledger.Thread, program *e
 
 // checkQuestions refuses a request that would answer or drop a question for a role that the caller lacks.
 func (c Caller) checkQuestions(r *Request, waiting []gyre.Question) error {
-	if r.Input != nil || r.Checkpoint != "" {
+	if r.Input != nil || r.Checkpoint != "" || r.Withdraw != "" {
 		return c.checkDrop(waiting)
 	}
 	for _, q := range waiting {
