@@ -18,7 +18,7 @@ type Threads interface {
 	// Change calls fn with the thread locked, then stores what fn did to it and
 	// through tx, all or none. If the thread is missing it is first created as
 	// fresh, or the result is [ErrNotFound] if that is nil. fn must not block,
-	// and is called again if the transaction has to start over.
+	// and may be called more than once.
 	Change(ctx context.Context, id string, fresh *Thread, fn func(thread *Thread, tx Tx) error) error
 
 	// ChangeLazily is a Change that needn't wait for the disk. A power cut may

@@ -17,6 +17,15 @@ func (c *clause) arg(value any) string {
 	return "$" + strconv.Itoa(len(c.args))
 }
 
+// list adds arguments and returns their placeholders, with commas between.
+func (c *clause) list(values []any) string {
+	places := make([]string, len(values))
+	for i, value := range values {
+		places[i] = c.arg(value)
+	}
+	return strings.Join(places, ", ")
+}
+
 // and adds a condition, in which each ? stands for the next of args.
 func (c *clause) and(condition string, args ...any) {
 	for _, value := range args {

@@ -84,6 +84,7 @@ type DB struct {
 	checks  singleflight.Group      // of readiness
 
 	claims       *claims
+	shared       *sharedReads           // on Postgres
 	vectorSchema atomic.Pointer[string] // where pgvector is, once that is known
 	closed       atomic.Bool
 	closeOnce    sync.Once

@@ -11,12 +11,15 @@ import (
 )
 
 // Ledger returns the server's tables.
-func (db *DB) Ledger() ledger.Ledger { return serverLedger{db} }
+func (db *DB) Ledger() ledger.Ledger { return serverLedger{db: db, shared: db.shared} }
 
 // Ledger serves [ledger.Behind].
 func (c *claim) Ledger() ledger.Ledger { return c.claims.db.Ledger() }
 
-type serverLedger struct{ db *DB }
+type serverLedger struct {
+	db     *DB
+	shared *sharedReads // nil but on Postgres
+}
 
 func (l serverLedger) Inbox() checkpoint.Inbox { return l.db }
 

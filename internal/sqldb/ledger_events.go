@@ -18,9 +18,13 @@ const (
 )
 
 func (t threadTx) Append(b ledger.Batch) error {
-	_, err := t.exec(`INSERT INTO gyre_ledger_events VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
-		t.thread, b.Last, b.First, b.Run, micros(b.Closed), t.db.seal(eventData, b.Data, t.thread, b.Last))
+	_, err := t.exec(`INSERT INTO gyre_ledger_events VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`, t.batchValues(&b)...)
 	return err
+}
+
+// batchValues returns a batch's columns as arguments.
+func (t threadTx) batchValues(b *ledger.Batch) []any {
+	return []any{t.thread, b.Last, b.First, b.Run, micros(b.Closed), t.db.seal(eventData, b.Data, t.thread, b.Last)}
 }
 
 func (t threadTx) Close(seq int64, now time.Time) error {
@@ -88,6 +92,13 @@ func appendAtOnce(t *tx, batches []ledger.Batch, added map[string]bool) error {
 var errEnough = errors.New("enough was read")
 
 func (l serverLedger) Batches(ctx context.Context, f ledger.BatchFilter) (batches []ledger.Batch, more bool, err error) {
+	if l.shared != nil {
+		batches, err := l.shared.batches.get(f)
+		tooLarge := slices.ContainsFunc(batches, func(b ledger.Batch) bool { return b.Data == nil })
+		if err == nil && !tooLarge {
+			return batches, len(batches) == batchesPerRead, nil
+		}
+	}
 	var c clause
 	c.and(`t.id = ? AND t.owner = ? AND e.thread = t.id AND e.last_seq > ?`, f.Thread, blob(f.Owner), f.After)
 	if f.Run != "" {

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	runColumns     = `id, thread, owner, number, graph, start_at, after_seq, status, attempt, crashes, cancel, created, updated, outcome, is_held`
-	selectRun      = `SELECT ` + runColumns + `, request FROM gyre_ledger_runs`
-	selectProgress = `SELECT ` + runColumns + `, NULL FROM gyre_ledger_runs`
+	runColumns      = `id, thread, owner, number, graph, start_at, after_seq, status, attempt, crashes, cancel, created, updated, outcome, is_held`
+	progressColumns = `status, attempt, crashes, cancel, updated, outcome, after_seq, start_at, is_held`
+	selectRun       = `SELECT ` + runColumns + `, request FROM gyre_ledger_runs`
+	selectProgress  = `SELECT ` + runColumns + `, NULL FROM gyre_ledger_runs`
 
 	// These stop at a thread's last such run, so its long past is not read.
 	newestUnfinished = ` WHERE thread = $1 AND status IN ('pending', 'running') ORDER BY number DESC LIMIT $2`
@@ -35,6 +36,11 @@ func (l serverLedger) Run(ctx context.Context, id string) (ledger.Run, error) {
 }
 
 func (l serverLedger) RunProgress(ctx context.Context, id string) (ledger.Run, error) {
+	if l.shared != nil {
+		if run, err := l.shared.progress.get(id); answered(err) {
+			return run, err
+		}
+	}
 	return find(ctx, l.db, l.db.scanRun, selectProgress+` WHERE id = $1`, id)
 }
 
@@ -102,19 +108,33 @@ func (t threadTx) Insert(r ledger.Run) error {
 	if err := t.db.room(); err != nil {
 		return err
 	}
-	return t.execOr(ledger.ErrConflict, `INSERT INTO gyre_ledger_runs (`+runColumns+`, request)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) ON CONFLICT DO NOTHING`,
+	var c clause
+	insert := `INSERT INTO gyre_ledger_runs (` + runColumns + `, request) VALUES (` + c.list(t.runValues(&r)) + `) ON CONFLICT DO NOTHING`
+	return t.execOr(ledger.ErrConflict, insert, c.args...)
+}
+
+// runValues returns a run's runColumns and its request as arguments.
+func (t threadTx) runValues(r *ledger.Run) []any {
+	return []any{
 		r.ID, t.thread, blob(r.Owner), r.Number, blob(r.Graph), micros(r.StartAt), r.After,
 		string(r.Status), r.Attempt, r.Crashes, string(r.Cancel), micros(r.Created), micros(r.Updated),
-		t.db.seal(runOutcome, r.Outcome, r.ID), r.Held, t.db.seal(runRequest, r.Request, r.ID))
+		t.db.seal(runOutcome, r.Outcome, r.ID), r.Held, t.db.seal(runRequest, r.Request, r.ID),
+	}
 }
 
 func (t threadTx) Update(r ledger.Run) error {
-	return t.execOr(ledger.ErrNotFound, `UPDATE gyre_ledger_runs
-		SET status = $1, attempt = $2, crashes = $3, cancel = $4, updated = $5, outcome = $6, after_seq = $7, start_at = $8, is_held = $9
-		WHERE id = $10 AND thread = $11`,
+	var c clause
+	update := `UPDATE gyre_ledger_runs SET (` + progressColumns + `) = (` + c.list(t.progressValues(&r)) + `)`
+	c.and(`id = ? AND thread = ?`, r.ID, t.thread)
+	return t.execOr(ledger.ErrNotFound, update+c.where(), c.args...)
+}
+
+// progressValues returns a run's progressColumns as arguments.
+func (t threadTx) progressValues(r *ledger.Run) []any {
+	return []any{
 		string(r.Status), r.Attempt, r.Crashes, string(r.Cancel), micros(r.Updated), t.db.seal(runOutcome, r.Outcome, r.ID),
-		r.After, micros(r.StartAt), r.Held, r.ID, t.thread)
+		r.After, micros(r.StartAt), r.Held,
+	}
 }
 
 func (t threadTx) Unhold() error {

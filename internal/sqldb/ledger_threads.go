@@ -12,7 +12,7 @@ import (
 	"github.com/gyregraph/gyre/internal/ledger"
 )
 
-// ledgerThreadColumns, [ledgerThreadValues] and [DB.scanLedgerThread] list a thread's fields in one order.
+// ledgerThreadColumns, [ledgerThreadValues] and [DB.ledgerThreadFields] list a thread's fields in one order.
 var ledgerThreadColumns = []string{
 	"id", "owner", "graph", "assistant", "status", "runs", "active", "seq", "due", "next_at", "next_graph",
 	"is_temporary", "is_deleted", "ttl", "expires", "created", "updated", "state_updated", "metadata", "sequel",
@@ -38,13 +38,27 @@ func (db *DB) storedThreadValue(thread string, column int, value any) any {
 	return value
 }
 
-func (db *DB) scanLedgerThread(rows *sql.Rows) (t ledger.Thread, err error) {
-	err = rows.Scan(
+// storedThreadValues returns all of a thread's columns as arguments.
+func (db *DB) storedThreadValues(t *ledger.Thread) []any {
+	values := ledgerThreadValues(t)
+	for i, value := range values {
+		values[i] = db.storedThreadValue(t.ID, i, value)
+	}
+	return values
+}
+
+func (db *DB) ledgerThreadFields(t *ledger.Thread) []any {
+	return []any{
 		&t.ID, &t.Owner, &t.Graph, &t.Assistant, (*string)(&t.Status), &t.Runs, &t.Active, &t.Seq,
 		(*instant)(&t.Due), (*instant)(&t.Next.At), &t.Next.Graph, &t.Temporary, &t.Deleted, (*int64)(&t.TTL), (*instant)(&t.Expires),
 		(*instant)(&t.Created), (*instant)(&t.Updated), (*instant)(&t.StateUpdated),
 		db.unsealed(threadMetadata, &t.Metadata, &t.ID), db.unsealed(threadSequel, &t.Sequel, &t.ID),
-		(*instant)(&t.Asked), &t.Held, (*string)(&t.AskedRoles), (*instant)(&t.RoleAsked), &t.Spent)
+		(*instant)(&t.Asked), &t.Held, (*string)(&t.AskedRoles), (*instant)(&t.RoleAsked), &t.Spent,
+	}
+}
+
+func (db *DB) scanLedgerThread(rows *sql.Rows) (t ledger.Thread, err error) {
+	err = rows.Scan(db.ledgerThreadFields(&t)...)
 	t.Next.Thread = t.ID
 	return t, err
 }
@@ -58,15 +72,16 @@ var (
 )
 
 func (l serverLedger) CreateThread(ctx context.Context, thread ledger.Thread) error {
+	if l.shared != nil {
+		if err := l.createAtOnce(ctx, &thread); !errors.Is(err, errNeedsLock) {
+			return err
+		}
+	}
 	return l.db.write(ctx, func(t *tx) error { return createLedgerThread(t, &thread) })
 }
 
 func createLedgerThread(t *tx, thread *ledger.Thread) error {
-	values := ledgerThreadValues(thread)
-	for i, value := range values {
-		values[i] = t.db.storedThreadValue(thread.ID, i, value)
-	}
-	if err := t.execOr(ledger.ErrConflict, insertLedgerThread, values...); err != nil {
+	if err := t.execOr(ledger.ErrConflict, insertLedgerThread, t.db.storedThreadValues(thread)...); err != nil {
 		return err
 	}
 	return insertTerms(t, thread)
@@ -83,6 +98,11 @@ func insertTerms(t *tx, thread *ledger.Thread) error {
 }
 
 func (l serverLedger) Thread(ctx context.Context, id string) (ledger.Thread, error) {
+	if l.shared != nil {
+		if thread, err := l.shared.threads.get(id); answered(err) {
+			return thread.Thread, err
+		}
+	}
 	return find(ctx, l.db, l.db.scanLedgerThread, selectLedgerThread, id)
 }
 
@@ -95,6 +115,11 @@ func (l serverLedger) ChangeLazily(ctx context.Context, id string, fn func(*ledg
 }
 
 func (l serverLedger) change(ctx context.Context, mode writeMode, id string, fresh *ledger.Thread, fn func(*ledger.Thread, ledger.Tx) error) error {
+	if l.shared != nil {
+		if err := l.changeAtOnce(ctx, id, fresh, fn); !errors.Is(err, errNeedsLock) {
+			return err
+		}
+	}
 	return l.db.writeAs(ctx, mode, func(t *tx) error {
 		if fresh != nil {
 			if err := createLedgerThread(t, fresh); err != nil && !errors.Is(err, ledger.ErrConflict) {
@@ -113,24 +138,30 @@ func (l serverLedger) change(ctx context.Context, mode writeMode, id string, fre
 	})
 }
 
-// updateLedgerThread sets only the columns that differ, since SQLite rewrites every
-// index on a column that is set.
-func updateLedgerThread(t *tx, before, after *ledger.Thread) error {
-	var set clause
+// threadChanges returns what to SET, whose arguments it adds to c. That is only the
+// columns that differ, since SQLite rewrites every index on a column that is set.
+// It is never nothing: on Postgres the row's version must tell of changes to its runs.
+func (db *DB) threadChanges(c *clause, before, after *ledger.Thread) string {
+	var changes []string
 	old := ledgerThreadValues(before)
 	for i, value := range ledgerThreadValues(after) {
 		if !sameValue(old[i], value) {
-			set.and(ledgerThreadColumns[i]+` = ?`, t.db.storedThreadValue(before.ID, i, value))
+			changes = append(changes, ledgerThreadColumns[i]+` = `+c.arg(db.storedThreadValue(before.ID, i, value)))
 		}
 	}
 	if after.ValueTerms != nil {
-		set.and(`value_terms = ?`, t.db.termText(after.ValueTerms...))
+		changes = append(changes, `value_terms = `+c.arg(db.termText(after.ValueTerms...)))
 	}
-	if len(set.conditions) == 0 {
-		return nil
+	if len(changes) == 0 {
+		return `runs = runs`
 	}
-	update := `UPDATE gyre_ledger_threads SET ` + strings.Join(set.conditions, ", ") + ` WHERE id = ` + set.arg(before.ID)
-	if _, err := t.exec(update, set.args...); err != nil {
+	return strings.Join(changes, ", ")
+}
+
+func updateLedgerThread(t *tx, before, after *ledger.Thread) error {
+	var c clause
+	update := `UPDATE gyre_ledger_threads SET ` + t.db.threadChanges(&c, before, after) + ` WHERE id = ` + c.arg(before.ID)
+	if _, err := t.exec(update, c.args...); err != nil {
 		return err
 	}
 	if bytes.Equal(before.Metadata, after.Metadata) {

@@ -27,6 +27,7 @@ func OpenPostgres(ctx context.Context, pool, reserve *sql.DB, config Config) (*D
 	if err := db.retry(ctx, func() error { return db.setUp(ctx, pool, config.Encryption) }); err != nil {
 		return nil, errors.Join(err, db.backend.close())
 	}
+	db.shared = newSharedReads(db)
 	db.startClaims(config.ClaimLifetime)
 	db.claims.shortcut = newPostgresShortcut(db, config)
 	return db, nil
