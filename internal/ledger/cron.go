@@ -13,6 +13,8 @@ type Crons interface {
 
 	Cron(ctx context.Context, id string) (Cron, error)
 	Crons(ctx context.Context, owner string) ([]Cron, error)
+	SearchCrons(ctx context.Context, filter CronFilter, order CronOrder, page Page) ([]Cron, error)
+	CountCrons(ctx context.Context, filter CronFilter) (int, error)
 
 	// DueCrons lists the crons, of all owners, whose Next is set and not after by.
 	DueCrons(ctx context.Context, by time.Time) ([]Cron, error)
@@ -31,3 +33,25 @@ type Cron struct {
 
 	Created, Updated time.Time
 }
+
+// A CronFilter selects among one owner's crons. Any other zero field selects all.
+type CronFilter struct{ Owner, Assistant, Thread string }
+
+// A CronOrder sorts crons, with ties broken by id.
+type CronOrder struct {
+	By        CronKey
+	Ascending bool
+}
+
+// A CronKey is something that crons can be sorted by.
+type CronKey int
+
+// The keys.
+const (
+	CronCreated CronKey = iota
+	CronUpdated
+	CronNext
+	CronID
+	CronAssistant
+	CronThread
+)

@@ -37,6 +37,42 @@ func (l serverLedger) Crons(ctx context.Context, owner string) ([]ledger.Cron, e
 	return selectAll(ctx, l.db, l.db.scanCron, selectCron+`WHERE owner = $1`, blob(owner))
 }
 
+var cronSortColumns = map[ledger.CronKey]string{
+	ledger.CronCreated:   `created`,
+	ledger.CronUpdated:   `updated`,
+	ledger.CronNext:      `coalesce(next_at, 0)`,
+	ledger.CronID:        `id`,
+	ledger.CronAssistant: `assistant`,
+	ledger.CronThread:    `thread`,
+}
+
+func (l serverLedger) SearchCrons(ctx context.Context, f ledger.CronFilter, order ledger.CronOrder, page ledger.Page) ([]ledger.Cron, error) {
+	c := matchingCrons(f)
+	direction := ` DESC`
+	if order.Ascending {
+		direction = ` ASC`
+	}
+	query := selectCron + c.where() + `ORDER BY ` + cronSortColumns[order.By] + direction + `, id` + direction + c.page(page)
+	return selectAll(ctx, l.db, l.db.scanCron, query, c.args...)
+}
+
+func (l serverLedger) CountCrons(ctx context.Context, f ledger.CronFilter) (int, error) {
+	c := matchingCrons(f)
+	return selectOne(ctx, l.db, scalar[int], `SELECT count(*) FROM gyre_ledger_crons`+c.where(), c.args...)
+}
+
+func matchingCrons(f ledger.CronFilter) *clause {
+	c := new(clause)
+	c.and(`owner = ?`, blob(f.Owner))
+	if f.Assistant != "" {
+		c.and(`assistant = ?`, f.Assistant)
+	}
+	if f.Thread != "" {
+		c.and(`thread = ?`, f.Thread)
+	}
+	return c
+}
+
 func (l serverLedger) DueCrons(ctx context.Context, by time.Time) ([]ledger.Cron, error) {
 	return selectAll(ctx, l.db, l.db.scanCron, selectCron+`WHERE next_at <= $1 ORDER BY next_at`, micros(by))
 }

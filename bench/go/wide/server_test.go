@@ -21,18 +21,18 @@ import (
 
 type object = map[string]any
 
-// A site is a server with the studio and one agent, "echo", which streams back what it is told.
+// A site is a server with the studio and an agent, "echo", which streams back what it is told.
 type site struct {
 	url    string
 	client *http.Client
 }
 
-func serve(b *testing.B, db server.Database) site {
+func serve(b *testing.B, db server.Database, others ...gyre.Hostable) site {
 	echo := chattest.Func(func(_ context.Context, req chat.Request) (chat.Message, error) {
 		return chat.Assistant(req.Messages.Last().Text()), nil
 	})
 	graph := must(agent.New[agent.State](agent.Config{Name: "echo", Model: echo}))
-	srv := must(server.New(db, []gyre.Hostable{graph}, server.Page(studio.Handler())))
+	srv := must(server.New(db, append(others, graph), server.Page(studio.Handler())))
 	web := httptest.NewServer(srv)
 	b.Cleanup(func() {
 		check(srv.Shutdown(ctx))

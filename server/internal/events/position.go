@@ -19,6 +19,7 @@ type Position struct {
 	Next      []string          `json:"next,omitzero"`
 	Tasks     []TaskState       `json:"tasks,omitzero"`
 	Questions []Question        `json:"questions,omitzero"`
+	Signals   []gyre.SignalWait `json:"signals,omitzero"`
 	Due       time.Time         `json:"due,omitzero"`
 }
 
@@ -44,6 +45,7 @@ func PositionOf(at *gyre.Position) (*Position, error) {
 		Run:       at.RunID,
 		Next:      at.Next,
 		Questions: QuestionsOf(at.Questions),
+		Signals:   at.Signals,
 		Due:       at.Due.UTC(),
 	}
 	for _, t := range at.Tasks {

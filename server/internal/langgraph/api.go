@@ -68,11 +68,14 @@ type (
 	none struct{}
 	// A stream is a response that its handler has written as server-sent events.
 	stream struct{}
+	// A download is a response that its handler has written as plain bytes.
+	download struct{}
 	// written is a JSON response of type T that its handler has written.
 	written[T any] struct{}
 )
 
 func (stream) shape() reflect.Type     { return nil }
+func (download) shape() reflect.Type   { return nil }
 func (written[T]) shape() reflect.Type { return reflect.TypeFor[T]() }
 
 type selfWriting interface{ shape() reflect.Type }
@@ -109,20 +112,21 @@ func public(r route) route {
 // A call is one request on its way through a route.
 type call struct {
 	*API
-	ctx      context.Context
-	w        http.ResponseWriter
-	r        *http.Request
-	client   *runs.Client // nil on a public route
-	query    url.Values
-	started  bool      // the status has been sent
-	deadline time.Time // for writing
+	ctx        context.Context
+	w          http.ResponseWriter
+	r          *http.Request
+	client     *runs.Client // nil on a public route
+	query      url.Values
+	started    bool      // the status has been sent
+	references bool      // the client prefers attachments by reference
+	deadline   time.Time // for writing
 
 	// The ids in the path, checked and in lower case.
 	threadID, runID, cronID string
 }
 
 func (a *API) newCall(w http.ResponseWriter, r *http.Request) *call {
-	return &call{API: a, ctx: r.Context(), w: w, r: r}
+	return &call{API: a, ctx: r.Context(), w: w, r: r, references: prefersReferences(r)}
 }
 
 func (a *API) serve(r *route, w http.ResponseWriter, request *http.Request) {

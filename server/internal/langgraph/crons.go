@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/ledger"
+	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server/internal/fault"
 	"github.com/gyregraph/gyre/server/internal/langgraph/wire"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
@@ -154,33 +156,20 @@ type CronFilter struct {
 	Metadata  rawjson.Object `json:"metadata,omitzero"`
 }
 
-func (f *CronFilter) matches(c *runs.Cron) bool {
-	return (f.Assistant == "" || f.Assistant == c.Plan.Assistant) &&
-		(f.Thread == "" || f.Thread == c.Thread) &&
-		(f.Enabled == nil || *f.Enabled == c.Plan.IsEnabled()) &&
-		c.Plan.Metadata.Matches(f.Metadata)
-}
-
-func (c *call) crons(f *CronFilter) (found []cronView, err error) {
-	if f.Thread != "" {
-		f.Thread, err = parseID("thread_id", f.Thread)
-		if err != nil {
-			return nil, err
+func (c *call) cronFilter(in *CronFilter) (filter runs.CronFilter, err error) {
+	filter = runs.CronFilter{Assistant: in.Assistant, Enabled: in.Enabled, Metadata: in.Metadata}
+	if in.Assistant != "" {
+		filter.Assistant = uid.Named(in.Assistant) // an assistant that is unknown has no crons
+		if assistant, err := c.client.Assistant(c.ctx, in.Assistant); err == nil {
+			filter.Assistant = assistant.ID // it may be a graph's name
+		} else if id, ok := uid.Canonical(in.Assistant); ok {
+			filter.Assistant = id
 		}
 	}
-	if assistant, err := c.client.Assistant(c.ctx, f.Assistant); err == nil {
-		f.Assistant = assistant.ID // it may be a graph's name
+	if in.Thread != "" {
+		filter.Thread, err = parseID("thread_id", in.Thread)
 	}
-	all, err := c.client.Crons(c.ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, cron := range all {
-		if f.matches(cron) {
-			found = append(found, viewCron(cron))
-		}
-	}
-	return found, nil
+	return filter, err
 }
 
 type cronSearch struct {
@@ -188,27 +177,46 @@ type cronSearch struct {
 	Listing
 }
 
-var cronKeys = map[string]func(a, b cronView) int{
-	"cron_id":       func(a, b cronView) int { return cmp.Compare(a.ID, b.ID) },
-	"assistant_id":  func(a, b cronView) int { return cmp.Compare(a.Assistant, b.Assistant) },
-	"thread_id":     func(a, b cronView) int { return cmp.Compare(orZero(a.Thread), orZero(b.Thread)) },
-	"created_at":    func(a, b cronView) int { return a.Created.Compare(b.Created) },
-	"updated_at":    func(a, b cronView) int { return a.Updated.Compare(b.Updated) },
-	"next_run_date": func(a, b cronView) int { return orZero(a.Next).Compare(orZero(b.Next)) },
-	"end_time":      func(a, b cronView) int { return orZero(a.End).Compare(orZero(b.End)) },
+var cronKeys = map[string]ledger.CronKey{
+	"cron_id":       ledger.CronID,
+	"assistant_id":  ledger.CronAssistant,
+	"thread_id":     ledger.CronThread,
+	"created_at":    ledger.CronCreated,
+	"updated_at":    ledger.CronUpdated,
+	"next_run_date": ledger.CronNext,
+	"end_time":      ledger.CronID, // and then by the end
 }
 
 func orZero[T any](value *T) T { return *cmp.Or(value, new(T)) }
 
 func (c *call) searchCrons(in *cronSearch) (out written[[]cronView], err error) {
-	found, err := c.crons(&in.CronFilter)
+	filter, err := c.cronFilter(&in.CronFilter)
 	if err != nil {
 		return out, err
 	}
-	return list(c, &in.Listing, found, "cron_id", cronKeys)
+	page, err := c.page(in.Paging)
+	if err != nil {
+		return out, err
+	}
+	order := runs.CronOrder{ByEnd: in.SortBy == "end_time"}
+	order.By, order.Ascending, err = sorting(&in.Listing, cronKeys)
+	if err != nil {
+		return out, err
+	}
+	if err := checkSelect[cronView](in.Select); err != nil {
+		return out, err
+	}
+	found, err := c.client.Crons(c.ctx, filter, order, ledger.Page{Limit: page.Limit + 1, Offset: page.Offset})
+	if err != nil {
+		return out, err
+	}
+	return replyPage(c, turn(c, page, found), in.Select, func(cron *runs.Cron) (cronView, error) { return viewCron(cron), nil })
 }
 
 func (c *call) countCrons(in *CronFilter) (int, error) {
-	found, err := c.crons(in)
-	return len(found), err
+	filter, err := c.cronFilter(in)
+	if err != nil {
+		return 0, err
+	}
+	return c.client.CountCrons(c.ctx, filter)
 }

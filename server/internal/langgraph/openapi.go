@@ -36,6 +36,8 @@ func (c *call) openAPI(*none) (object, error) {
 		switch out := reflect.Zero(r.out).Interface().(type) {
 		case none:
 			responses["204"] = object{"description": "Done"}
+		case download:
+			responses["200"] = object{"description": "Success", "content": object{"application/octet-stream": object{}}}
 		case selfWriting:
 			responses["200"] = object{"description": "Success", "content": content(out.shape())}
 		default:

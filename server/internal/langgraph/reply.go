@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/gyregraph/gyre/server/internal/gate"
-	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
 // writePatience is how long a client may stop reading before it is dropped.
@@ -66,7 +65,7 @@ func (c *call) breakOff() {
 }
 
 func (c *call) reply(status int, v any) error {
-	return rawjson.Encode(v, func(parts [][]byte) error {
+	return c.encode(v, func(parts [][]byte) error {
 		c.start(status, "application/json")
 		return c.write(parts...)
 	})
@@ -80,7 +79,7 @@ func (c *call) replyEach(items iter.Seq2[any, error]) error {
 		if err != nil {
 			return err
 		}
-		err := rawjson.Encode(item, func(parts [][]byte) error {
+		err := c.encode(item, func(parts [][]byte) error {
 			c.start(http.StatusOK, "application/json")
 			return c.write(append([][]byte{separator}, parts...)...)
 		})

@@ -10,7 +10,6 @@ import (
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/fault"
 	"github.com/gyregraph/gyre/server/internal/langgraph/render"
-	"github.com/gyregraph/gyre/server/internal/rawjson"
 	"github.com/gyregraph/gyre/server/internal/runs"
 )
 
@@ -36,7 +35,7 @@ var lineBreaks = strings.NewReplacer("\n", " ", "\r", " ")
 
 // send writes an event, unless it shows a state that is gone.
 func (s *sse) send(frame render.Frame) error {
-	err := rawjson.Encode(frame.Data, func(data [][]byte) error {
+	err := s.encode(frame.Data, func(data [][]byte) error {
 		s.text = append(s.text[:0], "event: "...)
 		s.text = append(s.text, lineBreaks.Replace(frame.Name)...)
 		s.text = append(s.text, "\ndata: "...)

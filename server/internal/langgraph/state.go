@@ -25,6 +25,7 @@ func (a *API) stateRoutes() []route {
 		op("POST /threads/{thread_id}/state", "Edit a thread's state", (*call).editState),
 		op("GET /threads/{thread_id}/history", "List a thread's checkpoints", (*call).getHistory, "limit", "before"),
 		op("POST /threads/{thread_id}/history", "Search a thread's checkpoints", (*call).searchHistory),
+		op("GET /threads/{thread_id}/attachments/{attachment_id}", "Get the bytes of an attachment", (*call).getAttachment, "checkpoint_id"),
 	}
 }
 

@@ -163,15 +163,6 @@ func (c *Client) saveCron(ctx context.Context, stored *ledger.Cron, plan Plan) (
 	return saved, err
 }
 
-// Crons lists the caller's crons, in no order.
-func (c *Client) Crons(ctx context.Context) ([]*Cron, error) {
-	stored, err := c.service.ledger.Crons(ctx, c.owner())
-	if err != nil {
-		return nil, err
-	}
-	return decodeEach(stored, decodeCron)
-}
-
 // DeleteCron deletes a cron. Runs that it has started go on.
 func (c *Client) DeleteCron(ctx context.Context, id string) error {
 	if _, err := c.cron(ctx, deleting, id); err != nil {

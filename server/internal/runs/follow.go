@@ -79,7 +79,9 @@ func (f *Feed) Read(ctx context.Context, visit func(*events.Entry) error) error 
 		_, err := f.reader.Read(ctx, visit)
 		return err
 	}
+	var last events.Kind
 	untilEnd := func(e *events.Entry) error {
+		last = e.Kind
 		if err := visit(e); err != nil {
 			return err
 		}
@@ -96,10 +98,11 @@ func (f *Feed) Read(ctx context.Context, visit func(*events.Entry) error) error 
 		if !f.run.Status.Active() && !f.reader.Live() {
 			return untilEnd(&events.Entry{Kind: events.End, Run: f.run.ID, Outcome: &f.run.Outcome})
 		}
-		if found || f.reader.Live() {
+		if f.reader.Live() || found && last != events.Begin {
 			return nil
 		}
-		// A run may end without an event, as when it is cancelled before it begins.
+		// A run may end without an event, as when it is cancelled before it begins,
+		// and an attempt may end right after its beginning, as when its graph does not fit the thread.
 		if err := f.service.refresh(ctx, f.run); err != nil || f.run.Status.Active() {
 			return err
 		}
@@ -107,8 +110,25 @@ func (f *Feed) Read(ctx context.Context, visit func(*events.Entry) error) error 
 }
 
 // Wait returns true when there may be more to read, or false if idle receives first.
+// It fails for a run that no process has been able to take for some time.
 func (f *Feed) Wait(ctx context.Context, idle <-chan time.Time) (bool, error) {
-	return f.watcher.wait(ctx, idle)
+	if f.run == nil || f.reader.Live() {
+		return f.watcher.wait(ctx, idle)
+	}
+	waited, declined := f.run.declinedFor()
+	if !declined {
+		return f.watcher.wait(ctx, idle)
+	}
+	if changed, err := f.watcher.wait(ctx, time.After(takeOverTime-waited)); changed || err != nil {
+		return changed, err
+	}
+	if err := f.service.refresh(ctx, f.run); err != nil {
+		return false, err
+	}
+	if waited, declined := f.run.declinedFor(); declined && waited >= takeOverTime {
+		return false, f.run.stillDeclined()
+	}
+	return true, nil
 }
 
 // Close frees the feed.

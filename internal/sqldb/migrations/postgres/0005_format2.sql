@@ -177,3 +177,7 @@ BEGIN
     END LOOP;
 END $$;
 -- +goose StatementEnd
+
+-- A page of a user's crons, newest first.
+DROP INDEX gyre_server_crons_owner;
+CREATE INDEX gyre_ledger_crons_owner ON gyre_ledger_crons (owner, created, id);

@@ -50,3 +50,7 @@ ALTER TABLE gyre_ledger_threads ADD COLUMN asked_roles TEXT NOT NULL DEFAULT '';
 ALTER TABLE gyre_ledger_threads ADD COLUMN role_asked INTEGER;
 ALTER TABLE gyre_ledger_threads ADD COLUMN spent TEXT NOT NULL DEFAULT '';
 CREATE INDEX gyre_ledger_threads_role_asked ON gyre_ledger_threads (role_asked, id) WHERE role_asked IS NOT NULL;
+
+-- A page of a user's crons, newest first.
+DROP INDEX gyre_server_crons_owner;
+CREATE INDEX gyre_ledger_crons_owner ON gyre_ledger_crons (owner, created, id);

@@ -24,6 +24,9 @@ type Modes struct {
 	trace     trace
 	replies   replies
 	complete  map[string]bool // the messages that the older messages mode has sent whole
+
+	originTask    events.Task
+	encodedOrigin rawjson.Pieces // of that task
 }
 
 // NewModes returns a renderer for a thread's log.

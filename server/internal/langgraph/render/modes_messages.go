@@ -7,6 +7,7 @@ import (
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/server/internal/events"
+	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
 // A chunk is LangChain's AIMessageChunk. Clients join those with one id.
@@ -56,7 +57,16 @@ func (m *Modes) origin() origin {
 }
 
 func (m *Modes) tuple(message any) {
-	m.nodeEvent("messages-tuple", "messages", [2]any{message, m.origin()})
+	if !m.wants("messages-tuple") {
+		return
+	}
+	// The origin is most of a token's JSON, and is the same for all of a task's.
+	if m.encodedOrigin == nil || m.originTask != m.entry.Task {
+		data, _ := codec.Marshal(m.origin()) // all in it came from JSON or is an id
+		m.encodedOrigin = rawjson.Pieces{data}
+		m.originTask = m.entry.Task
+	}
+	m.nodeEvent("messages-tuple", "messages", [2]any{message, m.encodedOrigin})
 }
 
 func (m *Modes) wantsMessages() bool { return m.wants("messages-tuple") || m.wants("messages") }

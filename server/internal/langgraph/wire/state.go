@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
 	"github.com/gyregraph/gyre/server/internal/runs"
@@ -16,15 +17,16 @@ import (
 
 // State is a checkpoint as clients see it.
 type State struct {
-	Values     Values         `json:"values"`
-	Next       []string       `json:"next"`
-	Tasks      []Task         `json:"tasks"`
-	Interrupts []Interrupt    `json:"interrupts"`
-	Metadata   rawjson.Object `json:"metadata"`
-	CreatedAt  *time.Time     `json:"created_at"`
-	Checkpoint Checkpoint     `json:"checkpoint"`
-	Parent     *Checkpoint    `json:"parent_checkpoint"`
-	Due        time.Time      `json:"due,omitzero"`
+	Values     Values            `json:"values"`
+	Next       []string          `json:"next"`
+	Tasks      []Task            `json:"tasks"`
+	Interrupts []Interrupt       `json:"interrupts"`
+	Metadata   rawjson.Object    `json:"metadata"`
+	CreatedAt  *time.Time        `json:"created_at"`
+	Checkpoint Checkpoint        `json:"checkpoint"`
+	Parent     *Checkpoint       `json:"parent_checkpoint"`
+	Due        time.Time         `json:"due,omitzero"`
+	Signals    []gyre.SignalWait `json:"signals,omitzero"`
 	// By made the edit or the post that the checkpoint holds.
 	By      string     `json:"by,omitzero"`
 	Answers []Answered `json:"answers,omitzero"`
@@ -131,6 +133,7 @@ func StateAt(thread string, namespace []string, at *events.Position) State {
 		Interrupts: Interrupts(at.Questions),
 		Checkpoint: address(thread, namespace, at.ID),
 		Due:        at.Due,
+		Signals:    at.Signals,
 	}
 	if at.ID != "" {
 		state.CreatedAt = &at.Time
