@@ -115,29 +115,34 @@ func BenchmarkCost(b *testing.B) {
 		}},
 		{"100-tokens", func(b *testing.B, a api) { a.turn(b, 98, 20) }},
 	} {
-		b.Run(workload.name, func(b *testing.B) {
-			const clients, each = 8, 25
-			c := newServices(b, "shared_preload_libraries=pg_stat_statements").populate(1, 100)
-			conn := must(pgx.Connect(b.Context(), c.postgres.URL))
-			defer conn.Close(b.Context())
-			must(conn.Exec(b.Context(), `CREATE EXTENSION pg_stat_statements`))
-			workload.run(b, c.api)
+		for _, clients := range []int{8, 64} {
+			b.Run(fmt.Sprintf("%s/%d-at-once", workload.name, clients), func(b *testing.B) { measureCost(b, clients, workload.run) })
+		}
+	}
+}
 
-			before := c.counters(conn)
-			var load sync.WaitGroup
-			for range clients {
-				load.Go(func() {
-					for range each {
-						workload.run(b, c.api)
-					}
-				})
-			}
-			load.Wait()
-			b.ReportMetric(0, "ns/op")
-			for unit, after := range c.counters(conn) {
-				b.ReportMetric((after-before[unit])/(clients*each), unit+"/run")
+// measureCost shares out some runs among the clients.
+func measureCost(b *testing.B, clients int, run func(*testing.B, api)) {
+	const runs = 192
+	c := newServices(b, "shared_preload_libraries=pg_stat_statements").populate(1, 100)
+	conn := must(pgx.Connect(b.Context(), c.postgres.URL))
+	defer conn.Close(b.Context())
+	must(conn.Exec(b.Context(), `CREATE EXTENSION pg_stat_statements`))
+	run(b, c.api)
+
+	before := c.counters(conn)
+	var load sync.WaitGroup
+	for range clients {
+		load.Go(func() {
+			for range runs / clients {
+				run(b, c.api)
 			}
 		})
+	}
+	load.Wait()
+	b.ReportMetric(0, "ns/op")
+	for unit, after := range c.counters(conn) {
+		b.ReportMetric((after-before[unit])/runs, unit+"/run")
 	}
 }
 
