@@ -506,7 +506,7 @@ func (s *sequence) checkPromises() {
 }
 
 func (s *sequence) checkAnswer(token string, p promise, read bool, history []snapshot) {
-	if s.timedOut[p.question] {
+	if s.timedOut[p.question] && !p.reworded { // else it may have been asked anew, and then as before
 		s.failf("%s was accepted, but its question got the fallback", token)
 	}
 	recorded := slices.ContainsFunc(history, func(at snapshot) bool {

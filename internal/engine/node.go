@@ -163,8 +163,8 @@ func (n *nodeTask) encode() error {
 // report stores and announces how the task ended.
 func (n *nodeTask) report() {
 	t, o := n.task, n.outcome
-	// A task that was only stopped has not failed, and leaves no note.
-	stopped := !o.done && (n.run.ctx.Err() != nil || IsPause(o.err) || errors.Is(o.err, ErrDrained))
+	// A task that was only stopped or refused has not failed, and leaves no note.
+	stopped := !o.done && (n.run.ctx.Err() != nil || IsPause(o.err) || errors.Is(o.err, ErrDrained) || errors.Is(o.err, ErrIncompatible))
 	if !o.done && !IsPause(o.err) {
 		o.err = t.locate(o.err)
 	}

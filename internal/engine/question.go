@@ -128,7 +128,8 @@ func (t *Task) await(q *threadlog.Question, decode func(json.RawMessage) error) 
 			}
 			err = t.askAgain(&p, *q, answer, refusal)
 		case p.Question != nil && sameQuestion(p.Question, q) && p.Question.Deadline.IsZero() == q.Deadline.IsZero():
-			return t.waitOn(&p)
+			t.env.session.Reached(p.Question.ID)
+			return t.pause() // whatever comes for it wakes the task
 		default:
 			err = t.askAnew(&p, *q)
 		}
@@ -242,16 +243,6 @@ func (t *Task) confirm(answer threadlog.Answer, q threadlog.Question) error {
 	return t.env.session.Add(t, threadlog.Note{Kind: threadlog.Confirmed, Path: t.address(), Question: &q})
 }
 
-// waitOn pauses the task at the question that it had asked before. Whatever comes for that wakes it.
-func (t *Task) waitOn(p *threadlog.Progress) error {
-	t.env.session.Reached(p.Question.ID)
-	if p.Cancelled {
-		if err := t.env.session.Add(t, threadlog.Note{Kind: threadlog.Reopened, Path: t.address()}); err != nil {
-			return err
-		}
-	}
-	return t.pause()
-}
 
 const questionChanged = "the question changed after it was shown, so its answer does not count: " +
 	"compute values that differ from run to run, such as the time, in a task"

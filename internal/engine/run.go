@@ -28,8 +28,8 @@ type run struct {
 	resumed bool
 	// woken, unless nil, marks the only tasks of that step that may run.
 	woken []bool
-	// stepped is set once the run has begun a step.
-	stepped bool
+	// midStep is set from when a step's tasks start until it is committed.
+	midStep bool
 	// exited is set once a task has left the subgraph for its parent.
 	exited bool
 

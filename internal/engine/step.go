@@ -10,7 +10,7 @@ import (
 // next step and saves it.
 func (r *run) takeStep() error {
 	c := &r.cursor
-	r.stepped = true
+	r.midStep = true
 	if !r.resumed { // else the outcomes of its finished tasks were restored
 		c.resetOutcomes()
 	}
@@ -150,6 +150,7 @@ func (r *run) reject(err error) error {
 func (r *run) commit(alone *Task) error {
 	c := &r.cursor
 	events := &r.env.events
+	r.midStep = false
 	showsValues := events.wants(ValueEvents) && c.stepWrote()
 	if err := c.commitStep(alone); err != nil {
 		return err

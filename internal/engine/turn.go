@@ -153,8 +153,10 @@ func (t *turn) conclude(err error, show func(StateRef) error) error {
 func (t *turn) concludePaused(show func(StateRef) error) error {
 	e := &t.run.env
 	// An update may have changed which tasks a node calls, and so which questions it asks.
-	if err := t.markUnreached(threadlog.Withdrawn); err != nil {
-		return err
+	if t.run.midStep {
+		if err := e.session.WithdrawUnreached(); err != nil {
+			return err
+		}
 	}
 	if err := e.session.Flush(); err != nil {
 		return err
@@ -174,27 +176,19 @@ func (t *turn) concludePaused(show func(StateRef) error) error {
 	return e.prog.errors.Paused(at)
 }
 
-func (t *turn) markUnreached(kind threadlog.Kind) error {
-	if !t.run.stepped { // no task has had the chance to come to its question
-		return nil
-	}
-	return t.run.env.session.MarkUnreached(kind)
-}
 
-// markCancelled notes the tasks that were cut off, and that waking the thread
-// would otherwise run. Where nothing waits, nothing will wake it.
+// markCancelled notes the tasks that were cut off, so that waking the thread
+// leaves them alone. Where nothing waits, nothing will wake it.
 func (t *turn) markCancelled() error {
 	c := &t.run.cursor
-	if !t.run.stepped || len(waitsAt(c.recorder.host, anyWait)) == 0 {
+	if !t.run.midStep || len(waitsAt(c.recorder.host, anyWait)) == 0 {
 		return nil
 	}
-	for i := range c.planner.Tasks {
-		if !t.isLeftByEdit(i) {
-			continue
-		}
-		if err := c.env.session.Add(nil, threadlog.Note{Kind: threadlog.Cancelled, Path: c.addressOf(i)}); err != nil {
-			return err
+	var notes []threadlog.Note
+	for i := range c.outcomes {
+		if o := &c.outcomes[i]; !o.done && !IsPause(o.err) {
+			notes = append(notes, threadlog.Note{Kind: threadlog.Cancelled, Path: c.addressOf(i)})
 		}
 	}
-	return t.markUnreached(threadlog.Cancelled)
+	return c.env.session.Add(nil, notes...)
 }

@@ -51,15 +51,14 @@ func (s *Session) reach(questionID string) {
 	s.asked[questionID] = true
 }
 
-// MarkUnreached queues a note of some kind for each question that an earlier run
-// asked and this one did not reach.
-func (s *Session) MarkUnreached(kind threadlog.Kind) error {
+// WithdrawUnreached drops the questions that an earlier run asked and this one did not reach.
+func (s *Session) WithdrawUnreached() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var notes []threadlog.Note
 	for path, q := range s.tree.Pending() {
 		if !s.asked[q.ID] {
-			notes = append(notes, threadlog.Note{Kind: kind, Path: path})
+			notes = append(notes, threadlog.Note{Kind: threadlog.Withdrawn, Path: path})
 		}
 	}
 	if len(notes) == 0 {

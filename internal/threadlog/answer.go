@@ -17,7 +17,6 @@ type Answer struct {
 func (p *Progress) ask(q *Question) {
 	p.Question = q
 	p.Failure = nil
-	p.Cancelled = false
 	p.edited = false
 	if q == nil {
 		return

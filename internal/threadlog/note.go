@@ -44,7 +44,7 @@ const (
 	Amended     Kind = "amended"     // the caller continues this graph with an update, which may change its questions
 	Confirmed   Kind = "confirmed"   // with the Question that an answer counts for since such an update
 	Cancelled   Kind = "cancelled"   // the task was cut off, so waking the thread must not run it
-	Reopened    Kind = "reopened"    // the task's failure, result or cancellation is void
+	Reopened    Kind = "reopened"    // the call's failure or result is void, so it runs again
 )
 
 // A Question is what a task waits for: an answer, a signal, or in a sleep only a moment.

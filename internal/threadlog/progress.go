@@ -75,8 +75,12 @@ func (p *Progress) Ensure(path ...string) *Progress {
 // Apply enters a note that a run wrote in the journal whose root is p, and keeps the note.
 func (p *Progress) Apply(n *Note, run string) {
 	task := p.Ensure(n.Path...)
-	if len(n.Path) > 0 && !task.Cancelled { // what comes for a cancelled task does not set it going
-		p.Children[n.Path[0]].Run = run
+	if len(n.Path) > 0 {
+		// What comes for a cancelled task does not set it going.
+		outermost := p.Children[n.Path[0]]
+		if isDelivery := n.Kind == Answered || n.Kind == Expired; !isDelivery || !outermost.Cancelled {
+			outermost.Run = run
+		}
 	}
 	switch n.Kind {
 	case Done:
@@ -98,7 +102,6 @@ func (p *Progress) Apply(n *Note, run string) {
 	case Cancelled:
 		task.Cancelled = true
 	case Reopened:
-		task.Cancelled = false
 		task.Result = nil
 		task.Failure = nil
 	case Withdrawn:
