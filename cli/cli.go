@@ -60,6 +60,6 @@ func (p Program) Command() *cobra.Command {
 		Example: "  $0 run \"Hello\"\n  $0 serve\n  $0 threads list",
 	}
 	root.AddCommand(p.runCommand(), p.chatCommand(), p.serveCommand(), p.evalCommand(), p.drawCommand(), p.threadsCommand())
-	root.AddCommand(p.mcpCommand(), encryptCommand())
+	root.AddCommand(p.mcpCommand(), p.usersCommand(), encryptCommand())
 	return root
 }

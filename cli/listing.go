@@ -53,7 +53,7 @@ func (db database) list(ctx context.Context, id, graph string, status ledger.Thr
 		t.StateUpdated = now
 		if !t.Asked.IsZero() { // a server then sees whether its question still waits
 			t.Due = now
-			t.Next = ledger.Work{Thread: id, Graph: graph, At: now}
+			t.Next = t.WorkAt(graph, now)
 		}
 		return nil
 	})

@@ -5,10 +5,12 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/propagation"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/internal/traceparent"
 )
 
 // Attributes for what the conventions have no name for.
@@ -32,6 +34,7 @@ func runOf(ctx context.Context) gyre.RunOp {
 }
 
 func (o *observer) run(ctx context.Context, op gyre.RunOp) (context.Context, func(error)) {
+	ctx = joinRequestsTrace(ctx)
 	graph := semconv.GenAIWorkflowName(op.Graph)
 	ctx, span := o.start(context.WithValue(ctx, runKey{}, op), "invoke_workflow "+op.Graph, trace.SpanKindInternal,
 		semconv.GenAIOperationNameInvokeWorkflow, graph, keyRunID.String(op.RunID))
@@ -43,6 +46,16 @@ func (o *observer) run(ctx context.Context, op gyre.RunOp) (context.Context, fun
 		o.runs.Add(ctx, 1, metric.WithAttributes(graph, outcomeOf(err).attribute()))
 		span.end(ctx, err, o.runDuration, graph)
 	}
+}
+
+// joinRequestsTrace goes on with the trace of the request for which a server
+// executes a run, unless the context is within a span already.
+func joinRequestsTrace(ctx context.Context) context.Context {
+	headers := traceparent.FromContext(ctx)
+	if headers.Parent == "" || trace.SpanContextFromContext(ctx).IsValid() {
+		return ctx
+	}
+	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": headers.Parent, "tracestate": headers.State})
 }
 
 func (o *observer) task(ctx context.Context, op gyre.TaskOp) (context.Context, func(error)) {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -107,4 +108,85 @@ func benchmarkAnswers(b *testing.B, location string, apart bool) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(took[len(took)/2].Seconds()*1000, "median-ms")
 	b.ReportMetric(took[len(took)-1].Seconds()*1000, "max-ms")
+}
+
+// BenchmarkAFloodByAnotherUser times one user's turns, each with a model call of
+// 20 ms, alone and then while another is at all their limits.
+func BenchmarkAFloodByAnotherUser(b *testing.B) {
+	b.Run("sqlite", func(b *testing.B) { benchmarkFlood(b, newFile(b)) })
+	b.Run("postgres", func(b *testing.B) { benchmarkFlood(b, testenv.Postgres(b)) })
+}
+
+func benchmarkFlood(b *testing.B, location string) {
+	s := start(b, location, nil, server.Authenticate(byHeader))
+	bob := s.with("User", "bob")
+	median := func() float64 {
+		var took []time.Duration
+		for range 80 {
+			thread := bob.thread()
+			began := time.Now()
+			bob.ok("POST "+thread+"/runs/wait", `{"assistant_id": "slow", "input": {"ms": 20}}`)
+			took = append(took, time.Since(began))
+		}
+		slices.Sort(took)
+		return took[len(took)/2].Seconds() * 1000
+	}
+	alone := median()
+
+	defer flood(b, s)()
+	var flooded float64
+	for b.Loop() {
+		flooded = median()
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(alone, "alone-ms")
+	b.ReportMetric(flooded, "flooded-ms")
+	b.ReportMetric(flooded/alone, "ratio")
+}
+
+// flood has a user make all the crons and runs that they may, and go on asking for
+// more at five times their rate. The crons fall due at once.
+func flood(b *testing.B, s *site) (stop func()) {
+	eve := s.with("User", "eve")
+	const run = `"assistant_id": "slow", "input": {"ms": 1000}`
+	var group errgroup.Group
+	group.SetLimit(16)
+	for range 1000 {
+		group.Go(func() error {
+			eve.ok("POST /runs/crons", `{"schedule": "* * * * *", `+run+`}`)
+			return nil
+		})
+	}
+	same(b, group.Wait(), nil)
+	for range 8 {
+		eve.ok("POST /runs/batch", "["+strings.Repeat("{"+run+"},", 499)+"{"+run+"}]")
+	}
+	for _, cron := range must(ledger.Of(s.db).Crons(b.Context(), "eve")) {
+		cron.Revision++
+		cron.Next = ledger.Now()
+		group.Go(func() error {
+			_ = ledger.Of(s.db).PutCron(b.Context(), cron) // one that has just fired is a conflict
+			return nil
+		})
+	}
+	same(b, group.Wait(), nil)
+
+	ctx, cancel := context.WithCancel(b.Context())
+	tick := time.Tick(time.Millisecond)
+	for range 8 {
+		group.Go(func() error {
+			for ; ctx.Err() == nil; <-tick {
+				_, _, _ = eve.try("POST /runs", "{"+run+"}") // most are refused
+			}
+			return nil
+		})
+	}
+	eventually(b, func() string {
+		status, _, _ := eve.try("POST /threads/count", "")
+		return unless(status == 429, "the burst is not spent")
+	})
+	return func() {
+		cancel()
+		_ = group.Wait()
+	}
 }

@@ -17,6 +17,15 @@ type Limits struct {
 	ThreadQueue int // unfinished runs on one thread, beyond which 429; 1,000
 	Running     int // runs that the default executor executes at once; 2,000
 
+	// These are for each user that [Authenticate] names. Beyond UserRunning runs
+	// wait, and beyond the others a request gets 429.
+	UserRequests int   // in progress in this process; a tenth of Requests, and at least 100
+	UserRate     int   // requests a second to this process, of which ten seconds' worth may come at once; 200
+	UserQueue    int   // unfinished runs; a tenth of Queue, and at least 100
+	UserRunning  int   // runs that one process executes at once; a quarter of its slots, and at most 100
+	UserCrons    int   // 1,000
+	UserBytes    int64 // stored in threads, runs, assistants, crons and the database's store; 10 GiB
+
 	RunEvents int64 // bytes of events from one run, beyond which it fails; 1 GiB
 
 	KeepEvents time.Duration // how long after its end a run's stream can be replayed; an hour
@@ -26,7 +35,7 @@ type Limits struct {
 
 // complete fills in the defaults.
 func (l *Limits) complete() error {
-	return errors.Join(
+	shared := errors.Join(
 		limit("Body", &l.Body, 16<<20),
 		limit("Nesting", &l.Nesting, 100),
 		limit("PageSize", &l.PageSize, 1000),
@@ -34,6 +43,15 @@ func (l *Limits) complete() error {
 		limit("Queue", &l.Queue, 100_000),
 		limit("ThreadQueue", &l.ThreadQueue, 1000),
 		limit("Running", &l.Running, 2000),
+	)
+	return errors.Join(
+		shared, // on which some of these defaults rest
+		limit("UserRequests", &l.UserRequests, max(100, l.Requests/10)),
+		limit("UserRate", &l.UserRate, 200),
+		limit("UserQueue", &l.UserQueue, max(100, l.Queue/10)),
+		limit("UserRunning", &l.UserRunning, 0),
+		limit("UserCrons", &l.UserCrons, 1000),
+		limit("UserBytes", &l.UserBytes, 10<<30),
 		limit("RunEvents", &l.RunEvents, 1<<30),
 		limit("KeepEvents", &l.KeepEvents, time.Hour),
 		limit("ThreadTTL", &l.ThreadTTL, 0),

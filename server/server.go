@@ -79,6 +79,10 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 			RunEvents:   s.limits.RunEvents,
 			KeepEvents:  s.limits.KeepEvents,
 			ThreadTTL:   s.limits.ThreadTTL,
+			UserQueue:   s.limits.UserQueue,
+			UserRunning: s.limits.UserRunning,
+			UserCrons:   s.limits.UserCrons,
+			UserBytes:   s.limits.UserBytes,
 		},
 		WebhookHosts: s.webhookHosts,
 		WebhookBody:  langgraph.WebhookBody,
@@ -95,6 +99,8 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 		MaxRequests:  s.limits.Requests,
 		MaxBody:      s.limits.Body,
 		MaxNesting:   s.limits.Nesting,
+		UserRequests: s.limits.UserRequests,
+		UserRate:     s.limits.UserRate,
 	}
 	s.handler = langgraph.New(langgraph.Config{Runs: s.runs, Gate: s.gate, Page: s.page, PageSize: s.limits.PageSize})
 	s.handler = s.withProtocols(s.handler)

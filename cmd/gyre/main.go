@@ -35,7 +35,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate("gyre {{.Version}}\n")
 	root.AddCommand(demoCommand(), newCommand(build), chatCommand(), threadsCommand(), drawCommand(), versionCommand())
-	root.AddCommand(borrow(cli.Program{}, "encrypt"))
+	root.AddCommand(borrow(cli.Program{}, "users"), borrow(cli.Program{}, "encrypt"))
 	return root
 }
 

@@ -100,10 +100,13 @@ func (l mortalLedger) ChangeLazily(ctx context.Context, id string, fn func(*ledg
 
 // The chores that have nothing to do here would take most of the time, as hours pass.
 
-func (mortalLedger) CountActive(context.Context) (int, error)                   { return 0, nil }
-func (mortalLedger) Trim(context.Context, time.Time) error                      { return nil }
-func (mortalLedger) Expired(context.Context, time.Time, int) ([]string, error)  { return nil, nil }
-func (mortalLedger) DueCrons(context.Context, time.Time) ([]ledger.Cron, error) { return nil, nil }
+func (mortalLedger) CountUnfinished(context.Context) (map[string]int, error) { return nil, nil }
+func (mortalLedger) LastErasure(context.Context) (string, error)             { return "", nil }
+func (mortalLedger) Trim(context.Context, time.Time) error                   { return nil }
+
+func (mortalLedger) Expired(context.Context, time.Time, int) ([]string, error) { return nil, nil }
+
+func (mortalLedger) DueCrons(context.Context, time.Time, int) ([]ledger.Cron, error) { return nil, nil }
 
 func (mortalLedger) DueWebhooks(context.Context, time.Time, int) ([]ledger.Webhook, error) {
 	return nil, nil

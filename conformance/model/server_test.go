@@ -128,6 +128,9 @@ func (s *site) start(c call) {
 	case c.answer != nil:
 		order = fmt.Sprintf(`"command": {"resume": {%q: %s}}`, c.answer.id, must(json.Marshal(c.answer.value)))
 	case c.at != "":
+		if head, _ := s.state(); head.ID == c.at {
+			s.witness.continued() // to the server, naming the head is no fork
+		}
 		order = fmt.Sprintf(`"checkpoint_id": %q, "multitask_strategy": "reject"`, c.at)
 	default:
 		order = `"multitask_strategy": "reject"`

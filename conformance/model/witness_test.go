@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"sync"
@@ -95,8 +96,11 @@ func (w *witness) read(place, question string, got reply) {
 	})
 }
 
-// stopped notes that a task's context ended.
+// stopped notes that a task's context ended. One whose process died may be taken over at once.
 func (w *witness) stopped(ctx context.Context) {
+	if errors.Is(context.Cause(ctx), errKilled) {
+		return
+	}
 	w.with(func() { w.cancelled[gyre.TaskID(ctx)] = true })
 }
 

@@ -17,7 +17,8 @@ type Crons interface {
 	CountCrons(ctx context.Context, filter CronFilter) (int, error)
 
 	// DueCrons lists the crons, of all owners, whose Next is set and not after by.
-	DueCrons(ctx context.Context, by time.Time) ([]Cron, error)
+	// The owners take turns, and of each user's it lists only the earliest few.
+	DueCrons(ctx context.Context, by time.Time, perUser int) ([]Cron, error)
 
 	DeleteCron(ctx context.Context, id string) error
 }

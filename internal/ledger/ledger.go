@@ -24,6 +24,7 @@ type Ledger interface {
 	Assistants
 	Crons
 	Webhooks
+	Owners
 
 	// Inbox returns the saver in the same database, whose Send makes a ledger's thread due.
 	Inbox() checkpoint.Inbox

@@ -117,6 +117,7 @@ type Thread struct {
 // Work says when a thread needs an executor, and for which graph.
 type Work struct {
 	Thread string
+	Owner  string
 	Graph  string
 	At     time.Time // zero if there is nothing to do
 }
@@ -175,6 +176,11 @@ const (
 	ByID
 	ByRoleAsked
 )
+
+// WorkAt returns work on the thread for a graph.
+func (t *Thread) WorkAt(graph string, at time.Time) Work {
+	return Work{Thread: t.ID, Owner: t.Owner, Graph: graph, At: at}
+}
 
 // Condemn hides a thread at once, and leaves it to be purged.
 func (t *Thread) Condemn(now time.Time) {

@@ -21,6 +21,7 @@ type Webhooks interface {
 // A Webhook is a report that has yet to be delivered.
 type Webhook struct {
 	Run     string
+	Owner   string
 	Address string
 	Body    []byte
 	Tries   int       // those that have begun

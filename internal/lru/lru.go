@@ -3,7 +3,9 @@
 package lru
 
 import (
+	"runtime"
 	"sync"
+	"weak"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
@@ -20,6 +22,8 @@ type Cache[K comparable, V any] struct {
 	mu      sync.Mutex // guards the fields below
 	entries *simplelru.LRU[K, entry[V]]
 	bytes   int
+	// onClear lives as long as the cache does, for [ClearAll] to find.
+	onClear *func()
 }
 
 type entry[V any] struct {
@@ -62,5 +66,27 @@ func (c *Cache[K, V]) lock() {
 	if c.entries == nil {
 		// It fails only for a size below one.
 		c.entries, _ = simplelru.NewLRU(MaxEntries, func(_ K, gone entry[V]) { c.bytes -= gone.size })
+		c.onClear = new(c.clear)
+		registered := weak.Make(c.onClear)
+		inUse.Store(registered, nil)
+		runtime.AddCleanup(c.onClear, func(key weak.Pointer[func()]) { inUse.Delete(key) }, registered)
+	}
+}
+
+func (c *Cache[K, V]) clear() {
+	c.lock()
+	defer c.mu.Unlock()
+	c.entries.Purge()
+}
+
+// inUse has a key for each cache that has been used, which is a weak pointer to its onClear.
+var inUse sync.Map
+
+// ClearAll empties every cache in the process, so that none keeps data that was erased.
+func ClearAll() {
+	for key := range inUse.Range {
+		if onClear := key.(weak.Pointer[func()]).Value(); onClear != nil {
+			(*onClear)()
+		}
 	}
 }

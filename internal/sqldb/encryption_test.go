@@ -268,6 +268,7 @@ var readableColumns = []string{
 	"gyre_store.namespace", "gyre_store.key", "gyre_store.embedder", "gyre_store.embedding",
 	"gyre_ledger_threads.owner", "gyre_ledger_threads.graph", "gyre_ledger_threads.assistant", "gyre_ledger_threads.next_graph",
 	"gyre_ledger_runs.owner", "gyre_ledger_runs.graph", "gyre_ledger_assistants.owner", "gyre_ledger_crons.owner",
+	"gyre_ledger_webhooks.owner",
 }
 
 func TestEveryColumnOfBytesIsSealedOrMeantToBeReadable(t *testing.T) {

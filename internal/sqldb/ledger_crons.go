@@ -73,8 +73,11 @@ func matchingCrons(f ledger.CronFilter) *clause {
 	return c
 }
 
-func (l serverLedger) DueCrons(ctx context.Context, by time.Time) ([]ledger.Cron, error) {
-	return selectAll(ctx, l.db, l.db.scanCron, selectCron+`WHERE next_at <= $1 ORDER BY next_at`, micros(by))
+func (l serverLedger) DueCrons(ctx context.Context, by time.Time, perUser int) ([]ledger.Cron, error) {
+	const query = selectCron + `JOIN (
+		SELECT id, row_number() OVER (PARTITION BY owner ORDER BY next_at) AS place FROM gyre_ledger_crons WHERE next_at <= $1
+	) AS due USING (id) WHERE place <= $2 OR length(owner) = 0 ORDER BY place, next_at`
+	return selectAll(ctx, l.db, l.db.scanCron, query, micros(by), perUser)
 }
 
 func (l serverLedger) DeleteCron(ctx context.Context, id string) error {

@@ -60,6 +60,7 @@ func (db *DB) ledgerThreadFields(t *ledger.Thread) []any {
 func (db *DB) scanLedgerThread(rows *sql.Rows) (t ledger.Thread, err error) {
 	err = rows.Scan(db.ledgerThreadFields(&t)...)
 	t.Next.Thread = t.ID
+	t.Next.Owner = t.Owner
 	return t, err
 }
 
@@ -219,14 +220,13 @@ func (l serverLedger) Marks(ctx context.Context, ids []string) (map[string]ledge
 }
 
 func (l serverLedger) Waking(ctx context.Context, by time.Time) ([]ledger.Work, error) {
-	threadID := l.db.pick(`CAST(t.id AS BLOB)`, `convert_to(t.id, 'UTF8')`)
-	unclaimed := `coalesce((SELECT expires FROM gyre_threads WHERE id = ` + threadID + `), 0) <= ` + l.db.now()
-	query := `SELECT id, next_graph, next_at FROM gyre_ledger_threads t WHERE next_at <= $1 AND ` + unclaimed + ` ORDER BY next_at`
+	unclaimed := `coalesce((SELECT expires FROM gyre_threads WHERE id = ` + l.db.savedThreadID() + `), 0) <= ` + l.db.now()
+	query := `SELECT id, owner, next_graph, next_at FROM gyre_ledger_threads t WHERE next_at <= $1 AND ` + unclaimed + ` ORDER BY next_at`
 	return selectAll(ctx, l.db, scanWork, query, micros(by))
 }
 
 func scanWork(rows *sql.Rows) (w ledger.Work, err error) {
-	err = rows.Scan(&w.Thread, &w.Graph, (*instant)(&w.At))
+	err = rows.Scan(&w.Thread, &w.Owner, &w.Graph, (*instant)(&w.At))
 	return w, err
 }
 

@@ -34,7 +34,9 @@ func (d *dispatcher) Reschedule(ctx context.Context, c executor.Cron) error {
 	spec := client.ScheduleSpec{Calendars: calendars, TimeZoneName: c.Timezone, EndAt: c.End}
 	_, err = schedules.Create(ctx, client.ScheduleOptions{
 		ID: id, Spec: spec,
-		Action:        &client.ScheduleWorkflowAction{ID: id, Workflow: cronWorkflow, Args: []any{c.ID}, TaskQueue: d.names.workflows()},
+		Action: &client.ScheduleWorkflowAction{
+			ID: id, Workflow: cronWorkflow, Args: []any{c.ID}, TaskQueue: d.names.workflows(), Priority: priorityOf(c.Owner),
+		},
 		CatchupWindow: time.Minute, // the sweep makes one run of all older ticks
 	})
 	if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {

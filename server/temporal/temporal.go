@@ -1,6 +1,6 @@
 // Package temporal runs a server's graphs on many machines. Postgres stays the
 // record of threads, runs and events; Temporal only decides where and when a
-// run executes, and sees nothing but ids, graph names and times.
+// run executes, and sees nothing but ids, graph names, times and hashes of identities.
 //
 // Each thread with work to do has a workflow, which calls one activity per run
 // on the task queue of the run's graph. The activity is the ordinary step loop,
@@ -128,7 +128,7 @@ func (d *dispatcher) signal(ctx context.Context, work executor.Work) error {
 	defer cancel()
 	id := d.names.thread(work.Thread)
 	_, err := d.client.SignalWithStartWorkflow(ctx, id, wakeSignal, hintOf(work),
-		client.StartWorkflowOptions{TaskQueue: d.names.workflows(), WorkflowTaskTimeout: workflowTaskTimeout},
+		client.StartWorkflowOptions{TaskQueue: d.names.workflows(), WorkflowTaskTimeout: workflowTaskTimeout, Priority: priorityOf(work.Owner)},
 		threadWorkflow, work.Thread, hint{})
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"net/http/httptest"
 	"path"
 	"path/filepath"
@@ -67,8 +68,9 @@ func (s *site) executor(options ...temporal.Option) dispatcher {
 	return executor.Unseal(temporal.New(s.client, s.db, options...)).(dispatcher)
 }
 
-func (s *site) serve(e executor.Executor) (api, *server.Server) {
-	srv := must(server.New(s.db, s.journal.graphs(), server.WithExecutor(executor.Seal(e)), server.Logger(slog.New(slog.DiscardHandler))))
+func (s *site) serve(e executor.Executor, options ...server.Option) (api, *server.Server) {
+	options = append(options, server.WithExecutor(executor.Seal(e)), server.Logger(slog.New(slog.DiscardHandler)))
+	srv := must(server.New(s.db, s.journal.graphs(), options...))
 	web := httptest.NewServer(srv)
 	s.t.Cleanup(func() {
 		check(s.t, srv.Shutdown(s.t.Context())) // which has ended
@@ -218,6 +220,33 @@ func TestEachGraphHasItsOwnSlots(t *testing.T) {
 	}
 	s.start(temporal.Slots(0)).ok(t, "POST "+runs[0].runPath()+"/cancel?wait=1", "")
 	s.awaitStarts(3)
+}
+
+func TestUsersShareAWorkersSlots(t *testing.T) {
+	s := newSite(t)
+	byPath := func(r *http.Request) (string, error) { return strings.Split(r.RequestURI, "/")[1], nil }
+	_, srv := s.serve(s.executor(temporal.Slots(4)), server.Authenticate(byPath))
+	as := func(user string) api {
+		web := httptest.NewServer(http.StripPrefix("/"+user, srv))
+		t.Cleanup(web.Close)
+		return api(web.URL + "/" + user)
+	}
+	ada := as("ada")
+	var last reply
+	for range 6 {
+		last = ada.ok(t, "POST /runs", order(job{Label: "ada", MS: 3_600_000}))
+	}
+	s.awaitStarts(1)
+	as("bob").ok(t, "POST /runs/wait", order(job{Label: "bob"}))
+	if n := len(s.journal.read()); n != 1+stepCount {
+		t.Errorf("%d steps began", n)
+	}
+	if text := fmt.Sprint(s.history(s.name("thread", last.Thread))); !strings.Contains(text, "fairness_key") || strings.Contains(text, `"ada`) {
+		t.Errorf("the history should have a fairness key, and no identity: %s", text)
+	}
+	hurry.Store(s.journal, true)
+	ada.ok(t, "POST /runs/cancel", `{"status": "running"}`)
+	s.awaitStarts(1 + 2*stepCount)
 }
 
 func TestAGraphWithoutWorkersBlocksNoThread(t *testing.T) {

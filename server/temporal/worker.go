@@ -43,7 +43,7 @@ func (d *dispatcher) startWorkers(slots map[string]int) error {
 			MaxConcurrentActivityExecutionSize: n,
 			MaxConcurrentActivityTaskPollers:   min(n, pollers),
 		})
-		w.RegisterActivityWithOptions(d.advance, activity.RegisterOptions{Name: advanceActivity})
+		w.RegisterActivityWithOptions(d.sharedOut(n), activity.RegisterOptions{Name: advanceActivity})
 		if err := d.workers.start(w); err != nil {
 			return fmt.Errorf("graph %q: %w", graph, err)
 		}
@@ -60,7 +60,19 @@ func (d *dispatcher) newWorker(queue string, options worker.Options) worker.Work
 	return worker.New(d.client, queue, options)
 }
 
-// advance is the activity that executes a run.
+// sharedOut returns the activity for a worker with so many slots, of which each user gets a share.
+func (d *dispatcher) sharedOut(slots int) func(context.Context, string, hint) (hint, error) {
+	users := &shares{limit: d.host.UserSlots(slots), filled: map[string]int{}}
+	return func(ctx context.Context, thread string, next hint) (hint, error) {
+		if !users.enter(next.User) {
+			return next.turnedAway(), nil
+		}
+		defer users.leave(next.User)
+		return d.advance(ctx, thread, next)
+	}
+}
+
+// advance executes a run.
 //
 // It ignores the end of its context, which only means that Temporal is out of
 // reach or has given up on it. The thread's claim decides who may go on, so an

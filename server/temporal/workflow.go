@@ -44,11 +44,14 @@ type hint struct {
 	At    time.Time `json:"at,omitzero"` // zero if there is no work
 	// Due is by the sender's clock, so that one that is ahead of Temporal's costs no timer.
 	Due bool `json:"due,omitzero"`
+	// User is the owner's [userKey], and Turned counts how often a worker had no room for them.
+	User   string `json:"user,omitzero"`
+	Turned int    `json:"turned,omitzero"`
 }
 
 func hintOf(work executor.Work) hint {
 	due := !work.At.IsZero() && !work.At.After(time.Now())
-	return hint{Graph: work.Graph, At: work.At, Due: due}
+	return hint{Graph: work.Graph, At: work.At, Due: due, User: userKey(work.Owner)}
 }
 
 // or returns whichever hint calls for an activity sooner, and h if both do at once.
@@ -108,7 +111,8 @@ func (f *follower) sleep(ctx workflow.Context) {
 
 // advance has a worker do the next work, and notes what comes after it.
 func (f *follower) advance(ctx workflow.Context) {
-	current := hint{Graph: f.next.Graph, At: f.next.At, Due: true}
+	current := f.next
+	current.Due = true
 	f.next = hint{}
 	options := lasting
 	options.TaskQueue = names(workflow.GetInfo(ctx).TaskQueueName).graph(current.Graph)

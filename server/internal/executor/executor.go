@@ -1,8 +1,8 @@
 // Package executor is the seam between the server and whatever decides when and
 // where its runs execute. The server's default is [Local].
 //
-// The database is the only truth. An [Executor] handles nothing but ids and
-// times, and calls a [Host] to do the work. Each of those calls is safe to
+// The database is the only truth. An [Executor] handles nothing but ids, owners
+// and times, and calls a [Host] to do the work. Each of those calls is safe to
 // repeat, to make needlessly and to make from several processes at once, so an
 // executor only has to make them at least once.
 package executor
@@ -53,6 +53,9 @@ type Host interface {
 	// Graphs names the graphs that this process can run.
 	Graphs() []string
 
+	// UserSlots says how many of so many slots one user's work may fill at once.
+	UserSlots(slots int) int
+
 	// Advance does the thread's next piece of work, if that is due, and returns
 	// the one after it. The work is to execute one run, from its start or from
 	// where it was cut off, until it ends; a deadline or a sleep that is over
@@ -72,13 +75,15 @@ type Host interface {
 	// ticks were missed, and returns the cron as it then is.
 	Fire(ctx context.Context, cron string, now time.Time) (Cron, error)
 
-	// Crons lists the crons whose Next is not after the given time.
+	// Crons lists the crons whose Next is not after the given time. Of a user
+	// who has many it lists only the first few, so that others need not wait.
 	Crons(ctx context.Context, by time.Time) ([]Cron, error)
 }
 
 // A Cron says when to call [Host.Fire].
 type Cron struct {
 	ID       string
+	Owner    string
 	Schedule string    // five fields, as in a crontab
 	Timezone string    // an IANA name; empty is UTC
 	End      time.Time // zero for none

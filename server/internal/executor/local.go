@@ -30,7 +30,7 @@ type local struct {
 	mu      sync.Mutex       // guards the fields below, and every turn
 	free    int              // slots
 	threads map[string]*turn // those that are timed, queued or running
-	queue   []string
+	queue   *fairQueue
 }
 
 // A turn is a thread's place in the executor.
@@ -42,19 +42,21 @@ type turn struct {
 func (l *local) Start(host Host, log *slog.Logger) error {
 	l.host = host
 	l.log = log
+	l.queue = newFairQueue(host.UserSlots(l.slots))
 	l.stopped = make(chan struct{})
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	if l.slots == 0 {
 		return nil
 	}
-	l.workers.Go(l.keepSweeping)
+	l.workers.Go(func() { l.repeat(l.sweep) })
+	l.workers.Go(func() { l.repeat(l.fireCrons) })
 	return nil
 }
 
-func (l *local) keepSweeping() {
+func (l *local) repeat(chore func()) {
 	for {
 		began := time.Now()
-		l.sweep()
+		chore()
 		// A long backlog is slow to list, so it is listed less often.
 		pause := min(max(sweepEvery, 10*time.Since(began)), 5*sweepEvery)
 		select {
@@ -98,14 +100,16 @@ func (l *local) stopping() bool {
 	}
 }
 
-func (l *local) sweep() {
+func (l *local) fireCrons() {
 	crons, err := l.host.Crons(l.ctx, time.Now())
 	l.report("listing crons", err)
 	for _, cron := range crons {
 		_, err := l.host.Fire(l.ctx, cron.ID, time.Now())
 		l.report("firing a cron", err, "cron", cron.ID)
 	}
+}
 
+func (l *local) sweep() {
 	due, err := l.host.Overdue(l.ctx, time.Now().Add(sweepEvery))
 	l.report("listing work", err)
 	l.mu.Lock()
@@ -139,8 +143,8 @@ func (l *local) plan(work Work) {
 		})
 		return
 	}
-	l.queue = append(l.queue, work.Thread)
-	if l.free > 0 {
+	canStart := l.queue.push(work.Owner, work.Thread)
+	if canStart && l.free > 0 {
 		l.free--
 		l.workers.Go(l.work)
 	}
@@ -150,9 +154,11 @@ func (l *local) plan(work Work) {
 func (l *local) work() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for len(l.queue) > 0 && !l.stopping() {
-		thread := l.queue[0]
-		l.queue = l.queue[1:]
+	for !l.stopping() {
+		thread, owner, ok := l.queue.pop()
+		if !ok {
+			break
+		}
 		t := l.threads[thread]
 		t.again = false
 
@@ -161,13 +167,14 @@ func (l *local) work() {
 		l.report("advancing a thread", err, "thread", thread)
 		l.mu.Lock()
 
+		l.queue.done(owner)
 		switch {
 		case err != nil:
 			next.At = time.Now().Add(sweepEvery)
 		case t.again:
 			next.At = time.Now()
 		}
-		l.plan(Work{Thread: thread, At: next.At})
+		l.plan(Work{Thread: thread, Owner: owner.name, At: next.At})
 	}
 	l.free++
 }

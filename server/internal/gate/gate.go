@@ -26,7 +26,11 @@ type Gate struct {
 	MaxBody     int64 // in bytes
 	MaxNesting  int   // in levels of JSON
 
-	open atomic.Int64 // requests in progress
+	UserRequests int // in progress at once, of one user
+	UserRate     int // requests a second, of one user
+
+	open    atomic.Int64 // requests in progress
+	callers callers
 }
 
 // ErrGone means that the client no longer listens.

@@ -30,6 +30,11 @@ func (g *Gate) Admit(r *http.Request, serve func(runs.Caller) error) error {
 	if err != nil {
 		return err
 	}
+	done, err := g.throttle(caller.Identity)
+	if err != nil {
+		return err
+	}
+	defer done()
 	return serve(caller)
 }
 

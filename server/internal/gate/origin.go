@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gyregraph/gyre/internal/traceparent"
 	"github.com/gyregraph/gyre/server/internal/fault"
 )
 
@@ -39,6 +40,9 @@ func (g *Gate) Guard(next http.Handler, refuse func(http.ResponseWriter, *http.R
 			header.Set("Access-Control-Max-Age", "600")
 			w.WriteHeader(http.StatusNoContent)
 			return
+		}
+		if trace := traceparent.Of(r.Header); trace.Parent != "" {
+			r = r.WithContext(traceparent.NewContext(r.Context(), trace))
 		}
 		next.ServeHTTP(w, r)
 	})

@@ -79,6 +79,9 @@ func (s *socket) handle(data []byte) (err error) {
 	var in command
 	var out response
 	err = s.unmarshal(data, &in)
+	if err == nil {
+		err = s.Gate.Spend(s.client.Caller().Identity)
+	}
 	switch {
 	case err != nil:
 	case in.Method == "subscription.subscribe":

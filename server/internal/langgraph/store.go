@@ -82,6 +82,9 @@ func (c *call) putItem(in *itemPut) (none, error) {
 		}
 		options = append(options, store.TTL(ttl))
 	}
+	if err := c.client.Reserve(c.ctx, len(in.Value)); err != nil {
+		return none{}, err
+	}
 	return none{}, blameStore(c.store().Put(c.ctx, in.Namespace, in.Key, in.Value, options...))
 }
 

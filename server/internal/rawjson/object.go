@@ -48,6 +48,14 @@ func Merge(objects ...Object) Object {
 	return merged
 }
 
+// Size returns about how many bytes the object has.
+func (o Object) Size() (bytes int) {
+	for name, value := range o {
+		bytes += len(name) + len(value)
+	}
+	return bytes
+}
+
 // Text returns a member that is a string, or else "".
 func (o Object) Text(key string) string {
 	var text string

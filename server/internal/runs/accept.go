@@ -9,6 +9,7 @@ import (
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/threadlog"
+	"github.com/gyregraph/gyre/internal/traceparent"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server/internal/fault"
 )
@@ -51,7 +52,7 @@ func (c *Client) StartAll(ctx context.Context, orders []Order) ([]*Run, error) {
 	if c.service.stopping.Load() {
 		return nil, ErrStopped
 	}
-	if err := c.service.checkRoom(len(orders)); err != nil {
+	if err := c.service.checkRoom(c.owner(), len(orders)); err != nil {
 		return nil, err
 	}
 	checked := make([]*Order, len(orders))
@@ -82,6 +83,7 @@ func (c *Client) check(ctx context.Context, o *Order) error {
 	if err != nil {
 		return err
 	}
+	o.Request.Trace = traceparent.FromContext(ctx)
 	o.sameGraph = turn != nil && turn.graph == o.graph
 	if o.ID != "" && o.Request.resumes() {
 		// A repeated order must learn that it was taken, and not that its question is gone.
@@ -109,17 +111,9 @@ func (c *Client) check(ctx context.Context, o *Order) error {
 	return c.screen(ctx, o, turn)
 }
 
-// checkRoom refuses n more runs if too many are waiting.
-func (s *Service) checkRoom(n int) error {
-	if s.queued.Load()+int64(n) > int64(s.limits.Queue) {
-		return fault.New(fault.KindOverloaded, "the server has reached its limit of %d unfinished runs", s.limits.Queue)
-	}
-	return nil
-}
-
 // accept stores the run of a checked order, and wakes the executor.
 func (c *Client) accept(ctx context.Context, o *Order) (*Run, error) {
-	if err := c.service.checkRoom(1); err != nil {
+	if err := c.service.checkRoom(c.owner(), 1); err != nil {
 		return nil, err
 	}
 	a, err := c.admit(ctx, o)
@@ -135,9 +129,14 @@ func (c *Client) admit(ctx context.Context, o *Order) (*admission, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.service.queued.Add(1) // afterwards, the janitor might have counted it already
+	if !o.Request.Delivered { // or its answers are accepted already
+		if err := c.Reserve(ctx, len(a.run.Request)); err != nil {
+			return nil, err
+		}
+	}
+	c.service.backlog.add(c.owner(), 1) // afterwards, the janitor might have counted it already
 	if err := a.store(ctx); err != nil {
-		c.service.queued.Add(-1)
+		c.service.backlog.add(c.owner(), -1)
 		return nil, err
 	}
 	return a, nil

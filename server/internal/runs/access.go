@@ -6,6 +6,7 @@ import (
 
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/userdata"
 	"github.com/gyregraph/gyre/store"
 )
 
@@ -154,7 +155,7 @@ func (s *Service) storeOf(owner string) *store.Store {
 	if owner == "" {
 		return s.store
 	}
-	return s.store.Within("users", owner)
+	return s.store.Within(userdata.Namespace(owner)...)
 }
 
 // orNotFound turns [ledger.ErrNotFound] into a fault, and leaves other errors as they are.

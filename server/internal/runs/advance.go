@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -15,6 +16,11 @@ const retryAfter = time.Second
 
 // Graphs implements [executor.Host].
 func (s *Service) Graphs() []string { return s.catalog.Names() }
+
+// UserSlots implements [executor.Host].
+func (s *Service) UserSlots(slots int) int {
+	return cmp.Or(s.limits.UserRunning, min(100, max(1, slots/4)))
+}
 
 // Overdue implements [executor.Host].
 func (s *Service) Overdue(ctx context.Context, by time.Time) ([]ledger.Work, error) {
@@ -48,7 +54,7 @@ func (s *Service) Advance(ctx context.Context, id string) (ledger.Work, error) {
 	}
 	next := a.thread.Next
 	if taken && held.inbox.HasNews() { // the release makes the thread due
-		next = ledger.Work{Thread: id, Graph: a.thread.Graph, At: time.Now()}
+		next = a.thread.WorkAt(a.thread.Graph, time.Now())
 	}
 	if !taken || a.incompatible != nil {
 		next = later(next)

@@ -39,7 +39,7 @@ func (o *Order) canDeliver() bool {
 // that one at once.
 func (c *Client) acceptAnswers(ctx context.Context, o *Order) (*Run, error) {
 	s := c.service
-	if err := s.checkRoom(1); err != nil {
+	if err := s.checkRoom(c.owner(), 1); err != nil {
 		return nil, err
 	}
 	// An answer makes its thread due. Without the claim, a run that knows nothing

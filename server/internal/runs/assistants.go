@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/catalog"
 	"github.com/gyregraph/gyre/server/internal/fault"
@@ -32,6 +33,9 @@ func (c *Client) Versions(ctx context.Context, id string) ([]catalog.Assistant, 
 
 // CreateAssistant stores a new assistant. An id that is in use gets [ErrTaken].
 func (c *Client) CreateAssistant(ctx context.Context, id string, definition catalog.Definition) (catalog.Assistant, error) {
+	if err := c.reserveFor(ctx, &definition); err != nil {
+		return catalog.Assistant{}, err
+	}
 	assistant, err := c.service.catalog.Create(ctx, c.owner(), id, definition)
 	if errors.Is(err, ledger.ErrConflict) {
 		return catalog.Assistant{}, taken("Assistant", id)
@@ -41,7 +45,23 @@ func (c *Client) CreateAssistant(ctx context.Context, id string, definition cata
 
 // ReviseAssistant stores what change makes of the current definition as a new version.
 func (c *Client) ReviseAssistant(ctx context.Context, id string, change func(*catalog.Definition)) (catalog.Assistant, error) {
+	current, err := c.service.catalog.Own(ctx, c.owner(), id)
+	if err != nil {
+		return catalog.Assistant{}, err
+	}
+	change(&current.Definition)
+	if err := c.reserveFor(ctx, &current.Definition); err != nil {
+		return catalog.Assistant{}, err
+	}
 	return c.service.catalog.Revise(ctx, c.owner(), id, change)
+}
+
+func (c *Client) reserveFor(ctx context.Context, definition *catalog.Definition) error {
+	data, err := codec.Marshal(definition)
+	if err != nil {
+		return err
+	}
+	return c.Reserve(ctx, len(data))
 }
 
 // UseVersion makes one of an assistant's versions current.

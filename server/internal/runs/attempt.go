@@ -11,6 +11,7 @@ import (
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/tally"
 	"github.com/gyregraph/gyre/internal/threadlog"
+	"github.com/gyregraph/gyre/internal/traceparent"
 	"github.com/gyregraph/gyre/store"
 )
 
@@ -134,5 +135,6 @@ func (a *attempt) nodeContext(ctx context.Context) (context.Context, error) {
 	ctx = gyre.WithCallerRole(ctx, a.request.By.Role.Name)
 	ctx = a.withTally(ctx)
 	ctx = engine.WithRelayed(ctx, engine.Relayed{RunID: a.run.ID, By: a.request.By.Identity, Accepted: a.run.Created})
+	ctx = traceparent.NewContext(ctx, a.request.Trace)
 	return store.NewContext(ctx, a.service.storeOf(a.run.Owner)), nil
 }

@@ -205,6 +205,9 @@ func (w *cancelWatch) check() {
 		if err == nil || errors.Is(err, ledger.ErrNotFound) {
 			return
 		}
-		time.Sleep(retryAfter)
+		select {
+		case <-time.After(retryAfter):
+		case <-w.ctx.Done():
+		}
 	}
 }

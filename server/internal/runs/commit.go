@@ -48,7 +48,10 @@ func (a *attempt) commit(ctx context.Context, c *conclusion) error {
 	if err != nil || !ended {
 		return err
 	}
-	s.queued.Add(-1)
+	if !a.request.Timer { // which nobody has counted in
+		s.backlog.add(a.run.Owner, -1)
+	}
+	s.noteStored(a.run.Owner, a.loan.written.Load())
 	if report != nil {
 		s.webhooks.Try(s.background, *report)
 	}
@@ -168,5 +171,5 @@ func (a *attempt) addWebhook(tx ledger.Tx, run *ledger.Run, state *State) (*ledg
 // newWebhook returns the report of a run's end, which is due at once.
 func (s *Service) newWebhook(run *Run, state json.RawMessage) (ledger.Webhook, error) {
 	body, err := s.webhookBody(run, state)
-	return ledger.Webhook{Run: run.ID, Address: run.Request.Webhook, Body: body, Next: run.Updated}, err
+	return ledger.Webhook{Run: run.ID, Owner: run.Owner, Address: run.Request.Webhook, Body: body, Next: run.Updated}, err
 }

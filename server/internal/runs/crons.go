@@ -83,7 +83,7 @@ func decodeCron(stored *ledger.Cron) (*Cron, error) {
 
 // timing is what an executor knows of the cron.
 func (c *Cron) timing() executor.Cron {
-	return executor.Cron{ID: c.ID, Schedule: c.Plan.Schedule, Timezone: c.Plan.Timezone, End: c.Plan.End, Next: c.Next}
+	return executor.Cron{ID: c.ID, Owner: c.Owner, Schedule: c.Plan.Schedule, Timezone: c.Plan.Timezone, End: c.Plan.End, Next: c.Next}
 }
 
 // CreateCron schedules runs on a thread or, with none, each on a new one.
@@ -96,6 +96,9 @@ func (c *Client) CreateCron(ctx context.Context, thread string, plan Plan) (*Cro
 		if err := c.checkKeeps(t, "a cron for it"); err != nil {
 			return nil, err
 		}
+	}
+	if err := c.service.checkCronRoom(ctx, c.owner()); err != nil {
+		return nil, err
 	}
 	return c.saveCron(ctx, &ledger.Cron{ID: uid.Ordered(), Owner: c.owner(), Thread: thread}, plan)
 }
@@ -147,6 +150,9 @@ func (c *Client) saveCron(ctx context.Context, stored *ledger.Cron, plan Plan) (
 	}
 	data, err := codec.Marshal(plan)
 	if err != nil {
+		return nil, err
+	}
+	if err := c.service.reserve(ctx, stored.Owner, len(data)); err != nil {
 		return nil, err
 	}
 	stored.Revision++

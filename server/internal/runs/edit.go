@@ -70,6 +70,9 @@ func (s *Service) edit(ctx context.Context, t *ledger.Thread, edit Edit) (id str
 	if err != nil {
 		return "", err
 	}
+	if err := s.reserve(ctx, t.Owner, len(edit.Values)); err != nil {
+		return "", err
+	}
 	if write == nil {
 		write = func(*json.RawMessage) gyre.Update { return nil }
 	}

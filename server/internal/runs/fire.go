@@ -13,9 +13,12 @@ import (
 	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
+// cronsAtOnce is how many of a user's crons one sweep fires, so that it soon gets to all else.
+const cronsAtOnce = 20
+
 // Crons implements [executor.Host]. A damaged cron hides no other.
 func (s *Service) Crons(ctx context.Context, by time.Time) ([]executor.Cron, error) {
-	stored, err := s.ledger.DueCrons(ctx, by)
+	stored, err := s.ledger.DueCrons(ctx, by, cronsAtOnce)
 	if err != nil {
 		return nil, err
 	}

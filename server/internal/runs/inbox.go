@@ -71,6 +71,9 @@ func (c *Client) Post(ctx context.Context, thread string, values json.RawMessage
 	if err != nil {
 		return err
 	}
+	if err := c.service.reserve(ctx, t.Owner, len(values)); err != nil {
+		return err
+	}
 	if err := opened.Post(c.asSender(ctx), write, gyre.IdempotencyKey(key)); err != nil {
 		return blameItem(err, "Values")
 	}
@@ -87,6 +90,9 @@ func (c *Client) Signal(ctx context.Context, thread, name string, value json.Raw
 	}
 	t, err := c.signalledThread(ctx, thread)
 	if err != nil {
+		return err
+	}
+	if err := s.reserve(ctx, t.Owner, len(value)); err != nil {
 		return err
 	}
 	graph := s.catalog.Graph(t.Graph)
@@ -125,7 +131,7 @@ func (c *Client) asSender(ctx context.Context) context.Context {
 // wakeNow tells the executor that an item has made a thread due.
 func (s *Service) wakeNow(ctx context.Context, t *ledger.Thread) {
 	if t.Graph != "" {
-		s.wake(ctx, ledger.Work{Thread: t.ID, Graph: t.Graph, At: time.Now()})
+		s.wake(ctx, t.WorkAt(t.Graph, time.Now()))
 	}
 }
 

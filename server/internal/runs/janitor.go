@@ -9,25 +9,30 @@ import (
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/ledger"
+	"github.com/gyregraph/gyre/internal/lru"
 )
 
 // tidy is one round of the janitor, which every process has. A chore that fails holds up no other.
 func (s *Service) tidy(ctx context.Context) error {
 	var errs []error
-	chores := []func(context.Context) error{s.countQueued, s.trimEvents, s.expireThreads, s.sweepInbox, s.forgetDeclines, s.webhooks.SendDue}
+	chores := []func(context.Context) error{
+		s.countBacklog, s.trimEvents, s.expireThreads, s.sweepInbox, s.heedErasure,
+		s.forgetDeclines, s.forgetUsages, s.webhooks.SendDue,
+	}
 	for _, chore := range chores {
 		errs = append(errs, chore(ctx))
 	}
 	return errors.Join(errs...)
 }
 
-func (s *Service) countQueued(ctx context.Context) error {
-	active, err := s.ledger.CountActive(ctx)
-	if err != nil {
-		return err
+// heedErasure empties this process's caches if a user has been erased, by whichever process.
+func (s *Service) heedErasure(ctx context.Context) error {
+	last, err := s.ledger.LastErasure(ctx)
+	if err == nil && last != s.erasure {
+		s.erasure = last
+		lru.ClearAll()
 	}
-	s.queued.Store(int64(active))
-	return nil
+	return err
 }
 
 func (s *Service) trimEvents(ctx context.Context) error {

@@ -55,9 +55,10 @@ type loan struct {
 	broken         atomic.Pointer[error]  // the database's failure, which is not the run's
 	onStored       func([]checkpoint.Row) // unless nil, is told of the rows that the borrower has added
 
-	wrote    atomic.Bool // the borrower has stored something
-	hadItems atomic.Bool // the inbox was not empty when somebody read it
-	unread   atomic.Bool // the service has read items that the borrower has not
+	wrote    atomic.Bool  // the borrower has stored something
+	written  atomic.Int64 // and so many bytes
+	hadItems atomic.Bool  // the inbox was not empty when somebody read it
+	unread   atomic.Bool  // the service has read items that the borrower has not
 }
 
 var _ checkpoint.InboxClaim = (*loan)(nil)
@@ -91,7 +92,7 @@ func loanIn(ctx context.Context, thread string) *loan {
 }
 
 func (l *loan) Append(ctx context.Context, rows []checkpoint.Row) error {
-	l.wrote.Store(true)
+	l.count(rows)
 	return l.stored(rows, l.Claim.Append(ctx, rows))
 }
 
@@ -104,12 +105,19 @@ func (l *loan) stored(rows []checkpoint.Row, err error) error {
 }
 
 func (l *loan) Commit(ctx context.Context, rows []checkpoint.Row, receipt checkpoint.Receipt) error {
-	l.wrote.Store(true)
+	l.count(rows)
 	err := l.inbox.Commit(ctx, rows, receipt)
 	if errors.Is(err, checkpoint.ErrDuplicate) {
 		return err // an answer came just in time, and nothing is broken
 	}
 	return l.stored(rows, err)
+}
+
+func (l *loan) count(rows []checkpoint.Row) {
+	l.wrote.Store(true)
+	for _, row := range rows {
+		l.written.Add(int64(len(row.Data)))
+	}
 }
 
 func (l *loan) Clear(ctx context.Context) error { return l.inbox.Clear(ctx) }

@@ -35,13 +35,13 @@ func enqueue(t *ledger.Thread, tx ledger.Tx, run *ledger.Run) error {
 func consider(t *ledger.Thread, run *ledger.Run) {
 	at := cmp.Or(run.StartAt, run.Created)
 	if t.Next.At.IsZero() || at.Before(t.Next.At) {
-		t.Next = ledger.Work{Thread: t.ID, Graph: run.Graph, At: at}
+		t.Next = t.WorkAt(run.Graph, at)
 	}
 }
 
 // replan works out a thread's next work afresh.
 func replan(t *ledger.Thread, tx ledger.Tx, now time.Time) error {
-	t.Next = ledger.Work{Thread: t.ID, Graph: t.Graph, At: t.Due}
+	t.Next = t.WorkAt(t.Graph, t.Due)
 	run, err := nextRun(t, tx, now)
 	if run != nil {
 		consider(t, run)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/traceparent"
 	"github.com/gyregraph/gyre/server/internal/catalog"
 	"github.com/gyregraph/gyre/server/internal/fault"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
@@ -61,6 +62,8 @@ type Request struct {
 	// that another run was under way then, which may well have used them.
 	Delivered bool `json:"delivered,omitzero"`
 	Trailing  bool `json:"trailing,omitzero"`
+	// Trace is that of the HTTP request, which the run goes on with.
+	Trace traceparent.Headers `json:"trace,omitzero"`
 
 	// Extra is what a front end keeps with the run, under names that no field
 	// above has. The service only repeats it in the run's first event.

@@ -41,6 +41,10 @@ type Limits struct {
 	RunEvents   int64 // bytes that one run may add to its log
 	KeepEvents  time.Duration
 	ThreadTTL   time.Duration
+
+	// These are for each user. UserRunning may be zero, for a share of the executor's slots.
+	UserQueue, UserRunning, UserCrons int
+	UserBytes                         int64
 }
 
 // A Service accepts runs from its [Client]s and, as an [executor.Host], executes them.
@@ -58,8 +62,10 @@ type Service struct {
 
 	events   *events.Log
 	hub      events.Hub
-	queued   atomic.Int64 // active runs as last counted, plus those accepted since
 	errorIDs errorIDs
+	backlog  backlog
+	usages   sync.Map // a *usage for each user who has lately stored something
+	erasure  string   // the last that the janitor has heard of
 	declines sync.Map // a decline for each thread id
 
 	// A shutdown passes through these three in order.

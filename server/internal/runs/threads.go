@@ -111,6 +111,9 @@ func (c *Client) PatchThread(ctx context.Context, id string, patch Patch) (*Thre
 	if err := c.checkPatch(patch); err != nil {
 		return nil, err
 	}
+	if err := c.Reserve(ctx, patch.Metadata.Size()); err != nil {
+		return nil, err
+	}
 	var patched ledger.Thread
 	err := c.change(ctx, labelling, id, nil, func(t *ledger.Thread, _ ledger.Tx) error {
 		err := patch.Apply(t)
@@ -142,7 +145,10 @@ func (c *Client) CreateThread(ctx context.Context, id string, patch Patch, edits
 			return nil, err
 		}
 	}
-	var err error
+	err := c.Reserve(ctx, len(t.Metadata))
+	if err != nil {
+		return nil, err
+	}
 	if len(edits) == 0 {
 		err = s.ledger.CreateThread(ctx, *t)
 	} else {
@@ -176,6 +182,10 @@ func (c *Client) CopyThread(ctx context.Context, id string) (*Thread, error) {
 	}
 	to := c.newThread(uid.Ordered())
 	to.Spent = from.Spent
+	if err := c.Reserve(ctx, 0); err != nil {
+		return nil, err
+	}
+	defer s.recountSoon(to.Owner) // nobody knows how large the copy is
 	to.Sequel = from.Sequel
 	patch := Patch{Graph: from.Graph, Assistant: from.Assistant, Metadata: rawjson.Members(from.Metadata), TTL: &from.TTL}
 	if err := patch.Apply(to); err != nil {

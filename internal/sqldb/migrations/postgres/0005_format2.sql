@@ -181,3 +181,8 @@ END $$;
 -- A page of a user's crons, newest first.
 DROP INDEX gyre_server_crons_owner;
 CREATE INDEX gyre_ledger_crons_owner ON gyre_ledger_crons (owner, created, id);
+
+-- All that is kept of a user can be found.
+CREATE INDEX gyre_ledger_threads_hidden ON gyre_ledger_threads (owner) WHERE (is_temporary OR is_deleted) AND length(owner) > 0;
+ALTER TABLE gyre_ledger_webhooks ADD COLUMN owner bytea NOT NULL DEFAULT '';
+UPDATE gyre_ledger_webhooks SET owner = coalesce((SELECT owner FROM gyre_ledger_runs WHERE id = run), '');

@@ -47,6 +47,7 @@ func StartTemporal(ctx context.Context) (*Temporal, error) {
 			// Priorities hold within a partition, and one is plenty on one machine.
 			"--dynamic-config-value", "matching.numTaskqueueReadPartitions=1",
 			"--dynamic-config-value", "matching.numTaskqueueWritePartitions=1",
+			"--dynamic-config-value", "matching.enableFairness=true",
 			"--dynamic-config-value", "frontend.enableServerVersionCheck=false",
 		},
 		Log: filepath.Join(dir, "log"),
