@@ -259,6 +259,7 @@ func TestSignalsAreKeptAndWakeOnlyAThreadThatWaits(t *testing.T) {
 			s.ok("POST "+thread+"/signals", `{"name": "paid", "value": "early", "idempotency_key": "k"}`)
 		}
 		s.ok("POST "+thread+"/runs/wait", `{"assistant_id": "order", "input": {}, "if_not_exists": "create"}`).is(t, "log", `["early"]`)
+		s.ok("GET "+thread+"/state", "").is(t, "signals.*.name", `["paid"]`)
 		s.ok("POST "+thread+"/signals", `{"name": "shipped"}`)
 		s.settled(thread)
 		s.ok("GET "+thread+"/runs", "").is(t, "*.status", `["success"]`)
@@ -314,8 +315,10 @@ func TestAProcessLeavesAThreadThatItsGraphDoesNotFit(t *testing.T) {
 	old := start(t, location, release())
 	run := old.run(queued, `{"assistant_id": "nap", "input": {}, "interrupt_before": "nap"}`)
 	old.ok("GET "+run+"/join", "").is(t, "__error__.error", `"IncompatibleGraphError"`)
+	listOf(dataOf(old.replay(run, "-1"), "error")).is(t, "*.error", `["IncompatibleGraphError"]`)
+	old.refused(503, "version", "GET "+queued+"/state", "")
 	old.ok("GET "+run, "").is(t, "status", `"pending"`)
-	old.ok("GET "+sleeping+"/runs?status=error", "").is(t, "", `[]`)
+	old.ok("GET "+sleeping+"/runs", "").is(t, "*.status", `["success"]`)
 	same(t, must(ledger.Of(old.db).Run(t.Context(), idOf(run))).Attempt, 1)
 
 	s = start(t, location, upgraded)

@@ -63,7 +63,7 @@ func (p *Program) snapshot(thread string, host *threadlog.Progress, from viewpoi
 	g := host.Graph
 	v, err := p.valuesOf(g)
 	if err != nil {
-		return nil, err
+		return nil, incompatible(err)
 	}
 	s := &Snapshot{
 		State:      v.current(),

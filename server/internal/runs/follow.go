@@ -30,10 +30,13 @@ type Feed struct {
 	watcher *watcher
 	reader  *events.Reader
 	run     *Run // nil for all of a thread's runs
+	// underWay is set while the run's latest attempt has told of more than its beginning.
+	underWay bool
 }
 
 // Follow returns a feed of one run's events. The last is always an [events.End],
 // whose Seq is zero if the run never began or its events are no longer kept.
+// For a run that no process can take, its status is pending, and its failure says why.
 func (c *Client) Follow(run *Run) (*Feed, error) {
 	if err := c.authorize(reading, run.Owner); err != nil {
 		return nil, orNotFound(err, "run", run.ID)
@@ -82,6 +85,7 @@ func (f *Feed) Read(ctx context.Context, visit func(*events.Entry) error) error 
 	var last events.Kind
 	untilEnd := func(e *events.Entry) error {
 		last = e.Kind
+		f.underWay = e.Kind != events.Begin
 		if err := visit(e); err != nil {
 			return err
 		}
@@ -103,8 +107,15 @@ func (f *Feed) Read(ctx context.Context, visit func(*events.Entry) error) error 
 		}
 		// A run may end without an event, as when it is cancelled before it begins,
 		// and an attempt may end right after its beginning, as when its graph does not fit the thread.
-		if err := f.service.refresh(ctx, f.run); err != nil || f.run.Status.Active() {
+		if err := f.service.refresh(ctx, f.run); err != nil {
 			return err
+		}
+		if waited, declined := f.run.declinedFor(); declined && waited >= takeOverTime {
+			told := events.Outcome{Status: f.run.Status, Failure: events.FailureOf(f.run.stillDeclined())}
+			return untilEnd(&events.Entry{Kind: events.End, Run: f.run.ID, Outcome: &told})
+		}
+		if f.run.Status.Active() {
+			return nil
 		}
 	}
 }
@@ -113,6 +124,9 @@ func (f *Feed) Read(ctx context.Context, visit func(*events.Entry) error) error 
 // It fails for a run that no process has been able to take for some time.
 func (f *Feed) Wait(ctx context.Context, idle <-chan time.Time) (bool, error) {
 	if f.run == nil || f.reader.Live() {
+		if f.run != nil && !f.underWay { // it may be declined, of which no event tells
+			defer time.AfterFunc(takeOverTime, f.watcher.wake).Stop()
+		}
 		return f.watcher.wait(ctx, idle)
 	}
 	waited, declined := f.run.declinedFor()
