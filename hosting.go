@@ -20,7 +20,14 @@ func init() {
 			c.Listener = &engine.Listener{Sink: sink, Modes: engine.Mode(c.modes)}
 		})
 	}
+	hosting.Body = func(update any) any { return engine.Body(update.(Update).addTo) }
+	hosting.Update = func(body any) any { return bodyUpdate(body.(engine.Body)) }
 }
+
+// A bodyUpdate is the update that an engine's body enters.
+type bodyUpdate engine.Body
+
+func (u bodyUpdate) addTo(s engine.Scope) error { return u(s) }
 
 // frozen returns a presenter that shows what the one for JSON does, but leaves the encoding for later.
 func (p *presenters) frozen() *presenter[*engine.Frozen] {

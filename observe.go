@@ -32,6 +32,13 @@ func WithObserver(observer Observer) Option {
 	})
 }
 
+// Record keeps each model and tool call with its thread, those of subgraphs and
+// sub-agents too. Package record reads them, and package gyretest replays them.
+// They are encrypted, pruned, exported and deleted with the thread.
+func Record() Option {
+	return controlOption(func(c *engine.Controls) { c.Record = true })
+}
+
 // Observed returns the observer of the run that ctx belongs to, or nil.
 func Observed(ctx context.Context) Observer {
 	t := engine.TaskOf(ctx)

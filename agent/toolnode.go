@@ -93,6 +93,7 @@ func newToolbox(tools tool.Set, h hooks) *toolbox {
 	if box.wrapped {
 		chain = append(chain, journalResult)
 	}
+	chain = append(chain, recordCall)
 	box.callTool = wrap(ToolFunc(callTool), append(chain, h.filter...))
 	return box
 }

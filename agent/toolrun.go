@@ -76,7 +76,7 @@ func (r *toolRun) dispatch(ctx context.Context, t *tool.Tool, builtIn bool) (too
 	r.maxText = t.MaxText()
 	// A call without a record has no middleware, and no approval to ask for.
 	if builtIn || r.record == nil {
-		return callTool(ctx, call)
+		return recordCall(ctx, call, callTool)
 	}
 	return r.round.box.callTool(ctx, call)
 }

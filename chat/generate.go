@@ -34,13 +34,13 @@ func Generate(ctx context.Context, model Model, req Request) (Message, error) {
 	req.Messages = req.Messages.Repair()
 	observe := gyre.Observed(ctx)
 	if observe == nil {
-		return generate(ctx, model, req, nil)
+		return generateAndRecord(ctx, model, req, nil)
 	}
 	op := &GenerateOp{Info: Describe(model), Request: req}
 	ctx, end := observe(ctx, op)
 	err := errPanicked
 	defer func() { end(err) }()
-	op.Reply, err = generate(ctx, model, req, &op.FirstChunk)
+	op.Reply, err = generateAndRecord(ctx, model, req, &op.FirstChunk)
 	return op.Reply, err
 }
 

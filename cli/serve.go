@@ -51,6 +51,7 @@ database goes on with them.`,
 			server.Key(os.Getenv("GYRE_API_KEY")),
 			server.AllowOrigins(*origins...),
 			server.AllowWebhooks(*webhooks...),
+			server.WithPrices(p.Eval.Prices),
 			server.Logger(slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))),
 		}, p.Server...)
 		return p.withServer(cmd, options, func(ctx context.Context, srv *server.Server, graphs []gyre.Hostable) error {

@@ -16,7 +16,7 @@ func (p Program) threadsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "threads",
 		Short: "List, inspect, answer, move and delete stored threads",
-		Long:  "List, inspect, move and delete the threads in a database. Private fields appear only in an export.",
+		Long:  "List, inspect, move and delete the threads in a database. Private fields appear only in an export, and in calls.",
 		Example: `  $0 threads list --status paused
   $0 threads show ID
   $0 threads export ID | $0 threads import ID --db other.db`,
@@ -25,7 +25,7 @@ func (p Program) threadsCommand() *cobra.Command {
 	}
 	databaseFlag(cmd.PersistentFlags())
 	cmd.AddCommand(p.listCommand(), p.showCommand(), p.historyCommand(), p.exportCommand(), p.importCommand(), p.pruneCommand(), p.deleteCommand())
-	cmd.AddCommand(p.answerCommand(), p.postCommand(), p.signalCommand())
+	cmd.AddCommand(p.answerCommand(), p.postCommand(), p.signalCommand(), p.callsCommand())
 	return cmd
 }
 

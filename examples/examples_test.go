@@ -14,7 +14,7 @@ var tests = map[string]func(*testing.T, *user){
 	"hello": hello, "routing": routing, "loop": loop, "parallel": parallel, "mapreduce": mapreduce, "mermaid": mermaid,
 	"writer": writer, "react": react, "prebuilt": prebuilt, "extract": extract, "claude": claude,
 	"memory": memory, "approval": approval, "timetravel": timetravel, "functional": functional,
-	"order": order, "research": research, "batch": batch,
+	"order": order, "research": research, "batch": batch, "debug": debug,
 	"support": support, "search": search, "team": team, "mcp": mcp, "documents": documents,
 }
 

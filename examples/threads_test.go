@@ -73,3 +73,8 @@ func batch(_ *testing.T, u *user) {
 	u.run().is("168 primes are below 1000. This process tested 0 numbers.")
 	u.exits(1, "many").warns("not a number of items")
 }
+
+func debug(_ *testing.T, u *user) {
+	u.run().has("-> In three days.", `instructions: "Answer at once.`, "exact: 0.00 -> 1.00",
+		`complaint: "In three days." -> "Order 7 arrives on Monday."`, "-system: Track an order", "+system: Answer at once.")
+}

@@ -1,5 +1,5 @@
-// Package gyretest runs one node of a graph alone, to see what it writes and
-// where it leads.
+// Package gyretest tests graphs. [Run] runs one node alone, to see what it writes
+// and where it leads. [Replay] runs a whole graph against a recorded thread.
 package gyretest
 
 import (

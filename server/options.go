@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/server/internal/executor"
 	"github.com/gyregraph/gyre/store"
 )
@@ -28,6 +29,8 @@ type config struct {
 	store        *store.Store
 	executor     executor.Executor
 	compile      []gyre.CompileOption
+	models       []chat.Model
+	prices       chat.Prices
 	limits       Limits
 	log          *slog.Logger
 	mistakes     []error
@@ -114,6 +117,14 @@ func WithLimits(limits Limits) Option { return func(c *config) { c.limits = limi
 func WithObserver(observer gyre.Observer) Option {
 	return func(c *config) { c.compile = append(c.compile, gyre.WithObserver(observer)) }
 }
+
+// WithModels lets the studio try an edited request on these models. See [gyre.Record].
+func WithModels(models ...chat.Model) Option {
+	return func(c *config) { c.models = append(c.models, models...) }
+}
+
+// WithPrices lets the studio show what recorded calls cost.
+func WithPrices(prices chat.Prices) Option { return func(c *config) { c.prices = prices } }
 
 // Logger replaces slog's default logger.
 func Logger(log *slog.Logger) Option { return func(c *config) { c.log = log } }

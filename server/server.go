@@ -84,6 +84,7 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 			UserCrons:   s.limits.UserCrons,
 			UserBytes:   s.limits.UserBytes,
 		},
+		Workbench:    runs.Workbench{Models: s.models, Prices: s.prices, Evaluations: db},
 		WebhookHosts: s.webhookHosts,
 		WebhookBody:  langgraph.WebhookBody,
 	})

@@ -12,11 +12,13 @@ import (
 	"github.com/gyregraph/gyre/cli"
 	"github.com/gyregraph/gyre/cmd/gyre/internal/samples"
 	"github.com/gyregraph/gyre/draw"
+	"github.com/gyregraph/gyre/server"
 )
 
 var demo = cli.Program{
 	Graphs:   func(context.Context) ([]gyre.Hostable, error) { return samples.All(20 * time.Millisecond) },
 	Pictures: map[string]cli.Painter{"png": draw.PNG, "svg": draw.SVG, "dot": draw.DOT},
+	Server:   []server.Option{server.WithModels(samples.Model())},
 }
 
 func demoCommand() *cobra.Command {

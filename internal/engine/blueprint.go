@@ -54,6 +54,7 @@ type Controls struct {
 	Observer    Observer
 	// Bounded lets a run's limits and breakpoints only tighten those of the graph and its subgraphs.
 	Bounded bool
+	Record  bool
 }
 
 // An Observer is told of each attempt at a node or a named call.

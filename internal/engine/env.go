@@ -58,6 +58,8 @@ type inherited struct {
 	// rejoins is set if the call repeats one that calls without an id have since gone on with.
 	rejoins  bool
 	observer Observer
+	// recording is set if the run is on a thread, and keeps its calls there.
+	recording *Recording
 	// pools hold the slots for goroutines, one pool for each limit on
 	// concurrency, innermost first.
 	pools []chan struct{}
@@ -87,6 +89,7 @@ func (e *env) configure(p *Program, host *Task, config *RunConfig) {
 	case e.observer == nil:
 		e.observer = p.config.Observer
 	}
+	e.startRecording(config)
 	if config.Bounded {
 		e.stepBound = config.StepLimit
 	} else {
@@ -95,6 +98,13 @@ func (e *env) configure(p *Program, host *Task, config *RunConfig) {
 	if n := config.concurrency(p.config.Concurrency); n > 0 {
 		pool := make(chan struct{}, n-1) // the calling goroutine works too
 		e.pools = append([]chan struct{}{pool}, e.pools...)
+	}
+}
+
+// startRecording is called when the env has inherited its session, and when it gets one of its own.
+func (e *env) startRecording(config *RunConfig) {
+	if e.recording == nil && e.onThread() && (config.Record || e.prog.config.Record) {
+		e.recording = new(Recording)
 	}
 }
 

@@ -30,6 +30,7 @@ func (t Thread) hold(ctx context.Context, config *RunConfig, work func(*turn, en
 	}
 	r := t.Program.newRun(session.Context(), nil, config)
 	r.env.session = session
+	r.env.startRecording(config)
 	turn := &turn{run: r, config: config}
 	err = ErrGoexit
 	defer func() { err = t.release(turn, err) }()

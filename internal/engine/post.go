@@ -223,6 +223,7 @@ func (c *cursor) applyEarlierPosts() error {
 	}
 	for _, post := range applied {
 		session.Use(post)
+		c.recorder.edit = append(c.recorder.edit, post.Writes...) // for a replay to post again
 	}
 	return nil
 }

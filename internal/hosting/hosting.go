@@ -1,6 +1,6 @@
-// Package hosting gives the server what it needs of package gyre beyond the
-// public API. That package sets these functions, and its types can't be named
-// here, so the server asserts them.
+// Package hosting gives the server, and the code that records and replays calls,
+// what they need of package gyre beyond the public API. That package sets these
+// functions, and its types can't be named here, so their users assert them.
 package hosting
 
 var (
@@ -17,4 +17,7 @@ var (
 	// Listen returns a gyre.RunOption for Invoke on such a thread. The func(gyre.Event) gets
 	// the events that gyre.Events chooses, on the goroutines that they happen on.
 	Listen func(deliver any) any
+
+	// Body returns a gyre.Update as an engine.Body, and Update does the opposite.
+	Body, Update func(any) any
 )

@@ -33,6 +33,17 @@ func (s *Session) Add(w Writer, notes ...threadlog.Note) error {
 	return s.add(w, notes, checkpoint.Receipt{})
 }
 
+// Record queues the note of a call, with what is new in its request.
+func (s *Session) Record(w Writer, note threadlog.Note, request threadlog.Request) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if hasEnded(w) {
+		return ErrEnded
+	}
+	s.encoder.Abridge(note.Call, request)
+	return s.enqueue(w, &threadlog.Record{Notes: []threadlog.Note{note}})
+}
+
 // Write stores notes.
 func (s *Session) Write(w Writer, notes ...threadlog.Note) error {
 	if err := s.Add(w, notes...); err != nil {

@@ -99,7 +99,7 @@ func newShop(t *testing.T, db database) *shop {
 			}
 			return chat.Assistant("Wait.", chat.ToolCall{ID: "1", Name: "look", Args: "{}"}, chat.ToolCall{ID: "2", Name: "refund", Args: "{}"}), nil
 		}),
-	}, gyre.WithSaver(db)))
+	}, gyre.WithSaver(db), gyre.Record()))
 	return s
 }
 

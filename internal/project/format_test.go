@@ -25,6 +25,7 @@ import (
 	"github.com/gyregraph/gyre/internal/testenv"
 	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/postgres"
+	"github.com/gyregraph/gyre/record"
 	"github.com/gyregraph/gyre/server"
 	"github.com/gyregraph/gyre/sqlite"
 	"github.com/gyregraph/gyre/store"
@@ -219,6 +220,11 @@ func (s *shop) resume() {
 	}
 	s.equal(append(texts, messages[0].Content()[1].Base64), "[Grüße 🙂 Wait. 1look 2refund Done. cG5n]")
 	s.only("model", "refund")
+	calls := must(record.Read(ctx, s.db, "agent"))
+	s.equal(len(must(calls[len(calls)-1].Model.Request()).Messages), "4")
+	if !strings.Contains(s.Name(), "format1") {
+		s.equal([]string{calls[0].Model.Reply.Text(), calls[1].Tool.Result.Text}, "[Wait. look]")
+	}
 
 	found := func(query store.Query) (keys []string) {
 		for _, item := range must(s.db.Store(store.WithEmbedder(lengths{})).Search(ctx, query)) {

@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"conformance"},
 	{"cli"},
 	{"server"},
-	{"draw", "eval", "otelgyre", "gyretest", "remote"},
+	{"draw", "eval", "otelgyre", "gyretest", "record", "remote"},
 	{"agent"},
 	{"tool"},
 	{"chat"},

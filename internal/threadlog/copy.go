@@ -61,3 +61,13 @@ func create(ctx context.Context, saver checkpoint.Saver, thread string, rows []c
 		return new(head.Summary()), claim.Append(ctx, rows)
 	})
 }
+
+// Seed creates a thread whose only record is the oldest of another, which has its values in place.
+func Seed(ctx context.Context, saver checkpoint.Saver, thread string, oldest *Record) error {
+	out := newWriter()
+	data, _, err := out.Append(nil, oldest)
+	if err != nil {
+		return err
+	}
+	return create(ctx, saver, thread, []checkpoint.Row{{Seq: oldest.Seq, Data: data}}, nil)
+}

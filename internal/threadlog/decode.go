@@ -97,6 +97,7 @@ func (d *decoder) note() Note {
 	if d.format >= 2 {
 		n.By = d.text()
 		n.Micros = d.number()
+		n.Call = d.call()
 	}
 	return n
 }

@@ -48,6 +48,9 @@
 // blobs, and stores each once per thread (blob.go). Reading puts them back
 // (expand.go), so no other package knows of them.
 //
+// A run may also keep its model and tool calls, as notes that no [Progress] heeds
+// (call.go). The writer stores only what a request adds to an earlier one (request.go).
+//
 // # Maintenance
 //
 // [Prune], [Rollback], [Copy], [Import] and [Delete] claim the thread that they

@@ -45,6 +45,7 @@ func (e *encoder) note(n *Note) {
 	e.question(n.Question)
 	e.text(n.By)
 	e.number(n.Micros)
+	e.call(n.Call)
 }
 
 // question writes JSON, since questions are too rare to deserve a binary form.

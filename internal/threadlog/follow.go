@@ -98,6 +98,7 @@ func (l *Loaded) advanceBy(ctx context.Context, scan *scanner, row checkpoint.Ro
 		return nil, damaged(e.Seq, err)
 	}
 	l.blobs.add(e.blobs)
+	l.requests.add(e.Record)
 	l.Replayed += e.size
 	l.endAt(scan.epoch, e)
 	return e.Record, nil

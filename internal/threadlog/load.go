@@ -22,8 +22,9 @@ type Loaded struct {
 	// Replayed counts the bytes of the records that were read, with their blobs in place.
 	Replayed int
 
-	record *Record // that holds the checkpoint
-	blobs  blobIndex
+	record   *Record // that holds the checkpoint
+	blobs    blobIndex
+	requests recentRequests
 }
 
 // endAt records the last row that was read.
@@ -202,9 +203,15 @@ func (l *loader) link(c *Checkpoint) {
 // replay builds the linked checkpoints, and returns the wanted ones, newest first.
 func (l *loader) replay(ctx context.Context) ([]*Loaded, error) {
 	var page []*Loaded
+	var requests recentRequests
 	size := 0
 	var current *link // the checkpoint whose journal is being read, or nil if that has no link
 	for _, e := range slices.Backward(l.entries) {
+		if e.Call() != nil { // it is no part of the state, so its large values are not read
+			requests.add(e.Record)
+			size += e.size
+			continue
+		}
 		if current != nil || e.atRoot() && l.links[e.Checkpoint.ID] != nil {
 			var err error
 			if e, err = l.scan.expand(ctx, e); err != nil {
@@ -238,6 +245,7 @@ func (l *loader) replay(ctx context.Context) ([]*Loaded, error) {
 		loaded.endAt(l.scan.epoch, l.entries[0])
 		loaded.Replayed = size
 		loaded.blobs = l.blobs
+		loaded.requests = requests
 	}
 	slices.Reverse(page)
 	return page, nil

@@ -23,6 +23,8 @@ type Note struct {
 	// By is the identity of whoever gave an answer, and Micros when that was accepted.
 	By     string `json:"by,omitzero"`
 	Micros int64  `json:"time,omitzero"`
+	// Call is set in a note of the kind Recorded.
+	Call *Call `json:"call,omitzero"`
 }
 
 // A Kind says what a note tells.
@@ -45,6 +47,7 @@ const (
 	Confirmed   Kind = "confirmed"   // with the Question that an answer counts for since such an update
 	Cancelled   Kind = "cancelled"   // the task was cut off, so waking the thread must not run it
 	Reopened    Kind = "reopened"    // the call's failure or result is void, so it runs again
+	Recorded    Kind = "recorded"    // with Call: a model or a tool was called, as Value tells
 )
 
 // A Question is what a task waits for: an answer, a signal, or in a sleep only a moment.

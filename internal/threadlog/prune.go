@@ -36,6 +36,9 @@ func prune(ctx context.Context, saver checkpoint.Saver, claim checkpoint.Claim, 
 		}
 	}
 	scan := &scanner{saver: saver, thread: claim.Thread().ID}
+	if err := detachCalls(ctx, scan, oldest.Seq, changed); err != nil {
+		return err
+	}
 	last := claim.Thread().Last
 	replaced, err := rewriteRows(ctx, scan, oldest.Seq, last, changed)
 	if err != nil {

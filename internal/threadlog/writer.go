@@ -21,14 +21,17 @@ var errTooLarge = fmt.Errorf("a record may hold %d MiB at most", MaxRecord>>20)
 type Writer struct {
 	// stamp ends each of its rows. It is random, and a writer builds on one
 	// history only, so a row's number and tail identify all the rows up to it.
-	stamp uint64
-	blobs *blobIndex
+	stamp    uint64
+	blobs    *blobIndex
+	requests *recentRequests
 }
 
 const stampSize = 8
 
 // Writer returns a writer for the rows that follow those that l was read from.
-func (l *Loaded) Writer() Writer { return Writer{stamp: rand.Uint64(), blobs: &l.blobs} }
+func (l *Loaded) Writer() Writer {
+	return Writer{stamp: rand.Uint64(), blobs: &l.blobs, requests: &l.requests}
+}
 
 // newWriter returns a writer whose rows refer to none but its own.
 func newWriter() Writer { return new(Loaded).Writer() }
@@ -49,6 +52,7 @@ func (w *Writer) Append(b []byte, r *Record) (data []byte, size int, err error) 
 		return nil, 0, e.err
 	}
 	w.blobs.add(e.blobs.list)
+	w.requests.add(r)
 	data = binary.BigEndian.AppendUint64(e.data, w.stamp)
 	data = binary.BigEndian.AppendUint32(data, checksum(data[len(b):]))
 	return data, size, nil

@@ -51,5 +51,5 @@ func newGraph(model chat.Model) (*gyre.Graph[State], error) {
 		AddEdge(gyre.Start, "agent").
 		AddConditionalEdges("agent", route, "tools", gyre.End).
 		AddEdge("tools", "agent").
-		Compile(gyre.WithName("agent"), gyre.StepLimit(50))
+		Compile(gyre.WithName("agent"), gyre.StepLimit(50), gyre.Record())
 }

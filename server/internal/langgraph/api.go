@@ -50,7 +50,7 @@ func New(config Config) *API {
 }
 
 func (a *API) routes() []route {
-	return slices.Concat(a.metaRoutes(), a.assistantRoutes(), a.threadRoutes(), a.stateRoutes(), a.inspectRoutes(),
+	return slices.Concat(a.metaRoutes(), a.assistantRoutes(), a.threadRoutes(), a.stateRoutes(), a.inspectRoutes(), a.workbenchRoutes(),
 		a.runRoutes(), a.inboxRoutes(), a.waitingRoutes(), a.streamRoutes(), a.protocolRoutes(), a.cronRoutes(), a.storeRoutes())
 }
 

@@ -29,6 +29,8 @@ type Config struct {
 	Log      *slog.Logger
 	Limits   Limits
 
+	Workbench Workbench
+
 	WebhookHosts []string
 	// WebhookBody returns the JSON object that reports a run's end. A run that never began has no state.
 	WebhookBody func(run *Run, state json.RawMessage) ([]byte, error)
@@ -56,6 +58,8 @@ type Service struct {
 	store    *store.Store
 	log      *slog.Logger
 	limits   Limits
+
+	workbench Workbench
 
 	webhooks    *webhook.Sender
 	webhookBody func(*Run, json.RawMessage) ([]byte, error)
@@ -91,6 +95,7 @@ func Start(config Config) (*Service, error) {
 		store:       config.Store,
 		log:         config.Log,
 		limits:      config.Limits,
+		workbench:   config.Workbench,
 		webhooks:    &webhook.Sender{Stored: config.Ledger, Hosts: config.WebhookHosts, Log: config.Log},
 		webhookBody: config.WebhookBody,
 		drain:       make(chan struct{}),

@@ -51,11 +51,16 @@ func newSupport(p pace) (*gyre.Graph[agent.State], error) {
 		Model:      clerk{p},
 		Tools:      tool.Set{tool.New("look_up_order", "Finds an order.", lookUp), tool.New("refund", "Pays money back.", refund)},
 		Middleware: []agent.Middleware{middleware.Approve("refund")},
-	})
+	}, gyre.Record())
 }
 
 // A clerk is a scripted model that handles orders.
 type clerk struct{ pace }
+
+// Model returns the script that the agent has in the place of a model.
+func Model() chat.Model { return clerk{} }
+
+func (clerk) Describe() chat.Info { return chat.Info{Model: "scripted clerk"} }
 
 func (c clerk) Stream(ctx context.Context, req chat.Request) iter.Seq2[chat.Chunk, error] {
 	return func(yield func(chat.Chunk, error) bool) {

@@ -17,6 +17,10 @@ export function duration(ms: number): string {
   return `${Math.floor(ms / 60_000)} min ${Math.floor(ms / 1000) % 60} s`;
 }
 
+/** A cost, in the currency of the server's prices, which it does not name. */
+export const money = (cost: number) =>
+  cost.toLocaleString("en", cost < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 });
+
 /** The time that is left, to the second. */
 export function countdown(ms: number): string {
   const seconds = Math.max(Math.ceil(ms / 1000), 0);

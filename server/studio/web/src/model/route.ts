@@ -1,7 +1,7 @@
 // Everything that a link should restore lives in the address's fragment, which never reaches the server.
 import { signal } from "@preact/signals";
 
-const singles = ["graph", "thread", "branch", "at", "tab"] as const;
+const singles = ["graph", "thread", "branch", "at", "tab", "call", "page", "evaluation", "base"] as const;
 const lists = ["open", "before", "after"] as const;
 
 export type RouteList = (typeof lists)[number];
@@ -28,9 +28,11 @@ export function href(changes: Partial<Route>): string {
   return `#${params.toString()}`;
 }
 
-/** Changes the route. Only a move to another graph or thread is worth a press of the Back button. */
+/** Changes the route. Only a move to another graph, thread or page is worth a press of the Back button. */
 export function go(changes: Partial<Route>) {
-  const moved = (["graph", "thread"] as const).some((name) => name in changes && changes[name] !== route.value[name]);
+  const moved = (["graph", "thread", "page"] as const).some(
+    (name) => name in changes && changes[name] !== route.value[name],
+  );
   history[moved ? "pushState" : "replaceState"](null, "", href(changes));
   route.value = read();
 }
@@ -47,5 +49,5 @@ export function toggle(list: RouteList, item: string) {
 }
 
 export const latest = { branch: undefined, at: undefined };
-export const toThread = (thread?: string) => ({ ...latest, thread });
+export const toThread = (thread?: string) => ({ ...latest, thread, call: undefined, page: undefined });
 export const toGraph = (graph?: string) => ({ ...toThread(), graph, open: [], before: [], after: [] });

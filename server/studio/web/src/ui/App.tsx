@@ -1,11 +1,14 @@
 import { Unplug, Workflow } from "lucide-preact";
 import { listAssistants } from "../api/client";
 import { keyProblem } from "../api/http";
+import type { Assistant } from "../api/types";
 import { assistants as known, slugOf } from "../model/graph";
 import { href, route, toGraph } from "../model/route";
 import { Empty } from "./common/Empty";
 import { useLoad } from "./hooks";
 import { KeyPrompt } from "./KeyPrompt";
+import { Evaluations } from "./pages/Evaluations";
+import { Waiting } from "./pages/Waiting";
 import { Sidebar } from "./sidebar/Sidebar";
 import { Workspace } from "./Workspace";
 
@@ -38,7 +41,13 @@ function Studio() {
   return (
     <div class="studio">
       <Sidebar assistants={assistants} assistant={assistant} />
-      <Workspace key={assistant.assistant_id} assistant={assistant} />
+      <Page key={assistant.assistant_id} assistant={assistant} />
     </div>
   );
+}
+
+function Page({ assistant }: { assistant: Assistant }) {
+  if (route.value.page === "waiting") return <Waiting />;
+  if (route.value.page === "evaluations") return <Evaluations graph={assistant.graph_id} />;
+  return <Workspace assistant={assistant} />;
 }

@@ -1,4 +1,5 @@
-import { History, Trash2 } from "lucide-preact";
+import { FlaskConical, History, Trash2 } from "lucide-preact";
+import { useState } from "preact/hooks";
 import { deleteThread } from "../../api/client";
 import { contentOf, usageOf } from "../../model/messages";
 import { go, latest, route, toThread } from "../../model/route";
@@ -8,9 +9,11 @@ import { Alert } from "../common/Alert";
 import { IconButton } from "../common/IconButton";
 import { Tokens } from "../common/Tokens";
 import { useAction } from "../hooks";
+import { SaveCase } from "./SaveCase";
 
 export function ThreadBar({ thread }: { thread: Thread }) {
   const { error, act } = useAction();
+  const [saving, setSaving] = useState(false);
   const id = route.value.thread;
   const messages = thread.messages.value;
   async function remove() {
@@ -24,9 +27,13 @@ export function ThreadBar({ thread }: { thread: Thread }) {
       <header class="bar">
         <h2>{contentOf(messages[0]?.content).text.slice(0, 200) || (id ? `Thread ${id}` : "New thread")}</h2>
         <Tokens usage={usageOf(messages)} />
+        {thread.turn.value.length > 0 && (
+          <IconButton icon={FlaskConical} label="Save as a case" onClick={() => setSaving(true)} />
+        )}
         {id && thread.head.value && <IconButton icon={Trash2} label="Delete thread" onClick={() => act(remove)} />}
       </header>
       <Alert text={error} />
+      {saving && <SaveCase thread={thread} onClose={() => setSaving(false)} />}
     </>
   );
 }

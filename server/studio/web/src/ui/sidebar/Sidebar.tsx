@@ -1,4 +1,4 @@
-import { LogOut, Menu, Moon, Plus, Sun } from "lucide-preact";
+import { FlaskConical, Inbox, LogOut, Menu, Moon, Plus, Sun } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
 import { dropKey, key } from "../../api/http";
 import type { Assistant } from "../../api/types";
@@ -19,7 +19,7 @@ function forgetKey() {
 export function Sidebar({ assistants, assistant }: { assistants: Assistant[]; assistant: Assistant }) {
   // On a narrow screen all but the header folds away.
   const [unfolded, setUnfolded] = useState(false);
-  useEffect(() => setUnfolded(false), [route.value.thread]);
+  useEffect(() => setUnfolded(false), [route.value.thread, route.value.page]);
   const dark = theme.value === "dark";
   return (
     <nav class="sidebar" data-unfolded={unfolded} aria-label="Graphs and threads">
@@ -43,6 +43,14 @@ export function Sidebar({ assistants, assistant }: { assistants: Assistant[]; as
         <a class="button" href={href(toThread())}>
           <Plus /> New thread
         </a>
+        <div class="pages">
+          <a href={href({ page: "waiting" })} aria-current={route.value.page === "waiting" && "page"}>
+            <Inbox /> Waiting
+          </a>
+          <a href={href({ page: "evaluations" })} aria-current={route.value.page === "evaluations" && "page"}>
+            <FlaskConical /> Evaluations
+          </a>
+        </div>
       </div>
       <ThreadList key={assistant.assistant_id} assistant={assistant} />
     </nav>

@@ -50,7 +50,7 @@ export function ThreadList({ assistant }: { assistant: Assistant }) {
             <li key={thread.thread_id}>
               <a
                 href={href({ ...toThread(thread.thread_id), graph: slugOf(assistant) })}
-                aria-current={thread.thread_id === route.value.thread && "page"}
+                aria-current={thread.thread_id === route.value.thread && !route.value.page && "page"}
               >
                 <span class="title">{shorten(titleOf(thread), 120)}</span>
                 <time dateTime={thread.updated_at}>{roughly(thread.updated_at)}</time>

@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"sync"
+
+	"github.com/gyregraph/gyre/internal/threadlog"
+)
+
+// This file serves the packages that record model and tool calls, and replay them.
+
+// A Recording is shared by all the tasks of a run that records its calls.
+type Recording struct {
+	// Memo is for whatever spares a recorder work from one call to the next. The lock guards it.
+	sync.Mutex
+	Memo any
+}
+
+// Recording returns that of the run of t, which may be nil. It is nil unless the run records.
+func (t *Task) Recording() *Recording {
+	if t == nil {
+		return nil
+	}
+	return t.env.recording
+}
+
+// Whereabouts returns where a call of the task is, as its record says that.
+func (t *Task) Whereabouts() *threadlog.Call {
+	return &threadlog.Call{Address: t.address(), Task: t.name()}
+}
+
+// Record keeps a call that the task has made, and that ended with err. It costs no
+// commit of its own, and a session that has failed says so at the task's next write.
+func (t *Task) Record(note threadlog.Note, request threadlog.Request, err error) {
+	note.Kind = threadlog.Recorded
+	note.Call = t.Whereabouts()
+	if err != nil {
+		note.Error = storedMessage(err)
+	}
+	_ = t.env.session.Record(t, note, request)
+}
+
+// EncodeUpdate returns a note with the writes and routes that add enters.
+func (t *Task) EncodeUpdate(add Body) (note threadlog.Note, err error) {
+	var o outcome
+	if err := add(Scope{task: t, outcome: &o}); err != nil {
+		return note, err
+	}
+	if err := o.encode(t.env.prog); err != nil {
+		return note, err
+	}
+	o.fillResult(&note)
+	return note, nil
+}
+
+// StoredUpdate is the inverse of [Task.EncodeUpdate].
+func StoredUpdate(note *threadlog.Note) Body {
+	return func(s Scope) error {
+		var o outcome
+		if err := o.restore(note, s.task.env); err != nil {
+			return fatalError{err}
+		}
+		s.outcome.addUpdateOf(&o)
+		return nil
+	}
+}
