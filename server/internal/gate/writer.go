@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// writePatience is how long a client may stop reading before it is dropped.
-const writePatience = 30 * time.Second
+// WritePatience is how long a client may stop reading before it is dropped.
+const WritePatience = 30 * time.Second
 
 // A Writer is a response whose writes fail once its client has stopped reading.
 type Writer struct {
@@ -31,8 +31,8 @@ func (w *Writer) Write(data []byte) (written int, err error) {
 // extendDeadline gives the next write about all of its patience. Setting the
 // deadline anew for each would be a fair part of the cost of a token.
 func (w *Writer) extendDeadline() {
-	if time.Until(w.deadline) < writePatience-time.Second {
-		w.deadline = time.Now().Add(writePatience)
+	if time.Until(w.deadline) < WritePatience-time.Second {
+		w.deadline = time.Now().Add(WritePatience)
 		_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(w.deadline)
 	}
 }

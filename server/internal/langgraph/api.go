@@ -12,7 +12,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -117,16 +116,16 @@ type call struct {
 	r          *http.Request
 	client     *runs.Client // nil on a public route
 	query      url.Values
-	started    bool      // the status has been sent
-	references bool      // the client prefers attachments by reference
-	deadline   time.Time // for writing
+	started    bool        // the status has been sent
+	references bool        // the client prefers attachments by reference
+	out        gate.Writer // w, for the body
 
 	// The ids in the path, checked and in lower case.
 	threadID, runID, cronID string
 }
 
 func (a *API) newCall(w http.ResponseWriter, r *http.Request) *call {
-	return &call{API: a, ctx: r.Context(), w: w, r: r, references: prefersReferences(r)}
+	return &call{API: a, ctx: r.Context(), w: w, r: r, out: gate.Writer{ResponseWriter: w}, references: prefersReferences(r)}
 }
 
 func (a *API) serve(r *route, w http.ResponseWriter, request *http.Request) {

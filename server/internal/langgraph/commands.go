@@ -66,6 +66,9 @@ func (c *call) startRun(p *runStart) (response, error) {
 	if err != nil {
 		return response{}, err
 	}
+	if err := c.adapt(c.threadID, &order.Request); err != nil {
+		return response{}, err
+	}
 	run, err := c.client.Start(c.ctx, order)
 	if err != nil {
 		return response{}, err
@@ -128,6 +131,9 @@ func (c *call) answer(p *inputRespond) (response, error) {
 	}
 	order, err := p.order(c.threadID, &RunCreation{Command: &wire.Command{Resume: resume, Update: p.Update, Goto: p.Goto}})
 	if err != nil {
+		return response{}, err
+	}
+	if err := c.adapt(c.threadID, &order.Request); err != nil {
 		return response{}, err
 	}
 	run, err := c.client.Answer(c.ctx, c.threadID, order.Request)

@@ -5,14 +5,10 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/gyregraph/gyre/server/internal/gate"
 )
-
-// writePatience is how long a client may stop reading before it is dropped.
-const writePatience = 30 * time.Second
 
 func (c *call) start(status int, contentType string) {
 	if c.started {
@@ -28,25 +24,12 @@ func (c *call) start(status int, contentType string) {
 
 // write sends some bytes, in order.
 func (c *call) write(parts ...[]byte) error {
-	const piece = 256 << 10 // the patience is for each, so a slow link is not taken for a dead one
 	for _, data := range parts {
-		for part := range slices.Chunk(data, piece) {
-			c.extendDeadline()
-			if _, err := c.w.Write(part); err != nil {
-				return fmt.Errorf("%w: %w", gate.ErrGone, err)
-			}
+		if _, err := c.out.Write(data); err != nil {
+			return fmt.Errorf("%w: %w", gate.ErrGone, err)
 		}
 	}
 	return nil
-}
-
-// extendDeadline gives the next write about all of its patience. Setting the
-// deadline anew for each would be a fair part of the cost of a token.
-func (c *call) extendDeadline() {
-	if time.Until(c.deadline) < writePatience-time.Second {
-		c.deadline = time.Now().Add(writePatience)
-		_ = http.NewResponseController(c.w).SetWriteDeadline(c.deadline)
-	}
 }
 
 func (c *call) flush() error {

@@ -86,6 +86,9 @@ func (c *call) startOne(in *RunCreation, live bool) (*runs.Run, error) {
 		return nil, fault.Invalid("assistant_id", "is required") // or an empty body would continue a thread
 	}
 	order.Request.Live = live
+	if err := c.adapt(c.threadID, &order.Request); err != nil {
+		return nil, err
+	}
 	run, err := c.client.Start(c.ctx, order)
 	if err != nil {
 		return nil, err
@@ -117,6 +120,9 @@ func (c *call) createRuns(in *[]batchItem) (out written[[]runView], err error) {
 	var orders []runs.Order
 	for i, item := range *in {
 		order, err := item.order("")
+		if err == nil {
+			err = c.adapt("", &order.Request)
+		}
 		if err != nil {
 			return out, &runs.BatchError{Index: i, Err: err}
 		}

@@ -129,7 +129,7 @@ func (s *socket) send(message any) error {
 	} else if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(s.ctx, writePatience)
+	ctx, cancel := context.WithTimeout(s.ctx, gate.WritePatience)
 	defer cancel()
 	if err := s.conn.Write(ctx, websocket.MessageText, data); err != nil {
 		return fmt.Errorf("%w: %w", gate.ErrGone, err)

@@ -152,6 +152,7 @@ func (c *call) editState(in *stateEdit) (edited, error) {
 	if err != nil {
 		return edited{}, err
 	}
+	in.Values = c.adaptValues("", c.threadID, in.Values)
 	id, err := c.client.Edit(c.ctx, c.threadID, runs.Edit{Checkpoint: at, IfHead: in.IfHead, Node: in.Node, Values: in.Values})
 	made := wire.Checkpoint{ThreadID: c.threadID, ID: &id}
 	return edited{made, made}, err

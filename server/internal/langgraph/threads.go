@@ -103,7 +103,7 @@ func (c *call) viewThread(t *runs.Thread) (threadView, error) {
 	v.Values = wire.Values{State: head.State}
 	for _, task := range head.Tasks {
 		if len(task.Questions) > 0 {
-			v.Interrupts[task.ID] = wire.Interrupts(events.QuestionsOf(task.Questions))
+			v.Interrupts[task.ID] = wire.TaskInterrupts(events.QuestionsOf(task.Questions), events.QuestionsOf(head.Questions))
 		}
 	}
 	return v, nil

@@ -153,7 +153,7 @@ func taskEnd(e *events.Entry) any {
 		Error      *string          `json:"error"`
 		Interrupts []wire.Interrupt `json:"interrupts"`
 		Attempts   int              `json:"attempts,omitzero"`
-	}{e.Task.ID, e.Task.Node, e.Result.Output, e.Result.Error, wire.Interrupts(e.Result.Questions), e.Result.Attempts}
+	}{e.Task.ID, e.Task.Node, e.Result.Output, e.Result.Error, wire.TaskInterrupts(e.Result.Questions, nil), e.Result.Attempts}
 }
 
 func (m *Modes) tool(e *events.Entry) {

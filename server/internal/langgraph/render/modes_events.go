@@ -54,12 +54,13 @@ func (m *Modes) callbacks(e *events.Entry) {
 		if first {
 			m.callback("on_chat_model_start", modelName, c.ID, object{})
 		}
-		m.callback("on_chat_model_stream", modelName, c.ID, object{"chunk": c})
+		m.streamChunk(c)
 	case events.Message:
 		if whole := readMessage(e.Data); whole.role == chat.RoleAssistant {
 			if _, seen := t.replies.finish(whole.id); !seen {
 				m.callback("on_chat_model_start", modelName, whole.id, object{})
 			}
+			m.streamUsage(whole)
 			m.callback("on_chat_model_end", modelName, whole.id, object{"output": e.Data})
 		}
 	case events.ToolStart:

@@ -20,10 +20,13 @@ type Command struct {
 // AddTo translates the command into a request.
 func (c *Command) AddTo(r *runs.Request) error {
 	// useStream sends an empty input along with a command.
-	if input := rawjson.Members(r.Input); input != nil && len(input) == 0 {
+	input := rawjson.Members(r.Input)
+	if input != nil && len(input) == 0 {
 		r.Input = nil
 	}
-	if r.Input != nil {
+	// Front ends send their copy of the state along with a resume, which is sorted out later.
+	resent := c.resumes() && (input["messages"] != nil || input["tools"] != nil)
+	if r.Input != nil && !resent {
 		return fault.Invalid("input", "can't be given with a command: use command.update")
 	}
 	if !rawjson.Absent(c.Goto) && codec.Unmarshal(c.Goto, (*Words)(&r.Goto)) != nil {

@@ -85,10 +85,15 @@ func IsInterruptID(text string) bool {
 }
 
 // Interrupts converts questions. The result is never nil.
-func Interrupts(questions []events.Question) []Interrupt {
+func Interrupts(questions []events.Question) []Interrupt { return TaskInterrupts(questions, questions) }
+
+// TaskInterrupts converts one task's questions, which are among all that wait.
+func TaskInterrupts(questions, all []events.Question) []Interrupt {
+	first := firstApproval(all)
 	interrupts := make([]Interrupt, len(questions))
 	for i, q := range questions {
-		interrupts[i] = Interrupt{ID: q.ID, Value: q.Value, Schema: q.Schema, Deadline: q.Deadline, Refused: q.Refused, Namespace: q.Namespace}
+		interrupts[i] = Interrupt{ID: q.ID, Schema: q.Schema, Deadline: q.Deadline, Refused: q.Refused, Namespace: q.Namespace}
+		interrupts[i].Value = withReview(&q, q.ID == first)
 		interrupts[i].Role = q.Role
 		interrupts[i].Asked = q.Asked
 		if len(q.Schema) > 0 && q.Schema[0] == '{' {
@@ -148,7 +153,7 @@ func StateAt(thread string, namespace []string, at *events.Position) State {
 		state.Parent = new(address(thread, namespace, at.Parent))
 	}
 	for i, t := range at.Tasks {
-		task := Task{ID: t.ID, Name: t.Node, Interrupts: Interrupts(t.Questions), Result: t.Writes, Attempts: t.Attempts}
+		task := Task{ID: t.ID, Name: t.Node, Interrupts: TaskInterrupts(t.Questions, at.Questions), Result: t.Writes, Attempts: t.Attempts}
 		if t.Error != "" {
 			task.Error = &t.Error
 		}
