@@ -101,6 +101,7 @@ gyreTest("the result that Agent Chat UI makes up never reaches the model", async
 });
 
 test("assistant-ui shows a turn with a tool call", async (t) => {
+  t.mock.method(console, "warn", () => {}); // about each event that it has no use for
   const externalId = await newThread();
   const toServer = unstable_createLangGraphStream({ client, assistantId: "tools" });
   const stream = (messages, config) => toServer(messages, { ...config, initialize: async () => ({ externalId }) });
@@ -112,7 +113,7 @@ test("assistant-ui shows a turn with a tool call", async (t) => {
 test("the AI SDK's transport streams a call, its result and the reply", async () => {
   const transport = new LangSmithDeploymentTransport({ url: apiUrl, apiKey, graphId: "tools" });
   const parts = await collect(await transport.sendMessages({ messages: [{ id: uuid(), role: "user", parts: [{ type: "text", text: "2+3" }] }] }));
-  assert.deepEqual(parts.find(({ type }) => type === "tool-input-available").input, { a: 2, b: 3 });
+  assert.equal(parts.map(({ inputTextDelta }) => inputTextDelta ?? "").join(""), '{"a":2,"b":3}');
   assert.equal(parts.find(({ type }) => type === "tool-output-available").output, "5");
   assert.equal(deltas(parts, "text-delta"), "Result: 5");
 });
