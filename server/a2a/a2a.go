@@ -6,10 +6,14 @@
 package a2a
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"mime"
 	"net/http"
 	"net/url"
 	"strings"
@@ -29,8 +33,16 @@ func Serve() server.Option {
 	return server.Mount(server.Protocol{
 		Paths:  []string{"/a2a/{graph}", "/a2a/{graph}/{$}", "/a2a/{graph}" + cardPath},
 		Serve:  serve,
-		Refuse: bridge.RPCError,
+		Refuse: refuse,
 	})
+}
+
+func refuse(refusal *server.Refusal) any {
+	if refusal.Status == http.StatusUnsupportedMediaType {
+		const contentTypeNotSupported = -32005
+		return bridge.RPCError(contentTypeNotSupported, refusal.Message)
+	}
+	return bridge.RefuseRPC(refusal)
 }
 
 func serve(w http.ResponseWriter, r *http.Request, client *server.Client) error {
@@ -44,6 +56,12 @@ func serve(w http.ResponseWriter, r *http.Request, client *server.Client) error 
 	if err := bridge.Only(http.MethodPost, w, r); err != nil {
 		return err
 	}
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "" && !strings.HasSuffix(kind, "json") {
+		return &server.Refusal{Status: http.StatusUnsupportedMediaType, Message: "the body must be application/json"}
+	}
+	// With this, a stream that can't begin gets a plain error, and not one inside an event.
+	r = r.Clone(r.Context())
+	r.Header.Add("Accept", "application/json")
 	h := &handler{client: client, graph: &graph, version: r.Header.Get("A2A-Version")}
 	a2asrv.NewJSONRPCHandler(h, a2asrv.WithTransportKeepAlive(8*time.Second), a2asrv.WithTransportPanicHandler(h.recovered)).ServeHTTP(w, r)
 	return nil
@@ -76,7 +94,9 @@ func serveCard(w http.ResponseWriter, r *http.Request, graph *server.Graph) erro
 		return err
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(data) // the client may be gone
+	w.Header().Set("Cache-Control", "private, max-age=60")
+	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(data)))
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
 	return nil
 }
 

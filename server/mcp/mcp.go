@@ -22,7 +22,7 @@ import (
 
 // Serve is the option that adds the protocol to a server.
 func Serve() server.Option {
-	return server.Mount(server.Protocol{Paths: []string{"/mcp"}, Serve: serve, Refuse: bridge.RPCError})
+	return server.Mount(server.Protocol{Paths: []string{"/mcp"}, Serve: serve, Refuse: bridge.RefuseRPC})
 }
 
 // Stdio serves one client, which has started this program, until it closes in or ctx ends.

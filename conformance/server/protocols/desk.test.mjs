@@ -98,6 +98,7 @@ test("A2A: tasks that wait are cancelled or overtaken, and all are listed in pag
     [...first.tasks, ...second.tasks].map((task) => [task.id, stateOf(task)]),
     [[waiting.id, "INPUT_REQUIRED"], [overtaken.id, "CANCELED"], [cancelled.id, "CANCELED"]],
   );
+  await assert.rejects(client.resubscribeTask({ id: cancelled.id }).next(), /has ended/);
   await assert.rejects((await agentAt("slow")).getTask({ id: waiting.id }), /not found/);
 });
 

@@ -118,14 +118,21 @@ func Attachment(mimeType, name, url, base64 string) chat.Block {
 	return block
 }
 
-// RPCError is the body for a request that was refused before its JSON-RPC id was read.
-func RPCError(refusal *server.Refusal) any {
-	const invalidRequest, internalError = -32600, -32603
-	code := invalidRequest
-	if refusal.Status >= http.StatusInternalServerError {
-		code = internalError
+// RefuseRPC returns the JSON-RPC error for a refusal.
+func RefuseRPC(refusal *server.Refusal) any {
+	const parseError, invalidRequest, internalError = -32700, -32600, -32603
+	switch {
+	case refusal.Status >= http.StatusInternalServerError:
+		return RPCError(internalError, refusal.Message)
+	case refusal.Status == http.StatusBadRequest:
+		return RPCError(parseError, refusal.Message)
 	}
-	return map[string]any{"jsonrpc": "2.0", "id": nil, "error": map[string]any{"code": code, "message": refusal.Message}}
+	return RPCError(invalidRequest, refusal.Message)
+}
+
+// RPCError is the body for a request that was refused before its id was read.
+func RPCError(code int, message string) any {
+	return map[string]any{"jsonrpc": "2.0", "id": nil, "error": map[string]any{"code": code, "message": message}}
 }
 
 // Only refuses a request with another method.
