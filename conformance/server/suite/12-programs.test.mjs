@@ -92,12 +92,23 @@ gyreTest("Agent Chat UI's decisions each decide one call: the first that waits",
   assert.match(await lastText(thread), /refunded 1, .*refunded 20, Error: .*Too late/s);
 });
 
-gyreTest("the result that Agent Chat UI makes up never reaches the model", async () => {
+gyreTest("the result that Agent Chat UI makes up never reaches the model, and a real one is kept", async () => {
+  const thread = await newThread();
+  await client.runs.wait(thread, "desk", { input: say("refund 1 refund 2") });
+  await client.runs.wait(thread, "desk", { command: { resume: { decisions: [{ type: "approve" }] } } });
+  const madeUp = (call) => ({ type: "tool", tool_call_id: call, id: `do-not-render-${uuid()}`, content: "Successfully handled tool call." });
+  const messages = [madeUp("call_1_0"), madeUp("call_1_1"), { id: uuid(), type: "human", content: "Well?" }];
+  const { checkpoint } = await client.threads.getState(thread); // the page always names the newest
+  await client.runs.wait(thread, "desk", { input: { messages }, checkpoint });
+  assert.match(await lastText(thread), /^Results: refunded 1, Error: this call did not run/);
+});
+
+gyreTest("Agent Chat UI's Mark as Resolved withdraws the question", async () => {
   const thread = await newThread();
   await client.runs.wait(thread, "desk", { input: say("refund 1") });
-  const madeUp = { type: "tool", tool_call_id: "call_1_0", id: `do-not-render-${uuid()}`, name: "refund", content: "Successfully handled tool call." };
-  await client.runs.wait(thread, "desk", { input: { messages: [madeUp, { id: uuid(), type: "human", content: "Well?" }] } });
-  assert.match(await lastText(thread), /^Results: Error: this call did not run/);
+  await client.runs.wait(thread, "desk", { input: {}, command: { goto: "__end__" } });
+  assert.deepEqual(await pendingOf(thread), []);
+  assert.match(await lastText(thread), /did not run/);
 });
 
 test("assistant-ui shows a turn with a tool call", async (t) => {

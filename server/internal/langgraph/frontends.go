@@ -31,6 +31,9 @@ func (c *call) adapt(thread string, r *runs.Request) error {
 			return err
 		}
 	}
+	if err := c.adaptResolve(thread, r); err != nil {
+		return err
+	}
 	r.Input = c.adaptValues(r.Assistant, thread, r.Input)
 	r.Update = c.adaptValues(r.Assistant, thread, r.Update)
 	return nil

@@ -117,3 +117,17 @@ func readDecisions(r *runs.Request, questions []gyre.Question) (err error) {
 	}
 	return nil
 }
+
+// adaptResolve withdraws the questions for a command that only goes to the end,
+// which is Agent Chat UI's "Mark as Resolved".
+func (c *call) adaptResolve(thread string, r *runs.Request) error {
+	if !slices.Equal(r.Goto, []string{gyre.End}) || r.Answer != nil || len(r.Answers) > 0 || !rawjson.Absent(r.Update) {
+		return nil
+	}
+	head, err := c.client.State(c.ctx, thread, "")
+	if err == nil && len(head.Questions) > 0 {
+		r.Goto = nil
+		r.Withdraw = head.ID
+	}
+	return err
+}

@@ -105,9 +105,9 @@ func (c *Client) aim(ctx context.Context, thread string, r *Request) error {
 	if err != nil {
 		return err
 	}
-	goesOn := r.resumes() || r.Input == nil && t.Active == 0
+	goesOn := r.resumes() || t.Active == 0
 	if r.Checkpoint == head.ID && goesOn {
-		// Callers name the head when they mean to go on. Going back to it
+		// Callers name the head when they mean to go on, with input or without. Going back to it
 		// would discard its finished tasks and its questions.
 		r.Checkpoint = ""
 	}
