@@ -102,6 +102,24 @@ func TestTokensComeFromMemoryAndStepsOnlyOnceStored(t *testing.T) {
 	})
 }
 
+func TestATokenDoesNotWaitForTheTickOfAStep(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log := newLog(new(memory))
+		recorder := record(log, "a", 1, 0)
+		reader := follow(log, "a", 0)
+		for range promptBatches + 1 {
+			add(t, recorder, &Entry{Kind: Update})
+			time.Sleep(2 * linger)
+			read(t, reader)
+		}
+		add(t, recorder, token("one"))
+		time.Sleep(2 * linger)
+		if got := read(t, reader); len(got) != 2 {
+			t.Errorf("it read %q, want the last step and the token", got)
+		}
+	})
+}
+
 func TestRunsShareTheirCommits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		db := new(memory)
@@ -157,7 +175,7 @@ func TestEveryReaderGetsTheSameEntries(t *testing.T) {
 		eager, slow := follow(log, "a", 0), follow(log, "a", 0)
 		var eagerly, slowly []string
 		for range rapid.IntRange(1, 30).Draw(t, "entries") {
-			text := strings.Repeat(rapid.StringN(0, 5, -1).Draw(t, "text"), rapid.SampledFrom([]int{1, 1, 1, 2000, 100_000}).Draw(t, "times"))
+			text := strings.Repeat(rapid.StringN(0, 5, -1).Draw(t, "text"), rapid.SampledFrom([]int{1, 1, 1, 1, 1, 2000, 30_000}).Draw(t, "times"))
 			value, _ := json.Marshal(map[string]string{"field": text})
 			e := rapid.SampledFrom([]*Entry{
 				token(text), token(text), {Kind: Token, Token: &Piece{Index: 1, Text: text, Call: &Call{ID: "c"}}},

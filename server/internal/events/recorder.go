@@ -204,6 +204,8 @@ func (r *Recorder) schedule(e *Entry) {
 		due = nextTick(now.Add(seenDelay))
 	case !read && !r.awaited:
 		due = nextTick(now.Add(tick)) // a quick run stores all its entries with its end
+	case read && e.Token != nil: // it is held up by a step that waits for its tick
+		due = now.Add(linger)
 	case r.batches < promptBatches || now.Sub(r.lastBatch) > lull:
 		due = now.Add(linger)
 	default:
