@@ -49,6 +49,12 @@ func (m *memory) Batches(_ context.Context, f ledger.BatchFilter) ([]ledger.Batc
 	return m.batches[i : i+1], true, nil
 }
 
+func (m *memory) count() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.commits
+}
+
 func newLog(db *memory) *Log {
 	return &Log{Stored: db, Hub: new(Hub), Program: func(string) *engine.Program { return nil }}
 }
@@ -92,12 +98,12 @@ func TestTokensComeFromMemoryAndStepsOnlyOnceStored(t *testing.T) {
 		reader := follow(log, "a", 0)
 		read(t, reader)
 		add(t, recorder, token("one"), &Entry{Kind: Update}, token("two"))
-		if got := read(t, reader); len(got) != 1 || db.commits != 0 {
-			t.Fatalf("after %d commits it read %q", db.commits, got)
+		if got := read(t, reader); len(got) != 1 || db.count() != 0 {
+			t.Fatalf("after %d commits it read %q", db.count(), got)
 		}
 		time.Sleep(2 * linger)
-		if got := read(t, reader); len(got) != 2 || db.commits != 1 {
-			t.Fatalf("after %d commits it read %q", db.commits, got)
+		if got := read(t, reader); len(got) != 2 || db.count() != 1 {
+			t.Fatalf("after %d commits it read %q", db.count(), got)
 		}
 	})
 }
@@ -138,8 +144,8 @@ func TestRunsShareTheirCommits(t *testing.T) {
 		}
 		group.Wait()
 		time.Sleep(tick)
-		if most := runs*promptBatches + int(tokens*gap/tick) + 1; db.commits > most {
-			t.Errorf("they took %d commits, want at most %d", db.commits, most)
+		if most := runs*promptBatches + int(tokens*gap/tick) + 1; db.count() > most {
+			t.Errorf("they took %d commits, want at most %d", db.count(), most)
 		}
 		if got := len(read(t, follow(newLog(db), "7", 0))); got != tokens {
 			t.Errorf("another process read %d tokens", got)
