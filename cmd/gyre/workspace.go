@@ -25,7 +25,8 @@ const workspaceHelp = `With --workspace it is a coding agent for that folder. It
 freely, and asks before each edit, showing the diff, and before each command.
 On Linux, commands can write only there and to a scratch folder, have no
 network, and can read nothing of your home but your skills and, in a Go module,
-Go and its module cache. Elsewhere they need approval even with --yes.
+Go and its module cache. Elsewhere, or if the folder has a .env, they need
+approval even with --yes, which does let them change its .git.
 Its threads are kept outside the folder, in your configuration directory.`
 
 // coding is the part of the chat command that makes it a coding agent.
@@ -88,7 +89,9 @@ func (c *coding) build(ctx context.Context, base agent.Config, trusted bool) ([]
 		return nil, err
 	}
 	c.opened = files
-	if !trusted {
+	if trusted {
+		c.sandbox.Expose = []string{".git"}
+	} else {
 		guarded := append(base.Tools.Names(), workspace.WriteTool, workspace.EditTool, workspace.CommandTool)
 		base.Middleware = []agent.Middleware{middleware.Approve(guarded...)}
 	}

@@ -50,12 +50,36 @@ type Local struct {
 	// Env holds more variables, as NAME=value.
 	Env []string
 
+	// Expose names those of the workspace's ".git" and ".env" that commands may
+	// use without approval. See [Local.AtRisk].
+	Expose []string
+
 	// Network lets commands use the internet, the loopback interface included.
 	Network bool
 
 	// Scratch is the commands' HOME and TMPDIR, and is made if need be. If it is
 	// empty, each command gets a new one, and so builds with no cache.
 	Scratch string
+}
+
+// AtRisk returns the names of what a command could misuse in the workspace dir,
+// less those in Expose: ".git", whose hooks and settings name programs that Git
+// runs unconfined, and ".env", which holds keys and says where they are sent.
+// Landlock can't take a file out of a folder that it allows, so while there are
+// any, a person has to approve each command.
+func (l Local) AtRisk(dir string) []string {
+	var names []string
+	for _, name := range []string{".git", ".env"} {
+		info, err := os.Stat(filepath.Join(dir, name))
+		if errors.Is(err, os.ErrNotExist) || slices.Contains(l.Expose, name) {
+			continue
+		}
+		// Python's virtual environments are often folders named .env.
+		if isVirtualEnv := name == ".env" && err == nil && info.IsDir(); !isVirtualEnv {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Run implements [Sandbox]. The processes that the command leaves in its group

@@ -16,6 +16,7 @@ const (
 	architecture   = 4
 	firstArgument  = 16
 	secondArgument = 24
+	thirdArgument  = 32
 )
 
 type program = []unix.SockFilter
@@ -36,6 +37,32 @@ func when(test uint16, value uint32, body ...program) program {
 }
 
 func equals(value uint32, body ...program) program { return when(unix.BPF_JEQ, value, body...) }
+
+// filterModes keeps a command from making a file set-user-ID, set-group-ID or
+// writable by all. Landlock has no rule for modes and a filter sees no paths, so
+// this holds within the workspace too.
+func filterModes() program {
+	mode := func(argument uint32) program {
+		return slices.Concat(load(argument), when(unix.BPF_JSET, unix.S_ISUID|unix.S_ISGID|unix.S_IWOTH, deny), allow)
+	}
+	// An access control list is an extended attribute. Programs that copy files
+	// do without those if the file system seems to have none.
+	unsupported := program{{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EOPNOTSUPP)}}
+	filter := slices.Concat(
+		equals(unix.SYS_FCHMOD, mode(secondArgument)),
+		equals(unix.SYS_FCHMODAT, mode(thirdArgument)),
+		equals(unix.SYS_FCHMODAT2, mode(thirdArgument)),
+		equals(unix.SYS_SETXATTR, unsupported),
+		equals(unix.SYS_LSETXATTR, unsupported),
+		equals(unix.SYS_FSETXATTR, unsupported),
+		equals(unix.SYS_SETXATTRAT, unsupported),
+	)
+	if runtime.GOARCH == "amd64" {
+		const chmod = 90 // arm64 has no such call
+		filter = append(filter, equals(chmod, mode(secondArgument))...)
+	}
+	return filter
+}
 
 // filterCalls denies the calling thread and its children the ways out that
 // Landlock leaves open: sockets, io_uring, which can make them too, and the
@@ -68,6 +95,7 @@ func filterCalls(network bool) error {
 			equals(unix.SYS_KEYCTL, deny),
 			equals(unix.SYS_ADD_KEY, deny),
 			equals(unix.SYS_REQUEST_KEY, deny),
+			filterModes(),
 			allow),
 		deny, // other architectures number their calls differently
 	)

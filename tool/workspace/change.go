@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -69,9 +68,8 @@ func (w *Workspace) plan(files folder, s *FileState, r rewrite) (change, error) 
 	if err != nil {
 		return change{}, err
 	}
-	if slices.Contains(strings.Split(strings.ToLower(name), "/"), ".git") {
-		// Its hooks and settings name programs that would run outside any sandbox.
-		return change{}, fileError(name, errors.New("it is one of Git's own files, which may not be changed"))
+	if w.isGitFile(name) {
+		return change{}, fileError(name, errGitFile)
 	}
 	old, err := files.read(name, nil)
 	var c change

@@ -39,8 +39,9 @@ func (w *Workspace) runCommand(ctx context.Context, box sandbox.Sandbox, args co
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	out := &output{report: func(text string) { tool.Progress(ctx, text) }}
+	atRisk := w.atRisk(box)
 	status, err := box.Run(limited, sandbox.Command{Script: args.Command, Dir: w.dir, Output: out})
-	text := out.finish()
+	text := w.setAsideNewEnv(box, atRisk) + out.finish()
 	switch {
 	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
 		return tool.Result{Text: fmt.Sprintf("Stopped after %v.\n%s", timeout, text), IsError: true}, nil

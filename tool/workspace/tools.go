@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"strings"
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/embedded"
@@ -17,7 +18,8 @@ const (
 )
 
 // Tools returns list_files, read_file, glob, grep, write_file and edit_file. The
-// last two run in the order called, and show a diff if they need approval.
+// last two run in the order called, and show a diff if they need approval,
+// as they always do to change a .env file in a directory.
 func (w *Workspace) Tools() tool.Set {
 	readOnly := tool.WithHints(tool.Hints{ReadOnly: true})
 	return tool.Set{
@@ -43,13 +45,15 @@ func rewriteTool[R rewrite](w *Workspace, name, description string) *tool.Tool {
 		c, err := w.plan(w.files(s), s, r)
 		return c.diff(), err
 	}
-	return tool.WithState(name, description, rewriteFile[R](w),
+	changesEnv := func(_ context.Context, r R) bool { return w.isEnvFile(r.file()) }
+	return tool.WithState(name, description, rewriteFile[R](w), tool.Approval("", changesEnv),
 		tool.Ordered(), tool.Preview(preview), tool.WithHints(tool.Hints{Destructive: true}))
 }
 
 // Command returns the tool run_command, which runs shell commands in a sandbox.
-// If that can't confine them, each needs approval. A command that a crash or a
-// cancel cut off is reported to the model, and not run again.
+// If that can't confine them, or leaves something at risk (see [sandbox.Local.AtRisk]),
+// each needs approval. A command that a crash or a cancel cut off is reported to
+// the model, and not run again.
 //
 // Command panics if the workspace has no directory.
 func (w *Workspace) Command(box sandbox.Sandbox) *tool.Tool {
@@ -59,14 +63,22 @@ func (w *Workspace) Command(box sandbox.Sandbox) *tool.Tool {
 	run := func(ctx context.Context, args commandArgs) (tool.Result, error) { return w.runCommand(ctx, box, args) }
 	description := "Runs a shell command at the top of the workspace, and gives its exit status and output. " +
 		"It has no input, and nothing carries over to the next one but files."
-	options := []tool.Option{tool.Ordered(), tool.WithHints(tool.Hints{Destructive: true})}
-	if unconfined := box.Check(); unconfined != nil {
-		warning := "This command will not be fully confined: " + unconfined.Error()
-		options = append(options,
-			tool.Approval("", tool.Always),
-			tool.Preview(func(context.Context, any, string) (string, error) { return warning, nil }))
-	} else {
+	unconfined := box.Check()
+	if unconfined == nil {
 		description += " A sandbox may deny it the network, and files outside the workspace and $TMPDIR."
 	}
-	return tool.New(CommandTool, description, run, options...)
+	warning := func() string {
+		if unconfined != nil {
+			return "This command will not be fully confined: " + unconfined.Error()
+		}
+		if names := w.atRisk(box); len(names) > 0 {
+			return "This command can read and change the workspace's " + strings.Join(names, " and ") + "."
+		}
+		return ""
+	}
+	return tool.New(CommandTool, description, run,
+		tool.Ordered(),
+		tool.WithHints(tool.Hints{Destructive: true}),
+		tool.Approval("", func(context.Context, commandArgs) bool { return warning() != "" }),
+		tool.Preview(func(context.Context, any, string) (string, error) { return warning(), nil }))
 }
