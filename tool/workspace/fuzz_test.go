@@ -44,6 +44,16 @@ func TestSkippingLinesLosesNoMatch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) { checkMatcher(t, patterns.Draw(t, "pattern"), texts.Draw(t, "text")) })
 }
 
+func TestAShapeLosesNoMatch(t *testing.T) {
+	patterns := joined("[ab]", "[^a]", `\s`, `\pL`, "é", "|", "([aé]|.[Bb])", "(?i)", "?", "*", "+", "{2}", "{1,3}", "{70}", "^", "$", ".")
+	rapid.Check(t, func(t *rapid.T) {
+		pattern := patterns.Draw(t, "pattern")
+		for _, text := range rapid.SliceOfN(texts, 10, 10).Draw(t, "texts") {
+			checkMatcher(t, pattern, text)
+		}
+	})
+}
+
 func FuzzGrep(f *testing.F) {
 	f.Add(`(?i)ab+|c$`, "x\r\nABB\nc")
 	f.Fuzz(func(t *testing.T, pattern, text string) { checkMatcher(t, pattern, text) })

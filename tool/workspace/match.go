@@ -13,11 +13,12 @@ import (
 
 // A matcher finds the lines that match a regular expression. Package regexp
 // reads some tens of megabytes a second, so it is shown only the lines that hold
-// one of the words without which there can be no match.
+// one of the words without which there can be no match, or else its shape.
 type matcher struct {
 	expression *regexp.Regexp
 	words      [][]byte // if the expression has none, the empty word
 	folded     bool     // they are in lower case, and the text must be too
+	shape      *shape   // stands in for the empty word; may be nil
 }
 
 func newMatcher(pattern string, ignoreCase bool) (*matcher, error) {
@@ -35,6 +36,10 @@ func newMatcher(pattern string, ignoreCase bool) (*matcher, error) {
 			word = string(lowerASCII(nil, []byte(word)))
 		}
 		m.words = append(m.words, []byte(word))
+	}
+	if len(m.words[0]) == 0 {
+		m.shape = newShape(tree)
+		m.folded = false
 	}
 	return m, nil
 }
@@ -152,11 +157,15 @@ func (m *matcher) candidates(text []byte) iter.Seq2[int, int] {
 			}
 			return len(text)
 		}
+		seek := find
+		if m.shape != nil {
+			seek = func(_ []byte, from int) int { return m.shape.next(text, from) }
+		}
 		next := slices.Repeat([]int{-1}, len(m.words))
 		for from := 0; from < len(text); {
 			for i, word := range m.words {
 				if next[i] < from {
-					next[i] = find(word, from)
+					next[i] = seek(word, from)
 				}
 			}
 			at := slices.Min(next)
