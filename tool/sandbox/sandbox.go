@@ -101,7 +101,9 @@ func (l Local) Run(ctx context.Context, command Command) (int, error) {
 		return 0, err
 	}
 	l.Scratch = scratch
-	l.Write = append(slices.Clip(l.Write), command.Dir, scratch)
+	writable := append(slices.Clip(l.Write), command.Dir, scratch)
+	l.Read = notBelow(writable, l.Read)
+	l.Write = notBelow(writable, writable)
 
 	cmd := shell(ctx, command.Script)
 	cmd.Dir = command.Dir
@@ -119,6 +121,21 @@ func (l Local) Run(ctx context.Context, command Command) (int, error) {
 		return statusOf(cmd.ProcessState), nil
 	}
 	return 0, fmt.Errorf("starting the command: %w", err)
+}
+
+// notBelow returns the paths that lie below none of the writable folders. The
+// others are allowed anyway, and a command could swap one for a link to anywhere.
+func notBelow(writable, paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return slices.ContainsFunc(writable, func(folder string) bool { return isBelow(folder, path) })
+	})
+}
+
+func isBelow(folder, path string) bool {
+	folder, _ = filepath.Abs(folder) // a failure makes Rel fail too
+	path, _ = filepath.Abs(path)
+	rest, err := filepath.Rel(folder, path)
+	return err == nil && rest != "." && filepath.IsLocal(rest)
 }
 
 var inherited = []string{"LANG", "LC_ALL", "TZ", "SYSTEMROOT", "SYSTEMDRIVE", "PATHEXT", "COMSPEC"}

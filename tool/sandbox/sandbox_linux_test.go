@@ -48,6 +48,20 @@ func run(t *testing.T, box sandbox.Local, dir, script string) (int, string) {
 	return status, output.String()
 }
 
+func TestALinkInTheWorkspaceWidensNothing(t *testing.T) {
+	needLandlock(t)
+	dir, outside := t.TempDir(), t.TempDir()
+	box := sandbox.Local{Scratch: dir + "/scratch", Read: []string{dir + "/docs"}, Env: []string{"OUTSIDE=" + outside}}
+	if status, output := run(t, box, dir, `rm -r scratch && ln -s $OUTSIDE scratch && ln -s $OUTSIDE docs`); status != 0 {
+		t.Fatal(output)
+	}
+	for _, script := range []string{`echo hi > $OUTSIDE/new`, `ls $OUTSIDE`} {
+		if status, _ := run(t, box, dir, script); status == 0 {
+			t.Errorf("%s was allowed", script)
+		}
+	}
+}
+
 func TestFilesAndKeys(t *testing.T) {
 	needLandlock(t)
 	dir, home, shared := t.TempDir(), t.TempDir(), t.TempDir()
