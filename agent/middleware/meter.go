@@ -9,7 +9,6 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
-	"github.com/gyregraph/gyre/agent/internal/window"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/internal/tally"
 	"github.com/gyregraph/gyre/tool"
@@ -140,8 +139,7 @@ func (m *meter) chargeFor(model string, req chat.Request, reply *chat.Message) c
 	used := reply.Usage()
 	needsTokens := m.limits.Turn.Tokens > 0 || m.limits.Thread.Tokens > 0 || len(m.limits.Prices) > 0
 	if used.Total() == 0 && needsTokens {
-		used.Input = window.TextTokens(req.System) + window.Total(req.Messages)
-		used.Output = window.Tokens(reply)
+		used = agent.EstimateUsage(req, *reply)
 	}
 	cost, _ := m.limits.Prices.Cost(model, used)
 	c := charge{Counts: Counts{ModelCalls: 1, Tokens: used.Total(), Cost: cost}}
