@@ -69,13 +69,17 @@ func (r *record) stop() error {
 	return gyre.Provisional(r.ctx, gyre.Append(&r.state.Messages, messages...))
 }
 
+func (r *record) notRun(calls ...chat.ToolCall) chat.Messages {
+	return r.state.notRun(r.replyID, calls)
+}
+
 // notRun returns placeholders for the calls that have none. One that is there
 // already may be of an earlier attempt that did begin.
-func (r *record) notRun(calls ...chat.ToolCall) chat.Messages {
+func (s *State) notRun(replyID string, calls []chat.ToolCall) chat.Messages {
 	var messages chat.Messages
 	for _, call := range calls {
-		if r.state.placeholderFor(call) == nil {
-			messages = append(messages, placeholder(r.replyID, call, notRun))
+		if s.placeholderFor(call) == nil {
+			messages = append(messages, placeholder(replyID, call, notRun))
 		}
 	}
 	return messages

@@ -55,6 +55,18 @@ func (s *State) PendingCalls() []chat.ToolCall {
 	return s.openCalls()
 }
 
+// NotRun returns the update which tells the model that the pending calls did not
+// run, for code that knows that none has begun. A node that reviews them gives it
+// to [gyre.Provisional] before it pauses. At a breakpoint before the tools' node,
+// a new turn starts its input with it. A call that runs after all gets its result.
+func (s *State) NotRun() gyre.Update {
+	var messages chat.Messages
+	if reply := s.latestReply(); reply != nil {
+		messages = s.notRun(reply.ID, s.openCalls())
+	}
+	return gyre.Append(&s.Messages, messages...)
+}
+
 // LoopEnded reports whether a tool in the latest round asked to end the loop,
 // and nobody has said anything since that the model should read.
 func (s *State) LoopEnded() bool {

@@ -128,6 +128,47 @@ func TestACallDroppedBeforeItsApprovalDidNotRun(t *testing.T) {
 	})
 }
 
+func TestACallDroppedAtAReviewNodeDidNotRun(t *testing.T) {
+	var ran effects
+	config, _ := refunding(&ran)
+	ask := func(ctx context.Context, s *state) (gyre.Update, error) {
+		reply, err := chat.Generate(ctx, config.Model, chat.Request{Messages: s.Messages})
+		return gyre.Append(&s.Messages, reply), err
+	}
+	review := func(ctx context.Context, s *state) (gyre.Update, error) {
+		if len(s.PendingCalls()) == 0 {
+			return nil, nil
+		}
+		if err := gyre.Provisional(ctx, s.NotRun()); err != nil {
+			return nil, err
+		}
+		_, err := gyre.Interrupt[bool](ctx, "run these?")
+		return nil, err
+	}
+	thread := must(gyre.New[state]().
+		AddNode("agent", ask).
+		AddNode("review", review).
+		AddEdge(gyre.Start, "agent").
+		AddEdge("agent", "review").
+		Compile(gyre.WithSaver(checkpoint.NewMemory()))).Thread("t")
+	_, err := thread.Invoke(t.Context(), say("go"))
+	agenttest.Questions(t, err, 1)
+	out, err := thread.Invoke(t.Context(), say("never mind"))
+	agenttest.Expect(t, out.Messages, err, "go | email()refund() | !*did not run* | !*did not run* | never mind | ok")
+}
+
+func TestACallDroppedAtABreakpointDidNotRun(t *testing.T) {
+	var ran effects
+	config, _ := refunding(&ran)
+	thread := must(agent.New[state](config, gyre.WithSaver(checkpoint.NewMemory()), gyre.BreakBefore("tools"))).Thread("t")
+	if _, err := thread.Invoke(t.Context(), say("go")); !errors.As(err, new(*gyre.Paused)) {
+		t.Fatal(err)
+	}
+	out, err := thread.Invoke(t.Context(), func(s *state) gyre.Update { return gyre.Updates{s.NotRun(), say("never mind")(s)} })
+	agenttest.Expect(t, out.Messages, err, "go | email()refund() | !*did not run* | !*did not run* | never mind | ok")
+	ran.expect(t, "")
+}
+
 func TestAnApprovedCallThatWasCutOffMayHaveRun(t *testing.T) {
 	touch := func(s *state) gyre.Update { return gyre.Append(&s.Messages) }
 	for _, edits := range []string{"", "before", "after", "before and after"} {
