@@ -75,6 +75,9 @@ type Profile struct {
 
 	EmbedBatch  int // how many texts one request may embed
 	EmbedTokens int // how many tokens of a text an embedder reads, or zero if it refuses a longer one
+
+	// VertexEmbeddings has Gemini's embedder use the methods of Vertex AI.
+	VertexEmbeddings bool
 }
 
 // A SchemaForm says how much of JSON Schema a server takes for a tool's

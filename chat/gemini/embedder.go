@@ -13,6 +13,10 @@ type Embedder struct {
 	extra  wire.Object
 }
 
+type embedding struct {
+	Values []float32 `json:"values"`
+}
+
 // NewEmbedder returns an embedder for a model such as "gemini-embedding-001".
 // config.Extra is merged into the request for each text: to shorten the vectors,
 // put "outputDimensionality" there.
@@ -47,6 +51,9 @@ func (e *Embedder) EmbedQuery(ctx context.Context, text string) ([]float32, erro
 }
 
 func (e *Embedder) batch(task string) wire.EmbedBatch {
+	if e.client.Profile().VertexEmbeddings {
+		return e.vertexBatch(task)
+	}
 	model := resource(e.Name())
 	return func(ctx context.Context, texts []string) ([][]float32, error) {
 		var requests []wire.Object
@@ -58,9 +65,7 @@ func (e *Embedder) batch(task string) wire.EmbedBatch {
 			requests = append(requests, request)
 		}
 		var in struct {
-			Embeddings []struct {
-				Values []float32 `json:"values"`
-			} `json:"embeddings"`
+			Embeddings []embedding `json:"embeddings"`
 		}
 		post := wire.Post{Path: "v1beta/" + model + ":batchEmbedContents", Body: wire.Object{"requests": requests}}
 		if err := e.client.Fetch(ctx, post, &in); err != nil {

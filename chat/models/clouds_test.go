@@ -145,6 +145,29 @@ func TestVertex(t *testing.T) {
 	}
 }
 
+func TestEmbeddingOnVertex(t *testing.T) {
+	for _, want := range []struct {
+		model, method, reply string
+		body                 map[string]string
+	}{
+		{"gemini-embedding-001", "predict", `{"predictions":[{"embeddings":{"values":[1,2]}}]}`, map[string]string{
+			"instances.0.content": `"tea"`, "instances.0.task_type": `"RETRIEVAL_QUERY"`, "parameters.outputDimensionality": "2",
+		}},
+		{"gemini-embedding-2", "embedContent", `{"embedding":{"values":[1,2]}}`, map[string]string{
+			"content.parts.0.text": `"tea"`, "embedContentConfig.taskType": `"RETRIEVAL_QUERY"`, "embedContentConfig.outputDimensionality": "2",
+		}},
+	} {
+		c := newCloud(t, func(w http.ResponseWriter) { fmt.Fprint(w, want.reply) })
+		project := must(vertex.New(vertex.Config{Project: "p", Endpoint: c.URL, Credentials: &rotating{}}))
+		config := gemini.Config{Model: want.model, Extra: map[string]any{"outputDimensionality": 2}}
+		vector := must(must(gemini.NewEmbedder(project.Gemini(config))).EmbedQuery(t.Context(), "tea"))
+		equal(t, "vector", fmt.Sprint(vector), "[1 2]")
+		equal(t, "path", c.request.RequestURI, "/v1/projects/p/locations/global/publishers/google/models/"+want.model+":"+want.method)
+		equal(t, "token", c.request.Header.Get("Authorization"), "Bearer token-number-1")
+		expect(t, c.body, want.body)
+	}
+}
+
 const awsSecret = "a-secret-for-the-test-server"
 
 // checkSignature works out the latest request's Signature Version 4 as AWS documents it.

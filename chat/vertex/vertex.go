@@ -75,7 +75,7 @@ func endpoint(location string) string {
 	return "https://" + location + "-aiplatform.googleapis.com"
 }
 
-// Gemini returns c set to reach the project, for [gemini.New].
+// Gemini returns c set to reach the project, for [gemini.New] or [gemini.NewEmbedder].
 func (p *Project) Gemini(c gemini.Config) gemini.Config {
 	c.BaseURL = p.endpoint + p.path + "/publishers/google"
 	c.APIKey = ""

@@ -136,7 +136,10 @@ func ClaudeOnCloud(p *chat.Profile) {
 }
 
 // GeminiOnVertex is the row for Gemini there.
-func GeminiOnVertex(p *chat.Profile) { p.ShowsOwnCalls = false }
+func GeminiOnVertex(p *chat.Profile) {
+	p.ShowsOwnCalls = false
+	p.VertexEmbeddings = true
+}
 
 func strictTurns(p *chat.Profile) {
 	p.LateSystem = false
