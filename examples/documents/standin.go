@@ -16,10 +16,11 @@ import (
 )
 
 // newEmbedder returns the model EMBEDDING_MODEL of OpenAI or a compatible
-// server, or else one that needs no key.
+// server, or else one that needs no key. llama.cpp serves one model at each
+// address, so EMBEDDING_BASE_URL may name another than the chat model's.
 func newEmbedder() (store.Embedder, error) {
 	if model := os.Getenv("EMBEDDING_MODEL"); model != "" {
-		return openai.NewEmbedder(openai.Config{Model: model})
+		return openai.NewEmbedder(openai.Config{Model: model, BaseURL: os.Getenv("EMBEDDING_BASE_URL")})
 	}
 	standin.Announce("an embedder", "EMBEDDING_MODEL")
 	return wordCounter{}, nil
