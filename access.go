@@ -10,7 +10,8 @@ import (
 
 // InputFields declares, by their JSON names, the fields that a server's users may
 // write. Without it they are "messages" if the state has that, and otherwise all
-// public fields. It does not limit Go code, or a caller whose role may edit.
+// public fields. [Graph.InputSchema] then describes only these. It does not limit
+// Go code, or a caller whose role may edit.
 func InputFields(names ...string) CompileOption {
 	return compileOption(func(c *engine.Config) {
 		c.Schema = append(c.Schema, func(schema *state.Schema) error { return schema.DeclareInput(names) })

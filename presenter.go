@@ -129,5 +129,5 @@ func statePresenters[S any](schema *state.Schema) presenters {
 			return schema.ParseWrites(data)
 		},
 	}
-	return presenters{typed: typed, json: encoded, inputSchema: schema.JSONSchema, outputSchema: schema.JSONSchema}
+	return presenters{typed: typed, json: encoded, inputSchema: schema.InputJSONSchema, outputSchema: schema.JSONSchema}
 }

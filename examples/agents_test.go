@@ -100,6 +100,11 @@ func support(t *testing.T, u *user) {
 		u.run("Do you sell kettles?").is("The kettle costs $40, with 12 in stock.")
 
 		u.run("Refund order 1001").has("Waiting for approval: refund", "1001")
+		u.exits(1, "Never mind").warns("waits for an answer from the role")
+		u.run("waiting").has("acme/customer", "1001")
+		u.run("globex/staff: waiting").is("Nothing waits.")
+		u.exits(1, "globex/staff: approve").warns("nothing is waiting")
+		u.exits(1, "acme/customer: approve").warns("role")
 		u.run("reject").has("rejected")
 		u.run("Where is order 1001?").has("is delivered")
 		u.run("I want my money back").has("Waiting for approval: refund", "1001")
@@ -107,6 +112,13 @@ func support(t *testing.T, u *user) {
 		u.exits(1, "approve").warns("nothing is waiting")
 		u.run("Refund it again").has("Waiting for approval")
 		u.run("approve").has("refunded already")
+
+		u.run("Refund order 1003").is("Refunded $8 for order 1003.")
+		u.run("Where is order 1004?").has("there is no order 1004")
+		u.run("globex/customer: Where is order 1001?").has("there is no order 1001")
+		u.run("globex/customer: Refund order 2001").has("Waiting for approval")
+		u.run("waiting").is("Nothing waits.")
+		u.run("globex/staff: approve").is("Refunded $120 for order 2001.")
 
 		u.run("Let me talk to a person").is("A person will take over from here. Your ticket is number 1.")
 	}

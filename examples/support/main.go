@@ -1,13 +1,15 @@
-// Support is a shop's bot. It looks up orders and products, plans a return,
-// needs approval for a refund, and hands over to a person. Each start is one
-// turn of a conversation that is kept in the file support.db.
+// Support is a desk that serves two shops. Its bot looks up orders and products,
+// plans a return, pays refunds, and hands over to a person. A large refund waits
+// for that shop's staff. Each start is one turn, and all is kept in support.db.
 //
-//	go run ./examples/support "Where is order 1002?"
-//	go run ./examples/support "Do you sell teapots?"
-//	go run ./examples/support "I want to return order 1001."
-//	go run ./examples/support "Please refund it."
-//	go run ./examples/support approve    # or reject, as the shop's staff
-//	go run ./examples/support "Let me talk to a person."
+//	go run ./examples/support "Where is order 1002?"    # as acme/customer
+//	go run ./examples/support "Refund order 1001"
+//	go run ./examples/support "acme/customer: approve"  # refused
+//	go run ./examples/support "globex/staff: waiting"   # the other shop sees nothing
+//	go run ./examples/support waiting                   # as acme/staff
+//	go run ./examples/support approve                   # or reject
+//	go run ./examples/support "globex/customer: Refund order 2001"
+//	go run ./examples/support serve                     # the same desk over HTTP
 package main
 
 import (
@@ -15,17 +17,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/agent/middleware"
+	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/examples/internal/connect"
 	"github.com/gyregraph/gyre/examples/internal/demo"
 	"github.com/gyregraph/gyre/examples/internal/standin"
+	"github.com/gyregraph/gyre/server"
 	"github.com/gyregraph/gyre/sqlite"
 )
 
-// State is the conversation, and what the tools have done in it.
+// State is the conversation, and what the tools have done in it. Customers can write only its messages.
 type State struct {
 	agent.State
 	Refunded []string `json:"refunded" gyre:"append"`
@@ -34,8 +39,18 @@ type State struct {
 
 func main() { demo.Main("Where is order 1002?", run) }
 
-func run(ctx context.Context, input string) error {
+func run(ctx context.Context, input string) (err error) {
 	model, err := connect.Model(standin.Shop)
+	if err != nil {
+		return err
+	}
+	graph, err := agent.New[State](agent.Config{
+		Name:       "support",
+		Model:      model,
+		System:     "You serve a shop's customers. Look an order up before you act on it. Hand over what you can't solve.",
+		Tools:      tools,
+		Middleware: []agent.Middleware{middleware.Redact(middleware.CardNumber)},
+	})
 	if err != nil {
 		return err
 	}
@@ -44,45 +59,104 @@ func run(ctx context.Context, input string) error {
 		return err
 	}
 	defer db.Close()
-	graph, err := agent.New[State](agent.Config{
-		Model:      model,
-		System:     "You serve a shop's customers. Look an order up before you act on it. Hand over what you can't solve.",
-		Tools:      tools,
-		Middleware: []agent.Middleware{middleware.Approve("refund")},
-	}, gyre.WithSaver(db))
+	logins := newLogins()
+	desk, err := server.New(db, []gyre.Hostable{graph}, server.Authenticate(logins.identify), server.Roles(findRole))
 	if err != nil {
 		return err
 	}
+	if input == "serve" {
+		logins.print()
+		return desk.ListenAndServe(ctx, server.DefaultAddr)
+	}
+	defer func() { err = errors.Join(err, desk.Shutdown(ctx)) }()
 
-	out, err := takeTurn(ctx, graph.Thread("customer"), input)
-	if paused, ok := errors.AsType[*gyre.Paused](err); ok {
-		var request middleware.ApprovalRequest
-		if err := json.Unmarshal(paused.Questions[0].Value, &request); err != nil {
-			return err
-		}
-		fmt.Printf("Waiting for approval: %s %s\nRun this again with \"approve\" or \"reject\".\n", request.Tool, request.Args)
-		return nil
+	// A client has the rights that its user has over HTTP.
+	who, text := speaker(input)
+	client := desk.As(who).WithRole(roleOf(who))
+	switch text {
+	case "waiting":
+		return listWaiting(ctx, client)
+	case "approve", "reject":
+		return decide(ctx, client, middleware.Decision(text))
 	}
+	return say(ctx, client, text)
+}
+
+// speaker splits "WHO: TEXT". Without a name, it is Acme's customer or its staff.
+func speaker(input string) (who, text string) {
+	if who, text, named := strings.Cut(input, ": "); named && isKnown(who) {
+		return who, text
+	}
+	if input == "waiting" || input == "approve" || input == "reject" {
+		return "acme/staff", input
+	}
+	return "acme/customer", input
+}
+
+func say(ctx context.Context, customer *server.Client, text string) error {
+	input := agent.State{Messages: chat.Messages{chat.User(text)}}
+	turn, err := customer.Conversation("support", "main").Start(ctx, server.Request{Input: input})
 	if err != nil {
 		return err
 	}
-	fmt.Println(out.Messages.Last().Text())
+	return report(ctx, turn)
+}
+
+func listWaiting(ctx context.Context, client *server.Client) error {
+	waiting, err := client.Waiting(ctx, 20)
+	if err != nil {
+		return err
+	}
+	if len(waiting) == 0 {
+		fmt.Println("Nothing waits.")
+	}
+	for _, w := range waiting {
+		fmt.Printf("%s: %s\n", w.Owner, describe(w.Questions[0]))
+	}
 	return nil
 }
 
-// takeTurn passes on the staff's decision, or else the customer's message. In a
-// real shop the two would come through different doors.
-func takeTurn(ctx context.Context, thread *gyre.Thread[State], input string) (State, error) {
-	decision := middleware.Decision(input)
-	if decision != middleware.Approved && decision != middleware.Rejected {
-		return thread.Invoke(ctx, agent.Say[State](input))
-	}
-	now, err := thread.State(ctx)
+// decide answers the question that has waited longest.
+func decide(ctx context.Context, client *server.Client, decision middleware.Decision) error {
+	waiting, err := client.Waiting(ctx, 1)
 	if err != nil {
-		return State{}, err
+		return err
 	}
-	if len(now.Questions) == 0 {
-		return State{}, errors.New("nothing is waiting for approval")
+	if len(waiting) == 0 {
+		return errors.New("nothing is waiting for approval")
 	}
-	return thread.Invoke(ctx, nil, gyre.Answer(now.Questions[0].ID, middleware.Approval{Decision: decision}))
+	answers := map[string]any{waiting[0].Questions[0].ID: middleware.Approval{Decision: decision}}
+	rest, err := waiting[0].Conversation.Answer(ctx, answers, server.Request{})
+	if err != nil {
+		return err
+	}
+	return report(ctx, rest)
+}
+
+// report waits for a run, and prints how it ended.
+func report(ctx context.Context, run *server.Run) error {
+	if err := run.Wait(ctx); err != nil {
+		return err
+	}
+	switch {
+	case run.Status == server.Failed:
+		return errors.New(run.Failure) // only an id: the server's log has the text
+	case len(run.Questions) > 0:
+		fmt.Printf("Waiting for approval: %s\nRun this again with \"approve\" or \"reject\".\n", describe(run.Questions[0]))
+		return nil
+	}
+	var state State
+	if err := run.Result(ctx, &state); err != nil {
+		return err
+	}
+	fmt.Println(state.Messages.Last().Text())
+	return nil
+}
+
+func describe(q gyre.Question) string {
+	var request middleware.ApprovalRequest
+	if err := json.Unmarshal(q.Value, &request); err != nil {
+		return string(q.Value)
+	}
+	return fmt.Sprintf("%s %s", request.Tool, request.Args)
 }

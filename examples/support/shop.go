@@ -16,22 +16,48 @@ type product struct {
 }
 
 type order struct {
-	item   product
-	status string
+	customer string
+	item     product
+	status   string
+}
+
+// A shop is one tenant of the desk.
+type shop struct {
+	products []product
+	orders   map[string]order
 }
 
 var (
-	kettle, teapot, mug = product{"kettle", 40, 12}, product{"teapot", 25, 3}, product{"mug", 8, 0}
-
-	products = []product{kettle, teapot, mug}
-	orders   = map[string]order{"1001": {kettle, "delivered"}, "1002": {teapot, "on its way"}, "1003": {mug, "delivered"}}
+	kettle = product{"kettle", 40, 12}
+	teapot = product{"teapot", 25, 3}
+	mug    = product{"mug", 8, 0}
+	tent   = product{"tent", 120, 5}
 )
+
+var shops = map[string]shop{
+	"acme": {
+		products: []product{kettle, teapot, mug},
+		orders: map[string]order{
+			"1001": {"acme/customer", kettle, "delivered"},
+			"1002": {"acme/customer", teapot, "on its way"},
+			"1003": {"acme/customer", mug, "delivered"},
+			"1004": {"acme/neighbour", teapot, "delivered"},
+		},
+	},
+	"globex": {
+		products: []product{tent},
+		orders:   map[string]order{"2001": {"globex/customer", tent, "delivered"}},
+	},
+}
+
+// shopOf returns the customer's shop. A run acts as the thread's user, also once the staff have answered.
+func shopOf(ctx context.Context) shop { return shops[tenantOf(gyre.Identity(ctx))] }
 
 var tools = tool.Set{
 	tool.New("search_products", "Finds products by name.", searchProducts),
 	tool.WithState("look_up_order", "Gives an order's item, price and status.", lookUpOrder),
 	tool.WithState("plan_return", "Gives the steps for returning a delivered order.", planReturn),
-	tool.WithState("refund", "Pays an order back in full.", refund),
+	tool.WithState("refund", "Pays an order back in full.", refund, tool.Approval(staff, isLarge)),
 	tool.WithState("hand_over", "Passes the conversation to a person.", handOver),
 }
 
@@ -39,9 +65,9 @@ type searchArgs struct {
 	Query string `json:"query"`
 }
 
-func searchProducts(_ context.Context, args searchArgs) (string, error) {
+func searchProducts(ctx context.Context, args searchArgs) (string, error) {
 	var all, found []string
-	for _, p := range products {
+	for _, p := range shopOf(ctx).products {
 		line := fmt.Sprintf("The %s costs $%d, with %d in stock.", p.name, p.dollars, p.stock)
 		all = append(all, line)
 		if strings.Contains(strings.ToLower(args.Query), p.name) {
@@ -58,10 +84,10 @@ type orderArgs struct {
 	Order string `json:"order" jsonschema:"The order's number."`
 }
 
-func (s *State) find(id string) (order, error) {
-	o, ok := orders[id]
-	if !ok {
-		return o, fmt.Errorf("there is no order %s", id)
+func (s *State) find(ctx context.Context, id string) (order, error) {
+	o := shopOf(ctx).orders[id]
+	if o.customer != gyre.Identity(ctx) {
+		return order{}, fmt.Errorf("there is no order %s", id)
 	}
 	if slices.Contains(s.Refunded, id) {
 		o.status = "refunded"
@@ -70,16 +96,16 @@ func (s *State) find(id string) (order, error) {
 }
 
 // An error goes to the model, which can explain it or try something else.
-func lookUpOrder(_ context.Context, s *State, args orderArgs) (string, gyre.Update, error) {
-	o, err := s.find(args.Order)
+func lookUpOrder(ctx context.Context, s *State, args orderArgs) (string, gyre.Update, error) {
+	o, err := s.find(ctx, args.Order)
 	if err != nil {
 		return "", nil, err
 	}
 	return fmt.Sprintf("Order %s, a %s for $%d, is %s.", args.Order, o.item.name, o.item.dollars, o.status), nil, nil
 }
 
-func planReturn(_ context.Context, s *State, args orderArgs) (string, gyre.Update, error) {
-	o, err := s.find(args.Order)
+func planReturn(ctx context.Context, s *State, args orderArgs) (string, gyre.Update, error) {
+	o, err := s.find(ctx, args.Order)
 	if err != nil {
 		return "", nil, err
 	}
@@ -94,8 +120,13 @@ type refundArgs struct {
 	Reason string `json:"reason" jsonschema:"For the person who approves the refund."`
 }
 
-func refund(_ context.Context, s *State, args refundArgs) (string, gyre.Update, error) {
-	o, err := s.find(args.Order)
+// isLarge says which refunds wait for the staff.
+func isLarge(ctx context.Context, args refundArgs) bool {
+	return shopOf(ctx).orders[args.Order].item.dollars > 10
+}
+
+func refund(ctx context.Context, s *State, args refundArgs) (string, gyre.Update, error) {
+	o, err := s.find(ctx, args.Order)
 	if err != nil {
 		return "", nil, err
 	}

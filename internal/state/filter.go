@@ -3,7 +3,11 @@ package state
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/gyregraph/gyre/internal/codec"
 )
@@ -100,4 +104,14 @@ func (s *Schema) IsInput(f *Field) bool {
 	}
 	messages := s.byName["messages"]
 	return messages == nil || messages.Hidden() || f == messages
+}
+
+// InputJSONSchema is [Schema.JSONSchema] with only the input fields, if those were declared.
+func (s *Schema) InputJSONSchema() *jsonschema.Schema {
+	schema := s.JSONSchema()
+	if s.input != nil {
+		maps.DeleteFunc(schema.Properties, func(name string, _ *jsonschema.Schema) bool { return !s.input[name] })
+		schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return !s.input[name] })
+	}
+	return schema
 }

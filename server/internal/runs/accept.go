@@ -223,6 +223,9 @@ func (a *admission) vet(ctx context.Context) error {
 // enqueue adds the run to its locked thread.
 func (a *admission) enqueue(t *ledger.Thread, tx ledger.Tx) error {
 	if t.Graph != "" && t.Graph != a.run.Graph {
+		if !a.client.caller.mayEdit() { // one graph's input fields need not be the other's
+			return takesRole("Assistant", "running another graph on a thread")
+		}
 		if !a.client.service.catalog.MayShare(t.Graph, a.run.Graph) {
 			return fault.Conflict("graph %q can't run on a thread of graph %q, as that could expose a private field", a.run.Graph, t.Graph)
 		}

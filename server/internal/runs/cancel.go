@@ -58,7 +58,8 @@ func (c *Client) CancelAll(ctx context.Context, targets []*Run, how Strategy) er
 	// Those that have not begun go first, or they would start in place of the others.
 	byAttempt := func(a, b *Run) int { return cmp.Compare(a.Attempt, b.Attempt) }
 	for _, run := range slices.SortedStableFunc(slices.Values(targets), byAttempt) {
-		if err := c.Cancel(ctx, run, how, ""); err != nil && !fault.Is(err) {
+		err := c.Cancel(ctx, run, how, "")
+		if err != nil && !fault.Is(err) || fault.KindOf(err) == fault.KindForbidden {
 			return err
 		}
 	}

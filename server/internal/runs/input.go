@@ -50,7 +50,8 @@ func (c *Client) screenPost(ctx context.Context, t *ledger.Thread, values json.R
 	if err != nil {
 		return nil, err
 	}
-	rules := inputRules{program: c.service.catalog.Program(t.Graph), at: &head, onlyMessages: involvesRole(&head)}
+	program := c.service.catalog.Program(t.Graph)
+	rules := inputRules{program: program, at: &head, onlyMessages: involvesRole(&head) || isHeld(program, &head)}
 	return rules.apply("Values", values)
 }
 
@@ -90,7 +91,7 @@ func (in inputRules) apply(blamed string, values json.RawMessage) (json.RawMessa
 		case isSentBack(members[name], stored):
 			delete(members, name)
 		case schema.IsInput(field):
-			return nil, takesRole(blamed, fmt.Sprintf("writing %q while a role's answer rests on it", name))
+			return nil, takesRole(blamed, fmt.Sprintf("writing %q while someone else's decision rests on it", name))
 		default:
 			return nil, takesRole(blamed, fmt.Sprintf("writing %q, which is none of the graph's input fields,", name))
 		}

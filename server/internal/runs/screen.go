@@ -48,15 +48,14 @@ func (c *Client) screen(ctx context.Context, o *Order, continued *turn) error {
 	if err != nil {
 		return err
 	}
-	if continued != nil && c.caller.rightsOver(t.Owner)&MayWrite == 0 {
-		// Whoever only answers has no say in how the turn goes on.
-		o.graph = continued.graph
-		o.sameGraph = true
-		r.keepTurn(&continued.Request)
-	}
 	head, err := c.service.snapshot(ctx, t, "")
 	if err != nil {
 		return err
+	}
+	// Whoever only answers has no say in the turn's settings, nor has a user while a role's answer rests on them.
+	onlyAnswers := c.caller.rightsOver(t.Owner)&MayWrite == 0
+	if o.sameGraph && (onlyAnswers || !c.caller.mayEdit() && involvesRole(&head)) {
+		r.keepTurn(&continued.Request)
 	}
 	if err := c.caller.checkQuestions(r, head.Questions); err != nil {
 		return err
@@ -250,6 +249,12 @@ func (a *attempt) rescreen(ctx context.Context) ([]gyre.RunOption, error) {
 	}
 	if err := r.By.checkQuestions(r, head.Questions); err != nil {
 		return nil, lateRefusal(err)
+	}
+	if !r.By.mayEdit() && involvesRole(&head) {
+		rules := inputRules{program: program, at: &head, onlyMessages: true}
+		if _, err := rules.apply("", r.Update); err != nil {
+			return nil, lateRefusal(err)
+		}
 	}
 	switch {
 	case !mayPass || !isHeld(program, &head):
