@@ -24,11 +24,11 @@ func (c *Client) Waiting(ctx context.Context, role string, page ledger.Page) ([]
 	if role == "" {
 		role = c.caller.Role.Name
 	}
-	if !c.caller.holds(role) {
-		return nil, fault.New(fault.KindForbidden, "only who may answer for the role %q can list what waits for it", role)
-	}
-	if role == "" {
-		return nil, fault.Invalid("Role", "is required, since the caller has none")
+	switch {
+	case role == "" && c.caller.isOperator():
+		return nil, fault.Invalid("Role", "is required, since the operator holds every role")
+	case role == "" || !c.caller.holds(role):
+		return nil, fault.New(fault.KindForbidden, "only a caller who may answer for a role can list what waits for it")
 	}
 	filter := c.visibleThreads()
 	filter.AskedRole = role
