@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -27,6 +28,7 @@ var roles = map[string]server.Role{
 	"acme/editor":    {Name: "editor", Over: "acme/", May: server.Edit | server.Write},
 	"globex/staff":   {Name: "staff", Over: "globex/", May: everything},
 	"auditor":        {Over: server.Everyone, May: server.Read},
+	"admin":          {Over: server.Everyone, May: server.Edit | server.Write},
 	"developer":      {Name: "developer", May: server.Edit | server.Signal},
 }
 
@@ -66,6 +68,7 @@ var kindsOfCaller = []kindOfCaller{
 	{"acme/deleter", server.Read | server.Delete},
 	{"acme/signaller", server.Read | server.Signal},
 	{"acme/editor", server.Read | server.Write | server.Edit},
+	{"admin", server.Read | server.Write | server.Edit},
 	{customer, server.Read | server.Answer | server.Write | server.Delete},
 	{operator, everything},
 }
@@ -121,7 +124,7 @@ type permission struct {
 	// public needs no identity. lists shows the thread to all who may read it. holds is in every success.
 	public, lists bool
 	holds         string
-	// lacks is what the thread lacks, so that only a caller who reaches it is told so.
+	// lacks says that what the request names is missing, which only a caller who is let in is told.
 	lacks string
 }
 
@@ -219,6 +222,13 @@ var permissions = map[string]permission{
 	"POST /store/items/search": {rule: signedIn},
 	"POST /store/namespaces":   {rule: signedIn},
 
+	"GET /threads/{thread_id}/calls":           {rule: inspectsThread},
+	"GET /threads/{thread_id}/calls/{call_id}": {rule: inspectsThread, lacks: `call \"1\" not found`},
+	"GET /models":               {rule: inspects},
+	"POST /models/try":          {rule: inspects, body: `{"request": {"messages": ["hello"]}}`, lacks: "has 0 to try"},
+	"GET /evaluations":          {rule: inspects},
+	"POST /evaluations/results": {rule: inspects, body: `{"name": "any"}`, lacks: `\"any\" not found`},
+
 	// In these protocols a conversation's id is the caller's own.
 	"POST /mcp": {rule: signedIn, holds: `"result"`,
 		body: `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "asker", "arguments": {}}}`},
@@ -230,6 +240,16 @@ var permissions = map[string]permission{
 func command(right server.Right, method, params string) permission {
 	return permission{rule: needs(right), body: fmt.Sprintf(`{"id": 1, "method": %q, "params": %s}`, method, params)}
 }
+
+// inspects is for the tools of those who develop the graphs.
+func inspects(k kindOfCaller) int {
+	if k.identity == operator || k.identity == "admin" {
+		return 0
+	}
+	return http.StatusForbidden
+}
+
+func inspectsThread(k kindOfCaller) int { return cmp.Or(needs(server.Read)(k), inspects(k)) }
 
 func holdsStaff(k kindOfCaller) int {
 	if k.identity == operator || roles[k.identity].Name == "staff" {
@@ -265,6 +285,7 @@ func furnish(s *site) *strings.Replacer {
 		"{assistant_id}", c.ok("POST /assistants", `{"graph_id": "outer"}`).text("assistant_id"),
 		"{cron_id}", c.ok("POST /runs/crons", schedule).text("cron_id"),
 		"{namespace}", "1",
+		"{call_id}", "1",
 		"{identity}", "acme%2Fcustomer",
 		"GET /store/items", "GET /store/items?namespace=notes&key=k",
 	)
@@ -294,7 +315,7 @@ func TestEveryRouteAsEachKindOfCaller(t *testing.T) {
 	t.Parallel()
 	asker := chain("asker", func(ctx context.Context, _ *notes) (string, error) { return gyre.Interrupt[string](ctx, "ok?") })
 	outer := must(gyre.New[notes]().AddSubgraph("1", asker[0]).AddEdge(gyre.Start, "1").Compile(gyre.WithName("outer")))
-	s := startDesk(t, newFile(t), append(asker, outer), mcp.Serve(), a2a.Serve(), agui.Serve())
+	s := startDesk(t, newFile(t), append(asker, outer), server.WithLimits(server.Limits{UserRate: 100_000}), mcp.Serve(), a2a.Serve(), agui.Serve())
 	for path, operations := range s.operator().ok("GET /openapi.json", "").get("paths").(map[string]any) {
 		for method := range operations.(map[string]any) {
 			if route := strings.ToUpper(method) + " " + path; permissions[route].rule == nil {
