@@ -58,7 +58,7 @@ func recordCall(ctx context.Context, call ToolCall, next ToolFunc) (tool.Result,
 }
 
 // storesAsItIs reports whether a result is long, and sure to reach the thread unchanged as the
-// call's message. Encoding it once more would take a tenth of the time of a run of long results.
+// call's message. The record then refers to that, and spares encoding and hashing it again.
 func (r *toolRun) storesAsItIs(result *tool.Result) bool {
 	const long = 1 << 10
 	isCut := r.maxText > 0 && len(result.Text)+long > r.maxText // an edit's notice counts too

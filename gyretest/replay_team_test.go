@@ -69,7 +69,7 @@ func TestReplayStopsWhereABreakpointDid(t *testing.T) {
 	s := newShop()
 	thread := recording(s.graph())
 	_, err := thread.Invoke(t.Context(), agent.Say[desk]("refund"), gyre.BreakBefore("tools"))
-	pausedAt(t, err)
+	_ = pausedAt(t, err)
 	wantSame(t, gyretest.Replay(t.Context(), s.graph(), export(t, thread)))
 
 	must(thread.EditAs(t.Context(), "agent", func(d *desk) gyre.Update {
@@ -78,6 +78,6 @@ func TestReplayStopsWhereABreakpointDid(t *testing.T) {
 		return gyre.Append(&d.Messages, reply)
 	}))
 	_, err = thread.Invoke(t.Context(), nil)
-	pausedAt(t, err)
+	_ = pausedAt(t, err)
 	wantSame(t, gyretest.Replay(t.Context(), s.graph(), export(t, thread)))
 }

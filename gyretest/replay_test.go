@@ -234,11 +234,11 @@ func TestReplayOfWhatCallersDo(t *testing.T) {
 		},
 		"a question that still waits": func(t *testing.T, _ *shop, thread *gyre.Thread[desk]) {
 			_, err := thread.Invoke(t.Context(), say("refund"))
-			pausedAt(t, err)
+			_ = pausedAt(t, err)
 		},
 		"a question dropped by a new turn": func(t *testing.T, _ *shop, thread *gyre.Thread[desk]) {
 			_, err := thread.Invoke(t.Context(), say("refund"))
-			pausedAt(t, err)
+			_ = pausedAt(t, err)
 			must(thread.Invoke(t.Context(), say("leave it")))
 		},
 		"an edit of a reply": func(t *testing.T, _ *shop, thread *gyre.Thread[desk]) {
@@ -267,7 +267,7 @@ func TestReplayOfWhatCallersDo(t *testing.T) {
 				t.Fatal(err)
 			}
 			_, err := thread.Invoke(t.Context(), nil)
-			pausedAt(t, err)
+			_ = pausedAt(t, err)
 		},
 	}
 	cases["a cancelled run that a new turn drops"] = func(t *testing.T, s *shop, thread *gyre.Thread[desk]) {
@@ -351,7 +351,7 @@ func TestReplayOfSignalsDeadlinesAndParallelSamples(t *testing.T) {
 	graph := build("Wrap it?", time.Millisecond, " ").JSON()
 	thread := recording(graph)
 	_, err := thread.Invoke(t.Context(), must(graph.Input([]byte(`"tea"`))))
-	pausedAt(t, err)
+	_ = pausedAt(t, err)
 	wantSame(t, thread.Signal(t.Context(), "paid", "by card"))
 	for _, err = thread.Invoke(t.Context(), nil); err != nil; _, err = thread.Invoke(t.Context(), nil) {
 		time.Sleep(time.Until(pausedAt(t, err).Due))

@@ -78,7 +78,8 @@ var (
 	// Failures holds the errors that [Model.Failure] names.
 	Failures map[string]error
 	// FromChat returns a chat.Request as a Request[chat.Message], and ToChat does the opposite.
-	FromChat, ToChat func(any) any
+	FromChat func(any) any
+	ToChat   func(any) any
 )
 
 // Settings is all of a request but its tools and messages.

@@ -19,5 +19,6 @@ var (
 	Listen func(deliver any) any
 
 	// Body returns a gyre.Update as an engine.Body, and Update does the opposite.
-	Body, Update func(any) any
+	Body   func(any) any
+	Update func(any) any
 )

@@ -20,7 +20,7 @@ type Call struct {
 	Address []string `json:"address"`
 	Task    string   `json:"task"`
 	// Base is the row of the call that the parts copy from, if any does.
-	Base  int64  `json:"base,omitzero"`
+	Base  int64      `json:"base,omitzero"`
 	Parts []CallPart `json:"parts,omitempty"`
 }
 
