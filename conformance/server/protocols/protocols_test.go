@@ -135,6 +135,36 @@ func TestATaskOutlastsARestart(t *testing.T) {
 	}
 }
 
+func TestAWithdrawnTurnLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
+	nap := must(gyre.NewEntrypoint("nap", func(ctx context.Context, d time.Duration) (string, error) { return "up", gyre.Sleep(ctx, d) }))
+	srv := start(t, newDB(t), nap)
+	ctx := t.Context()
+	for graph, inputs := range map[string][2]any{
+		"nap":    {time.Hour, 0},
+		"nested": {map[string]bool{"ask": true}, map[string]bool{"ask": false}},
+	} {
+		conversation := srv.As("alice").Conversation(graph, "c")
+		seeOut := func(run *server.Run, want server.Status) *server.Run {
+			t.Helper()
+			check(t, run.Wait(ctx))
+			if run.Status != want {
+				t.Fatalf("%s: got %+v, want it %s", graph, run, want)
+			}
+			return run
+		}
+		paused := seeOut(must(conversation.Start(ctx, server.Request{Input: inputs[0]})), server.Paused)
+		seeOut(must(conversation.Withdraw(ctx, paused.Checkpoint)), server.Cancelled)
+		if head := must(conversation.State(ctx)); len(head.Next)+len(head.Questions) > 0 || !head.Due.IsZero() {
+			t.Errorf("%s still waits: %+v", graph, head.Position)
+		}
+		// A withdrawal that comes too late leaves the next turn alone.
+		seeOut(must(conversation.Start(ctx, server.Request{Input: inputs[0]})), server.Paused)
+		seeOut(must(conversation.Withdraw(ctx, paused.Checkpoint)), server.Paused)
+		seeOut(must(conversation.Start(ctx, server.Request{Input: inputs[1]})), server.Finished)
+	}
+}
+
 func TestASubAgentsReplyIsNotTheAgents(t *testing.T) {
 	t.Parallel()
 	inner := must(agent.New[agent.State](agent.Config{Model: chattest.New(chat.Assistant("inner words"))}))
