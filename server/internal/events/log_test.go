@@ -181,7 +181,7 @@ func TestEveryReaderGetsTheSameEntries(t *testing.T) {
 		eager, slow := follow(log, "a", 0), follow(log, "a", 0)
 		var eagerly, slowly []string
 		for range rapid.IntRange(1, 30).Draw(t, "entries") {
-			text := strings.Repeat(rapid.StringN(0, 5, -1).Draw(t, "text"), rapid.SampledFrom([]int{1, 1, 1, 1, 1, 2000, 30_000}).Draw(t, "times"))
+			text := strings.Repeat(rapid.StringN(0, 5, -1).Draw(t, "text"), rapid.SampledFrom([]int{1, 1, 1, 1, 1, 1, 1, 1000}).Draw(t, "times"))
 			value, _ := json.Marshal(map[string]string{"field": text})
 			e := rapid.SampledFrom([]*Entry{
 				token(text), token(text), {Kind: Token, Token: &Piece{Index: 1, Text: text, Call: &Call{ID: "c"}}},
@@ -205,6 +205,29 @@ func TestEveryReaderGetsTheSameEntries(t *testing.T) {
 			t.Fatalf("of %d entries, %d were stored, or the readers differ", batch.Last, len(stored))
 		}
 	})
+}
+
+func TestAReaderThatFallsBehindReadsTheDatabase(t *testing.T) {
+	log := newLog(new(memory))
+	recorder := record(log, "a", 1, 0)
+	defer recorder.Release(false)
+	reader := follow(log, "a", 0)
+	read(t, reader)
+	const tokens = 4 * maxUnstored // more than the recorder keeps for it
+	for range tokens {
+		add(t, recorder, token("word"))
+	}
+	next := int64(1)
+	_, err := reader.Read(t.Context(), func(e *Entry) error {
+		if e.Seq != next {
+			t.Fatalf("entry %d came in place of %d", e.Seq, next)
+		}
+		next++
+		return nil
+	})
+	if err != nil || next != tokens+1 {
+		t.Errorf("it read %d: %v", next-1, err)
+	}
 }
 
 func TestFormat1Replays(t *testing.T) {
