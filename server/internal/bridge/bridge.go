@@ -36,7 +36,7 @@ func Split(graph *server.Graph, data json.RawMessage) (State, error) {
 	}
 	var parts struct {
 		Messages chat.Messages              `json:"messages"`
-		Rest     map[string]json.RawMessage `json:",embed"`
+		Rest     map[string]json.RawMessage `json:",embed"` //nolint:staticcheck // it does not know the JSON library's option
 	}
 	if err := codec.Unmarshal(data, &parts); err != nil || len(parts.Rest) == 0 {
 		return State{Messages: parts.Messages}, err

@@ -81,7 +81,7 @@ type Beginning struct {
 	Tags      []string `json:"tags,omitzero"`
 	Answered  []string `json:"answered,omitzero"` // the ids of the questions
 	// Extra is what the front end that started the run keeps with it.
-	Extra rawjson.Object `json:",embed"`
+	Extra rawjson.Object `json:",embed"` //nolint:staticcheck // it does not know the JSON library's option
 }
 
 // A Result is how a task ended.

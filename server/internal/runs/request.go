@@ -67,7 +67,7 @@ type Request struct {
 
 	// Extra is what a front end keeps with the run, under names that no field
 	// above has. The service only repeats it in the run's first event.
-	Extra rawjson.Object `json:",embed"`
+	Extra rawjson.Object `json:",embed"` //nolint:staticcheck // it does not know the JSON library's option
 }
 
 // AllNodes stands for every node among a request's breakpoints.
