@@ -321,3 +321,68 @@ func TestAReleaseRemovesOneFieldAndAddsAnother(t *testing.T) {
 func confirms[T any](ctx context.Context, _ *T) (gyre.Update, error) {
 	return nil, second(gyre.Interrupt[string](ctx, "q"))
 }
+
+func TestARepeatedWakeFinishesWhatItHadBegun(t *testing.T) {
+	branch := gyre.NewTask("branch", func(ctx context.Context, receives bool) (string, error) {
+		if receives {
+			return gyre.Receive[string](ctx, "paid")
+		}
+		time.Sleep(time.Second)
+		return "packed", nil
+	})
+	graph := single(func(ctx context.Context, s *S) (gyre.Update, error) {
+		if err := gyre.Sleep(ctx, time.Minute); err != nil {
+			return nil, err
+		}
+		done, err := branch.Map(ctx, []bool{true, false})
+		return gyre.Append(&s.Log, done...), err
+	})
+	for survives := range 6 {
+		synctest.Test(t, func(t *testing.T) {
+			ctx := t.Context()
+			saver := checkpoint.NewMemory()
+			thread := restartable(graph, saver)
+			pause(thread().Invoke(ctx, nothing))
+			ok(t, thread().Signal(ctx, "paid", "paid"))
+			time.Sleep(time.Hour)
+
+			dying := &mortalSaver{Memory: saver}
+			dying.commits.Store(int32(survives))
+			_, _ = restartable(graph, dying)().Invoke(ctx, nil, gyre.Wake(), gyre.RunID("wake"))
+
+			out, err := thread().Invoke(ctx, nil, gyre.Wake(), gyre.RunID("wake"))
+			ok(t, err)
+			equal(t, out.Log, []string{"paid", "packed"})
+		})
+	}
+}
+
+// A mortalSaver takes a number of commits, and then no more.
+type mortalSaver struct {
+	*checkpoint.Memory
+	commits atomic.Int32
+}
+
+func (s *mortalSaver) Claim(ctx context.Context, thread string) (checkpoint.Claim, error) {
+	claim, err := s.Memory.Claim(ctx, thread)
+	if err != nil {
+		return nil, err
+	}
+	return mortalClaim{claim.(checkpoint.InboxClaim), s}, nil
+}
+
+type mortalClaim struct {
+	checkpoint.InboxClaim
+	saver *mortalSaver
+}
+
+func (c mortalClaim) Append(ctx context.Context, rows []checkpoint.Row) error {
+	return c.Commit(ctx, rows, checkpoint.Receipt{})
+}
+
+func (c mortalClaim) Commit(ctx context.Context, rows []checkpoint.Row, receipt checkpoint.Receipt) error {
+	if c.saver.commits.Add(-1) < 0 {
+		return errBoom
+	}
+	return c.InboxClaim.Commit(ctx, rows, receipt)
+}

@@ -28,6 +28,9 @@ type run struct {
 	resumed bool
 	// woken, unless nil, marks the only tasks of that step that may run.
 	woken []bool
+	// begun marks those of them that an earlier try of this run had set going. They
+	// run whole, since that try may have been cut off anywhere within them.
+	begun []bool
 	// midStep is set from when a step's tasks start until it is committed.
 	midStep bool
 	// exited is set once a task has left the subgraph for its parent.

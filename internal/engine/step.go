@@ -90,13 +90,22 @@ func (r *run) group() *group {
 		execute: func(ctx context.Context, i int, how execution) {
 			n := r.nodeTask(ctx, i, new(Task))
 			n.task.view = r.env.prog.schema.Alloc(1)
-			if how == woken {
-				n.resumed = true
+			n.resumed = n.resumed || how == woken
+			if how == woken && !r.takeBegun(i) {
 				n.task.set(flagWoken)
 			}
 			n.execute()
 		},
 	}
+}
+
+// takeBegun reports, once, whether an earlier try had set the i-th task of a resumed step going.
+func (r *run) takeBegun(i int) bool {
+	if !r.resumed || r.begun == nil || !r.begun[i] {
+		return false
+	}
+	r.begun[i] = false
+	return true
 }
 
 // onlyWoken returns which tasks of a resumed step may run, or nil if all may.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // wake goes on with the tasks for which an answer, a signal or a deadline has
@@ -12,6 +13,7 @@ import (
 func (t *turn) wake() error {
 	r := t.run
 	c := &r.cursor
+	begun := t.begunByEarlierTry() // before a delivery marks more tasks as this run's
 	if err := r.env.session.Deliver(); err != nil {
 		return err
 	}
@@ -25,6 +27,7 @@ func (t *turn) wake() error {
 	if err := t.amend(); err != nil { // it only upgrades the state
 		return err
 	}
+	r.begun = begun
 	r.woken = make([]bool, len(c.outcomes))
 	for i := range r.woken {
 		r.woken[i] = t.isWoken(i) || t.isLeftByEdit(i)
@@ -54,7 +57,22 @@ func (t *turn) isWoken(i int) bool {
 	if p == nil || p.Failure != nil {
 		return false
 	}
-	return session.Woken(c.addressOf(i)) || p.Run != "" && p.Run == session.RunID()
+	return session.Woken(c.addressOf(i)) || t.isThisRuns(p)
+}
+
+// begunByEarlierTry marks the tasks that a try with this run's id was at when it ended.
+func (t *turn) begunByEarlierTry() []bool {
+	c := &t.run.cursor
+	begun := make([]bool, len(c.outcomes))
+	for i := range begun {
+		begun[i] = t.isThisRuns(c.recorder.progressOf(i))
+	}
+	return begun
+}
+
+// isThisRuns reports whether this run wrote the latest note of a task, whose progress may be nil.
+func (t *turn) isThisRuns(p *threadlog.Progress) bool {
+	return p != nil && p.Run != "" && p.Run == t.run.env.session.RunID()
 }
 
 // isLeftByEdit reports whether an edit scheduled the i-th task beside one that
