@@ -36,7 +36,7 @@ func Example() {
 	if err != nil {
 		log.Panic(err)
 	}
-	defer srv.Shutdown(ctx)
+	defer func() { _ = srv.Shutdown(ctx) }()
 
 	conversation := srv.As("alice").Conversation("support", "ticket 42")
 	run, err := conversation.Start(ctx, server.Request{Input: map[string]any{"messages": "Where is my order?"}})
