@@ -40,15 +40,16 @@ func TestTheEventsModeTellsOfNodesModelsAndTools(t *testing.T) {
 	}
 	events := stream(`"assistant_id": "thinker", "input": {}`)
 	events.is(t, "*.event", `["on_chain_start", "on_chain_start", "on_chat_model_start",
-		"on_chat_model_stream", "on_chat_model_stream", "on_chat_model_stream", "on_chat_model_end", "on_chain_end",
+		"on_chat_model_stream", "on_chat_model_stream", "on_chat_model_stream", "on_chat_model_stream", "on_chat_model_end", "on_chain_end",
 		"on_chain_start", "on_custom_event", "on_chain_end", "on_chain_end"]`)
-	events.is(t, "*.name", `["thinker", "model", "ChatModel", "ChatModel", "ChatModel", "ChatModel", "ChatModel", "model", "sign", "mood", "sign", "thinker"]`)
+	events.is(t, "*.name", `["thinker", "model", "ChatModel", "ChatModel", "ChatModel", "ChatModel", "ChatModel", "ChatModel", "model", "sign", "mood", "sign", "thinker"]`)
 	events.is(t, "0.parent_ids", "[]")
 	same(t, events.get("5.parent_ids"), any([]any{events.get("0.run_id"), events.get("1.run_id")}))
 	events.is(t, "5.metadata.langgraph_node", `"model"`)
 	events.is(t, "5.data.chunk.content.0.text", `"Yes"`)
-	events.is(t, "9.data", `"calm"`)
-	events.is(t, "11.data.output.messages.1.content", `"Bye"`)
+	same(t, events.get("6.data.chunk.usage_metadata"), events.get("7.data.output.usage_metadata"))
+	events.is(t, "10.data", `"calm"`)
+	events.is(t, "12.data.output.messages.1.content", `"Bye"`)
 
 	var tool []any
 	for _, e := range stream(`"assistant_id": "tools", "input": {"messages": "1+2"}`).get("").([]any) {
