@@ -74,26 +74,38 @@ func TestAClaimedThreadIsNotWaking(t *testing.T) {
 func TestAppendWaitsForATakeoverAndIsRefused(t *testing.T) {
 	log := ledger.Of(withDueThread(t))
 	run := ledger.Run{ID: "r", Status: ledger.RunRunning, Attempt: 1, Created: time.Now(), Updated: time.Now()}
-	batch := func(seq int64) ledger.Batch { return ledger.Batch{Thread: "t", Run: "r", First: seq, Last: seq} }
+	errRefused := errors.New("the batch was not added")
+	add := func(seq int64) error {
+		added, err := log.Append(t.Context(), []ledger.Batch{{Thread: "t", Run: "r", Attempt: 1, First: seq, Last: seq}})
+		if err == nil && !added["r"] {
+			return errRefused
+		}
+		return err
+	}
 	appended := make(chan error, 1)
 	err := errors.Join(
 		log.Change(t.Context(), "t", nil, func(_ *ledger.Thread, tx ledger.Tx) error { return tx.Insert(run) }),
-		log.Append(t.Context(), batch(1), 1),
-		log.Append(t.Context(), batch(1), 1), // as after a lost reply
-		log.Change(t.Context(), "t", nil, func(_ *ledger.Thread, tx ledger.Tx) error {
-			go func() { appended <- log.Append(t.Context(), batch(2), 1) }()
+		add(1),
+		add(1), // as after a lost reply
+		log.Change(t.Context(), "t", nil, func(thread *ledger.Thread, tx ledger.Tx) error {
+			takeover := run
+			takeover.Attempt++
+			// The first try takes no lock. An append that overtakes it must void it.
+			if thread.Seq == 1 {
+				return errors.Join(add(2), tx.Update(takeover))
+			}
+			go func() { appended <- add(3) }()
 			time.Sleep(200 * time.Millisecond) // it starts while the run is still the first attempt's
-			run.Attempt++
-			return tx.Update(run)
+			return tx.Update(takeover)
 		}))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := <-appended; !errors.Is(err, ledger.ErrConflict) {
+	if err := <-appended; !errors.Is(err, errRefused) {
 		t.Errorf("the old attempt's append gave %v", err)
 	}
 	batches, _, err := log.Batches(t.Context(), ledger.BatchFilter{Thread: "t"})
-	if thread, _ := log.Thread(t.Context(), "t"); err != nil || len(batches) != 1 || thread.Seq != 1 {
+	if thread, _ := log.Thread(t.Context(), "t"); err != nil || len(batches) != 2 || thread.Seq != 2 {
 		t.Errorf("the log is %v and its end %d (%v)", batches, thread.Seq, err)
 	}
 }

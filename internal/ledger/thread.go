@@ -15,10 +15,10 @@ type Threads interface {
 	// Thread also returns a thread that is Deleted.
 	Thread(ctx context.Context, id string) (Thread, error)
 
-	// Change calls fn with the thread locked, then stores what fn did to it and
-	// through tx, all or none. If the thread is missing it is first created as
-	// fresh, or the result is [ErrNotFound] if that is nil. fn must not block,
-	// and may be called more than once.
+	// Change calls fn, then stores what fn did to the thread and through tx, all
+	// or none, and only if nothing else has changed the thread meanwhile. If the
+	// thread is missing it is first created as fresh, or the result is [ErrNotFound]
+	// if that is nil. fn must not block, and may be called more than once.
 	Change(ctx context.Context, id string, fresh *Thread, fn func(thread *Thread, tx Tx) error) error
 
 	// ChangeLazily is a Change that needn't wait for the disk. A power cut may
