@@ -18,7 +18,7 @@ import (
 //   - May is what the holder may do on those threads, and in addition on their own.
 type Role = runs.Role
 
-// Everyone, as a role's Over, reaches the threads of all users.
+// Everyone is the Over of a role that reaches the threads of all users.
 const Everyone = runs.Everyone
 
 // A Right is a set of things that a [Role] may do on a thread. Each includes reading.

@@ -181,7 +181,7 @@ func TestEachUserHasLimitsOfTheirOwn(t *testing.T) {
 				response := must(ada.send(route, body))
 				defer response.Body.Close()
 				text := string(must(io.ReadAll(response.Body)))
-				refused := response.StatusCode == 429 && response.Header.Get("Retry-After") != "" && strings.Contains(text, mention)
+				refused := response.StatusCode == http.StatusTooManyRequests && response.Header.Get("Retry-After") != "" && strings.Contains(text, mention)
 				return unless(refused, route+": "+text)
 			})
 			bob.ok(route, body)

@@ -90,7 +90,7 @@ func (u *inboxUser) do(action inboxAction) string {
 	ctx := u.t.Context()
 	outcome := fmt.Sprint(u.act(action), u.rows())
 	for _, item := range u.items() {
-		outcome += fmt.Sprint(item.Key, item.Transient, item.Data)
+		outcome += fmt.Sprint(item.Key, item.Transient, string(item.Data))
 	}
 	due, err := u.inbox.List(ctx, checkpoint.Query{Prefix: u.thread, DueBy: time.Now().Add(time.Minute)})
 	must(u.t, err)

@@ -61,7 +61,7 @@ func recoverable(err error) bool {
 	return !fatal && !unstored && !IsPause(err) && !errors.Is(err, ErrDrained)
 }
 
-// Catch, when deferred, turns a panic into an error. Every call into user code
+// Catch turns a panic into an error when deferred. Every call into user code
 // has one above it, and that includes reducers and JSON methods.
 func (p *Program) Catch(err *error) {
 	if value := recover(); value != nil {

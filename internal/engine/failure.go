@@ -121,7 +121,7 @@ func (e *storedError) Error() string { return e.message }
 
 // Is matches the errors that had the same text. The engine's own are never among them.
 func (e *storedError) Is(target error) bool {
-	if target == errPause || target == ErrDrained { //nolint:errorlint // target is the sentinel itself
+	if target == errPause || target == ErrDrained {
 		return false
 	}
 	text := storedMessage(target)

@@ -243,7 +243,6 @@ func (t *Task) confirm(answer threadlog.Answer, q threadlog.Question) error {
 	return t.env.session.Add(t, threadlog.Note{Kind: threadlog.Confirmed, Path: t.address(), Question: &q})
 }
 
-
 const questionChanged = "the question changed after it was shown, so its answer does not count: " +
 	"compute values that differ from run to run, such as the time, in a task"
 

@@ -176,7 +176,6 @@ func (t *turn) concludePaused(show func(StateRef) error) error {
 	return e.prog.errors.Paused(at)
 }
 
-
 // markCancelled notes the tasks that were cut off, so that waking the thread
 // leaves them alone. Where nothing waits, nothing will wake it.
 func (t *turn) markCancelled() error {

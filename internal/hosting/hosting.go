@@ -18,7 +18,8 @@ var (
 	// the events that gyre.Events chooses, on the goroutines that they happen on.
 	Listen func(deliver any) any
 
-	// Body returns a gyre.Update as an engine.Body, and Update does the opposite.
-	Body   func(any) any
+	// Body returns a gyre.Update as an engine.Body.
+	Body func(any) any
+	// Update returns an engine.Body as a gyre.Update.
 	Update func(any) any
 )

@@ -21,7 +21,7 @@ type Role struct {
 	May Right `json:"may,omitzero"`
 }
 
-// Everyone, as a role's Over, reaches the threads of all users.
+// Everyone is the Over of a role that reaches the threads of all users.
 const Everyone = "*"
 
 // A Right is a set of things that a caller may do on a thread. Each includes reading.
