@@ -105,7 +105,9 @@ func BenchmarkServerAttachments(b *testing.B) {
 				s.finish(thread, object{"assistant_id": "echo", "input": object{"messages": []object{message}}})
 			}
 			for _, prefer := range []string{"attachments=inline", "attachments=reference"} {
-				measure(b, "history/"+prefer, func(b *testing.B) { b.ReportMetric(float64(s.download(thread+"/history", object{}, prefer)), "B/reply") })
+				measure(b, "history/"+prefer, func(b *testing.B) {
+					b.ReportMetric(float64(s.download(thread+"/history", object{}, prefer)), "B/reply")
+				})
 			}
 			measure(b, "turn", func(*testing.B) { s.finish(thread, runWith(chat.User("Thanks."))) })
 			measure(b, "turn-with-state", func(*testing.B) { s.download(thread+"/runs/wait", runWith(chat.User("Thanks.")), "") })
