@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
@@ -93,6 +94,31 @@ func TestHistoriesThatArePassedOnAreStoredOnce(t *testing.T) {
 	for _, id := range []string{"flow", "t"} {
 		if size := len(exported(saver, id)); size > 700_000 {
 			t.Errorf("%s: 200 kB of text take %d bytes", id, size)
+		}
+	}
+}
+
+func TestParallelWaitsAreLinear(t *testing.T) {
+	receive := func(ctx context.Context) error { return second(gyre.ReceiveWithin(ctx, time.Hour, "s", 0)) }
+	for name, wait := range map[string]func(context.Context) error{
+		"signals":   receive,
+		"sleeps":    func(ctx context.Context) error { return gyre.Sleep(ctx, 0) },
+		"questions": func(ctx context.Context) error { return second(gyre.Interrupt[int](ctx, "q")) },
+	} {
+		worker := gyre.NewWorker("w", func(ctx context.Context, _ *S, _ int) (gyre.Update, error) { return nil, wait(ctx) })
+		cost := func(tasks int) uint64 {
+			b := gyre.New[S]().AddWorker(worker).AddNode("ask", asks("q")).AddEdge(gyre.Start, "ask").
+				AddFanOut(gyre.Start, func(*S) gyre.Route { return worker.Send(make([]int, tasks)...) })
+			ctx, thread := t.Context(), restartable(b, checkpoint.NewMemory(), gyre.Concurrency(2))()
+			return allocated(func() {
+				ok(t, thread.Signal(ctx, "noise", 1))
+				for _, q := range pause(thread.Invoke(ctx, nothing)).Questions[1:] {
+					ok(t, thread.Answer(ctx, q.ID, 1))
+				}
+			})
+		}
+		if small, large := cost(80), cost(800); large > 20*small {
+			t.Errorf("%s: ten times the tasks allocate %d bytes, against %d", name, large, small)
 		}
 	}
 }

@@ -90,7 +90,8 @@ func ReadsPosts() NodeOption {
 // signal, a post or the end of a deadline. Work that failed, was cancelled or is
 // at a breakpoint waits for a call without it. The input must be nil.
 //
-// It is for the code that runs due threads unasked, as the server does.
+// It is for the code that runs due threads unasked, as the server does. With a
+// [RunID], repeating the call goes on with a run that was killed.
 func Wake() RunOption {
 	return runOption(func(c *runConfig) { c.Wake = true })
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/journal"
 	"github.com/gyregraph/gyre/internal/shape"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
@@ -22,24 +23,41 @@ type Answer struct {
 
 // answerNotes returns the notes that give a thread's questions a caller's answers.
 func (p *Program) answerNotes(root *threadlog.Progress, answers []Answer, by string, now time.Time) (notes []threadlog.Note, err error) {
-	type waiter struct {
-		address  []string
-		question *threadlog.Question
-	}
-	waiting := map[string]waiter{}
+	var waiters []journal.Waiter
 	for address, q := range root.Pending() {
-		waiting[q.ID] = waiter{address, q}
+		waiters = append(waiters, journal.Waiter{Address: address, Question: q})
 	}
-	for _, a := range answers {
+	matched, err := p.matchAnswers(waiters, answers, now)
+	for _, m := range matched {
+		notes = append(notes, threadlog.Note{Kind: threadlog.Answered, Path: m.Address, Value: m.value, By: by, Micros: now.UnixMicro()})
+	}
+	return notes, err
+}
+
+// A matchedAnswer is the JSON of an answer, and the question that takes it.
+type matchedAnswer struct {
+	journal.Waiter
+	value json.RawMessage
+}
+
+// matchAnswers finds each answer's question among the waiters. It returns none
+// unless all are good at that moment. A question takes only one.
+func (p *Program) matchAnswers(waiters []journal.Waiter, answers []Answer, now time.Time) ([]matchedAnswer, error) {
+	waiting := map[string]journal.Waiter{}
+	for _, w := range waiters {
+		waiting[w.Question.ID] = w
+	}
+	matched := make([]matchedAnswer, len(answers))
+	for i, a := range answers {
 		w := waiting[a.ID]
 		delete(waiting, a.ID)
-		data, err := p.checkAnswer(a, w.question, now)
+		value, err := p.checkAnswer(a, w.Question, now)
 		if err != nil {
 			return nil, err
 		}
-		notes = append(notes, threadlog.Note{Kind: threadlog.Answered, Path: w.address, Value: data, By: by, Micros: now.UnixMicro()})
+		matched[i] = matchedAnswer{w, value}
 	}
-	return notes, nil
+	return matched, nil
 }
 
 // checkAnswer returns the JSON of an answer that its question, which may be nil, takes at a moment.

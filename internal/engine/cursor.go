@@ -265,12 +265,16 @@ func (c *cursor) scheduleAfter(from, i int, o *outcome) {
 	}
 }
 
-// scheduleInput schedules the start task with the input, in place of any other
-// tasks. On a thread it queues a checkpoint for that.
-func (c *cursor) scheduleInput(input []state.Write) error {
+// scheduleStart schedules the start task with the input, in place of any other tasks.
+func (c *cursor) scheduleStart(input []state.Write) {
 	c.planner.Retire()
 	c.planner.Tasks = append(c.planner.Tasks[:0], scheduledTask{Node: c.env.prog.start.index, By: plan.Several})
 	c.input = input
+}
+
+// scheduleInput is scheduleStart, and on a thread queues a checkpoint for the input.
+func (c *cursor) scheduleInput(input []state.Write) error {
+	c.scheduleStart(input)
 	if c.recorder == nil {
 		return nil
 	}

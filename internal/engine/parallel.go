@@ -14,21 +14,9 @@ import (
 // none, so nested calls cannot deadlock. A job that ends its goroutine cancels
 // the others.
 func parallel(ctx context.Context, n int, pools []chan struct{}, do func(ctx context.Context, i int)) {
-	parallelThen(ctx, n, pools, do, func() {})
-}
-
-// parallelThen is like parallel, but once every job is taken, the caller calls
-// then before it waits for those that still run.
-func parallelThen(ctx context.Context, n int, pools []chan struct{}, do func(ctx context.Context, i int), then func()) {
-	q := &queue{n: int64(n), pools: pools, do: do}
-	if len(pools) > 0 {
-		q.emptied = make(chan struct{})
-	}
-	q.ctx, q.cancel = context.WithCancelCause(ctx)
-	defer q.cancel(nil)
-	defer q.helpers.Wait()
+	q := newQueue(ctx, n, pools, do)
+	defer q.close()
 	q.work()
-	then()
 }
 
 // A queue holds the jobs of one call of parallel.
@@ -42,6 +30,21 @@ type queue struct {
 	helpers sync.WaitGroup
 	pools   []chan struct{}
 	emptied chan struct{} // closed once the last job is taken, if there are pools
+}
+
+func newQueue(ctx context.Context, n int, pools []chan struct{}, do func(ctx context.Context, i int)) *queue {
+	q := &queue{n: int64(n), pools: pools, do: do}
+	if len(pools) > 0 {
+		q.emptied = make(chan struct{})
+	}
+	q.ctx, q.cancel = context.WithCancelCause(ctx)
+	return q
+}
+
+// close waits for the jobs that still run.
+func (q *queue) close() {
+	q.helpers.Wait()
+	q.cancel(nil)
 }
 
 // work does jobs until none is left.

@@ -29,17 +29,22 @@ func (r *run) applyPostsBeforeStep() error {
 // takesPosts reports whether posts belong before the next step.
 func (c *cursor) takesPosts() bool {
 	reads := c.env.host == nil && !c.env.prog.readsPosts
-	for i := range c.planner.Tasks {
-		// What a task has finished or asked rests on the state as it is.
-		if p := c.recorder.progressOf(i); p != nil && hasBegun(p) {
-			return false
+	begun := false
+	// The session may be delivering to these tasks for a graph around this one.
+	c.env.session.View(func(*threadlog.Progress) {
+		for i := range c.planner.Tasks {
+			reads = reads || c.nodeOf(i).ReadsPosts
+			begun = begun || hasBegun(c.recorder.progressOf(i))
 		}
-		reads = reads || c.nodeOf(i).ReadsPosts
-	}
-	return reads
+	})
+	// What a task has finished or asked rests on the state as it is.
+	return reads && !begun
 }
 
 func hasBegun(p *threadlog.Progress) bool {
+	if p == nil {
+		return false
+	}
 	return p.Result != nil || p.Question != nil || p.Graph != nil || len(p.Answers)+len(p.Children) > 0
 }
 
@@ -71,7 +76,12 @@ func (r *run) applyPosts(accept func(*threadlog.Item) bool) error {
 		if err := c.stagePost(post); err != nil {
 			return err
 		}
-		c.keepAll()
+		// The post's own checkpoint says that a turn is owed, so no crash can come between the two.
+		if c.idle() && r.env.prog.readsPost(post) {
+			c.scheduleStart(nil)
+		} else {
+			c.keepAll()
+		}
 		if err := c.saveEdit(); err != nil {
 			return err
 		}
@@ -141,6 +151,7 @@ func (c *cursor) stageEdit(stored []threadlog.Write, by string) error {
 	}
 	if c.env.link != nil {
 		c.env.values.written = append(c.env.values.written, writes...)
+		c.env.host.Uncacheable() // its result now holds what was meant for this thread alone
 	}
 	return nil
 }
@@ -171,12 +182,7 @@ func (r *run) applyLastPosts() error {
 		if err := r.env.session.Deliver(); err != nil {
 			return err
 		}
-		startsTurn := false
-		err := r.applyPosts(func(post *threadlog.Item) bool {
-			startsTurn = startsTurn || r.env.prog.readsPost(post)
-			return true
-		})
-		if err != nil || !startsTurn {
+		if err := r.applyPosts(anyPost); err != nil || c.idle() {
 			return err
 		}
 		r.env.prog.schema.ResetUnsaved(r.env.values.Current)
@@ -187,6 +193,8 @@ func (r *run) applyLastPosts() error {
 	}
 	return nil
 }
+
+func anyPost(*threadlog.Item) bool { return true }
 
 // readsPost reports whether the graph is owed a look at a post. That is so if it has a
 // node that reads posts, and for a message, which is what keyed lists hold.
@@ -206,9 +214,8 @@ func (c *cursor) applyEarlierPosts() error {
 	if err := session.Fetch(); err != nil {
 		return err
 	}
-	all := func(*threadlog.Item) bool { return true }
 	var applied []*threadlog.Item
-	for post := session.TakePost(all); post != nil; post = session.TakePost(all) {
+	for post := session.TakePost(anyPost); post != nil; post = session.TakePost(anyPost) {
 		err := c.tryPost(post, func() error {
 			writes, err := c.env.prog.decodeWrites(post.Writes)
 			if err != nil {
@@ -235,11 +242,7 @@ func (t *turn) beginWithPosts() error {
 	if err := session.Fetch(); err != nil {
 		return err
 	}
-	startsTurn := false
-	session.TakePost(func(post *threadlog.Item) bool {
-		startsTurn = r.env.prog.readsPost(post)
-		return false
-	})
+	startsTurn := session.HasPost(r.env.prog.readsPost)
 	amends := len(t.config.Answers)+len(t.config.Updates)+len(t.config.AlsoRun) > 0
 	switch {
 	case startsTurn && !amends:

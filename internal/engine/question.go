@@ -128,7 +128,7 @@ func (t *Task) await(q *threadlog.Question, decode func(json.RawMessage) error) 
 			}
 			err = t.askAgain(&p, *q, answer, refusal)
 		case p.Question != nil && sameQuestion(p.Question, q) && p.Question.Deadline.IsZero() == q.Deadline.IsZero():
-			t.env.session.Reached(p.Question.ID)
+			t.env.session.Reached(t.address(), p.Question)
 			return t.pause() // whatever comes for it wakes the task
 		default:
 			err = t.askAnew(&p, *q)
@@ -281,10 +281,8 @@ func waitsAt(p *threadlog.Progress, match func(*threadlog.Question) bool) (waits
 	if p == nil || p.Question == nil && p.Children == nil {
 		return nil
 	}
-	for _, q := range p.Pending() {
-		if match(q) {
-			waits = append(waits, q)
-		}
+	for _, q := range p.PendingWhere(match) {
+		waits = append(waits, q)
 	}
 	return waits
 }

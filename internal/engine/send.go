@@ -11,6 +11,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/journal"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
@@ -55,21 +56,22 @@ func (t Thread) Answer(ctx context.Context, by string, answers ...Answer) error 
 	if err := t.checkSend(Sender{}); err != nil {
 		return err
 	}
-	items := make([]threadlog.Item, len(answers))
-	for i, a := range answers {
-		address, q, err := t.Program.threads.FindQuestion(ctx, t.ID, func(q *threadlog.Question) bool { return q.ID == a.ID })
-		if err != nil {
-			return err
-		}
-		now := time.Now()
-		value, err := t.Program.checkAnswer(a, q, now)
-		if err != nil {
-			return err
-		}
-		items[i] = threadlog.Item{Kind: threadlog.AnswerItem, Key: q.Key(), By: by, Sent: now, Path: address, Value: value}
+	ids := map[string]bool{}
+	for _, a := range answers {
+		ids[a.ID] = true
 	}
-	for i := range items {
-		err := threadlog.Send(ctx, t.Program.config.Saver, t.ID, &items[i])
+	waiters, err := t.Program.threads.FindWaiters(ctx, t.ID, len(ids), func(q *threadlog.Question) bool { return ids[q.ID] })
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	matched, err := t.Program.matchAnswers(waiters, answers, now)
+	if err != nil {
+		return err
+	}
+	for i, m := range matched {
+		item := &threadlog.Item{Kind: threadlog.AnswerItem, Key: m.Question.Key(), By: by, Sent: now, Path: m.Address, Value: m.value}
+		err := threadlog.Send(ctx, t.Program.config.Saver, t.ID, item)
 		if errors.Is(err, checkpoint.ErrDuplicate) {
 			err = noQuestion(answers[i].ID)
 		}
@@ -91,11 +93,11 @@ func (t Thread) Signal(ctx context.Context, from Sender, name string, value any)
 	if err := checkSignalName(name); err != nil {
 		return fmt.Errorf("%w: %w", ErrInput, err)
 	}
-	_, waiter, err := t.Program.threads.FindQuestion(ctx, t.ID, func(q *threadlog.Question) bool { return q.Signal == name })
+	waiters, err := t.Program.threads.FindWaiters(ctx, t.ID, 1, func(q *threadlog.Question) bool { return q.Signal == name })
 	if err != nil {
 		return err
 	}
-	data, err := t.Program.encodeSignal(value, waiter)
+	data, err := t.Program.encodeSignal(value, waiters)
 	if err != nil {
 		return fmt.Errorf("%w: the signal %q: %w", ErrInput, name, err)
 	}
@@ -103,12 +105,12 @@ func (t Thread) Signal(ctx context.Context, from Sender, name string, value any)
 	return t.send(ctx, from, scope, &threadlog.Item{Kind: threadlog.SignalItem, Name: name, Value: data})
 }
 
-// encodeSignal returns the JSON of a signal's value, which waiter, unless nil, could decode.
-func (p *Program) encodeSignal(value any, waiter *threadlog.Question) (_ json.RawMessage, err error) {
+// encodeSignal returns the JSON of a signal's value, which the first of the waiters, if any, could decode.
+func (p *Program) encodeSignal(value any, waiters []journal.Waiter) (_ json.RawMessage, err error) {
 	defer p.Catch(&err)
 	schema := new(jsonschema.Schema)
-	if waiter != nil {
-		if err := json.Unmarshal(waiter.Schema, schema); err != nil {
+	if len(waiters) > 0 {
+		if err := json.Unmarshal(waiters[0].Question.Schema, schema); err != nil {
 			return nil, err
 		}
 		allowOtherMembers(schema)

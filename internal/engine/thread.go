@@ -61,9 +61,9 @@ func (t Thread) Run(ctx context.Context, input Body, config *RunConfig, show fun
 		case !errors.Is(err, journal.ErrOvertaken):
 			return err
 		case len(config.Answers) > 0:
-			return fmt.Errorf("%w: %w", ErrNoQuestion, err)
+			return answeredTwice()
 		case input == nil || t.At != "":
-			return answerInTheWay(err)
+			return answerInTheWay()
 		}
 		// An answer that was accepted is owed its effect, so that comes before the new turn.
 		err = t.take(ctx, call.waking())
@@ -74,9 +74,14 @@ func (t Thread) Run(ctx context.Context, input Body, config *RunConfig, show fun
 	}
 }
 
-func answerInTheWay(err error) error {
-	return fmt.Errorf("%w: %w, so continue the thread first", checkpoint.ErrBusy, err)
+// Neither of these errors wraps [journal.ErrOvertaken]. A node may get one from another
+// thread and return it, and the node's own run must not take that for its session's.
+
+func answerInTheWay() error {
+	return fmt.Errorf("%w: %s, so continue the thread first", checkpoint.ErrBusy, journal.ErrOvertaken.Error())
 }
+
+func answeredTwice() error { return fmt.Errorf("%w: %s", ErrNoQuestion, journal.ErrOvertaken.Error()) }
 
 // A threadCall is one call of [Thread.Run].
 type threadCall struct {
@@ -146,9 +151,10 @@ func (t Thread) runWithAnswers(ctx context.Context, config *RunConfig, show func
 	immediate.Wait = false
 	call := threadCall{config: &immediate, show: show}
 	err := t.take(ctx, call)
-	switch _, unclaimed := errors.AsType[claimError](err); {
+	_, unclaimed := err.(claimError) //nolint:errorlint // a wrapped one is a node's, from another thread
+	switch {
 	case errors.Is(err, journal.ErrOvertaken):
-		return fmt.Errorf("%w: %w", ErrNoQuestion, err)
+		return answeredTwice()
 	case !unclaimed || !errors.Is(err, checkpoint.ErrBusy):
 		return err
 	}
@@ -176,7 +182,7 @@ func (t Thread) Edit(ctx context.Context, node string, update Body, by string) (
 	})
 	switch {
 	case errors.Is(err, journal.ErrOvertaken):
-		return "", answerInTheWay(err)
+		return "", answerInTheWay()
 	case err != nil:
 		return "", err
 	}

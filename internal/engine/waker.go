@@ -35,23 +35,28 @@ const (
 //
 // If only is not nil, it marks the tasks that may run. The others count as paused.
 func (g *group) run(ctx context.Context, only []bool) {
-	w := &waker{group: g, ctx: ctx, working: len(g.outcomes)}
+	w := &waker{group: g, working: len(g.outcomes)}
 	w.changed.L = &w.mu
 	how := scheduled
 	if only != nil {
 		how = woken
 	}
-	defer w.end()
-	parallelThen(ctx, len(g.outcomes), g.env.pools, func(ctx context.Context, i int) {
+	q := newQueue(ctx, len(g.outcomes), g.env.pools, func(_ context.Context, i int) {
 		switch {
 		case g.outcomes[i].done:
 			w.leave()
 		case only == nil || only[i]:
-			w.execute(ctx, i, how)
+			w.execute(i, how)
 		default:
 			w.hold(i)
 		}
-	}, w.finish)
+	})
+	w.ctx = q.ctx
+	w.cancel = q.cancel
+	defer w.end()
+	defer q.close()
+	q.work()
+	w.finish()
 }
 
 // onlyWoken returns which tasks of the group are woken, or nil if none is. When
@@ -75,24 +80,37 @@ func (g *group) onlyWoken() (only []bool) {
 // A waker runs a group's paused tasks again when they are woken.
 type waker struct {
 	group *group
-	ctx   context.Context
+	// ctx is that of all the tasks. One that ends its goroutine cancels it.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	// watching guards unwatch, which is set while the session delivers for this
+	// group. A delivery takes mu, so watching is never taken with that held.
+	watching sync.Mutex
+	unwatch  func()
 
 	mu      sync.Mutex // guards the fields below
 	changed sync.Cond  // a task was woken, or working has reached zero
 	working int        // tasks that are running, or have yet to
 	woken   []int      // tasks that have yet to run again
 	paused  bool       // some task has paused
-	unwatch func()     // set while the session delivers for this group
 	// ended is closed when the group is over. It is made with the first helper.
 	ended   chan struct{}
 	over    bool
 	helpers sync.WaitGroup
 }
 
-func (w *waker) execute(ctx context.Context, i int, how execution) {
-	defer w.leave()
+func (w *waker) execute(i int, how execution) {
+	exited := true
+	defer func() {
+		if exited {
+			w.cancel(ErrGoexit)
+		}
+		w.leave()
+	}()
 	began := w.group.env.session.Mark()
-	w.group.execute(ctx, i, how)
+	w.group.execute(w.ctx, i, how)
+	exited = false
 	if IsPause(w.group.outcomes[i].err) {
 		w.park(i, began)
 	}
@@ -107,21 +125,13 @@ func (w *waker) hold(i int) {
 }
 
 func (w *waker) park(i int, began journal.Mark) {
-	session := w.group.env.session
-	session.Park(w.group.address(i), began, func() { w.wake(i) })
-
+	w.group.env.session.Park(w.group.address(i), began, func() { w.wake(i) })
 	w.mu.Lock()
 	w.paused = true
-	startsWatch := w.unwatch == nil && w.working > 1
-	if startsWatch {
-		w.unwatch = func() {} // so that only this task starts it
-	}
+	othersWork := w.working > 1
 	w.mu.Unlock()
-	if startsWatch {
-		unwatch := session.Watch()
-		w.mu.Lock()
-		w.unwatch = unwatch
-		w.mu.Unlock()
+	if othersWork {
+		w.startWatch()
 	}
 }
 
@@ -152,7 +162,7 @@ func (w *waker) wake(i int) {
 	w.helpers.Go(func() {
 		withSlots(w.group.env.pools, w.ended, func() {
 			if i, ok := w.next(false); ok {
-				w.execute(w.ctx, i, woken)
+				w.execute(i, woken)
 			}
 		})
 	})
@@ -177,16 +187,16 @@ func (w *waker) next(wait bool) (i int, ok bool) {
 func (w *waker) finish() {
 	for {
 		if i, ok := w.next(true); ok {
-			w.execute(w.ctx, i, woken)
+			w.execute(i, woken)
 		} else if !w.lookOnceMore() {
 			return
 		}
 	}
 }
 
-// lookOnceMore ends the watch, and reports whether a task has been woken after all.
-// Only the outermost group reads the inbox for that: any other group's task is
-// parked in its turn, and so is woken then.
+// lookOnceMore ends the group and its watch, unless a task has been woken after
+// all, which it reports. Only the outermost group reads the inbox for that: any
+// other group's task is parked in its turn, and so is woken then.
 func (w *waker) lookOnceMore() bool {
 	w.stopWatch()
 	w.mu.Lock()
@@ -196,18 +206,29 @@ func (w *waker) lookOnceMore() bool {
 		_ = w.group.env.session.Deliver() // a failure has stopped the run
 	}
 	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.over = w.working == 0
-	return !w.over
+	goesOn := w.working > 0
+	w.over = !goesOn
+	w.mu.Unlock()
+	if goesOn && len(w.group.outcomes) > 1 { // others may wait while that task works
+		w.startWatch()
+	}
+	return goesOn
+}
+
+func (w *waker) startWatch() {
+	w.watching.Lock()
+	defer w.watching.Unlock()
+	if w.unwatch == nil {
+		w.unwatch = w.group.env.session.Watch()
+	}
 }
 
 func (w *waker) stopWatch() {
-	w.mu.Lock()
-	unwatch := w.unwatch
-	w.unwatch = nil
-	w.mu.Unlock()
-	if unwatch != nil {
-		unwatch()
+	w.watching.Lock()
+	defer w.watching.Unlock()
+	if w.unwatch != nil {
+		w.unwatch()
+		w.unwatch = nil
 	}
 }
 
@@ -225,8 +246,10 @@ func (w *waker) end() {
 
 // awaitAlone takes over the only task of a group, which began at the mark and has paused.
 func (g *group) awaitAlone(ctx context.Context, began journal.Mark) {
-	w := &waker{group: g, ctx: ctx}
+	w := &waker{group: g}
 	w.changed.L = &w.mu
+	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	defer w.cancel(nil)
 	defer w.end()
 	w.park(0, began)
 	w.finish()

@@ -53,7 +53,7 @@ func (s *Session) deliver() error {
 	now := time.Now()
 	overdue := s.overdue(now)
 	// A signal that came in time must win over a deadline, even if this process has not heard of it.
-	mustFetch := slices.ContainsFunc(overdue, func(w waiter) bool { return w.question.Signal != "" })
+	mustFetch := slices.ContainsFunc(overdue, func(w *Waiter) bool { return w.Question.Signal != "" })
 	for {
 		if err := s.fetch(mustFetch); err != nil {
 			return err
@@ -114,24 +114,10 @@ func (m *mailbox) keep(item threadlog.Item) {
 	}
 }
 
-// A waiter is a question that waits, and the address of its task.
-type waiter struct {
-	address  []string
-	question *threadlog.Question
-}
-
-func (s *Session) overdue(now time.Time) (overdue []waiter) {
+func (s *Session) overdue(now time.Time) []*Waiter {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.tree.Children == nil {
-		return nil
-	}
-	for address, q := range s.tree.Pending() {
-		if q.Overdue(now) {
-			overdue = append(overdue, waiter{address, q})
-		}
-	}
-	return overdue
+	return s.waits.overdue(now)
 }
 
 // deliverItems queues the fetched answers, and the signals that a task waits for.
@@ -145,21 +131,16 @@ func (s *Session) deliverItems() error {
 		}
 	}
 	m.answers = nil
-	if len(m.signals) == 0 {
-		return nil
-	}
-	for address, q := range s.tree.Pending() {
-		at := slices.IndexFunc(m.signals, func(item threadlog.Item) bool {
-			return item.Name == q.Signal && !q.Overdue(item.Sent)
-		})
-		if at < 0 {
-			continue
-		}
-		if err := s.deliverItem(m.signals[at], address); err != nil {
+	kept := m.signals[:0]
+	for _, signal := range m.signals {
+		w := s.waits.receiverOf(&signal)
+		if w == nil {
+			kept = append(kept, signal)
+		} else if err := s.deliverItem(signal, w.Address); err != nil {
 			return err
 		}
-		m.signals = slices.Delete(m.signals, at, at+1)
 	}
+	m.signals = kept
 	return nil
 }
 
@@ -190,8 +171,8 @@ func (s *Session) expire(now time.Time) error {
 	notes := make([]threadlog.Note, 0, len(overdue))
 	for _, w := range overdue {
 		// Its task may have run on while the lock was free.
-		if task := s.tree.Find(w.address...); task != nil && task.Question == w.question {
-			notes = append(notes, threadlog.Note{Kind: threadlog.Expired, Path: w.address, Value: w.question.Fallback})
+		if s.waits.waits(w) {
+			notes = append(notes, threadlog.Note{Kind: threadlog.Expired, Path: w.Address, Value: w.Question.Fallback})
 			s.wakes.deliver(&notes[len(notes)-1])
 		}
 	}
@@ -203,11 +184,11 @@ func (s *Session) expire(now time.Time) error {
 
 // closeKeys takes the keys of overdue questions. That needs no record, since a
 // deadline which has passed stays so, whatever becomes of the run.
-func (s *Session) closeKeys(overdue []waiter) error {
+func (s *Session) closeKeys(overdue []*Waiter) error {
 	var receipt checkpoint.Receipt
 	for _, w := range overdue {
-		if w.question.Answerable() {
-			receipt.Closed = append(receipt.Closed, w.question.Key())
+		if w.Question.Answerable() {
+			receipt.Closed = append(receipt.Closed, w.Question.Key())
 		}
 	}
 	if !s.HasInbox() || len(receipt.Closed) == 0 {
@@ -236,10 +217,8 @@ func answerable(p *threadlog.Progress) (keys []string) {
 	if p.Children == nil {
 		return nil
 	}
-	for _, q := range p.Pending() {
-		if q.Answerable() {
-			keys = append(keys, q.Key())
-		}
+	for _, q := range p.PendingWhere((*threadlog.Question).Answerable) {
+		keys = append(keys, q.Key())
 	}
 	return keys
 }
@@ -250,9 +229,16 @@ func (s *Session) MayHavePosts() bool {
 	return m.claim != nil && (m.hasPosts.Load() || m.claim.HasNews())
 }
 
+// HasPost reports whether a post that the last delivery fetched matches.
+func (s *Session) HasPost(match func(*threadlog.Item) bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.mail.posts, func(post threadlog.Item) bool { return match(&post) })
+}
+
 // TakePost removes the oldest post from the mailbox and returns it, if there is
-// one and accept takes it. The caller uses it with [Session.Advance] or [Session.Discard].
-// It looks only at what the last delivery fetched.
+// one and accept takes it. The caller uses it with [Session.Advance], [Session.Use] or
+// [Session.Discard]. It looks only at what the last delivery fetched.
 func (s *Session) TakePost(accept func(*threadlog.Item) bool) *threadlog.Item {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -5,6 +5,10 @@
 // far. A [Session] is one run's hold on a thread. It queues records, enters them
 // in the tree at once, and stores them when asked to. When it closes, the tree
 // goes into a cache, so that the thread's next turn need not load it.
+//
+// The session also empties the thread's inbox. [Session.Deliver] (inbox.go) turns
+// answers, signals and the ends of deadlines into records, and wake.go tells the
+// tasks that they are for.
 package journal
 
 import (
@@ -77,28 +81,26 @@ func (t *Threads) claim(ctx context.Context, thread string, wait bool) (_ checkp
 	}
 }
 
-// FindQuestion returns the first question of a thread that waits and matches,
-// and its task's address. It returns nil if there is none.
-func (t *Threads) FindQuestion(ctx context.Context, thread string, match func(*threadlog.Question) bool) (address []string, found *threadlog.Question, err error) {
+// FindWaiters returns the questions of a thread that wait and match, in the order
+// of their tasks. The caller hopes for at least so many.
+func (t *Threads) FindWaiters(ctx context.Context, thread string, wanted int, match func(*threadlog.Question) bool) ([]Waiter, error) {
+	var found []Waiter
 	search := func(root *threadlog.Progress) {
-		for path, q := range root.Pending() {
-			if match(q) {
-				address = path
-				found = q
-				return
-			}
+		found = nil
+		for address, q := range root.PendingWhere(match) {
+			found = append(found, Waiter{address, q})
 		}
 	}
 	// A run has taken its thread out of the cache, so asking it saves loading all of that.
 	t.open.view(thread, search)
-	if found != nil {
-		return address, found, nil
+	if len(found) >= wanted {
+		return found, nil
 	}
-	err = t.ReadHead(ctx, thread, func(head *threadlog.Loaded) error {
+	err := t.ReadHead(ctx, thread, func(head *threadlog.Loaded) error {
 		search(&head.Progress)
 		return nil
 	})
-	return address, found, err
+	return found, err
 }
 
 // openSessions holds the sessions of this process that are at their threads' heads.

@@ -1,15 +1,17 @@
 package journal
 
 import (
+	"slices"
+
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
-// Reached notes that the run has come to a question, be it new or old.
-func (s *Session) Reached(questionID string) {
+// Reached notes that the task at an address has come to the question that it asked earlier.
+func (s *Session) Reached(address []string, q *threadlog.Question) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.reach(questionID)
+	s.reach(address, q)
 }
 
 // Ask stores a question of the task at an address, unless that task no longer has so many answers.
@@ -26,8 +28,7 @@ func (s *Session) addQuestion(w Writer, address []string, q *threadlog.Question,
 	if task := s.tree.Find(address...); task != nil && len(task.Answers) != answers {
 		return nil
 	}
-	s.reach(q.ID)
-	s.watchDeadline(q.Deadline)
+	s.reach(address, q)
 	return s.add(w, []threadlog.Note{{Kind: threadlog.Asked, Path: address, Question: q}}, checkpoint.Receipt{})
 }
 
@@ -37,18 +38,21 @@ func (s *Session) Keep(address []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	waits := false
-	for _, q := range s.tree.Find(address...).Pending() {
-		s.reach(q.ID)
+	for path, q := range s.tree.Find(address...).Pending() {
+		s.reach(slices.Concat(address, path), q)
 		waits = true
 	}
 	s.stalled = s.stalled || !waits
 }
 
-func (s *Session) reach(questionID string) {
+// reach notes that a question waits in this run. The caller holds s.mu.
+func (s *Session) reach(address []string, q *threadlog.Question) {
 	if s.asked == nil {
 		s.asked = map[string]bool{}
 	}
-	s.asked[questionID] = true
+	s.asked[q.ID] = true
+	s.waits.add(address, q)
+	s.watchDeadline(q.Deadline)
 }
 
 // WithdrawUnreached drops the questions that an earlier run asked and this one did not reach.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/groupcommit"
@@ -58,6 +59,7 @@ type Session struct {
 	asked      map[string]bool // the ids of the questions that this run reached
 	leftBehind []string        // the keys of the head's questions, if the run began elsewhere
 	stalled    bool            // a task that waits for nothing was not run
+	waits      waitIndex
 	wakes      wakes
 }
 
@@ -129,6 +131,7 @@ func (s *Session) Rewind(head *threadlog.Loaded, checkpointID string) (*threadlo
 func (s *Session) Begin(tree *threadlog.Loaded) {
 	s.tree = tree
 	s.encoder = tree.Writer()
+	s.waits = newWaitIndex(&tree.Progress)
 	if !s.rewound {
 		s.threads.open.add(s)
 	}
@@ -194,6 +197,11 @@ func (s *Session) summary(ending Ending) *checkpoint.Summary {
 	stopped := ending == Failed || wasStopped && (ending == Untouched || s.stalled)
 	if stopped && summary.Status == checkpoint.Paused {
 		summary.Status = checkpoint.Stopped
+	}
+	// The saver knows only of the items that were never fetched. A post that was
+	// fetched and finds no step left has nothing else to wake the thread for it.
+	if summary.Status == checkpoint.Idle && s.tree.Graph != nil && s.mail.hasPosts.Load() {
+		summary.Due = time.Now()
 	}
 	return &summary
 }

@@ -134,7 +134,7 @@ func (s *Session) wakeDelivered() error {
 	}
 	w.fresh = nil
 	if w.watchers > 0 {
-		s.setTimer(s.tree.Summary().Due)
+		s.setTimer(s.waits.due())
 	}
 	s.mu.Unlock()
 	for _, wake := range calls {
@@ -152,7 +152,7 @@ func (s *Session) Watch() (stop func()) {
 	w := &s.wakes
 	w.watchers++
 	if w.watchers == 1 {
-		s.setTimer(s.tree.Summary().Due)
+		s.setTimer(s.waits.due())
 		if s.HasInbox() {
 			w.stopNews = s.mail.claim.Watch(s.deliverIfWatched)
 		}

@@ -203,8 +203,13 @@ func (p *Progress) rank() int {
 // Pending yields each question and sleep at or below p that still waits, with
 // its path from p, in the order of their tasks.
 func (p *Progress) Pending() iter.Seq2[[]string, *Question] {
+	return p.PendingWhere(func(*Question) bool { return true })
+}
+
+// PendingWhere is like [Progress.Pending], but yields only the questions that match.
+func (p *Progress) PendingWhere(match func(*Question) bool) iter.Seq2[[]string, *Question] {
 	return func(yield func([]string, *Question) bool) {
-		all := p.appendPending(nil, nil)
+		all := p.appendPending(nil, nil, match)
 		slices.SortFunc(all, func(a, b pending) int {
 			return cmp.Or(slices.Compare(a.Order, b.Order), slices.Compare(a.path, b.path))
 		})
@@ -216,21 +221,35 @@ func (p *Progress) Pending() iter.Seq2[[]string, *Question] {
 	}
 }
 
+// IsPending reports whether [Progress.Pending] would yield this path and question.
+func (p *Progress) IsPending(path []string, q *Question) bool {
+	for ; p != nil && p.Result == nil; path = path[1:] {
+		if len(path) == 0 {
+			return p.Question == q && p.Failure == nil
+		}
+		p = p.Children[path[0]]
+	}
+	return false
+}
+
 // A pending is a question that waits, and the path of its task.
 type pending struct {
 	*Question
 	path []string
 }
 
-func (p *Progress) appendPending(all []pending, path []string) []pending {
+func (p *Progress) appendPending(all []pending, path []string, match func(*Question) bool) []pending {
 	if p == nil || p.Result != nil {
 		return all
 	}
-	if p.Question != nil && p.Failure == nil {
+	if p.Question != nil && p.Failure == nil && match(p.Question) {
 		all = append(all, pending{p.Question, slices.Clone(path)})
 	}
+	if len(p.Children) > 0 {
+		path = slices.Grow(path, 1) // once for all the children
+	}
 	for key, child := range p.Children {
-		all = child.appendPending(all, append(path, key))
+		all = child.appendPending(all, append(path, key), match)
 	}
 	return all
 }
