@@ -40,6 +40,9 @@ var visits = []struct {
 	}},
 	{"never answers", func(v *visitor) {
 		v.expect("__interrupt__", "POST", v.thread+"/runs/wait", `{`+refunds+`}`)
+		time.Sleep(soakLifetime * 3 / 2) // a thread that waits outlives its lifetime
+		v.expect(`"interrupted"`, "GET", v.thread, "")
+		v.expect("", "DELETE", v.thread, "")
 	}},
 	{"disconnects and rejoins", func(v *visitor) {
 		run, hangUp := v.stream(v.thread+"/runs/stream", `{"on_disconnect": "continue", `+brief+`}`)
