@@ -54,7 +54,10 @@ func (s *scene) String() string {
 	return [...]string{"from its oldest step", "after input", "after an edit", "after a post or an update"}[s.action]
 }
 
-func (s *scene) finished() bool { return len(s.last.Next) == 0 }
+// finished reports whether the scene leaves no task. The turn that a post starts is the next scene.
+func (s *scene) finished() bool {
+	return len(s.last.Next) == 0 || s.action == updating && len(s.next()) == 0
+}
 
 // next names the nodes of the step in or before which the scene ends.
 func (s *scene) next() []string {
@@ -230,7 +233,7 @@ func (w *scriptWriter) sceneAt(c *threadlog.Checkpoint) *scene {
 	default:
 		before := w.scene
 		scheduled := nodesOf(before.last)
-		s.alsoRun = slices.DeleteFunc(nodesOf(c), func(name string) bool { return slices.Contains(scheduled, name) })
+		s.alsoRun = slices.DeleteFunc(s.next(), func(name string) bool { return slices.Contains(scheduled, name) })
 		// Answers that come with an update are stored before it.
 		cut := len(before.answers) - w.unread
 		s.answersWithUpdate = before.answers[cut:]
