@@ -74,7 +74,7 @@ func TestFromAWrongAnswerToAComparison(t *testing.T) {
 	p.eval(`all("button.row")[1].click()`)
 	p.see("dialog", `{"order":7}`, "It left the depot.")
 	p.click("Close")
-	p.count("dialog", 0)
+	p.until(`!document.querySelector("dialog")`) // it is hidden a moment before the page learns that it has closed
 	p.eval(`all("button.row")[2].click()`)
 	p.see("dialog [aria-label=Request]", "Say: Never.", "2 tools", "When does it come?", "It left the depot.")
 	p.snapBothWidths("request")
