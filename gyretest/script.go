@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/record"
@@ -61,7 +62,7 @@ func (s *scene) finished() bool {
 
 // next names the nodes of the step in or before which the scene ends.
 func (s *scene) next() []string {
-	return slices.DeleteFunc(nodesOf(s.last), func(name string) bool { return name == "__start__" })
+	return slices.DeleteFunc(nodesOf(s.last), func(name string) bool { return name == gyre.Start })
 }
 
 func nodesOf(c *threadlog.Checkpoint) (names []string) {
