@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -60,14 +61,22 @@ type pieces struct {
 }
 
 func (p *pieces) WriteString(piece string) {
-	switch {
-	case p.joined != nil:
-		p.joined = append(p.joined, piece...)
-	case p.whole == "":
+	if p.whole == "" {
 		p.whole = piece
-	default:
-		p.joined = append([]byte(p.whole), piece...)
+		return
 	}
+	if len(piece) > cap(p.joined)-len(p.joined) {
+		p.grow(len(piece))
+	}
+	p.joined = append(p.joined, piece...)
+}
+
+// grow doubles the room, where append would add only a quarter to a long text.
+func (p *pieces) grow(n int) {
+	if p.joined == nil {
+		p.joined = []byte(p.whole)
+	}
+	p.joined = slices.Grow(p.joined, len(p.joined)+n)
 }
 
 func (p *pieces) Len() int { return max(len(p.whole), len(p.joined)) }
@@ -82,7 +91,12 @@ func (p *pieces) String() string {
 // text returns the part's content, made fit to store.
 func (p *part) text() string { return storable(p.content.String()) }
 
-func storable(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
+func storable(s string) string {
+	if utf8.ValidString(s) { // which is many times faster than mending
+		return s
+	}
+	return strings.ToValidUTF8(s, "\uFFFD")
+}
 
 // add takes in one chunk, and fails if the reply has grown too large.
 func (a *assembly) add(c *Chunk) error {

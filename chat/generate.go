@@ -52,27 +52,23 @@ func generate(ctx context.Context, model Model, req Request, firstChunk *time.Ti
 	if !req.Quiet {
 		a.emit = gyre.Emitter(ctx, gyre.TokenEvents)
 	}
-	for chunk, err := range model.Stream(ctx, req) {
-		a.err = a.take(ctx, chunk, err)
-		if a.err != nil {
-			break
+	// The stream is called with a function, since a range loop would cost two more allocations.
+	model.Stream(ctx, req)(func(chunk Chunk, err error) bool {
+		switch {
+		case a.err != nil: // the model has ignored the order to stop
+		case err != nil:
+			a.err = err
+		case ctx.Err() != nil:
+			a.err = ctx.Err()
+		default:
+			a.err = a.add(&chunk)
 		}
-	}
+		return a.err == nil
+	})
 	if a.err == nil {
 		a.err = a.verdict(ctx)
 	}
 	return a.finish(a.err != nil), a.err
-}
-
-// take adds what a stream has yielded, or returns why the reply ends there.
-func (a *assembly) take(ctx context.Context, chunk Chunk, err error) error {
-	if err != nil {
-		return err
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	return a.add(&chunk)
 }
 
 // verdict says why a stream that ended without an error is still no answer.
