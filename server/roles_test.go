@@ -310,6 +310,24 @@ func TestGoingBackDoesNotLowerWhatALimitCounted(t *testing.T) {
 	same(t, l.modelCalls.Load(), int32(3))
 }
 
+func TestParallelAgentsCountOnceWhatGoingBackUndid(t *testing.T) {
+	t.Parallel()
+	l, graphs := newTill([]agent.Middleware{middleware.Limit(middleware.Limits{Thread: middleware.Counts{ModelCalls: 6}})})
+	one := graphs[0].(*gyre.Graph[tillState])
+	both := gyre.New[tillState]().AddSubgraph("a", one).AddSubgraph("b", one).AddEdge(gyre.Start, "a").AddEdge(gyre.Start, "b")
+	both.AddEdge("a", gyre.End).AddEdge("b", gyre.End)
+	c := startDesk(t, newFile(t), []gyre.Hostable{must(both.Compile(gyre.WithName("till")))}).as(customer)
+	thread := c.thread()
+	wait := "POST " + thread + "/runs/wait"
+
+	c.ok(wait, tells("hello"))
+	c.ok(wait, `{"checkpoint_id": "`+checkpointBefore(c, thread, "a")+`"}`)
+	c.ok(wait, tells("more")).is(t, "messages.3.content", `"more"`)
+	same(t, l.modelCalls.Load(), int32(6))
+	c.ok(wait, tells("too much")).is(t, "__error__.message", `"limit reached"`)
+	same(t, l.modelCalls.Load(), int32(6))
+}
+
 func TestAUsersRollbackOnlyInterruptsARunThatContinues(t *testing.T) {
 	t.Parallel()
 	ask := func(ctx context.Context, _ *notes) (string, error) { return gyre.Interrupt[string](ctx, "pay?") }

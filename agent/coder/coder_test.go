@@ -109,7 +109,7 @@ func TestASubAgentSharesFilesApprovalsAndLimits(t *testing.T) {
 	if err != nil || out.Messages[2].Text() != "Mended." || out.Messages[4].Text() != "a:1:It is whole." {
 		t.Fatalf("got %+v, %v", out.Messages, err)
 	}
-	if out.Usage.Total().Calls != 6 {
+	if out.Usage["unknown"].Calls != 6 {
 		t.Errorf("the usage is %+v", out.Usage)
 	}
 	var export bytes.Buffer

@@ -88,8 +88,13 @@ func pick(ctx context.Context, picker chat.Model, limit int, tools []chat.ToolSp
 	}
 	var menu strings.Builder
 	fmt.Fprintf(&menu, "Name up to %d of these tools that the assistant in the conversation needs next, the most useful first.\n", limit)
-	for _, t := range tools {
-		fmt.Fprintf(&menu, "\n%s: %s", t.Name, t.Description)
+	size := 0
+	for i := range tools {
+		size += len(tools[i].Name) + len(tools[i].Description) + len("\n: ")
+	}
+	menu.Grow(size)
+	for i := range tools {
+		writeAll(&menu, "\n", tools[i].Name, ": ", tools[i].Description)
 	}
 	recent := window.Trim(messages, recentTokens)
 	answer, err := format.Extract(ctx, picker, chat.Request{

@@ -65,7 +65,7 @@ func ExampleLimit() {
 		log.Fatal(err)
 	}
 	out, err := graph.Invoke(context.Background(), agent.Ask[State]("Hi."))
-	fmt.Println(out.Usage.Total().Cost, err)
+	fmt.Println(out.Spent.Thread.Cost, err)
 	// Output: 0.045 <nil>
 }
 

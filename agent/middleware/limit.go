@@ -3,14 +3,12 @@ package middleware
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/chat"
-	"github.com/gyregraph/gyre/internal/tally"
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -21,10 +19,7 @@ var ErrLimit error = &gyre.UserError{Err: errors.New("limit reached")}
 type Limits struct {
 	Turn   Counts // from a person's message to the answer, across pauses and restarts
 	Thread Counts
-
-	// Prices turn tokens into a Cost. Under a limit on that, a call of a model
-	// without a price fails.
-	Prices chat.Prices
+	Prices chat.Prices // under a limit on Cost, a call of a model without a price fails
 }
 
 // Limit counts an agent's work and bounds it. Once the model calls, the tokens
@@ -36,140 +31,80 @@ type Limits struct {
 // middleware, and those of its tools, agents included. One that fails before its
 // reply begins is free. Tokens are the provider's count, or else an estimate.
 // The state must embed [Spending], and may embed [UsageReport].
-func Limit(limits Limits) agent.Middleware {
-	limits.Prices = maps.Clone(limits.Prices)
-	return agent.Middleware{
-		Model:     limits.wrapModel,
-		Round:     limits.wrapRound,
-		Tool:      limitToolCall,
-		Outermost: true,
-		Check:     limits.check,
-	}
+func Limit(l Limits) agent.Middleware {
+	l.Prices = maps.Clone(l.Prices)
+	return agent.Middleware{Model: l.wrapModel, Round: l.wrapRound, Tool: limitToolCall, Outermost: true, Check: l.check}
 }
 
-func (l Limits) check(state any, tools tool.Set) error {
-	for _, c := range []Counts{l.Turn, l.Thread} {
-		if min(c.ModelCalls, c.ToolCalls, c.Tokens) < 0 || !(c.Cost >= 0) {
-			return errors.New("a limit is negative")
-		}
+func (l *Limits) check(state any, tools tool.Set) error {
+	var none Counts
+	if l.Turn.atLeast(none) != l.Turn || l.Thread.atLeast(none) != l.Thread {
+		return errors.New("a limit is negative")
 	}
 	for model, p := range l.Prices {
 		if !(min(p.Input, p.Output, p.CacheRead, p.CacheWrite) >= 0) {
-			return fmt.Errorf("the price of %q is negative", model)
+			return errors.New("the price of " + model + " is negative")
 		}
 	}
-	if l.boundsCost() && len(l.Prices) == 0 {
+	if l.Turn.Cost+l.Thread.Cost > 0 && len(l.Prices) == 0 {
 		return errors.New("a limit on Cost needs Prices")
 	}
 	return embeds[Spending](state, tools)
 }
 
-func (l Limits) boundsCost() bool { return l.Turn.Cost > 0 || l.Thread.Cost > 0 }
-
-func (l Limits) wrapModel(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
-	s, err := agent.Embedded[Spending](call.State)
-	if err != nil {
-		return agent.Reply{}, err
-	}
-	ctx, m, err := l.openMeter(ctx, call.State, turnOf(call, s.Spent))
+func (l *Limits) wrapModel(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
+	turn := turnOf(call)
+	ctx, m, err := l.openMeter(ctx, "spent", call.State, turn)
 	if err != nil {
 		return agent.Reply{}, err
 	}
 	reply, err := next(ctx, call)
-	spent, charges := m.close()
 	if err != nil {
 		return reply, err
 	}
-
 	// Deciding here gives parallel calls their places in the model's order.
-	calls := reply.Message.ToolCalls
-	allowed := Counts{ToolCalls: l.toolCallsLeft(spent, len(calls))}
-	m.tally.Raise(tally.Counts(spent.Thread.plus(allowed)))
-	tools := Spent{Turn: allowed, Thread: allowed}
-	for _, c := range calls[allowed.ToolCalls:] {
-		tools.Refused = append(tools.Refused, c.ID)
-	}
-	reply.Update = gyre.Updates{reply.Update, charges, gyre.Add(&s.Spent, tools)}
-	return reply, nil
+	tools, err := m.admitTools(reply.Message.ToolCalls)
+	reply.Update = gyre.Updates{reply.Update, m.journal.Updates(), gyre.Add(m.field, turn.plus(tools))}
+	return reply, err
 }
 
-// turnOf returns the IDs of the turn that a call belongs to. A person's message
+// turnOf returns what a call changes in the IDs of the turn. A person's message
 // begins a turn if a run starts with it, and otherwise steers the one that runs.
-func turnOf(call agent.ModelCall, spent Spent) Spent {
-	turn := Spent{TurnID: spent.TurnID}
+func turnOf(call agent.ModelCall) Spent {
 	for _, m := range slices.Backward(call.Request.Messages) {
 		switch {
 		case isSummary(&m), m.Role == chat.RoleAssistant && !call.First:
-			return turn
-		case m.Role != chat.RoleUser:
-			continue
-		case call.First && m.ID != spent.SteeredBy:
-			turn.TurnID = m.ID
-		default:
-			turn.SteeredBy = m.ID
+			return Spent{}
+		case m.Role == chat.RoleUser && call.First && m.ID != spentIn(call.State).SteeredBy:
+			return Spent{TurnID: m.ID}
+		case m.Role == chat.RoleUser:
+			return Spent{SteeredBy: m.ID}
 		}
-		return turn
 	}
-	return turn
+	return Spent{}
 }
 
-func (l Limits) wrapRound(ctx context.Context, round agent.Round, next agent.RoundFunc) (gyre.Update, error) {
-	ctx, m, err := l.openMeter(ctx, round.State, Spent{})
+func (l *Limits) wrapRound(ctx context.Context, round agent.Round, next agent.RoundFunc) (gyre.Update, error) {
+	ctx, m, err := l.openMeter(ctx, "round", round.State, Spent{})
 	if err != nil {
 		return nil, err
 	}
-	earlier, err := format1Spent(ctx, format1Round)
-	if err != nil {
-		return nil, err
-	}
-	m.spent = m.spent.plus(earlier)
 	results, err := next(ctx)
-	_, charges := m.close()
-	if err != nil {
-		return nil, err
-	}
-	return gyre.Updates{results, charges}, nil
+	return gyre.Updates{results, m.journal.Updates()}, err
 }
 
 func limitToolCall(ctx context.Context, call agent.ToolCall, next agent.ToolFunc) (tool.Result, error) {
-	s, err := agent.Embedded[Spending](call.State)
-	if err != nil {
-		return tool.Result{}, tool.Fatal(err)
-	}
-	if slices.Contains(s.Spent.Refused, call.ID) {
+	if slices.Contains(spentIn(call.State).Refused, call.ID) {
 		return tool.Failure("the limit on tool calls is reached, so this one did not run. Answer with what you have"), nil
 	}
-	earlier, err := format1Spent(ctx, format1Call)
+	// In format 1 the round's journal has only counts, and each call's own has their updates.
+	format1, _, err := gyre.OpenJournal[Counts](ctx, "spent")
 	if err != nil {
 		return tool.Result{}, tool.Fatal(err)
 	}
 	result, err := next(ctx, call)
-	if earlier.Thread.ModelCalls > 0 {
-		result.Update = gyre.Updates{result.Update, gyre.Add(&s.Spent, earlier)}
+	if earlier := format1.Updates(); earlier != nil {
+		result.Update = gyre.Updates{result.Update, earlier}
 	}
 	return result, err
-}
-
-// toolCallsLeft returns how many of n tool calls may run.
-func (l Limits) toolCallsLeft(spent Spent, n int) int {
-	if l.Turn.ToolCalls > 0 {
-		n = min(n, l.Turn.ToolCalls-spent.Turn.ToolCalls)
-	}
-	if l.Thread.ToolCalls > 0 {
-		n = min(n, l.Thread.ToolCalls-spent.Thread.ToolCalls)
-	}
-	return max(n, 0)
-}
-
-// exhausted returns an [ErrLimit] if what a turn or a thread has spent allows no more model calls.
-func exhausted(scope string, spent, limit Counts) error {
-	switch {
-	case limit.ModelCalls > 0 && spent.ModelCalls >= limit.ModelCalls:
-		return fmt.Errorf("%w: this %s has made its %d model calls", ErrLimit, scope, limit.ModelCalls)
-	case limit.Tokens > 0 && spent.Tokens >= limit.Tokens:
-		return fmt.Errorf("%w: this %s has used %d of its %d tokens", ErrLimit, scope, spent.Tokens, limit.Tokens)
-	case limit.Cost > 0 && spent.Cost >= limit.Cost:
-		return fmt.Errorf("%w: this %s has cost %.4f, and may cost %g", ErrLimit, scope, spent.Cost, limit.Cost)
-	}
-	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/chat"
-	"github.com/gyregraph/gyre/internal/tally"
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -18,69 +17,43 @@ import (
 // It journals each, because the node may never finish: if it runs again it gets
 // them back, and if a new turn comes instead, that adds them to the state.
 type meter struct {
-	limits   Limits
-	spending *Spending
-	report   *UsageReport // nil if the state has none
-	turn     Spent        // holds only the IDs of the turn
-	journal  *gyre.Journal[charge]
-	tally    *tally.Tally // nil unless a server keeps the thread's counts too
+	*Limits
+	node    context.Context
+	field   *Spent
+	report  *UsageReport // nil if the state has none
+	journal *gyre.Journal[Counts]
 
 	mu       sync.Mutex
-	spent    Spent // the state's, with the charges
+	spent    Spent // the state's, with all that was counted since
 	underWay int   // calls that have begun and not ended
-	charges  gyre.Updates
-	closed   bool
 }
 
-// A charge is what one model call used.
-type charge struct {
-	Counts
-	Usage Usage `json:"usage,omitzero"`
-}
+type meterKey struct{}
 
-type meteredKey struct{}
-
-// openMeter returns a context whose model calls go through a meter. The meter
-// starts with what earlier executions of the node spent.
-func (l Limits) openMeter(ctx context.Context, state any, turn Spent) (context.Context, *meter, error) {
-	spending, err := agent.Embedded[Spending](state)
-	if err != nil {
-		return nil, nil, err
-	}
-	if ctx.Value(meteredKey{}) == spending {
+// openMeter returns a context whose model calls go through a meter with the journal of this key.
+func (l *Limits) openMeter(ctx context.Context, key string, state any, turn Spent) (context.Context, *meter, error) {
+	field := spentIn(state)
+	if ctx.Value(meterKey{}) == field {
 		return nil, nil, errors.New("the middleware Limit is listed twice: give one all the limits")
 	}
-	journal, earlier, err := gyre.OpenJournal[charge](ctx, "spent")
+	journal, earlier, err := gyre.OpenJournal[Counts](ctx, key)
 	if err != nil {
 		return nil, nil, err
 	}
-	m := &meter{limits: l, spending: spending, turn: turn, journal: journal, spent: spending.Spent.plus(turn)}
+	m := &meter{Limits: l, node: ctx, field: field, journal: journal, spent: field.plus(turn)}
 	m.report, _ = agent.Embedded[UsageReport](state)
-	m.charges = gyre.Updates{gyre.Add(&spending.Spent, turn)}
-	m.tally, ctx = tally.Take(ctx)
-	for _, c := range earlier {
-		m.count(c)
+	for _, used := range earlier {
+		m.spent = m.spent.plus(Spent{Turn: used, Thread: used})
 	}
-	m.countUndone()
-	ctx = context.WithValue(ctx, meteredKey{}, spending)
-	return chat.WithInterceptor(ctx, m.generate), m, nil
+	ctx = context.WithValue(ctx, meterKey{}, field)
+	return chat.WithInterceptor(ctx, m.generate), m, m.count(Counts{})
 }
 
-// countUndone adds to the thread's counts what a fork or a rollback took out of the state.
-func (m *meter) countUndone() {
-	undone := Spent{Thread: Counts(m.tally.Missing(tally.Counts(m.spent.Thread)))}
-	if undone.Thread != (Counts{}) {
-		m.spent = m.spent.plus(undone)
-		m.charges = append(m.charges, gyre.Add(&m.spending.Spent, undone))
-	}
-}
-
-// close returns all that is spent, and the update that adds the charges to the state.
-func (m *meter) close() (Spent, gyre.Update) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.closed = true
-	return m.spent, m.charges
+// count adds to what is spent. The thread's tally also has what a fork or a rollback took out of the state.
+func (m *meter) count(more Counts) (err error) {
+	m.spent.Turn = m.spent.Turn.plus(more)
+	m.spent.Thread, err = gyre.Tally(m.node, "spent", func(kept Counts) Counts { return kept.atLeast(m.spent.Thread).plus(more) })
+	return err
 }
 
 // generate is the meter's [chat.Interceptor].
@@ -90,99 +63,81 @@ func (m *meter) generate(ctx context.Context, model chat.Model, req chat.Request
 		return chat.Message{Role: chat.RoleAssistant, Partial: true}, err
 	}
 	reply, err := next(ctx, model, req)
-	if name == "" && reply.Response != nil {
+	if name == "" && reply.Response != nil { // a model that does not describe itself has no name until it replies
 		name = reply.Response.Model
 	}
-	var c charge
-	if err == nil || begun(&reply) || reply.Usage().Total() > 0 {
-		c = m.chargeFor(name, req, &reply)
+	name = cmp.Or(name, "unknown")
+	used := reply.Usage()
+	free := err != nil && !begun(&reply) && used.Total() == 0
+	if used.Total() == 0 && (m.Turn.Tokens+m.Thread.Tokens > 0 || len(m.Prices) > 0) {
+		used = agent.EstimateUsage(req, reply)
 	}
-	if lost := m.settle(c); lost != nil {
+	if lost := m.settle(name, used, free); lost != nil {
 		return reply, errors.Join(err, tool.Fatal(lost))
 	}
-	if err != nil {
-		return reply, err
-	}
-	return reply, m.checkPrice(name)
+	return reply, cmp.Or(err, m.checkPrice(name))
 }
 
-// admit counts a call as under way, unless the limits allow no more. A model that
-// does not describe itself has no name until it replies.
+// admit counts a model call as under way, unless the limits allow no more.
 func (m *meter) admit(model string) error {
-	if model != "" {
-		if err := m.checkPrice(model); err != nil {
-			return err
-		}
-	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	underWay := Counts{ModelCalls: m.underWay}
-	if err := exhausted("thread", m.spent.Thread.plus(underWay), m.limits.Thread); err != nil {
-		return err
+	err := cmp.Or(m.checkPrice(model), m.exhausted("thread", m.spent.Thread, m.Thread), m.exhausted("turn", m.spent.Turn, m.Turn))
+	if err == nil {
+		m.underWay++
 	}
-	if err := exhausted("turn", m.spent.Turn.plus(underWay), m.limits.Turn); err != nil {
-		return err
-	}
-	m.underWay++
-	return nil
+	return err
 }
 
 // checkPrice keeps a model without a price from getting around a limit on cost.
 func (m *meter) checkPrice(model string) error {
-	if _, priced := m.limits.Prices[model]; priced || !m.limits.boundsCost() {
+	if _, priced := m.Prices[model]; priced || model == "" || m.Turn.Cost+m.Thread.Cost == 0 {
 		return nil
 	}
 	return tool.Fatal(fmt.Errorf("%w: the limit on Cost needs a price for the model %q", ErrLimit, model))
 }
 
-func (m *meter) chargeFor(model string, req chat.Request, reply *chat.Message) charge {
-	used := reply.Usage()
-	needsTokens := m.limits.Turn.Tokens > 0 || m.limits.Thread.Tokens > 0 || len(m.limits.Prices) > 0
-	if used.Total() == 0 && needsTokens {
-		used = agent.EstimateUsage(req, *reply)
+func (m *meter) exhausted(scope string, spent, limit Counts) error {
+	switch {
+	case reached(spent.ModelCalls+m.underWay, limit.ModelCalls):
+		return fmt.Errorf("%w: this %s has made its %d model calls", ErrLimit, scope, limit.ModelCalls)
+	case reached(spent.Tokens, limit.Tokens):
+		return fmt.Errorf("%w: this %s has used %d of its %d tokens", ErrLimit, scope, spent.Tokens, limit.Tokens)
+	case reached(spent.Cost, limit.Cost):
+		return fmt.Errorf("%w: this %s has cost %.4f, and may cost %g", ErrLimit, scope, spent.Cost, limit.Cost)
 	}
-	cost, _ := m.limits.Prices.Cost(model, used)
-	c := charge{Counts: Counts{ModelCalls: 1, Tokens: used.Total(), Cost: cost}}
-	if m.report != nil {
-		c.Usage = Usage{cmp.Or(model, "unknown"): {
-			Calls:      1,
-			Input:      used.Input,
-			Output:     used.Output,
-			CacheRead:  used.CacheRead,
-			CacheWrite: used.CacheWrite,
-			Reasoning:  used.Reasoning,
-			Cost:       cost,
-		}}
-	}
-	return c
+	return nil
 }
 
-// settle ends a call that was under way. Its charge is zero if it was free.
-func (m *meter) settle(c charge) error {
+func reached[N int | float64](count, limit N) bool { return limit > 0 && count >= limit }
+
+// settle ends a model call that was under way, and counts it unless it was free.
+func (m *meter) settle(model string, used chat.Usage, free bool) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.underWay--
-	if c.ModelCalls == 0 {
+	if free {
 		return nil
 	}
-	update := m.count(c)
-	if m.closed { // the call outlived its node, through [gyre.Detach]
-		return nil
+	cost, _ := m.Prices.Cost(model, used)
+	more := Counts{ModelCalls: 1, Tokens: used.Total(), Cost: cost}
+	update := gyre.Add(m.field, Spent{Turn: more, Thread: more, TurnID: m.spent.TurnID, SteeredBy: m.spent.SteeredBy})
+	if m.report != nil {
+		update = gyre.Updates{update, m.report.add(model, used, cost)}
 	}
-	return m.journal.Add(c, update)
+	return errors.Join(m.count(more), m.journal.Add(more, update))
 }
 
-// count adds a charge to what is spent, and returns it as an update of the state.
-func (m *meter) count(c charge) gyre.Update {
-	more := m.turn
-	more.Turn = c.Counts
-	more.Thread = c.Counts
-	m.spent = m.spent.plus(more)
-	m.tally.Raise(tally.Counts(m.spent.Thread))
-	update := gyre.Add(&m.spending.Spent, more)
-	if m.report != nil {
-		update = gyre.Updates{update, gyre.Add(&m.report.Usage, c.Usage)}
+// admitTools counts the tool calls that may run, and names the others.
+func (m *meter) admitTools(calls []chat.ToolCall) (tools Spent, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for i, call := range calls {
+		if reached(m.spent.Turn.ToolCalls+i, m.Turn.ToolCalls) || reached(m.spent.Thread.ToolCalls+i, m.Thread.ToolCalls) {
+			tools.Refused = append(tools.Refused, call.ID)
+		}
 	}
-	m.charges = append(m.charges, update)
-	return update
+	tools.Turn.ToolCalls = len(calls) - len(tools.Refused)
+	tools.Thread = tools.Turn
+	return tools, m.count(tools.Turn)
 }

@@ -1,9 +1,6 @@
 package middleware
 
-import (
-	"maps"
-	"slices"
-)
+import "github.com/gyregraph/gyre/agent"
 
 // Counts measure an agent's work.
 type Counts struct {
@@ -13,17 +10,23 @@ type Counts struct {
 	Cost       float64 `json:"cost,omitzero"` // in the currency of the Prices in [Limits]
 }
 
-func (c Counts) plus(more Counts) Counts {
-	c.ModelCalls += more.ModelCalls
-	c.ToolCalls += more.ToolCalls
-	c.Tokens += more.Tokens
-	c.Cost += more.Cost
-	return c
+func (c Counts) plus(d Counts) Counts {
+	return Counts{c.ModelCalls + d.ModelCalls, c.ToolCalls + d.ToolCalls, c.Tokens + d.Tokens, c.Cost + d.Cost}
+}
+
+func (c Counts) atLeast(d Counts) Counts {
+	return Counts{max(c.ModelCalls, d.ModelCalls), max(c.ToolCalls, d.ToolCalls), max(c.Tokens, d.Tokens), max(c.Cost, d.Cost)}
 }
 
 // Spending must be embedded in the state of an agent that uses [Limit].
 type Spending struct {
 	Spent Spent `json:"spent" gyre:"private"`
+}
+
+// spentIn returns the field of a state that [Limit] has checked.
+func spentIn(state any) *Spent {
+	s, _ := agent.Embedded[Spending](state)
+	return &s.Spent
 }
 
 // Spent is what an agent has used.
@@ -56,54 +59,4 @@ func (s Spent) plus(more Spent) Spent {
 	s.Turn = s.Turn.plus(more.Turn)
 	s.Thread = s.Thread.plus(more.Thread)
 	return s
-}
-
-// UsageReport may be embedded beside [Spending]. [Limit] then keeps the thread's
-// totals in it, where clients and the command line see them.
-type UsageReport struct {
-	Usage Usage `json:"usage"`
-}
-
-// Usage holds what a thread has used of each model, by the model's name.
-type Usage map[string]ModelUsage
-
-// ModelUsage counts the calls of one model, and their tokens by kind.
-type ModelUsage struct {
-	Calls      int     `json:"calls"`
-	Input      int     `json:"input_tokens"`  // includes CacheRead and CacheWrite
-	Output     int     `json:"output_tokens"` // includes Reasoning
-	CacheRead  int     `json:"cache_read_tokens"`
-	CacheWrite int     `json:"cache_write_tokens"`
-	Reasoning  int     `json:"reasoning_tokens"`
-	Cost       float64 `json:"cost,omitzero"` // zero for a model without a price
-}
-
-// Reduce adds more, model by model.
-func (u Usage) Reduce(more Usage) (Usage, error) {
-	sum := make(Usage, len(u))
-	maps.Copy(sum, u)
-	for model, usage := range more {
-		sum[model] = sum[model].plus(usage)
-	}
-	return sum, nil
-}
-
-// Total returns the sum for all models.
-func (u Usage) Total() ModelUsage {
-	var total ModelUsage
-	for _, model := range slices.Sorted(maps.Keys(u)) { // a fixed order rounds the cost alike each time
-		total = total.plus(u[model])
-	}
-	return total
-}
-
-func (m ModelUsage) plus(more ModelUsage) ModelUsage {
-	m.Calls += more.Calls
-	m.Input += more.Input
-	m.Output += more.Output
-	m.CacheRead += more.CacheRead
-	m.CacheWrite += more.CacheWrite
-	m.Reasoning += more.Reasoning
-	m.Cost += more.Cost
-	return m
 }

@@ -133,13 +133,26 @@ func (s Summary) write(ctx context.Context, model chat.Model, old chat.Messages)
 // transcript renders messages as text, which any model takes without tools. To
 // fit in budget tokens it shortens the longest, and then leaves out the middle.
 func transcript(messages chat.Messages, budget int) string {
+	messages = window.Level(messages, budget)
 	var b strings.Builder
-	for _, m := range window.Level(messages, budget) {
-		speaker := strings.TrimSpace(string(m.Role) + " " + m.Name)
-		fmt.Fprintf(&b, "%s: %s\n", speaker, m.Text())
+	b.Grow(window.Total(messages) * window.BytesPerToken * 9 / 8)
+	for i := range messages {
+		m := &messages[i]
+		b.WriteString(string(m.Role))
+		if m.Name != "" {
+			writeAll(&b, " ", m.Name)
+		}
+		writeAll(&b, ": ", m.Text(), "\n")
 		for _, call := range m.ToolCalls {
-			fmt.Fprintf(&b, "(calls %s with %s)\n", call.Name, call.Args)
+			writeAll(&b, "(calls ", call.Name, " with ", call.Args, ")\n")
 		}
 	}
 	return window.Ends(b.String(), budget*window.BytesPerToken)
+}
+
+// writeAll is many times faster than formatting, for text that is made in every round.
+func writeAll(b *strings.Builder, texts ...string) {
+	for _, text := range texts {
+		b.WriteString(text)
+	}
 }

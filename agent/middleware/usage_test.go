@@ -73,7 +73,7 @@ func TestUsageIsCountedByModelAcrossSubAgentsSummariesAndRetries(t *testing.T) {
 	_, err := thread().Invoke(t.Context(), agent.Say[accounted]("go"))
 	out, err := thread().Invoke(t.Context(), nil, gyre.Answer(agenttest.Questions(t, err, 1)[0].ID, "yes"))
 	want := middleware.Usage{"large": usageOf(3, 24), "small": usageOf(3, 3)}
-	if err != nil || !maps.Equal(out.Usage, want) || out.Usage.Total() != usageOf(6, 27) || out.Spent.Thread.Cost != 27 {
+	if err != nil || !maps.Equal(out.Usage, want) || out.Spent.Thread.Cost != 27 {
 		t.Errorf("used %+v and spent %+v: %v", out.Usage, out.Spent, err)
 	}
 }

@@ -12,6 +12,8 @@ type Relayed struct {
 	RunID    string
 	By       string
 	Accepted time.Time
+	// Tallies is nil unless the server keeps some for the thread.
+	Tallies *Tallies
 }
 
 type relayedKey struct{}

@@ -151,18 +151,22 @@ func Once[T any](ctx context.Context, from *Task, key string, body func(Scope) (
 	return value, &CallUpdates{from.env, outcomes}, nil
 }
 
-// RecallAll returns the values that [Once] stored under a key in earlier
-// executions of from. The next call with that key comes after them.
-func RecallAll[T any](from *Task, key string) ([]T, error) {
-	var values []T
+// RecallAll returns the values that [Once] stored under a key in earlier executions
+// of from, and their updates, or nil. The next call with that key comes after them.
+func RecallAll[T any](from *Task, key string) (values []T, updates *CallUpdates, err error) {
 	for {
 		t := from.newOnce(from, key)
-		value, found, err := recall[T](t, new(outcome))
+		var o outcome
+		value, found, err := recall[T](t, &o)
 		if err != nil || !found {
 			t.vacate()
-			return values, err
+			return values, updates, err
 		}
 		values = append(values, value)
+		if updates == nil {
+			updates = &CallUpdates{env: from.env, outcomes: make([]outcome, 1)}
+		}
+		updates.outcomes[0].addUpdateOf(&o)
 	}
 }
 

@@ -97,7 +97,7 @@ type Thread struct {
 	// AskedRoles are those for which questions wait, and RoleAsked is when the oldest was asked.
 	AskedRoles Roles
 	RoleAsked  time.Time
-	// Spent is the JSON of the most that an agent has counted on the thread.
+	// Spent is the JSON of the thread's tallies, which no fork or rollback takes back.
 	Spent string
 	// Due is when a deadline or a sleep ends, or when the inbox got an item.
 	Due time.Time

@@ -9,7 +9,6 @@ import (
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/ledger"
-	"github.com/gyregraph/gyre/internal/tally"
 	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/internal/traceparent"
 	"github.com/gyregraph/gyre/store"
@@ -29,7 +28,7 @@ type attempt struct {
 	damage    error  // why the request can't be read
 	previous  []byte // the thread's sequel before the run's own
 	recording *recording
-	tally     *tally.Tally // nil unless the ledger keeps counts for the thread
+	tallies   *engine.Tallies // nil unless the thread is a user's, who could take its state back
 
 	// incompatible says why the thread is left to a process with another release.
 	incompatible error
@@ -129,12 +128,23 @@ func (a *attempt) nodeContext(ctx context.Context) (context.Context, error) {
 	settings["graph_id"] = a.run.Graph
 	settings["assistant_id"] = a.request.Assistant
 
+	if a.run.Owner != "" {
+		a.tallies, err = engine.LoadTallies(a.thread.Spent)
+		if err != nil {
+			return nil, err
+		}
+	}
+
 	ctx = a.loan.into(ctx)
 	ctx = gyre.WithSettings(ctx, settings)
 	ctx = gyre.WithIdentity(ctx, a.run.Owner)
 	ctx = gyre.WithCallerRole(ctx, a.request.By.Role.Name)
-	ctx = a.withTally(ctx)
-	ctx = engine.WithRelayed(ctx, engine.Relayed{RunID: a.run.ID, By: a.request.By.Identity, Accepted: a.run.Created})
+	ctx = engine.WithRelayed(ctx, engine.Relayed{
+		RunID:    a.run.ID,
+		By:       a.request.By.Identity,
+		Accepted: a.run.Created,
+		Tallies:  a.tallies,
+	})
 	ctx = traceparent.NewContext(ctx, a.request.Trace)
 	return store.NewContext(ctx, a.service.storeOf(a.run.Owner)), nil
 }

@@ -31,7 +31,9 @@ func (a *attempt) commit(ctx context.Context, c *conclusion) error {
 			return events.ErrSuperseded
 		}
 		run.Updated = ledger.Now()
-		a.noteSpent(t)
+		if a.tallies != nil {
+			t.Spent = a.tallies.Stored()
+		}
 		// A rollback that was asked for meanwhile is the next attempt's job.
 		rollbackPending := run.Cancel == ledger.Rollback && a.run.Cancel != ledger.Rollback
 		ended = !c.outcome.Status.Active() && !rollbackPending
