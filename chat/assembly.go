@@ -132,6 +132,9 @@ func (a *assembly) add(c *Chunk) error {
 		a.size += len(source.URL) + len(source.Title) + len(source.Quote)
 		p := a.part(BlockText, c.Index)
 		p.sources = append(p.sources, *source)
+		if a.emit != nil {
+			a.emit(CitationDelta{MessageID: a.id, Index: a.show(p), Citation: *source})
+		}
 	}
 	if c.Response != nil {
 		a.response = c.Response

@@ -18,3 +18,10 @@ type CallDelta struct {
 	// Call has more of the Args. A call's first event has its ID and Name, and no other does.
 	Call ToolCall
 }
+
+// A CitationDelta is the event for a source of a reply's text.
+type CitationDelta struct {
+	MessageID string
+	Index     int // that of the text's [Delta] events
+	Citation  Citation
+}

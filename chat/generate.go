@@ -21,7 +21,8 @@ type GenerateOp struct {
 }
 
 // Generate asks model for one reply. Inside a graph it emits token events: a
-// [Delta], [ReasoningDelta] or [CallDelta] for each piece, then the whole [Message].
+// [Delta], [ReasoningDelta], [CallDelta] or [CitationDelta] for each piece, then
+// the whole [Message].
 //
 // With an error comes as much of the reply as arrived, marked Partial. A reply
 // that reached a limit on its length is [ErrCutOff], and a refusal [ErrRefusal].

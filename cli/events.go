@@ -47,7 +47,7 @@ func lineFor(event gyre.Event) (eventLine, bool) {
 		line.Event, line.MessageID, line.Text = "token", data.MessageID, data.Text
 	case chat.ReasoningDelta:
 		line.Event, line.MessageID, line.Reasoning = "token", data.MessageID, data.Text
-	case chat.CallDelta:
+	case chat.CallDelta, chat.CitationDelta:
 		return line, false
 	case chat.Message:
 		line.Event, line.Message = "message", &data

@@ -32,7 +32,7 @@ func (p *progress) show(event gyre.Event) error {
 		p.token(event.Path, speaker{data.MessageID, false}, data.Text)
 	case chat.ReasoningDelta:
 		p.token(event.Path, speaker{data.MessageID, true}, data.Text)
-	case chat.CallDelta: // shown whole, once it starts
+	case chat.CallDelta, chat.CitationDelta: // shown whole, later
 	case chat.Message:
 		if p.endLine(); data.Partial && p.shown[data.ID] {
 			p.note(dim, "(this reply was cut off)")

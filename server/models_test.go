@@ -62,3 +62,30 @@ func TestReasoningUsageAndWrittenMessagesAreStreamed(t *testing.T) {
 	events.is(t, "8.params.data.usage.total_tokens", "7")
 	events.is(t, "9.params.data.payload", `"calm"`)
 }
+
+func TestCitationsAreStreamed(t *testing.T) {
+	t.Parallel()
+	const annotations = `[{"type":"citation","url":"https://example.com"}]`
+	model := chattest.Func(func(context.Context, chat.Request) (chat.Message, error) {
+		cited := chat.Text("Oslo")
+		cited.Extra = []byte(`{"annotations":` + annotations + `}`)
+		return chat.Message{Role: chat.RoleAssistant, Blocks: []chat.Block{chat.Text("Try:"), cited}}, nil
+	})
+	s := start(t, newFile(t), []gyre.Hostable{must(agent.New[agent.State](agent.Config{Model: model}, gyre.WithName("citer")))})
+	thread := s.thread()
+	body := `{"assistant_id": "citer", "input": {}, "stream_mode": "messages-tuple"}`
+	tuples := listOf(dataOf(slices.Collect(s.events("POST "+thread+"/runs/stream", body)), "messages"))
+	tuples.is(t, "2.0.content", `[{"type": "text", "text": "", "index": 1, "annotations": `+annotations+`}]`)
+
+	var finished []string
+	for e := range s.events("POST "+thread+"/stream/events", `{"channels": ["messages"]}`) {
+		if strings.Contains(string(e.Data), "message-finish") {
+			break
+		}
+		if strings.Contains(string(e.Data), "content-block-finish") {
+			finished = append(finished, string(e.Data))
+		}
+	}
+	listOf(finished).is(t, "*.params.data.content",
+		`[{"type": "text", "text": "Try:"}, {"type": "text", "text": "Oslo", "annotations": `+annotations+`}]`)
+}

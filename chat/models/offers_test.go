@@ -67,7 +67,9 @@ func TestCitationsAreKeptInTheMessage(t *testing.T) {
 			`{"type":"content_block_stop"}`), chat.Citation{URL: source.URL, Title: source.Title, Quote: "Oslo er"}},
 	} {
 		s := inTurn(c.stream + closings[c.wire])
-		history := checkpointed(t, chat.Messages{hello.Messages[0], generate(t, s.model(c.wire), hello), chat.User("More")})
+		reply, deltas := tokenEvents[chat.CitationDelta](t, s.model(c.wire), hello)
+		equal(t, c.wire+"'s events", deltas, []chat.CitationDelta{{MessageID: reply.ID, Citation: c.want}})
+		history := checkpointed(t, chat.Messages{hello.Messages[0], reply, chat.User("More")})
 		equal(t, c.wire+"'s text", history[1].Text(), "Åh, Oslo")
 		equal(t, c.wire+"'s citations", history[1].Citations(), []chat.Citation{c.want})
 		if served := string(must(json.Marshal(history[1]))); !strings.Contains(served, `"annotations":[{"type":"citation",`+page) {

@@ -40,19 +40,28 @@ func finishChunk(reason string) string {
 
 // callDeltas returns a reply, with the pieces of its calls that a run's stream shows.
 func callDeltas(t *testing.T, model chat.Model) (reply chat.Message, pieces []chat.ToolCall) {
+	reply, deltas := tokenEvents[chat.CallDelta](t, model, hello)
+	for _, delta := range deltas {
+		pieces = append(pieces, delta.Call)
+	}
+	return reply, pieces
+}
+
+// tokenEvents returns a reply that is asked for in a graph, and its events of one type.
+func tokenEvents[E any](t *testing.T, model chat.Model, req chat.Request) (reply chat.Message, deltas []E) {
 	type state struct{}
 	graph := must(gyre.New[state]().AddNode("ask", func(ctx context.Context, _ *state) (gyre.Update, error) {
 		var err error
-		reply, err = chat.Generate(ctx, model, hello)
+		reply, err = chat.Generate(ctx, model, req)
 		return nil, err
 	}).AddEdge(gyre.Start, "ask").AddEdge("ask", gyre.End).Compile())
 	for event, err := range graph.Stream(t.Context(), state{}) {
 		check(t, err)
-		if delta, ok := event.Data.(chat.CallDelta); ok {
-			pieces = append(pieces, delta.Call)
+		if delta, ok := event.Data.(E); ok {
+			deltas = append(deltas, delta)
 		}
 	}
-	return reply, pieces
+	return reply, deltas
 }
 
 func TestOnlyAKnownEndingMakesAWholeReply(t *testing.T) {
@@ -193,6 +202,17 @@ func TestThinkTagsAreReasoning(t *testing.T) {
 	}
 	model := replying("ollama", events(contentChunk(`<think>Hm.</think>{"City":"Oslo"}`), finishChunk("stop")))
 	equal(t, "extracted", must(chat.Extract[struct{ City string }](t.Context(), model, hello)).City, "Oslo")
+}
+
+func TestThinkingThatIsNeverClosedIsNoAnswer(t *testing.T) {
+	whole := `{"choices":[{"message":{"content":"<think>Oslo, or Bergen?"},"finish_reason":"stop"}]}`
+	s := &script{respond: func(*http.Request, int) (*http.Response, error) {
+		return response(http.StatusOK, whole, "Content-Type", "application/json"), nil
+	}}
+	reply, err := chat.Generate(t.Context(), s.model("unknown"), hello)
+	if !errors.Is(err, chat.ErrUnavailable) || reply.Text() != "" || !strings.HasPrefix(reply.Reasoning(), "Oslo") {
+		t.Errorf("got %+v, %v", reply, err)
+	}
 }
 
 func TestRestatedArgumentsAreOneCall(t *testing.T) {

@@ -194,8 +194,9 @@ func (c *chunkReader) choice(r *wire.Reply, in *choice) {
 		for i := range f.Calls {
 			f.Calls[i].Index = i
 		}
-		// In a whole completion, a tag that is never closed may as well be text.
-		if text, _ := f.Content.(string); !strings.Contains(text, closeTag) {
+		// What came of a completion that was cut off before any closing tag goes
+		// with its error as the server gave it.
+		if text, _ := f.Content.(string); in.Finish == "length" && !strings.Contains(text, closeTag) {
 			c.splitter.state = inText
 		}
 	}

@@ -155,6 +155,7 @@ func (r *recording) translate(event gyre.Event) (e *events.Entry, err error) {
 		if data.Err == nil {
 			e.Data, err = codec.Marshal(data.Result)
 		}
+	case chat.CitationDelta: // the whole message has it
 	case gyre.Unjoined:
 	default:
 		e.Kind = events.Custom

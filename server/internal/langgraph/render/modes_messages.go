@@ -2,6 +2,8 @@ package render
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/gyregraph/gyre/chat"
@@ -133,8 +135,30 @@ func (m *Modes) message(whole message) {
 		return
 	}
 	var last chunk
-	if streamed != nil && codec.Unmarshal(whole.RawMessage, &last) == nil && (last.Usage != nil || last.Response != nil) {
+	if streamed == nil || codec.Unmarshal(whole.RawMessage, &last) != nil {
+		return
+	}
+	if _, hasBlocks := last.Content.([]any); hasBlocks {
+		m.citations(streamed, whole)
+	}
+	if last.Usage != nil || last.Response != nil {
 		m.tuple(chunk{Type: "AIMessageChunk", ID: whole.id, Content: "", Usage: last.Usage, Response: last.Response})
+	}
+}
+
+// citations sends a chunk for each streamed block of text that has sources.
+func (m *Modes) citations(streamed *reply, whole message) {
+	var finished chat.Message
+	if codec.Unmarshal(whole.RawMessage, &finished) != nil {
+		return
+	}
+	cited := streamed.cited(&finished)
+	for _, index := range slices.Sorted(maps.Keys(cited)) {
+		var members object
+		if codec.Unmarshal(cited[index].Extra, &members) == nil {
+			text := object{"type": "text", "text": "", "index": index, "annotations": members["annotations"]}
+			m.tuple(chunk{Type: "AIMessageChunk", ID: whole.id, Content: []object{text}})
+		}
 	}
 }
 

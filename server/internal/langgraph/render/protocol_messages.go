@@ -56,9 +56,12 @@ func (p *Protocol) message(whole message) {
 	if streamed == nil {
 		return // it is empty
 	}
+	cited := streamed.cited(&m)
 	for _, b := range streamed.blocks {
 		var content any = b.content(b.text.String())
-		if b.call != nil && b.nth < len(m.ToolCalls) {
+		if text, ok := cited[b.index]; ok {
+			content = text
+		} else if b.call != nil && b.nth < len(m.ToolCalls) {
 			content = m.ToolCalls[b.nth]
 		} else if b.call != nil {
 			content = chat.ToolCall{ID: b.call.ID, Name: b.call.Name, Args: b.text.String()}

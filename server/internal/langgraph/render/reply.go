@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/gyregraph/gyre/chat"
@@ -71,6 +72,25 @@ func (b *block) content(text string) chat.Block {
 		return chat.Block{Type: chat.BlockReasoning, Text: text}
 	}
 	return chat.Text(text)
+}
+
+// cited returns the blocks of the whole reply m that have citations, by the
+// index under which their text was streamed.
+func (r *reply) cited(m *chat.Message) map[int]chat.Block {
+	texts := slices.DeleteFunc(slices.Clone(m.Blocks), func(b chat.Block) bool {
+		return b.Type != chat.BlockText || b.Text == ""
+	})
+	cited := map[int]chat.Block{}
+	for _, b := range r.blocks {
+		if b.reasoning || b.call != nil || len(texts) == 0 {
+			continue
+		}
+		if texts[0].Citations() != nil {
+			cited[b.index] = chat.Block{Type: chat.BlockText, Text: texts[0].Text, Extra: texts[0].Extra}
+		}
+		texts = texts[1:]
+	}
+	return cited
 }
 
 // A message is a whole message with the little that is needed to route it.
