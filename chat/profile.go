@@ -11,10 +11,9 @@ import "regexp"
 type Profile struct {
 	// Media lists the types of attachment that the model reads, such as
 	// "image/png" or "audio/*". A file of text is always sent as text.
-	Media          []string
-	ImageURLs      bool // the server fetches an image that is given by its address
-	FileURLs       bool // and a file
-	MediaInResults bool // a tool's result may hold media; otherwise they follow it as the user's
+	Media     []string
+	ImageURLs bool // the server fetches an image that is given by its address
+	FileURLs  bool // and a file
 
 	// An image past the first two limits is scaled down, and the oldest ones past
 	// the third are left out. Zero means no limit.
@@ -22,49 +21,27 @@ type Profile struct {
 	MaxImageSide  int // in pixels
 	MaxImages     int
 
-	ToolSchemas         SchemaForm
-	SimpleArgumentNames bool // an argument's name has at most 64 letters, digits, dots, dashes and underscores
-	MaxDescription      int  // the bytes that a tool's description is cut to; zero for no limit
-	SchemaMode          bool // the server can hold a reply to [Request.Schema]
-	SchemaModeWithTools bool // also in a request that has tools
-
-	LateSystem        bool // a system message may follow others; otherwise it is sent as the user's
-	Alternate         bool // the user speaks first, and neither side speaks twice in a row
-	UserLast          bool // the model may not have had the last word
-	ReplyAfterResults bool // the user may not speak right after a tool's result
-	CallsAsText       bool // the model has no form for earlier calls and their results
-	ShortCallIDs      bool // a call's ID is exactly nine letters and digits
-	SignedCalls       bool // a call that has no signature needs a stand-in for one
-
-	Temperature bool // the model takes [Request.Temperature]
-	ForcedTools bool // it can be made to call a tool; otherwise it is asked to
+	// MaxTools is how many tools a request may declare, or zero for any number.
+	// The rest are described in the instructions, and can be called all the same.
+	MaxTools    int
+	ToolSchemas SchemaForm
+	ForcedTools bool // the model can be made to call a tool; otherwise it is asked to
 	NamedTool   bool // it can be told which; otherwise it is offered only that one
 
-	// These concern OpenAI's two APIs.
-	StreamOptions       bool // usage is asked for with stream_options
-	MaxCompletionTokens bool // the limit has that name, and not max_tokens
-	ReasoningWithTools  bool // otherwise a request with tools has the reasoning effort "none"
-	EncryptedReasoning  bool // the server hands out reasoning to be sent back
-	ReasoningContent    bool // every earlier reply must have that member
-	ReasoningApart      bool // usage counts reasoning only in its total
+	SchemaMode          bool // the server can hold a reply to [Request.Schema]
+	SchemaModeWithTools bool // also in a request that has tools
+	Temperature         bool // the model takes [Request.Temperature]
 
-	// These concern Anthropic's API.
-	ThinkingBudget   bool // the model takes a budget for its thinking
-	AdaptiveThinking bool // it can decide for itself
-	BoundThinking    bool // a thinking block is valid only after what preceded it
-	AutomaticCache   bool // one mark on the request caches all of it
-
-	// ShowsOwnCalls says that Gemini's own tools go beside functions only if the
-	// server is asked to put their calls in the reply.
-	ShowsOwnCalls bool
+	LateSystem bool // a system message may follow others; otherwise it is sent as the user's
+	Alternate  bool // the user speaks first, and neither side speaks twice in a row
 
 	// Truncates says that the server drops what overflows its context without
 	// saying so. Its count of tokens is then checked against what was sent.
 	Truncates bool
 
-	// HidesCutOff says that the server gives a good ending to a reply that reached
-	// [Request.MaxTokens]. Its count of tokens is then checked against that.
-	HidesCutOff bool
+	// OnCloud says that Claude or Gemini is served by Bedrock or Vertex, whose
+	// APIs differ a little from the makers' own. The clouds' packages set it.
+	OnCloud bool
 
 	// Endings maps each reason for stopping, in lower case, to nil for a whole reply
 	// or else to a kind of failure such as [ErrCutOff]. Any other reason is an error.
@@ -75,9 +52,6 @@ type Profile struct {
 
 	EmbedBatch  int // how many texts one request may embed
 	EmbedTokens int // how many tokens of a text an embedder reads, or zero if it refuses a longer one
-
-	// VertexEmbeddings has Gemini's embedder use the methods of Vertex AI.
-	VertexEmbeddings bool
 }
 
 // A SchemaForm says how much of JSON Schema a server takes for a tool's

@@ -134,7 +134,7 @@ func (a *adapter) markCache(body wire.Object, v *wire.Conversation, tools []tool
 
 	switch {
 	case a.Cache == CacheAuto && len(v.Tools) == 0 && len(v.Messages) <= 1:
-	case v.Profile.AutomaticCache:
+	case !v.Profile.OnCloud: // the clouds take no mark on the whole request
 		body["cache_control"] = mark
 	case len(history) > 0:
 		last := history[len(history)-1].Content

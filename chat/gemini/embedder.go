@@ -51,7 +51,7 @@ func (e *Embedder) EmbedQuery(ctx context.Context, text string) ([]float32, erro
 }
 
 func (e *Embedder) batch(task string) wire.EmbedBatch {
-	if e.client.Profile().VertexEmbeddings {
+	if e.client.Profile().OnCloud {
 		return e.vertexBatch(task)
 	}
 	model := resource(e.Name())

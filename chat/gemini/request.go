@@ -116,7 +116,7 @@ func (a *adapter) toolConfig(v *wire.Conversation) wire.Object {
 		return config
 	}
 	// Without this the API refuses its own tools beside functions.
-	if v.Profile.ShowsOwnCalls && (a.WebSearch || a.CodeExecution || a.Extra["tools"] != nil) {
+	if v.Profile.ShowsOwnCalls && !v.Profile.OnCloud && (a.WebSearch || a.CodeExecution || a.Extra["tools"] != nil) {
 		config["includeServerSideToolInvocations"] = true
 	}
 	switch v.ToolChoice {
@@ -171,7 +171,7 @@ func result(m *chat.Message, call *function) part {
 	return part{Result: &function{ID: call.ID, Name: call.Name, Response: map[string]string{key: wire.Paragraphs(m)}}}
 }
 
-func parts(m *chat.Message, profile *chat.Profile) []part {
+func parts(m *chat.Message, profile *wire.Profile) []part {
 	var out []part
 	first := true // of parallel calls, only the first is signed
 	wire.InOrder(m, func(b chat.Block) {

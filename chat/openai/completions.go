@@ -140,7 +140,7 @@ func messages(v *wire.Conversation) []message {
 // standInSignature is what Gemini takes for the signature of a call that it did not make.
 const standInSignature = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
 
-func assistant(m *chat.Message, profile *chat.Profile) message {
+func assistant(m *chat.Message, profile *wire.Profile) message {
 	text := m.Text()
 	out := message{Role: "assistant", Content: text}
 	for i := range m.Blocks {

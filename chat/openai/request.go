@@ -26,7 +26,7 @@ type function struct {
 	Strict      *bool    `json:"strict,omitzero"`
 }
 
-func (s *settings) function(tool chat.ToolSpec, profile *chat.Profile) function {
+func (s *settings) function(tool chat.ToolSpec, profile *wire.Profile) function {
 	f := function{Name: tool.Name, Description: tool.Description, Parameters: wire.Raw(tool.Schema)}
 	if !s.strictTools || profile.ToolSchemas != chat.SchemasFull {
 		return f

@@ -16,7 +16,6 @@ import (
 	"github.com/gyregraph/gyre/agent/middleware"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
-	"github.com/gyregraph/gyre/conformance/errands"
 	"github.com/gyregraph/gyre/server"
 	"github.com/gyregraph/gyre/tool"
 )
@@ -29,8 +28,8 @@ type sample struct{ Goroutines, Heap, Disk int64 }
 
 // serveSoak prints its address, and serves the API and /sample.
 func serveSoak(location string, _ []string) {
-	limits := server.WithLimits(server.Limits{KeepEvents: soakLifetime / 2, ThreadTTL: soakLifetime})
-	srv := must(server.New(open(location, 10*time.Second), soakGraphs(), append(errands.Protocols(), limits)...))
+	srv := must(server.New(open(location, 10*time.Second), soakGraphs(),
+		server.WithLimits(server.Limits{KeepEvents: soakLifetime / 2, ThreadTTL: soakLifetime})))
 	mux := http.NewServeMux()
 	mux.Handle("/", srv)
 	mux.HandleFunc("/sample", func(w http.ResponseWriter, _ *http.Request) {
@@ -71,6 +70,5 @@ func soakGraphs() []gyre.Hostable {
 		}
 		return "finished", nil
 	}))
-	instant := func(_ context.Context, name string) string { return errands.Result(name) }
-	return append(must(errands.Graphs(instant)), desk, ticker)
+	return []gyre.Hostable{desk, ticker}
 }

@@ -14,6 +14,7 @@ type openCall struct {
 	passed      int    // how much of args the consumer has had
 	held        []byte // what came after they were complete
 	placeholder bool   // "{}" came first
+	relayed     bool   // it is a call of the relay
 
 	// Where args ends, as JSON.
 	begun    bool // there is more than an opening brace
@@ -32,7 +33,7 @@ func (c *openCall) add(fragment string) string {
 		}
 		b := fragment[i]
 		if b == '}' && !c.begun && c.depth == 1 {
-			*c = openCall{index: c.index, placeholder: true}
+			*c = openCall{index: c.index, relayed: c.relayed, placeholder: true}
 			continue
 		}
 		c.args = append(c.args, b)

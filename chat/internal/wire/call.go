@@ -43,6 +43,9 @@ type call struct {
 	request *request
 	sent    []uint64 // the hashes of the bodies that were refused
 
+	earlier  chat.Messages // those before the user's latest, as the caller gave them
+	searched bool          // they have been searched for what a filter refuses, or must not be
+
 	retries     int
 	resumptions int
 	resumed     Resumption // all that the server needs to go on
@@ -51,8 +54,8 @@ type call struct {
 // Stream asks for a reply and yields it.
 func (c *Client) Stream(ctx context.Context, req chat.Request, adapter Adapter) iter.Seq2[chat.Chunk, error] {
 	return func(yield func(chat.Chunk, error) bool) {
-		k := &call{negotiation: c.negotiate(), client: c, adapter: adapter, req: req}
-		k.reply = Reply{yield: yield, Profile: &k.Profile}
+		k := c.newCall(req, adapter, yield)
+		k.recallFiltered()
 		err := k.run(ctx)
 		if k.reply.opened {
 			k.reply.send(chat.Chunk{Response: k.reply.total()})
@@ -61,6 +64,14 @@ func (c *Client) Stream(ctx context.Context, req chat.Request, adapter Adapter) 
 			yield(chat.Chunk{}, err)
 		}
 	}
+}
+
+func (c *Client) newCall(req chat.Request, adapter Adapter, yield func(chat.Chunk, error) bool) *call {
+	req.Messages = req.Messages.Repair() // for callers of Stream that bypass Generate
+	k := &call{negotiation: c.negotiate(), client: c, adapter: adapter, req: req}
+	k.earlier = req.Messages[:earlierTurns(req.Messages)]
+	k.reply = Reply{yield: yield, Profile: &k.Profile}
+	return k
 }
 
 func (k *call) run(ctx context.Context) error {
@@ -75,10 +86,18 @@ func (k *call) run(ctx context.Context) error {
 	}
 	for {
 		err := k.attempt(ctx)
-		if err == nil || k.reply.left {
+		switch {
+		case k.reply.left:
 			return nil
+		case k.wasFiltered(err) && k.omitFiltered(ctx):
+			k.reply.unsign()
+			err = k.prepare()
+		case err == nil:
+			return nil
+		default:
+			err = k.recover(ctx, err)
 		}
-		if err := k.recover(ctx, err); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -118,7 +137,7 @@ func (k *call) attempt(ctx context.Context) error {
 		return err
 	}
 	defer x.close()
-	r.open(x, k.fitted.names)
+	r.open(x, k.fitted)
 	err = k.read(x)
 	r.endCalls()
 

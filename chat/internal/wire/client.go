@@ -3,11 +3,12 @@
 //
 // Everything else happens here, in this order:
 //
-//   - table.go says what the server and its model take, as a [chat.Profile].
-//   - conversation.go, media.go and tools.go fit a request to that, in one pass.
+//   - table.go says what the server and its model take, as a [Profile].
+//   - conversation.go, media.go, tools.go and relay.go fit a request to that, in one pass.
 //   - exchange.go sends it and watches the response; failure.go reads an error.
 //   - call.go decides what follows: the end, another try, the rest of an
-//     unfinished reply, or the request without what was refused (concede.go).
+//     unfinished reply, or the request without what was refused as invalid
+//     (concede.go) or by a content filter (filter.go).
 package wire
 
 import (
@@ -55,7 +56,7 @@ type Client struct {
 	info    chat.Info
 	base    *url.URL
 	http    *http.Client
-	profile chat.Profile // as the table and the user give it
+	profile Profile // as the table and the user give it
 	stamp   chat.Response
 	memory  *memory
 }
@@ -73,7 +74,7 @@ func New(config Config) (*Client, error) {
 	info := chat.Info{Provider: config.Provider, Model: config.Model, Address: net.JoinHostPort(base.Hostname(), port)}
 	profile := lookUp(config.API, info)
 	if config.Profile != nil {
-		config.Profile(&profile)
+		config.Profile(&profile.Profile)
 	}
 	info.Schemas = profile.SchemaMode
 	info.SchemasWithTools = profile.SchemaMode && profile.SchemaModeWithTools
@@ -114,7 +115,7 @@ func stamp(config Config, base *url.URL) chat.Response {
 func (c *Client) Describe() chat.Info { return c.info }
 
 // Profile returns what the model is known to take before any request is made.
-func (c *Client) Profile() *chat.Profile { return &c.profile }
+func (c *Client) Profile() *Profile { return &c.profile }
 
 // Key returns key, or else the value of the first variable that has one.
 func Key(provider, key string, variables ...string) (string, error) {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"regexp"
@@ -11,7 +12,7 @@ import (
 
 // terms are what a request is fitted to: a profile, less what has been conceded.
 type terms struct {
-	chat.Profile
+	Profile
 	unsigned  bool                                 // no opaque data is sent back
 	leavesOut func(b chat.Block, recent bool) bool // recent media came after the model's last reply
 }
@@ -49,6 +50,7 @@ var concessions = []concession{
 	{setting: true, lasting: true, blames: words(`tools with reasoning_effort`), apply: func(t *terms) { t.ReasoningWithTools = false }},
 	{setting: true, lasting: true, blames: words(`block_binding|thinking-binding`), apply: func(t *terms) { t.BoundThinking = false }},
 	{setting: true, lasting: true, blames: longDescription, apply: func(t *terms) { t.MaxDescription = 1024 }},
+	{setting: true, lasting: true, blames: tooManyTools, apply: declaring(120)}, // under the usual limit, with room for the server's own
 	{setting: true, blames: refuses(`temperature`), apply: func(t *terms) { t.Temperature = false }},
 	{setting: true, lasting: true, blames: words(`invalid tool_choice`), apply: func(t *terms) { t.NamedTool = false }},
 	{setting: true, blames: refuses(`tool.choice`), apply: func(t *terms) { t.ForcedTools = false }},
@@ -68,8 +70,14 @@ var concessions = []concession{
 	leavingOut(func(_ chat.Block, recent bool) bool { return recent }),
 	leavingOut(func(_ chat.Block, recent bool) bool { return !recent }),
 	leavingOut(func(chat.Block, bool) bool { return true }),
+	{blames: tooManyTools, apply: declaring(16)},
 	{blames: words(aboutSchema), apply: func(t *terms) { t.ToolSchemas = chat.SchemasInWords }},
 	{blames: words(`role|alternat|tool`), apply: func(t *terms) { t.CallsAsText = true }},
+}
+
+// declaring lowers the limit on the tools that a request declares.
+func declaring(limit int) func(*terms) {
+	return func(t *terms) { t.MaxTools = min(cmp.Or(t.MaxTools, limit), limit) }
 }
 
 var blamesMedia = words(aboutMedia)

@@ -21,7 +21,7 @@ import (
 // a provider has cached stays the same. The exception is a limit on images.
 type Conversation struct {
 	chat.Request
-	Profile *chat.Profile
+	Profile *Profile
 
 	// Instructions are the parts of System, from the most widely shared to the least.
 	Instructions []string
@@ -30,6 +30,7 @@ type Conversation struct {
 	terms   *terms
 	names   map[string]string // the real names of tools by those sent
 	callIDs map[string]bool   // those sent so far
+	relay   relay
 
 	attached    []chat.Block // media that wait for the end of a run of results
 	excess      int          // how many of the images still to come are to be left out
@@ -37,14 +38,17 @@ type Conversation struct {
 	latestReply int          // the index in the history of the model's last message
 }
 
-// fit rewrites req in one pass. It changes nothing that req refers to.
+// fit rewrites req, whose history is repaired, in one pass. It changes nothing that req refers to.
 func (c *Client) fit(req chat.Request, t *terms) (*Conversation, error) {
-	history := req.Messages.Repair() // for callers of Stream that bypass Generate
+	history := req.Messages
 	v := &Conversation{Request: req, Profile: &t.Profile, client: c, terms: t}
 	v.Messages = make(chat.Messages, 0, len(history)+2)
 	v.callIDs = make(map[string]bool, len(history)/2)
 	v.instruct(req.System)
 	v.survey(history)
+	if err := v.fitTools(); err != nil {
+		return nil, err
+	}
 
 	var unanswered []chat.ToolCall
 	for i, m := range history {
@@ -76,7 +80,7 @@ func (c *Client) fit(req chat.Request, t *terms) (*Conversation, error) {
 	if t.Alternate && len(v.Messages) == 0 || t.UserLast && (len(v.Messages) == 0 || v.lastRole() == chat.RoleAssistant) {
 		v.add(Filler(chat.RoleUser))
 	}
-	if err := v.fitTools(); err != nil {
+	if err := v.fitChoice(); err != nil {
 		return nil, err
 	}
 	v.fitSettings()
@@ -285,6 +289,7 @@ func (v *Conversation) fitCalls(m *chat.Message) []chat.ToolCall {
 		if !own {
 			call.Opaque = ""
 		}
+		v.relay.wrap(call)
 	}
 	return calls
 }

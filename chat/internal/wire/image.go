@@ -29,7 +29,7 @@ func decoded(b chat.Block) io.Reader {
 }
 
 // tooLarge reports whether an image is past a profile's limits.
-func tooLarge(b chat.Block, p *chat.Profile) bool {
+func tooLarge(b chat.Block, p *Profile) bool {
 	if b.Type != chat.BlockImage || b.Base64 == "" {
 		return false
 	}
@@ -45,7 +45,7 @@ func tooLarge(b chat.Block, p *chat.Profile) bool {
 
 // shrink returns an image as a JPEG in base64 within a profile's limits, or
 // nothing if it can't be read or made to fit.
-func shrink(b chat.Block, p *chat.Profile) string {
+func shrink(b chat.Block, p *Profile) string {
 	size, _, err := image.DecodeConfig(decoded(b))
 	if err != nil || size.Width*size.Height > maxPixels {
 		return ""

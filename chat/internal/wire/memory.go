@@ -13,11 +13,12 @@ import (
 // A memory holds what a client has worked out or found out, since an agent
 // sends the same tools and the same history with every request.
 type memory struct {
-	seed    maphash.Seed
-	schemas *lru.Cache[schemaKey, []byte]
-	shrunk  *lru.Cache[uint64, string]   // images in base64, or empty if they can't be made to fit
-	refused *lru.Cache[uint64, struct{}] // attachments that the server did not take
-	lasting atomic.Uint64                // a bit for each concession that the server always needs
+	seed     maphash.Seed
+	schemas  *lru.Cache[schemaKey, []byte]
+	shrunk   *lru.Cache[uint64, string]   // images in base64, or empty if they can't be made to fit
+	refused  *lru.Cache[uint64, struct{}] // attachments that the server did not take
+	filtered *lru.Cache[uint64, struct{}] // messages that its content filter refuses
+	lasting  atomic.Uint64                // a bit for each concession that the server always needs
 }
 
 type schemaKey struct {
@@ -28,10 +29,11 @@ type schemaKey struct {
 
 func newMemory() *memory {
 	return &memory{
-		seed:    maphash.MakeSeed(),
-		schemas: newCache[schemaKey, []byte](2048),
-		shrunk:  newCache[uint64, string](128),
-		refused: newCache[uint64, struct{}](4096),
+		seed:     maphash.MakeSeed(),
+		schemas:  newCache[schemaKey, []byte](2048),
+		shrunk:   newCache[uint64, string](128),
+		filtered: newCache[uint64, struct{}](4096),
+		refused:  newCache[uint64, struct{}](4096),
 	}
 }
 
@@ -40,7 +42,7 @@ func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
 	return cache
 }
 
-func (m *memory) fitSchema(original []byte, p *chat.Profile) ([]byte, error) {
+func (m *memory) fitSchema(original []byte, p *Profile) ([]byte, error) {
 	key := schemaKey{maphash.Bytes(m.seed, original), p.ToolSchemas, p.SimpleArgumentNames}
 	if fitted, ok := m.schemas.Get(key); ok {
 		return fitted, nil
@@ -66,7 +68,7 @@ func (m *memory) wasRefused(b chat.Block) bool {
 }
 
 // fitImage returns an attachment within the profile's limits, or false.
-func (m *memory) fitImage(b chat.Block, p *chat.Profile) (chat.Block, bool) {
+func (m *memory) fitImage(b chat.Block, p *Profile) (chat.Block, bool) {
 	if !tooLarge(b, p) {
 		return b, true
 	}

@@ -13,7 +13,7 @@ import (
 // One reply may take several responses. An adapter sees only the present one,
 // and numbers its blocks and calls as it likes.
 type Reply struct {
-	Profile *chat.Profile
+	Profile *Profile
 	response
 
 	yield    func(chat.Chunk, error) bool
@@ -23,6 +23,7 @@ type Reply struct {
 	called   bool       // there is a call
 	parts    int        // how many indexes have been given out
 	spent    chat.Usage // by the earlier responses
+	omitted  []string   // the IDs of the messages that were left out for a content filter
 }
 
 // A response is the part of a Reply that starts afresh with each request.
@@ -33,7 +34,7 @@ type response struct {
 	Resume *Resumption // set if the server stopped only to be asked for the rest
 
 	exchange *exchange
-	names    map[string]string
+	request  *Conversation
 	indexes  map[int]int // those of the chunks, by the adapter's
 	calls    []*openCall
 	signed   []chat.Chunk
@@ -56,9 +57,9 @@ func (r *Reply) prepare() {
 	r.response = response{Response: chat.Response{Provider: r.Provider, Origin: r.Origin}}
 }
 
-func (r *Reply) open(x *exchange, names map[string]string) {
+func (r *Reply) open(x *exchange, request *Conversation) {
 	r.exchange = x
-	r.names = names
+	r.request = request
 	r.indexes = map[int]int{}
 	r.Response = x.client.stamp
 	if !r.opened {
@@ -71,6 +72,9 @@ func (r *Reply) open(x *exchange, names map[string]string) {
 func (r *Reply) total() *chat.Response {
 	total := r.Response
 	total.Usage = total.Usage.Add(r.spent)
+	if r.omitted != nil {
+		total.Extra = []byte(Pack(Object{"omitted_messages": r.omitted}))
+	}
 	return &total
 }
 
@@ -140,9 +144,19 @@ func (r *Reply) Call(index int, call chat.ToolCall) {
 	r.shown = true
 	r.answered = true
 	r.called = true
-	call.Name = cmp.Or(r.names[call.Name], call.Name)
 	open := r.openCall(index)
 	call.Args = open.add(call.Args)
+	open.relayed = open.relayed || call.Name != "" && call.Name == r.request.relay.name
+	if open.relayed {
+		// Which call it stands for is known only once it is over.
+		call.Name = ""
+		call.Args = ""
+	}
+	r.sendCall(open, call)
+}
+
+func (r *Reply) sendCall(open *openCall, call chat.ToolCall) {
+	call.Name = cmp.Or(r.request.names[call.Name], call.Name)
 	r.send(chat.Chunk{Index: open.index, Call: &call})
 }
 
@@ -177,8 +191,12 @@ func (r *Reply) CallsAreWhole() bool {
 // endCalls passes on what the calls have held back.
 func (r *Reply) endCalls() {
 	for _, open := range r.calls {
-		if rest := open.rest(r.Finish == chat.FinishStop); rest != "" {
-			r.send(chat.Chunk{Index: open.index, Call: &chat.ToolCall{Args: rest}})
+		rest := open.rest(r.Finish == chat.FinishStop)
+		switch {
+		case open.relayed:
+			r.sendCall(open, r.request.relay.unwrap(string(open.args[:open.passed])+rest))
+		case rest != "":
+			r.sendCall(open, chat.ToolCall{Args: rest})
 		}
 	}
 }
@@ -199,6 +217,12 @@ func (r *Reply) Stop(raw string) {
 	default:
 		r.Finish = chat.FinishError
 	}
+}
+
+// stoppedByFilter tells a filter's refusal from the model's own, which has a good ending.
+func (r *Reply) stoppedByFilter() bool {
+	ending, known := r.Profile.Endings[strings.ToLower(r.RawFinish)]
+	return r.Finish == chat.FinishRefusal && (!known || ending != nil)
 }
 
 // Fail records the failure that an event reports, unless there already is one.

@@ -25,7 +25,7 @@ type row struct {
 	api    API
 	server string // a pattern for the provider's name, a space, and the host and port
 	model  string // a pattern for the model's name
-	apply  func(p *chat.Profile)
+	apply  func(p *Profile)
 }
 
 const pdf = "application/pdf"
@@ -33,13 +33,13 @@ const pdf = "application/pdf"
 // table says how providers and models differ from [usual]. Later rows win.
 // A model that no row names is taken to be recent.
 var table = []row{
-	{api: Responses, apply: func(p *chat.Profile) {
+	{api: Responses, apply: func(p *Profile) {
 		p.FileURLs = true
 		p.MediaInResults = true
 		p.HidesCutOff = true // as llama.cpp does
 	}},
 
-	{server: `^openai `, apply: func(p *chat.Profile) {
+	{server: `^openai `, apply: func(p *Profile) {
 		p.LateSystem = true
 		p.HidesCutOff = false
 		p.Alternate = false
@@ -49,11 +49,12 @@ var table = []row{
 		p.MaxImageBytes = 20 << 20
 		p.MaxImages = 500
 	}},
-	{server: `^openai `, model: `^gpt-(3|4$|4-)`, apply: func(p *chat.Profile) { p.SchemaMode = false }},
-	{model: `^(ft:)?(gpt-[34]|chatgpt-)`, apply: func(p *chat.Profile) { p.EncryptedReasoning = false }},
-	{api: Completions, model: `^gpt-(5\.6|6-sol)`, apply: func(p *chat.Profile) { p.ReasoningWithTools = false }},
+	{api: Completions, server: `^(openai|groq|deepseek) `, apply: func(p *Profile) { p.MaxTools = 128 }},
+	{server: `^openai `, model: `^gpt-(3|4$|4-)`, apply: func(p *Profile) { p.SchemaMode = false }},
+	{model: `^(ft:)?(gpt-[34]|chatgpt-)`, apply: func(p *Profile) { p.EncryptedReasoning = false }},
+	{api: Completions, model: `^gpt-(5\.6|6-sol)`, apply: func(p *Profile) { p.ReasoningWithTools = false }},
 
-	{api: Messages, apply: func(p *chat.Profile) {
+	{api: Messages, apply: func(p *Profile) {
 		p.FileURLs = true
 		p.MediaInResults = true
 		p.MaxImageBytes = 5 << 20
@@ -63,13 +64,13 @@ var table = []row{
 		p.SchemaModeWithTools = true
 		p.UserLast = true
 	}},
-	{api: Messages, model: `claude`, apply: func(p *chat.Profile) { p.SchemaMode = true }},
-	{api: Messages, model: `claude-(3|\w+-4(-[01])?([-@]\d{8}|-v\d|$))`, apply: func(p *chat.Profile) { p.SchemaMode = false }},
-	{model: `claude-(3|\w+-4)`, apply: func(p *chat.Profile) { p.BoundThinking = false }},
-	{model: `claude-(3|\w+-4(-[015])?([-@]\d{8}|$))`, apply: func(p *chat.Profile) { p.AdaptiveThinking = false }},
-	{model: `claude-\w+-(4-[7-9]|[5-9])`, apply: func(p *chat.Profile) { p.ThinkingBudget = false }},
+	{api: Messages, model: `claude`, apply: func(p *Profile) { p.SchemaMode = true }},
+	{api: Messages, model: `claude-(3|\w+-4(-[01])?([-@]\d{8}|-v\d|$))`, apply: func(p *Profile) { p.SchemaMode = false }},
+	{model: `claude-(3|\w+-4)`, apply: func(p *Profile) { p.BoundThinking = false }},
+	{model: `claude-(3|\w+-4(-[015])?([-@]\d{8}|$))`, apply: func(p *Profile) { p.AdaptiveThinking = false }},
+	{model: `claude-\w+-(4-[7-9]|[5-9])`, apply: func(p *Profile) { p.ThinkingBudget = false }},
 
-	{api: Gemini, apply: func(p *chat.Profile) {
+	{api: Gemini, apply: func(p *Profile) {
 		p.Media = append(p.Media, "image/heic", "image/heif", "audio/*", "video/*")
 		p.FileURLs = true
 		p.SchemaMode = true
@@ -77,47 +78,49 @@ var table = []row{
 		p.UserLast = true
 		p.SignedCalls = true
 		p.ShowsOwnCalls = true
+		p.MaxTools = 512
 		p.EmbedTokens = 2048
 	}},
-	{api: Completions, model: `^(models/)?gemini-`, apply: func(p *chat.Profile) {
+	{api: Completions, model: `^(models/)?gemini-`, apply: func(p *Profile) {
 		p.ToolSchemas = chat.SchemasPlain
 		p.SignedCalls = true
 	}},
-	{server: `^generativelanguage\.googleapis\.com `, apply: func(p *chat.Profile) {
+	{server: `^generativelanguage\.googleapis\.com `, apply: func(p *Profile) {
 		p.ToolSchemas = chat.SchemasPlain
 		p.ReasoningApart = true
 	}},
-	{model: `gemini-[12]\b`, apply: func(p *chat.Profile) {
+	{model: `gemini-[12]\b`, apply: func(p *Profile) {
 		p.SchemaModeWithTools = false
 		p.SignedCalls = false
 		p.ShowsOwnCalls = false
 	}},
 
-	{server: `^deepseek `, apply: func(p *chat.Profile) { p.ReasoningContent = true }},
-	{server: `^mistral `, apply: func(p *chat.Profile) {
+	{server: `^deepseek `, apply: func(p *Profile) { p.ReasoningContent = true }},
+	{server: `^mistral `, apply: func(p *Profile) {
 		p.SchemaMode = true
 		p.StreamOptions = false // it sends usage unasked, and refuses members that it doesn't know
 		strictTurns(p)
 		p.ShortCallIDs = true
 	}},
-	{model: `(?i)(mi[sx]|mini|code|dev|magi|pix)s?tral`, apply: func(p *chat.Profile) {
+	{model: `(?i)(mi[sx]|mini|code|dev|magi|pix)s?tral`, apply: func(p *Profile) {
 		strictTurns(p)
 		p.ShortCallIDs = true
 	}},
 	{model: `(?i)gemma`, apply: strictTurns},
-	{server: `^xai `, apply: func(p *chat.Profile) {
+	{server: `^xai `, apply: func(p *Profile) {
 		p.SchemaMode = true
 		p.ReasoningApart = true
+		p.MaxTools = 200
 	}},
-	{server: `dashscope`, apply: func(p *chat.Profile) { p.EmbedBatch = 10 }},
-	{model: `^text-embedding-v\d`, apply: func(p *chat.Profile) { p.EmbedBatch = 10 }},
-	{api: Completions, server: `^llamacpp `, apply: func(p *chat.Profile) { p.SchemaMode = true }},
-	{server: `^llamacpp `, apply: func(p *chat.Profile) {
+	{server: `dashscope`, apply: func(p *Profile) { p.EmbedBatch = 10 }},
+	{model: `^text-embedding-v\d`, apply: func(p *Profile) { p.EmbedBatch = 10 }},
+	{api: Completions, server: `^llamacpp `, apply: func(p *Profile) { p.SchemaMode = true }},
+	{server: `^llamacpp `, apply: func(p *Profile) {
 		p.Media = without(p.Media, pdf)
 		p.NamedTool = false // it ignores the name
 		p.UserLast = true   // it would carry on the model's last message
 	}},
-	{server: `^ollama |:11434$`, apply: func(p *chat.Profile) {
+	{server: `^ollama |:11434$`, apply: func(p *Profile) {
 		p.Media = without(p.Media, pdf, "image/gif")
 		p.ImageURLs = false
 		p.ToolSchemas = chat.SchemasPlain
@@ -130,18 +133,15 @@ var table = []row{
 
 // ClaudeOnCloud is the row for Claude on Bedrock and Vertex, which no address gives away.
 func ClaudeOnCloud(p *chat.Profile) {
+	p.OnCloud = true
 	p.ImageURLs = false
 	p.FileURLs = false
-	p.AutomaticCache = false
 }
 
 // GeminiOnVertex is the row for Gemini there.
-func GeminiOnVertex(p *chat.Profile) {
-	p.ShowsOwnCalls = false
-	p.VertexEmbeddings = true
-}
+func GeminiOnVertex(p *chat.Profile) { p.OnCloud = true }
 
-func strictTurns(p *chat.Profile) {
+func strictTurns(p *Profile) {
 	p.LateSystem = false
 	p.Alternate = true
 	p.UserLast = true
@@ -153,29 +153,30 @@ func without(list []string, unwanted ...string) []string {
 }
 
 // usual is the profile of a server that nothing is known about.
-func usual() chat.Profile {
-	return chat.Profile{
-		Media:              []string{"image/png", "image/jpeg", "image/gif", "image/webp", pdf},
-		ImageURLs:          true,
-		Alternate:          true,
-		Temperature:        true,
-		ForcedTools:        true,
-		NamedTool:          true,
+func usual() Profile {
+	return Profile{
+		Profile: chat.Profile{
+			Media:       []string{"image/png", "image/jpeg", "image/gif", "image/webp", pdf},
+			ImageURLs:   true,
+			Alternate:   true,
+			Temperature: true,
+			ForcedTools: true,
+			NamedTool:   true,
+			Endings:     maps.Clone(endings),
+			Errors:      slices.Clone(errorRules),
+			EmbedBatch:  96,
+		},
 		StreamOptions:      true,
 		ReasoningWithTools: true,
 		EncryptedReasoning: true,
 		ThinkingBudget:     true,
 		AdaptiveThinking:   true,
 		BoundThinking:      true,
-		AutomaticCache:     true,
-		Endings:            maps.Clone(endings),
-		Errors:             slices.Clone(errorRules),
-		EmbedBatch:         96,
 	}
 }
 
 // lookUp returns the profile of a model.
-func lookUp(api API, info chat.Info) chat.Profile {
+func lookUp(api API, info chat.Info) Profile {
 	matches := func(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
 	profile := usual()
 	for _, r := range table {
@@ -213,7 +214,11 @@ var endings = map[string]error{
 
 func words(pattern string) *regexp.Regexp { return regexp.MustCompile("(?i)" + pattern) }
 
-var longDescription = words(`description.{0,40}(too long|maximum length)`)
+var (
+	longDescription = words(`description.{0,40}(too long|maximum length)`)
+	tooManyTools    = words(`\btools'? ?:.{0,20}(too long|maximum number)|too many (tools|functions)|number of (tools|functions)|` +
+		`tools limit|(at most|max\w*( of)?|more than) \d+ (tools|function)`)
+)
 
 // errorRules go by words before statuses, since a gateway often keeps only the words.
 var errorRules = []chat.ErrorRule{
@@ -227,7 +232,10 @@ var errorRules = []chat.ErrorRule{
 	{Kind: chat.ErrQuota, Words: words(`insufficient[_ ](quota|balance|credits)|credit balance|credits (are|is) depleted|Arrearage`)},
 	{Kind: chat.ErrQuota, Words: words(`billing_(error|hard_limit)|spend(ing)?[ _](cap|limit)|API usage limits`)},
 
-	{Words: longDescription}, // a shorter history would not help
+	// A shorter history would not help with these.
+	{Words: longDescription},
+	{Words: tooManyTools},
+
 	{Kind: chat.ErrContextLength, Status: http.StatusRequestEntityTooLarge},
 	{Kind: chat.ErrContextLength, Words: words(`request too large for .* per min`)}, // no wait would help
 	{Kind: chat.ErrRateLimit, Status: http.StatusTooManyRequests},
@@ -239,7 +247,9 @@ var errorRules = []chat.ErrorRule{
 	{Kind: chat.ErrContextLength, Words: words(`payload size exceeds|must have less than \d+ tokens|max_new_tokens.? must be <=`)},
 
 	{Kind: chat.ErrKey, Status: http.StatusForbidden, Words: words(`api[ _-]?key`)}, // others are about a region or a firewall
-	{Kind: chat.ErrRefusal, Words: words(`input was flagged|content management policy|data_?inspection_?failed`)},
+	{Kind: chat.ErrRefusal, Words: words(`(input|prompt) was flagged|content management policy`)},
+	{Kind: chat.ErrRefusal, Status: http.StatusBadRequest, Words: words(`content[ _](filter|policy|moderation)`)},
+	{Kind: chat.ErrRefusal, Words: words(`data_?inspection_?failed|content exists risk|considered high risk|(sensitive|inappropriate) content`)},
 
 	// Local servers report a request that they can't take as a fault of their own.
 	{Status: http.StatusInternalServerError, Words: words(`jinja|template|not supported|unsupported|image|schema|grammar`)},

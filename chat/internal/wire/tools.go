@@ -77,7 +77,8 @@ func (v *Conversation) fitTools() error {
 			tool.Description = strings.ToValidUTF8(tool.Description[:limit], "")
 		}
 	}
-	return v.fitChoice()
+	v.relayExcess()
+	return nil
 }
 
 func (v *Conversation) fitChoice() error {
