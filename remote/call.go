@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/gyregraph/gyre"
@@ -20,6 +19,7 @@ import (
 type call struct {
 	*Graph
 	thread string // the path of the remote one
+	input  any
 }
 
 // An ending is how one remote run ended, unless it gave the result.
@@ -32,6 +32,7 @@ type question struct {
 	ID     string          `json:"id"`
 	Value  json.RawMessage `json:"value"`
 	Schema json.RawMessage `json:"schema,omitzero"`
+	Role   string          `json:"role,omitzero"`
 }
 
 // An order is what a run is to do. An empty one continues the thread.
@@ -45,9 +46,11 @@ func (g *Graph) call(ctx context.Context, input any) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &call{Graph: g, thread: "/threads/" + thread}
+	c := &call{Graph: g, thread: "/threads/" + thread, input: input}
+	defer c.stopIfCancelled(ctx)
 	if len(past) == 0 {
-		if err := c.do(ctx, http.MethodPost, "/threads", map[string]string{"thread_id": thread, "if_exists": "do_nothing"}, nil); err != nil {
+		creation := map[string]string{"thread_id": thread, "if_exists": "do_nothing"}
+		if err := c.do(ctx, http.MethodPost, "/threads", creation, nil); err != nil {
 			return nil, err
 		}
 	}
@@ -93,6 +96,10 @@ func (g *Graph) recall(ctx context.Context) (thread string, past []ending, recor
 func ask(ctx context.Context, questions []question) (next order, err error) {
 	answers := map[string]any{}
 	for _, q := range questions {
+		ctx := ctx
+		if q.Role != "" { // this side's key may well be allowed to answer for any
+			ctx = gyre.ForRole(ctx, q.Role)
+		}
 		var call approval.Request
 		_ = codec.Unmarshal(q.Value, &call) // this drops the members that a server adds for LangChain's pages
 		if plain, _ := codec.Marshal(call); approval.RequestIn(plain, q.Schema) != nil {
@@ -129,46 +136,14 @@ func (c *call) run(ctx context.Context, number int, o order) (json.RawMessage, e
 	return values, end, err
 }
 
-const numberKey = "gyre_remote_run"
-
-// start returns the id of the run with a number, which it starts unless there is one.
-func (c *call) start(ctx context.Context, number int, o order) (string, error) {
-	type run struct {
-		ID       string         `json:"run_id"`
-		Metadata map[string]any `json:"metadata"`
-	}
-	body := struct {
-		order
-		Assistant string         `json:"assistant_id"`
-		Settings  map[string]any `json:"context,omitzero"`
-		Metadata  map[string]int `json:"metadata"`
-		Modes     []string       `json:"stream_mode"`
-		Subgraphs bool           `json:"stream_subgraphs"`
-		Resumable bool           `json:"stream_resumable"`
-		Strategy  string         `json:"multitask_strategy"`
-	}{o, c.config.Graph, c.config.Settings, map[string]int{numberKey: number}, []string{"messages-tuple", "custom"}, true, true, "reject"}
-
-	var started run
-	// Each try looks first, since the reply to the last may have been lost.
-	err := retry(ctx, func() error {
-		var runs []run
-		if err := c.once(ctx, http.MethodGet, c.thread+"/runs?limit=1000", nil, &runs); err != nil {
-			return err
-		}
-		if at := slices.IndexFunc(runs, func(r run) bool { return r.Metadata[numberKey] == float64(number) }); at >= 0 {
-			started = runs[at]
-			return nil
-		}
-		return c.once(ctx, http.MethodPost, c.thread+"/runs", body, &started)
-	})
-	return started.ID, err
-}
-
 // A state is the remote thread as it stands.
 type state struct {
-	Values json.RawMessage `json:"values"`
-	Next   []string        `json:"next"`
-	Tasks  []struct {
+	Values     json.RawMessage `json:"values"`
+	Next       []string        `json:"next"`
+	Checkpoint struct {
+		ID string `json:"checkpoint_id"`
+	} `json:"checkpoint"`
+	Tasks []struct {
 		Error      *string    `json:"error"`
 		Interrupts []question `json:"interrupts"`
 	} `json:"tasks"`

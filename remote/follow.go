@@ -44,9 +44,7 @@ func newFollower(ctx context.Context, c *call, run string) *follower {
 // follow returns when the run has ended. It rejoins a stream that breaks.
 func (f *follower) follow(ctx context.Context) error {
 	for {
-		var run struct {
-			Status string `json:"status"`
-		}
+		var run run
 		err := retry(ctx, func() error {
 			if err := f.read(ctx); err != nil {
 				return err
@@ -56,7 +54,7 @@ func (f *follower) follow(ctx context.Context) error {
 		switch {
 		case err != nil || run.Status == "success":
 			return err
-		case run.Status == "pending" || run.Status == "running":
+		case run.isActive():
 			if err := sleep(ctx, firstDelay); err != nil {
 				return err
 			}
@@ -69,8 +67,8 @@ func (f *follower) follow(ctx context.Context) error {
 	}
 }
 
-func (f *follower) asks(ctx context.Context) bool {
-	state, err := f.state(ctx)
+func (c *call) asks(ctx context.Context) bool {
+	state, err := c.state(ctx)
 	return err == nil && state.ending().Questions != nil
 }
 

@@ -4,7 +4,10 @@
 // Each call has a remote thread of its own. The remote graph's tokens and custom
 // events join the caller's stream, and its questions pause the caller. On a
 // thread, a call that is made again after a pause, a crash or a cancel goes on
-// with its remote run, which nothing here stops.
+// where the remote graph stands.
+//
+// Cancelling the caller cancels the remote run, unless the cause is [gyre.ErrDrained],
+// as it is when a server shuts down. Then the run goes on, and the call rejoins it later.
 package remote
 
 import (

@@ -148,8 +148,8 @@ func (c *crasher) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func TestACallRejoinsItsRun(t *testing.T) {
 	t.Parallel()
-	ctx, cancel := context.WithCancel(t.Context())
-	transport := &crasher{crash: cancel}
+	ctx, cancel := context.WithCancelCause(t.Context())
+	transport := &crasher{crash: func() { cancel(gyre.ErrDrained) }}
 	config := anyServer(t)
 	config.Client = &http.Client{Transport: transport}
 	thread := caller(t, open(config, "slow"), map[string]any{"label": "x", "ms": 200})
@@ -205,5 +205,89 @@ func TestOursAsksForApprovalThroughATool(t *testing.T) {
 	state := must(thread.Invoke(t.Context(), nil, gyre.Answer(q.ID, middleware.Approval{Decision: middleware.Approved})))
 	if got := state.Messages[2].Text(); got != "Results: refunded 7" {
 		t.Errorf("the tool gave %q", got)
+	}
+}
+
+func TestACallThatWasCancelledAtOnceGoesOn(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	transport := &crasher{crash: cancel}
+	config := anyServer(t)
+	config.Client = &http.Client{Transport: firstOnly{transport}}
+	thread := caller(t, open(config, "slow"), map[string]any{"label": "x", "ms": 300})
+	if _, err := thread.Invoke(ctx, begin); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	if state := must(thread.Invoke(t.Context(), nil)); !slices.Equal(state.Log, []string{"begin:x", "work:x", "finish:x"}) {
+		t.Errorf("got %q", state.Log)
+	}
+}
+
+// firstOnly crashes the caller only at its first run.
+type firstOnly struct{ *crasher }
+
+func (f firstOnly) RoundTrip(r *http.Request) (*http.Response, error) {
+	if f.started.Load() > 0 {
+		return http.DefaultTransport.RoundTrip(r)
+	}
+	return f.crasher.RoundTrip(r)
+}
+
+func TestOursStopsWithItsCallerButOutlastsAShutdown(t *testing.T) {
+	t.Parallel()
+	began, stopped, finish := make(chan bool, 9), make(chan bool, 9), make(chan bool)
+	work := must(alone(t, func(ctx context.Context, s *logged) (gyre.Update, error) {
+		began <- true
+		select {
+		case <-ctx.Done():
+			stopped <- true
+			return nil, ctx.Err()
+		case <-finish:
+			return gyre.Set(&s.Log, []string{"done"}), nil
+		}
+	}).With(gyre.WithName("work")))
+	far := open(serve(t, work), "work")
+	near := must(alone(t, func(ctx context.Context, s *logged) (gyre.Update, error) {
+		out, err := remote.Call[logged](ctx, far, logged{})
+		return gyre.Set(&s.Log, out.Log), err
+	}).With(gyre.WithName("near")))
+	db := newDB(t)
+	start := func() *server.Server { return must(server.New(db, []gyre.Hostable{near})) }
+	ctx := t.Context()
+
+	first := start()
+	conversation := first.As("").Conversation("near", "c")
+	run := must(conversation.Start(ctx, server.Request{Input: logged{}}))
+	<-began
+	if err := run.Cancel(ctx); err != nil {
+		t.Fatal(err)
+	}
+	<-stopped
+
+	run = must(conversation.Start(ctx, server.Request{}))
+	<-began
+	now, cancel := context.WithCancel(ctx)
+	cancel()
+	_ = first.Shutdown(now)
+	close(finish)
+
+	second := start()
+	defer func() { _ = second.Shutdown(context.Background()) }()
+	run = must(second.As("").Run(ctx, run.ID))
+	var result logged
+	if err := errors.Join(run.Wait(ctx), run.Result(ctx, &result)); err != nil || len(result.Log) != 1 || len(began)+len(stopped) > 0 {
+		t.Errorf("got %q, %v after %d more starts and %d stops", result.Log, err, len(began), len(stopped))
+	}
+}
+
+func TestOursKeepsAQuestionsRole(t *testing.T) {
+	t.Parallel()
+	review := must(alone(t, func(ctx context.Context, _ *logged) (gyre.Update, error) {
+		_, err := gyre.Interrupt[bool](gyre.ForRole(ctx, "staff"), "Pay?")
+		return nil, err
+	}).With(gyre.WithName("review")))
+	_, err := caller(t, open(serve(t, review), "review"), logged{}).Invoke(t.Context(), begin)
+	if q := questionIn(t, err); q.Role != "staff" {
+		t.Errorf("the question is for the role %q", q.Role)
 	}
 }

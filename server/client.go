@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"net/http"
 
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/uid"
@@ -118,19 +117,13 @@ func (s *Server) explain(ctx context.Context, err error) *Refusal {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
 		return refusal
 	}
-	if fault.Is(err) || errors.Is(err, runs.ErrStopped) {
-		status, message := s.gate.Explain(ctx, nil, err)
-		return &Refusal{Status: status, Message: message}
-	}
-	if ctx.Err() == nil {
-		s.log.Error("a request failed", "error", err)
-	}
-	return &Refusal{Status: http.StatusInternalServerError, Message: "internal error: the server's log has the cause"}
+	status, message := s.gate.Explain(ctx, err)
+	return &Refusal{Status: status, Message: message}
 }
 
 // refusal makes a [Refusal] of an error that is the caller's to see, and leaves others as they are.
 func (c *Client) refusal(err error) error {
-	if fault.Is(err) || errors.Is(err, runs.ErrStopped) {
+	if fault.Is(err) {
 		return c.Explain(context.Background(), err)
 	}
 	return err

@@ -3,12 +3,14 @@ package server_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/ledger"
+	"github.com/gyregraph/gyre/server/agui"
 )
 
 // flaky is a database whose nth write from now, of checkpoints or of runs, fails.
@@ -106,5 +108,33 @@ func TestARunOutlastsAFailureOfAnyWrite(t *testing.T) {
 		listOf(dataOf(events, "updates")).is(t, "", `[{"1": {"log": ["a"]}}, {"2": {"log": ["b"]}}, {"__interrupt__": []}]`)
 		values := dataOf(events, "values")
 		listOf(values[max(len(values)-3, 0):]).is(t, "*.log", `[["a"], ["a", "b"], null]`)
+	}
+}
+
+// A fullLedger has no room for a change.
+type fullLedger struct {
+	ledger.Ledger
+	ready error
+}
+
+func (fullLedger) Change(context.Context, string, *ledger.Thread, func(*ledger.Thread, ledger.Tx) error) error {
+	return errors.New("no space left on /dev/hunter2")
+}
+
+func (l fullLedger) Ready(context.Context) error { return l.ready }
+
+func TestARunThatAFullDatabaseRefusesGets503(t *testing.T) {
+	t.Parallel()
+	for status, ready := range map[int]error{503: errors.New("the disk is full"), 500: nil} {
+		db := &flaky{database: must(openDB(newFile(t), 10*time.Second))}
+		s := startOn(t, withLedger{db, ledger.Keep(fullLedger{ledger.Of(db), ready})}, nil, agui.Serve())
+		for route, body := range map[string]string{
+			"POST /runs":       hello,
+			"POST /ag-ui/slow": `{"threadId": "t", "runId": "r"}`,
+		} {
+			if got, text, _ := s.try(route, body); got != status || strings.Contains(text, "hunter2") {
+				t.Errorf("%s: got %d %s, want %d", route, got, text, status)
+			}
+		}
 	}
 }

@@ -379,3 +379,29 @@ func TestEqualRequestsShareANodesCache(t *testing.T) {
 	}
 	s.ok("POST /runs/wait", `{"assistant_id": "cached", "input": {"label": "x"}, "context": {"region": "eu"}}`).is(t, "log", `["2"]`)
 }
+
+func TestAnAnswersStreamShowsWhatTheRunningRunMakesOfIt(t *testing.T) {
+	onBoth(t, func(t *testing.T, location string) {
+		sibling := newBarrier()
+		s := start(t, location, fan("both", ask, sibling.step, say("early")))
+		thread := s.thread()
+		s.run(thread, `{"assistant_id": "both", "input": {}}`)
+		s.question(thread)
+		s.until(thread, "values.log", `["early"]`)
+
+		var live []event
+		for e := range s.events("POST "+thread+"/runs/stream", `{"command": {"resume": "yes"}, "stream_mode": ["updates"]}`) {
+			live = append(live, e)
+			if e.Data.get("1") != nil { // while the other run is still under way
+				close(sibling.open)
+			}
+		}
+		// The event of the task that finished first may have come just after the answer.
+		updates := slices.DeleteFunc(dataOf(live, "updates"), func(data string) bool { return strings.Contains(data, "early") })
+		listOf(updates).is(t, "", `[{"1": {"log": ["yes"]}}, {"2": {"log": ["passed"]}}]`)
+		same(t, len(dataOf(live, "metadata")), 1)
+		run := thread + "/runs/" + live[0].Data.text("run_id")
+		same(t, s.replay(run, "-1"), live)
+		same(t, s.replay(run, live[1].ID), live[2:])
+	})
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -191,7 +190,7 @@ func TestBadOptions(t *testing.T) {
 	t.Parallel()
 	db := start(t, newFile(t), nil).db
 	for mention, options := range map[string][]server.Option{
-		"needs Authenticate": {server.Roles(func(*http.Request, string) (server.Role, error) { return server.Role{}, nil })},
+		"needs Authenticate": {server.Roles(func(context.Context, string) (server.Role, error) { return server.Role{}, nil })},
 		"origin":             {server.AllowOrigins("*")},
 		"webhook":            {server.AllowWebhooks("https://hooks.example.com")},
 		"Queue":              {server.WithLimits(server.Limits{Queue: -1})},

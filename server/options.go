@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -20,7 +21,7 @@ type Option func(*config)
 type config struct {
 	key          string
 	authenticate func(*http.Request) (string, error)
-	roles        func(*http.Request, string) (Role, error)
+	roles        func(context.Context, string) (Role, error)
 	origins      []string
 	webhookHosts []string
 	page         http.Handler

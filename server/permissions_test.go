@@ -36,7 +36,7 @@ const operatorKey = "the-operators-key"
 
 // startDesk starts a server that has a key, users and roles.
 func startDesk(t *testing.T, location string, graphs []gyre.Hostable, options ...server.Option) *site {
-	findRole := func(_ *http.Request, identity string) (server.Role, error) { return roles[identity], nil }
+	findRole := func(_ context.Context, identity string) (server.Role, error) { return roles[identity], nil }
 	options = append(options, server.Key(operatorKey), server.Authenticate(byHeader), server.Roles(findRole))
 	return start(t, location, graphs, options...)
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/ledger"
@@ -44,9 +43,10 @@ const (
 	Edit = runs.MayEdit
 )
 
-// Roles has a hook give the role of the user whom [Authenticate] has named. An
-// error refuses the request. The hook is asked again whenever that one is.
-func Roles(hook func(r *http.Request, identity string) (Role, error)) Option {
+// Roles has a hook give the role of a user whom [Authenticate] has named, or the zero
+// Role if they have none. It is asked whenever that hook is, with the request's context,
+// and at each tick of the user's crons. An error refuses the request, or delays the tick.
+func Roles(hook func(ctx context.Context, identity string) (Role, error)) Option {
 	return func(c *config) { c.roles = hook }
 }
 

@@ -73,6 +73,7 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 		Executor: s.executor,
 		Store:    cmp.Or(s.store, db.Store()),
 		Log:      s.log,
+		Roles:    s.roles,
 		Limits: runs.Limits{
 			Queue:       s.limits.Queue,
 			ThreadQueue: s.limits.ThreadQueue,
@@ -95,6 +96,7 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 		Key:          s.key,
 		Authenticate: s.authenticate,
 		Roles:        s.roles,
+		Ready:        s.runs.Ready,
 		Origins:      s.origins,
 		Log:          s.log,
 		MaxRequests:  s.limits.Requests,

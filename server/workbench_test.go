@@ -3,6 +3,7 @@ package server_test
 import (
 	"context"
 	"net/http"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gyregraph/gyre"
@@ -68,9 +69,11 @@ func TestEvaluationsCanBeCompared(t *testing.T) {
 }
 
 func TestUsersGetNoRecordsOrEvaluations(t *testing.T) {
+	var over atomic.Value
+	over.Store("")
 	asUser := server.Authenticate(func(*http.Request) (string, error) { return "ada", nil })
-	roles := server.Roles(func(r *http.Request, _ string) (server.Role, error) {
-		return server.Role{Over: r.Header.Get("Over"), May: server.Edit}, nil
+	roles := server.Roles(func(context.Context, string) (server.Role, error) {
+		return server.Role{Over: over.Load().(string), May: server.Edit}, nil
 	})
 	s := start(t, newFile(t), []gyre.Hostable{recordedAgent("old")}, asUser, roles, server.WithModels(parrot))
 	thread := s.thread()
@@ -85,5 +88,6 @@ func TestUsersGetNoRecordsOrEvaluations(t *testing.T) {
 	} {
 		s.refused(403, "key", route, body)
 	}
-	s.with("Over", server.Everyone).ok("GET "+thread+"/calls/3", "").is(t, "request.system", `"old"`)
+	over.Store(server.Everyone)
+	s.ok("GET "+thread+"/calls/3", "").is(t, "request.system", `"old"`)
 }

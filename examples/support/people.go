@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -32,7 +33,7 @@ func roleOf(identity string) server.Role {
 	return server.Role{Name: staff, Over: tenantOf(identity) + "/", May: server.Read | server.Answer}
 }
 
-func findRole(_ *http.Request, identity string) (server.Role, error) { return roleOf(identity), nil }
+func findRole(_ context.Context, identity string) (server.Role, error) { return roleOf(identity), nil }
 
 // logins has an identity for each token. It stands for a real sign-in.
 type logins map[string]string

@@ -95,6 +95,7 @@ type Thread struct {
 	// Asked is when the newest question that waits was asked, or zero if none does.
 	Asked time.Time
 	// AskedRoles are those for which questions wait, and RoleAsked is when the oldest was asked.
+	// The server leaves that set until the turn ends.
 	AskedRoles Roles
 	RoleAsked  time.Time
 	// Spent is the JSON of the thread's tallies, which no fork or rollback takes back.

@@ -24,8 +24,7 @@ func (t *turn) changes() (map[string]any, error) {
 	}
 	_ = codec.Unmarshal(t.stored.Rest, &stored) // a chat may have no other fields
 	for name, value := range wanted {
-		isInput := t.graph.Input.Properties[name] != nil && (name != "messages" || !t.graph.Chat)
-		if !isInput || sameJSON(value, stored[name]) {
+		if !t.isInput(name) || sameJSON(value, stored[name]) {
 			continue
 		}
 		if write := writeFor(t.graph.Reducers[name], stored[name], value); write != nil {
@@ -33,6 +32,23 @@ func (t *turn) changes() (map[string]any, error) {
 		}
 	}
 	return changes, nil
+}
+
+func (t *turn) isInput(name string) bool {
+	return t.graph.Input.Properties[name] != nil && (name != "messages" || !t.graph.Chat)
+}
+
+// plainFields returns the front end's values of the input fields that have no reducer.
+func (t *turn) plainFields() map[string]any {
+	var state object
+	_ = codec.Unmarshal(t.in.State, &state) // there may be none
+	fields := map[string]any{}
+	for name, value := range state {
+		if t.isInput(name) && t.graph.Reducers[name] == "" {
+			fields[name] = value
+		}
+	}
+	return fields
 }
 
 // writeFor returns what a reducer must be given for a field to gain what the front

@@ -294,6 +294,9 @@ func (s *stream) hasLastCall(messages chat.Messages) bool {
 func interruptOf(q gyre.Question) interrupt {
 	asked := interrupt{ID: q.ID, Reason: "input_required", Message: bridge.Prompt(q), Expires: q.Deadline}
 	asked.Metadata = map[string]any{"value": q.Value}
+	if q.Role != "" {
+		asked.Metadata["role"] = q.Role
+	}
 	if isObject(q.Schema) {
 		asked.Schema = q.Schema
 	}

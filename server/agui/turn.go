@@ -9,7 +9,6 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/approval"
 	"github.com/gyregraph/gyre/server"
 	"github.com/gyregraph/gyre/server/internal/bridge"
@@ -72,8 +71,6 @@ func (t *turn) start(ctx context.Context, key string) (*server.Run, error) {
 	if len(changes) > 0 {
 		request.Input = changes
 	}
-	waits := len(t.head.Questions)+len(t.head.Signals) > 0 || !t.head.Due.IsZero()
-
 	switch {
 	case len(answers) > 0:
 		return t.conversation.Answer(ctx, answers, request)
@@ -81,24 +78,47 @@ func (t *turn) start(ctx context.Context, key string) (*server.Run, error) {
 		return t.conversation.Withdraw(ctx, t.head.ID)
 	case t.head.ID == "" && t.graph.Chat:
 		return t.open(ctx, request, changes)
-	case len(changes) > 0:
+	}
+	if replaced, with := t.edited(said); replaced != "" {
+		if err := t.branch(ctx, &request, replaced, with); err != nil {
+			return nil, err
+		}
+	}
+	if request.Input == nil {
+		return t.goOn(ctx, request)
+	}
+	return t.conversation.Start(ctx, request)
+}
+
+// goOn starts the run that a front end means when it has nothing new, if there is one.
+func (t *turn) goOn(ctx context.Context, request server.Request) (*server.Run, error) {
+	waits := len(t.head.Questions)+len(t.head.Signals) > 0 || !t.head.Due.IsZero()
+	last := t.sent.Last()
+	switch {
 	case waits || len(t.in.Resume) > 0:
 		return nil, nil //nolint:nilnil // as documented
 	case t.graph.Entrypoint:
 		request.Input = t.in.State
 	case len(t.head.Next) > 0: // it failed or was stopped, and goes on
 	case !t.graph.Chat:
-		request.Input = changes
-	default:
-		if request.From, err = t.redoFrom(ctx); request.From == "" {
+		request.Input = struct{}{}
+	case last.Role != chat.RoleUser:
+		return nil, nil //nolint:nilnil // as documented
+	default: // the replies to that message were dropped
+		at, _, err := t.turnOf(ctx, last.ID)
+		if at == "" {
 			return nil, err
 		}
+		request.From = at
 	}
 	return t.conversation.Start(ctx, request)
 }
 
 // open begins a chat with the history that the front end has, if the caller may write others' messages.
 func (t *turn) open(ctx context.Context, request server.Request, changes map[string]any) (*server.Run, error) {
+	if len(t.sent)+len(changes) == 0 { // a page that has just loaded gives a model nothing to reply to
+		return nil, nil //nolint:nilnil // as for start
+	}
 	request.Input = changes
 	changes["messages"] = append(chat.Messages{}, t.sent...)
 	run, err := t.conversation.Start(ctx, request)
@@ -123,26 +143,6 @@ func (t *turn) said() chat.Messages {
 	}
 	slices.Reverse(said)
 	return said
-}
-
-// redoFrom returns the checkpoint at which the last turn began, if the front end
-// has dropped the replies to it, which is how one asks for others.
-func (t *turn) redoFrom(ctx context.Context) (string, error) {
-	var lastSaid string
-	for _, m := range t.stored.Messages {
-		if m.Role == chat.RoleUser {
-			lastSaid = m.ID
-		}
-	}
-	if lastSaid == "" || t.sent.Last().ID != lastSaid {
-		return "", nil
-	}
-	for at, err := range t.conversation.History(ctx) {
-		if err != nil || at.Source == checkpoint.SourceInput {
-			return at.ID, err
-		}
-	}
-	return "", nil
 }
 
 // answers reads the resumptions, and the results of the front end's tools. A

@@ -4,11 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
+	"github.com/gyregraph/gyre/internal/approval"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server"
@@ -141,7 +144,6 @@ func (c *call) send(ctx context.Context, key string) (*server.Run, error) {
 	return c.conversation.Start(ctx, request)
 }
 
-// readAnswers takes text, such as "yes", for a question that wants another type.
 func (c *call) readAnswers(ctx context.Context) (map[string]any, error) {
 	head, err := c.conversation.State(ctx)
 	if err != nil {
@@ -153,15 +155,39 @@ func (c *call) readAnswers(ctx context.Context) (map[string]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		answers[id] = value
-		var text string
-		if q.Check(value) != nil && codec.Unmarshal(value, &text) == nil {
-			if answers[id], err = bridge.ReadAnswer(q, text); err != nil {
-				return nil, err
-			}
+		answer, err := readAnswer(q, value)
+		if err != nil {
+			return nil, err
 		}
+		if !c.modelMayDecide(q) && (q.Role != "" || !rejects(answer)) {
+			return nil, &server.Refusal{Status: http.StatusForbidden, Message: "question " + id + ": " + forAPerson}
+		}
+		answers[id] = answer
 	}
 	return answers, nil
+}
+
+// readAnswer takes text, such as "yes", for a question that wants another type.
+func readAnswer(q gyre.Question, value json.RawMessage) (any, error) {
+	var text string
+	if q.Check(value) == nil || codec.Unmarshal(value, &text) != nil {
+		return value, nil
+	}
+	return bridge.ReadAnswer(q, text)
+}
+
+const forAPerson = "A person must decide this, in a form or on the server itself. It can't be approved in this tool's arguments."
+
+// modelMayDecide reports whether any answer to a question may come in a call's
+// arguments, which a model writes. It may always reject a call that names no role.
+func (c *call) modelMayDecide(q gyre.Question) bool {
+	return q.Role == "" && (c.modelMayApprove || approval.RequestIn(q.Value, q.Schema) == nil)
+}
+
+func rejects(answer any) bool {
+	data, _ := codec.Marshal(answer) // what has no JSON rejects nothing
+	var decided approval.Answer
+	return codec.Unmarshal(data, &decided) == nil && decided.Decision == approval.Rejected
 }
 
 // latest returns the conversation's newest run.
@@ -257,6 +283,9 @@ func (c *call) explainWait(run *server.Run) string {
 	fmt.Fprintf(&b, "The run waits. Ask the user, and call again with %s and %s.", c.conversationArg, c.answersArg)
 	for _, q := range run.Questions {
 		fmt.Fprintf(&b, "\n%s: %s", q.ID, bridge.Prompt(q))
+		if !c.modelMayDecide(q) {
+			fmt.Fprintf(&b, "\n%s Its thread is %s.", forAPerson, run.Thread)
+		}
 	}
 	return b.String()
 }

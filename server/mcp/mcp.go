@@ -20,14 +20,33 @@ import (
 	"github.com/gyregraph/gyre/server/internal/bridge"
 )
 
+// An Option changes how the protocol is served.
+type Option func(*config)
+
+type config struct{ modelMayApprove bool }
+
+// ModelMayApprove lets a client without forms approve a tool's call in the arguments
+// that its model writes. Use it only if the client shows each of those to its user first.
+// Questions for a role are never answered through this protocol.
+func ModelMayApprove() Option { return func(c *config) { c.modelMayApprove = true } }
+
+func newConfig(options []Option) config {
+	var c config
+	for _, option := range options {
+		option(&c)
+	}
+	return c
+}
+
 // Serve is the option that adds the protocol to a server.
-func Serve() server.Option {
-	return server.Mount(server.Protocol{Paths: []string{"/mcp"}, Serve: serve, Refuse: bridge.RefuseRPC})
+func Serve(options ...Option) server.Option {
+	return server.Mount(server.Protocol{Paths: []string{"/mcp"}, Serve: newConfig(options).serve, Refuse: bridge.RefuseRPC})
 }
 
 // Stdio serves one client, which has started this program, until it closes in or ctx ends.
-func Stdio(ctx context.Context, client *server.Client, in io.Reader, out io.Writer) error {
-	return newServer(client, "").Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}})
+func Stdio(ctx context.Context, client *server.Client, in io.Reader, out io.Writer, options ...Option) error {
+	transport := &sdk.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}}
+	return newConfig(options).newServer(client, "").Run(ctx, transport)
 }
 
 type unclosed struct{ io.Writer }
@@ -35,11 +54,11 @@ type unclosed struct{ io.Writer }
 func (unclosed) Close() error { return nil }
 
 // newServer returns a server for one caller. A key, unless empty, is for the run of its one call.
-func newServer(client *server.Client, key string) *sdk.Server {
+func (c config) newServer(client *server.Client, key string) *sdk.Server {
 	options := &sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}}
 	s := sdk.NewServer(&sdk.Implementation{Name: "gyre", Version: "1"}, options)
 	for _, graph := range client.Graphs() {
-		t := newTool(client, &graph, key)
+		t := c.newTool(client, &graph, key)
 		s.AddTool(t.describe(), t.call)
 	}
 	return s
@@ -47,7 +66,7 @@ func newServer(client *server.Client, key string) *sdk.Server {
 
 const sessionHeader = "Mcp-Session-Id"
 
-func serve(w http.ResponseWriter, r *http.Request, client *server.Client) error {
+func (c config) serve(w http.ResponseWriter, r *http.Request, client *server.Client) error {
 	if err := bridge.Only(http.MethodPost, w, r); err != nil {
 		return err
 	}
@@ -70,7 +89,8 @@ func serve(w http.ResponseWriter, r *http.Request, client *server.Client) error 
 		MaxRequestBodyBytes:        -1,
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return newServer(client, key) }, options).ServeHTTP(w, r)
+	forCaller := func(*http.Request) *sdk.Server { return c.newServer(client, key) }
+	sdk.NewStreamableHTTPHandler(forCaller, options).ServeHTTP(w, r)
 	return nil
 }
 

@@ -15,6 +15,7 @@ type properties = map[string]*jsonschema.Schema
 
 // A tool is a graph as one caller may call it.
 type tool struct {
+	config
 	client *server.Client
 	graph  *server.Graph
 	key    string
@@ -25,7 +26,7 @@ type tool struct {
 	wrapped bool
 }
 
-func newTool(client *server.Client, graph *server.Graph, key string) *tool {
+func (c config) newTool(client *server.Client, graph *server.Graph, key string) *tool {
 	unused := func(name string) string {
 		for graph.Input.Properties[name] != nil {
 			name += "_"
@@ -33,6 +34,7 @@ func newTool(client *server.Client, graph *server.Graph, key string) *tool {
 		return name
 	}
 	return &tool{
+		config:          c,
 		client:          client,
 		graph:           graph,
 		key:             key,

@@ -177,7 +177,7 @@ func TestAReviewerAnswersWhatWaitsForTheirRole(t *testing.T) {
 	s := serveWith(t,
 		[]gyre.Hostable{tracker(""), must(gyre.New[claim]().AddNode("review", review).AddEdge(gyre.Start, "review").Compile(gyre.WithName("claims")))},
 		server.Authenticate(func(*http.Request) (string, error) { return user.Load().(string), nil }),
-		server.Roles(func(_ *http.Request, identity string) (role server.Role, _ error) {
+		server.Roles(func(_ context.Context, identity string) (role server.Role, _ error) {
 			if identity == "reviewer" {
 				role = server.Role{Name: "finance", Over: server.Everyone, May: server.Answer}
 			}

@@ -59,6 +59,28 @@ test("AG-UI: a reply that the front end drops is written anew", async () => {
   assert.notEqual(agent.messages.at(-1).id, dropped.id);
 });
 
+test("AG-UI: an edited message takes the place of its turn and the later ones", async () => {
+  const agent = front("echo");
+  const texts = async () => {
+    const reloaded = front("echo", { threadId: agent.threadId });
+    await run(reloaded);
+    assert.deepEqual(agent.messages.map(({ id }) => id), reloaded.messages.map(({ id }) => id));
+    return reloaded.messages.map(({ content }) => content.replace("You said: ", "re "));
+  };
+  assert.deepEqual(await texts(), []);
+  for (const word of ["one", "two", "three"]) await run(agent, word);
+  agent.setMessages(agent.messages.slice(0, 2));
+  await run(agent, "with a new id");
+  assert.deepEqual(await texts(), ["one", "re one", "with a new id", "re with a new id"]);
+  agent.setMessages([{ ...agent.messages[0], content: "with its id" }]);
+  await run(agent);
+  assert.deepEqual(await texts(), ["with its id", "re with its id"]);
+  await run(agent, "more");
+  agent.setMessages(agent.messages.slice(0, 1));
+  await run(agent);
+  assert.deepEqual(await texts(), ["with its id", "re with its id"]);
+});
+
 test("AG-UI: a list gains what the front end adds, and loses nothing", async () => {
   const agent = front("slow", { initialState: { label: "a", ownKey: 1 } });
   await run(agent);
@@ -117,13 +139,21 @@ async function older(t) {
   return client;
 }
 
-deskTest("MCP: a client of 2025 answers in another call", async (t) => {
+test("MCP: a client of 2025 answers in another call", async (t) => {
+  const client = await older(t);
+  const { structuredContent: paused } = await client.callTool({ name: "approval", arguments: { request: "r" } });
+  assert.equal(paused.status, "paused");
+  const answer = { conversation_id: paused.conversation_id, answers: { [paused.questions[0].id]: "fine" } };
+  assert.deepEqual((await client.callTool({ name: "approval", arguments: answer })).structuredContent.state.log, ["draft:r", 'review:"fine"', "finish"]);
+  assert.equal((await client.callTool({ name: "approval", arguments: answer })).isError, true);
+});
+
+deskTest("MCP: a model can reject a call, but not approve it", async (t) => {
   const client = await older(t);
   const { structuredContent: paused } = await client.callTool({ name: "desk", arguments: { messages: "refund 7" } });
-  assert.equal(paused.status, "paused");
-  const answer = { conversation_id: paused.conversation_id, answers: { [paused.questions[0].id]: "yes" } };
-  assert.equal((await client.callTool({ name: "desk", arguments: answer })).structuredContent.reply, "Results: refunded 7");
-  assert.equal((await client.callTool({ name: "desk", arguments: answer })).isError, true);
+  const answer = (said) => client.callTool({ name: "desk", arguments: { conversation_id: paused.conversation_id, answers: { [paused.questions[0].id]: said } } });
+  assert.match(json(await answer("yes")), /A person must decide/);
+  assert.match((await answer("no, too late")).structuredContent.reply, /too late/);
 });
 
 test("MCP: a client of 2025 cancels", async (t) => {

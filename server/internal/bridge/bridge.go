@@ -71,18 +71,19 @@ func (s State) Replies() chat.Messages {
 
 // Prompt puts a question into words.
 func Prompt(q gyre.Question) string {
-	prompt := string(q.Value)
-	_ = codec.Unmarshal(q.Value, &prompt) // any other value is shown as JSON
+	text := string(q.Value)
+	_ = codec.Unmarshal(q.Value, &text) // any other value is shown as JSON
+	lines := []string{text}
 	if call := approval.RequestIn(q.Value, q.Schema); call != nil {
-		prompt = fmt.Sprintf("Approve the call of %s with %s?\n%s\n%s", call.Tool, call.Args, call.Preview, call.Error)
+		lines = []string{fmt.Sprintf("Approve the call of %s with %s?", call.Tool, call.Args), call.Preview, call.Error}
 	}
 	if q.Refused != "" {
-		prompt += "\nThe last answer was refused: " + q.Refused
+		lines = append(lines, "The last answer was refused: "+q.Refused)
 	}
 	if q.Role != "" {
-		prompt += fmt.Sprintf("\nIt is for someone with the role %q.", q.Role)
+		lines = append(lines, fmt.Sprintf("It is for someone with the role %q.", q.Role))
 	}
-	return strings.TrimSpace(prompt)
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 }
 
 // ReadAnswer returns the first reading of a person's text that a question takes.

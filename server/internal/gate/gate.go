@@ -18,7 +18,8 @@ import (
 type Gate struct {
 	Key          string
 	Authenticate func(*http.Request) (identity string, err error)
-	Roles        func(r *http.Request, identity string) (runs.Role, error)
+	Roles        func(ctx context.Context, identity string) (runs.Role, error)
+	Ready        func(context.Context) error // fails while the database can't be written
 	Origins      []string
 	Log          *slog.Logger
 
@@ -48,17 +49,16 @@ var statuses = map[fault.Kind]int{
 	fault.KindUnavailable:     http.StatusServiceUnavailable,
 }
 
-// Explain returns what a client may know of an error, and logs the rest. An
-// error that follows from the end of ctx is not worth logging.
-func (g *Gate) Explain(ctx context.Context, r *http.Request, err error) (status int, message string) {
+// Explain returns what a client may know of an error. It logs the rest with the
+// attributes, unless the error follows from the end of ctx.
+func (g *Gate) Explain(ctx context.Context, err error, attrs ...any) (status int, message string) {
+	if !fault.Is(err) && ctx.Err() == nil && !errors.Is(err, ErrGone) {
+		g.Log.Error("a request failed", append(attrs, "error", err)...)
+		// While the database is full or away, that is the likely cause, and it may pass.
+		err = g.Ready(ctx)
+	}
 	if refusal, ok := errors.AsType[*fault.Error](err); ok {
 		return statuses[refusal.Kind], strings.ToValidUTF8(refusal.Error(), "\uFFFD")
-	}
-	if errors.Is(err, runs.ErrStopped) {
-		return http.StatusServiceUnavailable, err.Error()
-	}
-	if ctx.Err() == nil && !errors.Is(err, ErrGone) {
-		g.Log.Error("a request failed", "route", r.Pattern, "path", r.URL.Path, "error", err)
 	}
 	return http.StatusInternalServerError, "internal error: the server's log has the cause"
 }

@@ -62,7 +62,7 @@ func (g *Gate) identifyUser(r *http.Request) (runs.Caller, error) {
 	if g.Roles == nil {
 		return runs.Caller{Identity: identity}, nil
 	}
-	role, err := g.Roles(r, identity)
+	role, err := g.Roles(r.Context(), identity)
 	if err != nil {
 		g.Log.Warn("the hook for roles refused a request", "identity", identity, "error", err)
 		return runs.Caller{}, fault.New(fault.KindForbidden, "the caller's role could not be found")

@@ -64,7 +64,7 @@ func reword(err error) error {
 
 // explain returns what a client may know of an error, and logs the rest.
 func (c *call) explain(err error) (status int, message string) {
-	return c.Gate.Explain(c.ctx, c.r, reword(err))
+	return c.Gate.Explain(c.ctx, reword(err), "route", c.r.Pattern, "path", c.r.URL.Path)
 }
 
 // problem is the body of an error. Clients differ in which member they show.

@@ -81,6 +81,13 @@ func (c *Client) deliver(ctx context.Context, t *ledger.Thread, o *Order) (*admi
 	if o.Request.WhenBusy == Reject && isOccupied(t, &o.Request) {
 		return nil, rejected()
 	}
+	if o.Request.Trailing {
+		ahead, err := c.service.placeAhead(ctx, t)
+		if err != nil {
+			return nil, err
+		}
+		o.Request.Behind = ahead
+	}
 	for _, id := range slices.Sorted(maps.Keys(o.Request.Answers)) {
 		if err := c.sendAnswer(ctx, t, id, o.Request.Answers[id]); err != nil {
 			return nil, err

@@ -41,7 +41,7 @@ func (a *attempt) execute(ctx context.Context) error {
 	steady := context.WithoutCancel(ctx)
 	a.recording = a.newRecording()
 	defer a.recording.log.Release(false) // unless commit has
-	if err := a.recording.begin(&a.request); err != nil {
+	if err := a.recording.log.Add(newBeginning(a.run.Attempt, a.run.Graph, &a.request)); err != nil {
 		return err
 	}
 
@@ -92,6 +92,7 @@ func (a *attempt) runGraph(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	a.withholdPosts()
 	options = append(options, bounds...)
 	options = append(options, gyre.RunID(a.run.ID), gyre.DrainOn(a.service.drain))
 	nodeCtx, err := a.nodeContext(ctx)

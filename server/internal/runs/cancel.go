@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/events"
@@ -167,6 +168,7 @@ type cancelWatch struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	unwatch func()
+	detach  func() bool // from the executor's context
 
 	known chan struct{} // closed once run is set
 	run   string
@@ -175,7 +177,9 @@ type cancelWatch struct {
 // watchCancel notices the cancellations on a thread from now on, before its run is known.
 func (s *Service) watchCancel(ctx context.Context, thread string) *cancelWatch {
 	w := &cancelWatch{ledger: s.ledger, known: make(chan struct{})}
-	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	w.ctx, w.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	// The cause tells a node whether its work is over, or will go on in another process.
+	w.detach = context.AfterFunc(ctx, func() { w.cancel(gyre.ErrDrained) })
 	w.unwatch = s.hub.Watch(cancelPrefix+thread, func() { go w.check() })
 	return w
 }
@@ -189,6 +193,7 @@ func (w *cancelWatch) follow(run string) context.Context {
 
 func (w *cancelWatch) stop() {
 	w.unwatch()
+	w.detach()
 	w.cancel(nil)
 }
 

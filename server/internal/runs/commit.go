@@ -172,6 +172,9 @@ func (a *attempt) addWebhook(tx ledger.Tx, run *ledger.Run, state *State) (*ledg
 
 // newWebhook returns the report of a run's end, which is due at once.
 func (s *Service) newWebhook(run *Run, state json.RawMessage) (ledger.Webhook, error) {
+	if run.Request.Bounded { // a user chose the address
+		s.As(Caller{Identity: run.Owner}).showRun(run)
+	}
 	body, err := s.webhookBody(run, state)
 	return ledger.Webhook{Run: run.ID, Owner: run.Owner, Address: run.Request.Webhook, Body: body, Next: run.Updated}, err
 }

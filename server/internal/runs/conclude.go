@@ -25,13 +25,13 @@ type conclusion struct {
 type summary struct {
 	status ledger.ThreadStatus
 	waits
-	roles *roleWaits // nil leaves the stored ones
-	state *State
-	terms []ledger.Term // nil leaves the stored ones
+	decisions *decisions // nil leaves the stored ones
+	state     *State
+	terms     []ledger.Term // nil leaves the stored ones
 }
 
 func summarize(s *Snapshot, w waits) *summary {
-	sum := &summary{status: ledger.ThreadIdle, waits: w, roles: roleWaitsOf(s.Questions), state: s.State, terms: termsIfSmall(s.State)}
+	sum := &summary{status: ledger.ThreadIdle, waits: w, decisions: decisionsAt(s), state: s.State, terms: termsIfSmall(s.State)}
 	if failureIn(s) != "" {
 		sum.status = ledger.ThreadError
 	} else if len(s.Next) > 0 {
@@ -54,7 +54,7 @@ func failureIn(s *Snapshot) string {
 func (sum *summary) apply(t *ledger.Thread, now time.Time) {
 	t.Status = sum.status
 	t.Asked = sum.asked
-	sum.roles.apply(t)
+	sum.decisions.apply(t)
 	t.ValueTerms = sum.terms
 	t.StateUpdated = now
 	setDue(t, sum.due, now)
@@ -85,6 +85,7 @@ func (a *attempt) conclude(ctx context.Context, ending error) (*conclusion, erro
 		ending = endingAt(&head)
 	}
 	a.judge(c, &head, ending)
+	a.noteDecisions(sum.decisions, &head)
 	if a.request.Timer && !a.loan.wrote.Load() && isPast(sum.due, ledger.Now()) {
 		sum.due = time.Time{} // it would come to nothing again
 	}

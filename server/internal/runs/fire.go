@@ -74,17 +74,31 @@ func (s *Service) tick(ctx context.Context, cron *Cron) error {
 		order.Create = true
 		order.Temporary = cron.Plan.AfterRun != KeepThread
 	}
-	owner := s.As(cron.author())
-	err := owner.check(ctx, order)
+	author, err := s.callerFor(ctx, cron.Owner)
+	if err != nil {
+		return fmt.Errorf("finding the role of the cron's owner: %w", err)
+	}
+	owner := s.As(author)
+	err = owner.check(ctx, order)
 	if err == nil {
 		_, err = owner.accept(ctx, order)
 	}
+	mayPass := fault.KindOf(err) == fault.KindOverloaded || fault.KindOf(err) == fault.KindUnavailable
 	switch {
 	case errors.Is(err, ErrTaken):
 		return nil
-	case fault.Is(err) && fault.KindOf(err) != fault.KindOverloaded:
+	case fault.Is(err) && !mayPass:
 		s.log.Warn("a cron's run was refused", "cron", cron.ID, "error", err)
 		return nil
 	}
 	return err
+}
+
+// callerFor returns an owner with the role that they have now.
+func (s *Service) callerFor(ctx context.Context, owner string) (Caller, error) {
+	if owner == "" || s.roles == nil {
+		return Caller{Identity: owner}, nil
+	}
+	role, err := s.roles(ctx, owner)
+	return Caller{Identity: owner, Role: role}, err
 }

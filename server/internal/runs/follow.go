@@ -32,6 +32,9 @@ type Feed struct {
 	run     *Run // nil for all of a thread's runs
 	// underWay is set while the run's latest attempt has told of more than its beginning.
 	underWay bool
+
+	ahead *Feed // of the run that uses this one's answers, until that is over
+	begun bool  // the run's beginning was shown before those entries
 }
 
 // Follow returns a feed of one run's events. The last is always an [events.End],
@@ -41,9 +44,17 @@ func (c *Client) Follow(run *Run) (*Feed, error) {
 	if err := c.authorize(reading, run.Owner); err != nil {
 		return nil, orNotFound(err, "run", run.ID)
 	}
-	feed := c.newFeed(ledger.BatchFilter{Owner: run.Owner, Thread: run.Thread, Run: run.ID, After: run.After})
-	feed.run = new(*run)
+	feed := c.followRun(*run)
+	if ahead := run.Request.Behind.Run; ahead != "" {
+		feed.ahead = c.followRun(Run{ID: ahead, Thread: run.Thread, Owner: run.Owner, Status: ledger.RunRunning})
+	}
 	return feed, nil
+}
+
+func (c *Client) followRun(run Run) *Feed {
+	feed := c.newFeed(ledger.BatchFilter{Owner: run.Owner, Thread: run.Thread, Run: run.ID, After: run.After})
+	feed.run = &run
+	return feed
 }
 
 // FollowThread returns a feed of all a thread's runs, which never ends. A thread
@@ -77,6 +88,11 @@ func (f *Feed) Newest(ctx context.Context) (int64, error) {
 // Read passes visit the events that have come since the last call, without
 // waiting for more. It returns [ErrEnded] after the last event of a feed's one run.
 func (f *Feed) Read(ctx context.Context, visit func(*events.Entry) error) error {
+	if f.ahead != nil {
+		if err := f.readAhead(ctx, visit); err != nil || f.ahead != nil {
+			return err
+		}
+	}
 	visit = f.errors.visitor(visit)
 	if f.run == nil {
 		_, err := f.reader.Read(ctx, visit)
@@ -86,6 +102,9 @@ func (f *Feed) Read(ctx context.Context, visit func(*events.Entry) error) error 
 	untilEnd := func(e *events.Entry) error {
 		last = e.Kind
 		f.underWay = e.Kind != events.Begin
+		if f.begun && e.Kind == events.Begin && e.Begin.Attempt == 1 {
+			return nil
+		}
 		if err := visit(e); err != nil {
 			return err
 		}
@@ -123,6 +142,9 @@ func (f *Feed) Read(ctx context.Context, visit func(*events.Entry) error) error 
 // Wait returns true when there may be more to read, or false if idle receives first.
 // It fails for a run that no process has been able to take for some time.
 func (f *Feed) Wait(ctx context.Context, idle <-chan time.Time) (bool, error) {
+	if f.ahead != nil {
+		return f.ahead.Wait(ctx, idle)
+	}
 	if f.run == nil || f.reader.Live() {
 		if f.run != nil && !f.underWay { // it may be declined, of which no event tells
 			defer time.AfterFunc(takeOverTime, f.watcher.wake).Stop()
@@ -147,6 +169,9 @@ func (f *Feed) Wait(ctx context.Context, idle <-chan time.Time) (bool, error) {
 
 // Close frees the feed.
 func (f *Feed) Close() {
+	if f.ahead != nil {
+		f.ahead.Close()
+	}
 	f.reader.Close()
 	f.watcher.close()
 }

@@ -51,7 +51,7 @@ func (c *Client) screenPost(ctx context.Context, t *ledger.Thread, values json.R
 		return nil, err
 	}
 	program := c.service.catalog.Program(t.Graph)
-	rules := inputRules{program: program, at: &head, onlyMessages: involvesRole(&head) || isHeld(program, &head)}
+	rules := inputRules{program: program, at: &head, onlyMessages: restsOnDecision(t, &head) || isHeld(program, &head)}
 	return rules.apply("Values", values)
 }
 

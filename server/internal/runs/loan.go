@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/gyregraph/gyre/checkpoint"
@@ -54,6 +55,8 @@ type loan struct {
 	summary        *checkpoint.Summary
 	broken         atomic.Pointer[error]  // the database's failure, which is not the run's
 	onStored       func([]checkpoint.Row) // unless nil, is told of the rows that the borrower has added
+	// withholds, unless nil, chooses the items that the borrower does not get.
+	withholds func(checkpoint.Item) bool
 
 	wrote    atomic.Bool  // the borrower has stored something
 	written  atomic.Int64 // and so many bytes
@@ -131,6 +134,9 @@ func (l *loan) Items(ctx context.Context) ([]checkpoint.Item, error) {
 	items, err := l.inbox.Items(ctx)
 	if len(items) > 0 {
 		l.hadItems.Store(true)
+	}
+	if l.withholds != nil {
+		items = slices.DeleteFunc(items, l.withholds)
 	}
 	if ctx.Err() != nil {
 		return items, err

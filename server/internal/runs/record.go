@@ -40,15 +40,16 @@ func (a *attempt) newRecording() *recording {
 	return &recording{service: a.service, loan: a.loan, run: &a.run, log: log}
 }
 
-func (r *recording) begin(request *Request) error {
-	return r.log.Add(&events.Entry{Kind: events.Begin, Begin: &events.Beginning{
-		Attempt:   r.run.Attempt,
-		Graph:     r.run.Graph,
+// newBeginning returns the first entry of an attempt.
+func newBeginning(attempt int, graph string, request *Request) *events.Entry {
+	return &events.Entry{Kind: events.Begin, Begin: &events.Beginning{
+		Attempt:   attempt,
+		Graph:     graph,
 		Assistant: request.Assistant,
 		Tags:      request.Config.Tags,
 		Answered:  slices.Sorted(maps.Keys(request.Answers)),
 		Extra:     request.Extra,
-	}})
+	}}
 }
 
 // stream runs a thread, and records its events.

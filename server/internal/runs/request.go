@@ -62,6 +62,8 @@ type Request struct {
 	// that another run was under way then, which may well have used them.
 	Delivered bool `json:"delivered,omitzero"`
 	Trailing  bool `json:"trailing,omitzero"`
+	// Behind says how far that other run had got.
+	Behind Place `json:"behind,omitzero"`
 	// Trace is that of the HTTP request, which the run goes on with.
 	Trace traceparent.Headers `json:"trace,omitzero"`
 

@@ -54,7 +54,7 @@ func (c *Client) screen(ctx context.Context, o *Order, continued *turn) error {
 	}
 	// Whoever only answers has no say in the turn's settings, nor has a user while a role's answer rests on them.
 	onlyAnswers := c.caller.rightsOver(t.Owner)&MayWrite == 0
-	if o.sameGraph && (onlyAnswers || !c.caller.mayEdit() && involvesRole(&head)) {
+	if o.sameGraph && (onlyAnswers || !c.caller.mayEdit() && restsOnDecision(t, &head)) {
 		r.keepTurn(&continued.Request)
 	}
 	if err := c.caller.checkQuestions(r, head.Questions); err != nil {
@@ -105,7 +105,9 @@ func (c *Client) screenForUser(ctx context.Context, t *ledger.Thread, program *e
 	if r.Input, err = rules.apply("Input", r.Input); err != nil {
 		return err
 	}
-	rules.onlyMessages = involvesRole(head)
+	// The turn that is redone in part may have asked a role before that.
+	redoesPart := r.Checkpoint != "" && from.Source != checkpoint.SourceInput
+	rules.onlyMessages = redoesPart || restsOnDecision(t, head)
 	r.Update, err = rules.apply("Update", r.Update)
 	return err
 }
@@ -135,7 +137,7 @@ func (c Caller) checkDrop(waiting []gyre.Question) error {
 
 // checkAnswer refuses an answer to a question of a thread that is not for the caller.
 func (c *Client) checkAnswer(ctx context.Context, t *ledger.Thread, id string) error {
-	if c.caller.isOperator() {
+	if t.Owner == "" { // only the operator reaches it
 		return nil
 	}
 	head, err := c.service.snapshot(ctx, t, "")
@@ -149,7 +151,7 @@ func (c *Client) checkAnswer(ctx context.Context, t *ledger.Thread, id string) e
 	if !c.caller.holds(head.Questions[i].Role) {
 		return notForCaller(head.Questions[i])
 	}
-	return nil
+	return c.service.markBeforeAnswer(ctx, t, &head.Questions[i])
 }
 
 // checkEdit refuses an edit that could drop a question for a role that the caller lacks.
@@ -185,12 +187,6 @@ func (c *Client) checkPatch(p Patch) error {
 	return takesRole("", "keeping a thread for longer than "+limit.String())
 }
 
-// involvesRole reports whether the unfinished step has asked a role, whose answer rests on the state as it is.
-func involvesRole(head *Snapshot) bool {
-	return slices.ContainsFunc(head.Questions, func(q gyre.Question) bool { return q.Role != "" }) ||
-		slices.ContainsFunc(head.Answered, func(q gyre.AnsweredQuestion) bool { return q.Role != "" })
-}
-
 // forkPoint returns the checkpoint from which a user's request branches off. That
 // is one at which a turn begins or a model is asked, so no other step runs twice.
 func (s *Service) forkPoint(ctx context.Context, t *ledger.Thread, program *engine.Program, r *Request, head *Snapshot) (*Snapshot, error) {
@@ -222,24 +218,13 @@ func (s *Service) forkPoint(ctx context.Context, t *ledger.Thread, program *engi
 	return nil, takesRole("Checkpoint", "going back to anything but the start of a turn or a model's reply")
 }
 
-// isHeld reports whether going on from a checkpoint may pass one of the graph's breakpoints.
-func isHeld(program *engine.Program, at *Snapshot) bool {
-	return slices.ContainsFunc(at.Tasks, func(task gyre.TaskState) bool {
-		if inner, subgraph := Subgraph(task), program.SubgraphAt(task.Node); inner != nil && subgraph != nil {
-			return isHeld(subgraph, inner)
-		}
-		underWay := !task.Done && (task.Err != "" || len(task.Questions) > 0)
-		return !underWay && slices.Contains(at.Next, task.Node) && program.MayHold(task.Node)
-	})
-}
-
 // rescreen repeats the checks that depend on where the thread stands, which other
 // runs may have changed since this one was accepted. It returns options for the run.
 func (a *attempt) rescreen(ctx context.Context) ([]gyre.RunOption, error) {
 	r := &a.request
 	program := a.service.catalog.Program(a.run.Graph)
 	mayPass := r.Input == nil && r.Checkpoint == "" && !r.onlyWakes() && !r.By.mayEdit() && program.HasBreakpoints()
-	mayDrop := !r.By.isOperator() && a.thread.AskedRoles != ""
+	mayDrop := !r.By.isOperator() && !a.thread.RoleAsked.IsZero()
 	if a.run.Attempt > 1 || !mayPass && !mayDrop {
 		return nil, nil
 	}
@@ -250,7 +235,7 @@ func (a *attempt) rescreen(ctx context.Context) ([]gyre.RunOption, error) {
 	if err := r.By.checkQuestions(r, head.Questions); err != nil {
 		return nil, lateRefusal(err)
 	}
-	if !r.By.mayEdit() && involvesRole(&head) {
+	if !r.By.mayEdit() && restsOnDecision(&a.thread, &head) {
 		rules := inputRules{program: program, at: &head, onlyMessages: true}
 		if _, err := rules.apply("", r.Update); err != nil {
 			return nil, lateRefusal(err)
@@ -273,7 +258,6 @@ func lateRefusal(cause error) error {
 // screenPlan returns a cron's plan as it is to be stored. Each tick is screened as an order.
 func (c *Client) screenPlan(plan Plan, graph string) (Plan, error) {
 	program := c.service.catalog.Program(graph)
-	plan.By = c.caller
 	if err := plan.filter(program); err != nil || c.caller.mayEdit() {
 		return plan, err
 	}
@@ -283,9 +267,6 @@ func (c *Client) screenPlan(plan Plan, graph string) (Plan, error) {
 	_, err := inputRules{program: program, at: new(Snapshot)}.apply("Input", plan.Input)
 	return plan, err
 }
-
-// author returns as whom a cron starts its runs.
-func (c *Cron) author() Caller { return Caller{Identity: c.Owner, Role: c.Plan.By.Role} }
 
 // takesRole refuses what only a role with the right to edit may do.
 func takesRole(field, what string) error {

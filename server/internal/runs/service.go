@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -28,6 +27,7 @@ type Config struct {
 	Store    *store.Store
 	Log      *slog.Logger
 	Limits   Limits
+	Roles    func(ctx context.Context, identity string) (Role, error) // or nil
 
 	Workbench Workbench
 
@@ -58,6 +58,7 @@ type Service struct {
 	store    *store.Store
 	log      *slog.Logger
 	limits   Limits
+	roles    func(context.Context, string) (Role, error)
 
 	workbench Workbench
 
@@ -83,7 +84,7 @@ type Service struct {
 }
 
 // ErrStopped means that this process is shutting down: the caller should ask another.
-var ErrStopped = errors.New("the server is shutting down")
+var ErrStopped = fault.New(fault.KindUnavailable, "the server is shutting down")
 
 // Start starts the executor and the chores.
 func Start(config Config) (*Service, error) {
@@ -95,6 +96,7 @@ func Start(config Config) (*Service, error) {
 		store:       config.Store,
 		log:         config.Log,
 		limits:      config.Limits,
+		roles:       config.Roles,
 		workbench:   config.Workbench,
 		webhooks:    &webhook.Sender{Stored: config.Ledger, Hosts: config.WebhookHosts, Log: config.Log},
 		webhookBody: config.WebhookBody,

@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/ledger"
@@ -57,32 +56,4 @@ func questionsFor(role string, all []gyre.Question) []gyre.Question {
 	questions := slices.DeleteFunc(all, func(q gyre.Question) bool { return q.Role != role })
 	slices.SortStableFunc(questions, func(a, b gyre.Question) int { return a.Asked.Compare(b.Asked) })
 	return questions
-}
-
-// roleWaits is what the ledger indexes of a thread's questions for roles.
-type roleWaits struct {
-	roles ledger.Roles
-	since time.Time // when the oldest was asked
-}
-
-func roleWaitsOf(questions []gyre.Question) *roleWaits {
-	w := new(roleWaits)
-	for _, q := range questions {
-		if q.Role == "" {
-			continue
-		}
-		w.roles = w.roles.With(q.Role)
-		if w.since.IsZero() || q.Asked.Before(w.since) {
-			w.since = q.Asked
-		}
-	}
-	return w
-}
-
-// apply notes the waits on a locked thread. Nil ones are unknown, and change nothing.
-func (w *roleWaits) apply(t *ledger.Thread) {
-	if w != nil {
-		t.AskedRoles = w.roles
-		t.RoleAsked = w.since
-	}
 }
