@@ -34,7 +34,11 @@ func (f *Field) clipNested(value Ptr) Ptr {
 	if !f.nestsLists {
 		return value
 	}
-	search := roomSearch{recursive: f.layout.recursive()}
+	return f.copyIfRoomy(value)
+}
+
+func (f *Field) copyIfRoomy(value Ptr) Ptr {
+	search := roomSearch{trail: newTrail(f.layout)}
 	search.value(f.layout, value, 0)
 	if search.found && !search.endless {
 		return f.Copy(value)
@@ -44,15 +48,13 @@ func (f *Field) clipNested(value Ptr) Ptr {
 
 // A roomSearch looks through one value for a nested list with spare capacity.
 type roomSearch struct {
-	// recursive is set if the value may hold itself. The search then goes on
-	// after a find, since a map or list that holds itself can't be copied.
-	recursive bool
-	found     bool
-	endless   bool
-	followed  map[visit]bool
+	trail   trail
+	found   bool
+	endless bool
 }
 
-func (s *roomSearch) done() bool { return s.endless || s.found && !s.recursive }
+// done is false after a find if the value may hold itself, since a map or list that does can't be copied.
+func (s *roomSearch) done() bool { return s.endless || s.found && !s.trail.recursive }
 
 func (s *roomSearch) value(l *layout, value Ptr, depth int) {
 	if depth > codec.MaxDepth {
@@ -70,7 +72,7 @@ func (s *roomSearch) value(l *layout, value Ptr, depth int) {
 		case mapRef:
 			s.mapValues(r.elem(), at.value(r.typ), depth)
 		case pointerRef:
-			if s.shouldFollow(visit{at.target(), r.typ}, depth) {
+			if s.trail.firstVisit(stretch{visit: visit{at.target(), r.typ}}, depth+1) {
 				s.value(r.elem(), at.target(), depth+1)
 			}
 		case interfaceRef:
@@ -103,23 +105,4 @@ func (s *roomSearch) mapValues(elem *layout, m reflect.Value, depth int) {
 		value.SetIterValue(entry)
 		s.value(elem, addressOf(value), depth+1)
 	}
-}
-
-// shallowDepth is how far a walk goes before it remembers where it has been.
-// The paths to a pointer can double with each level, but most values end above
-// this one, and cost no map.
-const shallowDepth = 6
-
-func (s *roomSearch) shouldFollow(pointer visit, depth int) bool {
-	if !s.recursive || depth < shallowDepth {
-		return true
-	}
-	if s.followed[pointer] {
-		return false
-	}
-	if s.followed == nil {
-		s.followed = map[visit]bool{}
-	}
-	s.followed[pointer] = true
-	return true
 }

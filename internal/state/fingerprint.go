@@ -132,7 +132,7 @@ func mix(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) 
 
 // hashBehind sums up what a value's refs lead to.
 func hashBehind(l *layout, value Ptr) (hash uint64, work int) {
-	h := hasher{recursive: l.recursive()}
+	h := hasher{trail: newTrail(l)}
 	h.refs(l, value, 0)
 	return h.sum, h.work
 }
@@ -140,17 +140,9 @@ func hashBehind(l *layout, value Ptr) (hash uint64, work int) {
 // A hasher adds up one hash for each array, map entry and pointee that it
 // reaches. Each includes its address, so that moving content around shows.
 type hasher struct {
-	sum  uint64
-	work int
-
-	recursive bool
-	visited   map[stretch]bool
-}
-
-// A stretch is an array, a map or a pointee. Two lists may start at one address.
-type stretch struct {
-	visit
-	len int
+	sum   uint64
+	work  int
+	trail trail
 }
 
 func (h *hasher) refs(l *layout, value Ptr, depth int) {
@@ -183,7 +175,7 @@ func (h *hasher) refs(l *layout, value Ptr, depth int) {
 }
 
 func (h *hasher) array(r *ref, list *slice, depth int) {
-	if list.len == 0 || !h.firstVisit(stretch{visit{list.data, r.typ}, list.len}, depth) {
+	if list.len == 0 || !h.trail.firstVisit(stretch{visit{list.data, r.typ}, list.len}, depth) {
 		return
 	}
 	item := r.elem()
@@ -200,7 +192,7 @@ func (h *hasher) array(r *ref, list *slice, depth int) {
 
 func (h *hasher) entries(r *ref, at Ptr, depth int) {
 	m := at.value(r.typ)
-	if m.Len() == 0 || !h.firstVisit(stretch{visit: visit{at.target(), r.typ}}, depth) {
+	if m.Len() == 0 || !h.trail.firstVisit(stretch{visit: visit{at.target(), r.typ}}, depth) {
 		return
 	}
 	key := newValue(r.typ.Key())
@@ -211,20 +203,4 @@ func (h *hasher) entries(r *ref, at Ptr, depth int) {
 		h.sum += mix(at.target().address(), hashEntry(key, r.elem(), addressOf(value)))
 		h.refs(r.elem(), addressOf(value), depth)
 	}
-}
-
-// firstVisit ends cycles. Whichever way the walk comes to a stretch, it counts
-// the same number of times, so the order of a map does not matter.
-func (h *hasher) firstVisit(s stretch, depth int) bool {
-	if !h.recursive || depth <= shallowDepth {
-		return true
-	}
-	if h.visited[s] {
-		return false
-	}
-	if h.visited == nil {
-		h.visited = map[stretch]bool{}
-	}
-	h.visited[s] = true
-	return true
 }

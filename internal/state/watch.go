@@ -33,9 +33,12 @@ func (w *watch) holds(f *Field, value Ptr) bool {
 // the state. From then on the state must change only through the store.
 func (s *Store) Watch() {
 	s.exposed = true
-	if s.watching {
-		return
+	if !s.watching {
+		s.watchAll()
 	}
+}
+
+func (s *Store) watchAll() {
 	s.watching = true
 	for _, f := range s.Schema.watched {
 		if w := &s.slots[f.index].watch; !w.active {
@@ -51,6 +54,13 @@ const stepBudget = 16
 // [Store.Commit]. It costs no more than the step did. It looks at the fields whose
 // fingerprints are about to be replaced, and at a few small ones, which take turns.
 func (s *Store) CheckStep() *Field {
+	if len(s.Schema.watched) > 0 {
+		s.checkSome()
+	}
+	return s.spoiled
+}
+
+func (s *Store) checkSome() {
 	for _, f := range s.touched {
 		if s.slots[f.index].replaced {
 			s.check(f)
@@ -66,7 +76,6 @@ func (s *Store) CheckStep() *Field {
 			spent += work
 		}
 	}
-	return s.spoiled
 }
 
 // CheckAll returns a field that was changed in place, or nil. It reads the whole
@@ -123,18 +132,22 @@ func (g Guard) Changed() *Field {
 // Those of merged maps have been corrected already.
 func (s *Store) watchStaged() {
 	for _, f := range s.touched {
-		field := &s.slots[f.index]
-		value := f.In(s.Staged)
-		if field.replaced {
-			field.nextWatch = watch{active: true, print: f.fingerprint(value)}
-			continue
-		}
-		if f.IsList() {
-			field.nextWatch.print.addItems(f, As[slice](value))
-		}
-		copied := value.target() != f.In(s.Current).target()
-		if copied {
-			field.nextWatch.borrowed = false
-		}
+		s.completePrint(f)
+	}
+}
+
+func (s *Store) completePrint(f *Field) {
+	field := &s.slots[f.index]
+	value := f.In(s.Staged)
+	if field.replaced {
+		field.nextWatch = watch{active: true, print: f.fingerprint(value)}
+		return
+	}
+	if f.IsList() {
+		field.nextWatch.print.addItems(f, As[slice](value))
+	}
+	copied := value.target() != f.In(s.Current).target()
+	if copied {
+		field.nextWatch.borrowed = false
 	}
 }
