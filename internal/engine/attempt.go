@@ -18,7 +18,7 @@ func (t *Task) execute(body func(*Task) error) (attempts int32, err error) {
 	case u.Timeout > 0 || t.env.observer != nil:
 		return 1, t.try(body)
 	}
-	return 1, t.verdict(t.guard(body))
+	return 1, t.guard(body)
 }
 
 // retry gives each attempt a task of its own, since an earlier one has ended.
@@ -78,7 +78,7 @@ func (t *Task) tryInTime(body func(*Task) error) error {
 	if timeout := t.unit().Timeout; timeout > 0 {
 		return t.tryWithTimeout(body)
 	}
-	return t.verdict(t.guard(body))
+	return t.guard(body)
 }
 
 func (t *Task) tryWithTimeout(body func(*Task) error) error {
@@ -87,17 +87,23 @@ func (t *Task) tryWithTimeout(body func(*Task) error) error {
 	ctx, cancel := context.WithTimeoutCause(t.Context, timeout, late)
 	defer cancel()
 	t.Context = ctx
-	err := t.verdict(t.guard(body))
+	err := t.guard(body)
 	if errors.Is(context.Cause(ctx), late) && recoverable(err) {
 		return late
 	}
 	return err
 }
 
-// guard runs body, and ends the task however that goes.
+// guard runs body, ends the task however that goes, and returns its verdict.
 func (t *Task) guard(body func(*Task) error) (err error) {
-	defer t.set(flagEnded)
-	defer t.env.prog.Catch(&err)
+	defer func() {
+		t.set(flagEnded)
+		if err != nil || t.has(flagPaused) {
+			t.env.prog.caught(recover(), &err)
+			err = t.verdict(err)
+		}
+	}()
+	err = ErrGoexit // unless body returns
 	err = body(t)
 	if err == nil || t.has(flagPaused) && !t.has(flagOutranked) {
 		return err
@@ -116,8 +122,6 @@ func (t *Task) verdict(err error) error {
 		return err
 	case t.has(flagPaused) && (err == nil || !t.has(flagOutranked)):
 		return errPause
-	case err == nil:
-		return nil
 	case IsPause(err) || t.env.prog.errors.IsPaused(err):
 		return fmt.Errorf("it returned a pause that is not its own: %s", err.Error())
 	}

@@ -227,14 +227,15 @@ func (t *Task) performOnThread(ctx context.Context, calls []*Task, outcomes []ou
 			do(call, i)
 		},
 	}
-	var only []bool
+	var how []execution
 	if t.isWoken() {
-		only = g.onlyWoken()
+		how = g.onlyWoken()
 	}
 	// A call that has finished runs only in that it recalls its result.
-	for i := range only {
-		p, _ := calls[i].progress()
-		only[i] = only[i] || p.Result != nil || p.Failure != nil
+	for i := range how {
+		if p, _ := calls[i].progress(); p.Result != nil || p.Failure != nil {
+			how[i] = woken
+		}
 	}
-	g.run(ctx, only)
+	g.run(ctx, how)
 }

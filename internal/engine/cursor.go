@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -88,16 +89,19 @@ func (c *cursor) schedulesAny(names []string) bool {
 	return false
 }
 
-// place makes t the first attempt at the i-th scheduled task.
-func (c *cursor) place(t *Task, i int) {
+// place makes t, which is new, the first attempt at the i-th scheduled task, and returns it.
+func (c *cursor) place(ctx context.Context, i int, t *Task, view state.Ptr) *Task {
+	node := c.nodeOf(i)
+	t.Context = ctx
 	t.env = c.env
-	t.node = c.nodeOf(i)
+	t.node = node
+	t.view = view
 	t.step = int32(c.step + 1)
 	t.attempt = 1
 	t.key = int32(i)
 	t.origin = c.origin
 	if c.recorder == nil {
-		return
+		return t
 	}
 	// A task that was carried over from an earlier checkpoint keeps its identity.
 	stored := &c.recorder.current.Next[i]
@@ -107,6 +111,7 @@ func (c *cursor) place(t *Task, i int) {
 	if !stored.Origin.IsZero() {
 		t.origin = stored.Origin
 	}
+	return t
 }
 
 // resetOutcomes gives each scheduled task an empty outcome.

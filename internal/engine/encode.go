@@ -16,6 +16,13 @@ import (
 // later process would read. That is what makes a restart invisible.
 func (o *outcome) encode(p *Program) (err error) {
 	defer p.Catch(&err)
+	if err := o.encodeWrites(); err != nil {
+		return err
+	}
+	return o.encodeSends()
+}
+
+func (o *outcome) encodeWrites() error {
 	saved := int32(0)
 	for i := range o.writes {
 		w := &o.writes[i]
@@ -27,6 +34,10 @@ func (o *outcome) encode(p *Program) (err error) {
 			saved++
 		}
 	}
+	return nil
+}
+
+func (o *outcome) encodeSends() (err error) {
 	for i := range o.routes {
 		r := &o.routes[i]
 		if r.input.IsNil() || r.json != nil {

@@ -63,9 +63,12 @@ func recoverable(err error) bool {
 
 // Catch turns a panic into an error when deferred. Every call into user code
 // has one above it, and that includes reducers and JSON methods.
-func (p *Program) Catch(err *error) {
-	if value := recover(); value != nil {
-		*err = p.errors.Panic(value, debug.Stack())
+func (p *Program) Catch(err *error) { p.caught(recover(), err) }
+
+// caught is Catch for a deferred function that has called recover itself.
+func (p *Program) caught(panicked any, err *error) {
+	if panicked != nil {
+		*err = p.errors.Panic(panicked, debug.Stack())
 	}
 	if *err != nil {
 		p.probe(err)

@@ -73,8 +73,7 @@ func (c *cursor) checkSubgraphs(ctx context.Context) error {
 
 // openSubgraph returns a cursor at the step of the i-th task's unfinished subgraph.
 func (c *cursor) openSubgraph(ctx context.Context, i int) (*cursor, error) {
-	t := &Task{Context: ctx}
-	c.place(t, i)
+	t := c.place(ctx, i, new(Task), state.Ptr{})
 	inner := &t.node.subgraph.newRun(t, c.planner.Tasks[i].Data.sent).cursor
 	if err := inner.open(c.recorder.progressOf(i)); err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"errors"
 
 	"github.com/gyregraph/gyre/internal/state"
@@ -21,17 +20,10 @@ type nodeTask struct {
 	resumed bool
 }
 
-// nodeTask makes t the i-th task of the step. The caller gives it its view.
-func (r *run) nodeTask(ctx context.Context, i int, t *Task) nodeTask {
-	t.Context = ctx
-	r.cursor.place(t, i)
-	return nodeTask{
-		run:     r,
-		task:    t,
-		outcome: &r.cursor.outcomes[i],
-		sent:    r.cursor.planner.Tasks[i].Data.sent,
-		resumed: r.resumed,
-	}
+// nodeTask returns the i-th task of the step, which t has been placed as.
+func (r *run) nodeTask(i int, t *Task) nodeTask {
+	c := &r.cursor
+	return nodeTask{run: r, task: t, outcome: &c.outcomes[i], sent: c.planner.Tasks[i].Data.sent, resumed: r.resumed}
 }
 
 // execute runs the node and its routers, and reports how that ended.
@@ -42,9 +34,14 @@ func (n *nodeTask) execute() {
 		return
 	}
 	o.err = ErrGoexit
-	err := n.produce()
+	var err error
+	if n.task.node.OnError != nil {
+		err = n.produceOrHandle()
+	} else {
+		err = n.produce()
+	}
 	if err == nil {
-		err = n.route()
+		err = n.guardedRoute()
 	}
 	o.finish(err)
 
@@ -56,25 +53,16 @@ func (n *nodeTask) execute() {
 	}
 }
 
-// produce gets the node's update: from its cache, its body or its error handler.
-func (n *nodeTask) produce() error {
-	node := n.task.node
-	if node.isStart() {
+// produce gets the node's own update: the input, what its cache has, or what its body returns.
+func (n *nodeTask) produce() (err error) {
+	switch node := n.task.node; {
+	case node.isStart():
 		n.outcome.writes = append(n.outcome.writes, n.run.cursor.input...)
-		return nil
+	case node.Cache != nil:
+		err = n.produceCached()
+	default:
+		n.outcome.attempts, err = n.task.execute(n.attempt)
 	}
-	if node.OnError != nil {
-		return n.produceOrHandle()
-	}
-	return n.produceOwn()
-}
-
-// produceOwn gets the update of the node itself, from its cache or its body.
-func (n *nodeTask) produceOwn() (err error) {
-	if n.task.node.Cache != nil {
-		return n.produceCached()
-	}
-	n.outcome.attempts, err = n.task.execute(n.attempt)
 	return err
 }
 
@@ -102,22 +90,34 @@ func (n *nodeTask) attempt(t *Task) error {
 		return t.node.subgraph.run(t, n.outcome, n.sent)
 	}
 	t.env.prog.schema.View(t.view, source)
-	// On a thread a sent state was decoded for this task alone, so no store watches it.
-	var sent state.Guard
-	if t.env.onThread() && source == n.sent {
-		sent = state.GuardWrites(t.env.prog.schema.WritesOf(source))
+	scope := Scope{task: t, outcome: n.outcome, source: source, item: n.sent}
+	if source != n.sent || !t.env.onThread() {
+		return t.node.Body(scope)
 	}
-	err := t.node.Body(Scope{task: t, outcome: n.outcome, source: source, item: n.sent})
-	return guarded(sent, err)
+	// On a thread a sent state was decoded for this task alone, so no store watches it.
+	sent := state.GuardWrites(t.env.prog.schema.WritesOf(source))
+	return guarded(sent, t.node.Body(scope))
+}
+
+// guardedRoute turns the panic of a router, a reducer or a marshaler into an error.
+func (n *nodeTask) guardedRoute() (err error) {
+	defer func() {
+		if err != nil {
+			n.task.env.prog.caught(recover(), &err)
+		}
+	}()
+	err = ErrGoexit // unless route returns
+	return n.route()
 }
 
 // route adds the choices of the node's routers. They see the state with the
 // node's own writes applied, as those are read back on a thread.
 func (n *nodeTask) route() (err error) {
 	t, o, e := n.task, n.outcome, n.task.env
-	defer e.prog.Catch(&err)
-	if err := n.encode(); err != nil {
-		return err
+	if e.onThread() {
+		if err := o.encodeWrites(); err != nil {
+			return err
+		}
 	}
 	if n.alone {
 		if err := n.run.cursor.stageUnguarded(o.writes); err != nil {
@@ -128,16 +128,15 @@ func (n *nodeTask) route() (err error) {
 	case e.only != nil && t.node.isStart():
 		err = o.addRoute(t, e.only, e.prog.named, "")
 	case len(t.node.routers) == 0 || o.exits:
-		return nil
 	case n.alone:
 		err = o.followRouters(t, n.run.views.New(e.prog.schema), e.values.Staged)
 	default:
 		err = n.followRoutersOnPreview()
 	}
-	if err != nil {
+	if err != nil || !e.onThread() {
 		return err
 	}
-	return n.encode()
+	return o.encodeSends()
 }
 
 // followRoutersOnPreview serves a task with siblings, whose writes are not staged yet.
@@ -151,13 +150,6 @@ func (n *nodeTask) followRoutersOnPreview() (err error) {
 		}
 	}
 	return guarded(written, o.followRouters(t, v.Schema.Alloc(1), after))
-}
-
-func (n *nodeTask) encode() error {
-	if !n.task.env.onThread() {
-		return nil
-	}
-	return n.outcome.encode(n.task.env.prog)
 }
 
 // report stores and announces how the task ended.

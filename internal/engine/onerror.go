@@ -28,7 +28,7 @@ func (n *nodeTask) produceOrHandle() error {
 		}
 		return n.handle(ctx, cause, false)
 	}
-	err := n.produceOwn()
+	err := n.produce()
 	if err == nil || !recoverable(err) || ctx.Err() != nil {
 		return err
 	}

@@ -276,7 +276,7 @@ func (r *recorder) base() (*threadlog.Base, error) {
 	r.countReplay()
 	needed := r.current == nil || v.stale
 	v.noteGrowth(r.effects)
-	if !needed && v.replay <= replayFactor*v.estimatedSize()+replaySlack {
+	if !needed && v.replay <= replayFactor*(v.size+v.grown)+replaySlack {
 		return nil, nil
 	}
 	if f := v.CheckAll(); f != nil { // the base would store the change
@@ -289,6 +289,7 @@ func (r *recorder) base() (*threadlog.Base, error) {
 	// The state may have grown as fast as the log, in ways that the estimate leaves out.
 	v.size = sizeOf(base.Values)
 	v.appended = nil
+	v.grown = 0
 	if !needed && v.replay <= (replayFactor-1)*v.size {
 		return nil, nil
 	}

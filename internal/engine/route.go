@@ -89,7 +89,10 @@ func (o *outcome) followRouters(t *Task, view, after state.Ptr) error {
 			return err
 		}
 	}
-	return checkView(p.schema, view, after, "the router")
+	if f := p.schema.Changed(view, after); f != nil {
+		return viewChanged("the router", f)
+	}
+	return nil
 }
 
 // addChoice enters the node, or for a switch the label, that a router picked.

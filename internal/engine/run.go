@@ -26,11 +26,8 @@ type run struct {
 
 	// resumed is set during a step that an earlier run had begun.
 	resumed bool
-	// woken, unless nil, marks the only tasks of that step that may run.
-	woken []bool
-	// begun marks those of them that an earlier try of this run had set going. They
-	// run whole, since that try may have been cut off anywhere within them.
-	begun []bool
+	// waking says how each task of that step runs, if the run is only to wake some.
+	waking []execution
 	// midStep is set from when a step's tasks start until it is committed.
 	midStep bool
 	// exited is set once a task has left the subgraph for its parent.

@@ -40,18 +40,18 @@ func (s Scope) Program() *Program { return s.task.env.prog }
 // CheckView returns the error of user code that ended with err, which includes
 // that it changed the view, if it did.
 func (s Scope) CheckView(err error) error {
-	schema := s.task.env.prog.schema
-	if err != nil {
-		return withChange(schema.Changed(s.task.view, s.source), err)
+	f := s.task.env.prog.schema.Changed(s.task.view, s.source)
+	switch {
+	case f == nil:
+		return err
+	case err == nil:
+		return viewChanged("it", f)
 	}
-	return checkView(schema, s.task.view, s.source, "it")
+	return withChange(f, err)
 }
 
-func checkView(schema *state.Schema, view, source state.Ptr, who string) error {
-	if f := schema.Changed(view, source); f != nil {
-		return Fatalf("%s changed the state's field %s in place: return gyre.%v(&s.%[2]s, …) from a node instead", who, f.GoName, verbFor(f))
-	}
-	return nil
+func viewChanged(who string, f *state.Field) error {
+	return Fatalf("%s changed the state's field %s in place: return gyre.%v(&s.%[2]s, …) from a node instead", who, f.GoName, verbFor(f))
 }
 
 // Write enters a write to the field of type typ at an address in the view.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/gyregraph/gyre/internal/state"
 )
 
 // takeStep runs the scheduled tasks, applies their updates together, plans the
@@ -11,16 +13,18 @@ import (
 func (r *run) takeStep() error {
 	c := &r.cursor
 	r.midStep = true
-	if !r.resumed { // else the outcomes of its finished tasks were restored
+	var how []execution
+	if r.resumed { // the outcomes of its finished tasks were restored
+		how = r.resumption()
+	} else {
 		c.resetOutcomes()
 	}
 	r.env.values.Watch()
 	var alone *Task
-	only := r.onlyWoken()
-	if len(c.outcomes) == 1 && !c.outcomes[0].done && only == nil {
+	if len(c.outcomes) == 1 && !c.outcomes[0].done && how == nil {
 		alone = r.runAlone()
 	} else {
-		r.runParallel(only)
+		r.runParallel(how)
 	}
 	r.resumed = false
 
@@ -40,13 +44,13 @@ func (r *run) takeStep() error {
 // runAlone runs the only task of a step on this goroutine. It returns the task
 // if that is done, and so has yet to be stored and announced.
 func (r *run) runAlone() *Task {
-	n := r.nodeTask(r.ctx, 0, r.tasks.next())
-	n.task.view = r.views.New(r.env.prog.schema)
+	t := r.cursor.place(r.ctx, 0, r.tasks.next(), r.views.New(r.env.prog.schema))
+	n := r.nodeTask(0, t)
 	n.alone = true
 	began := r.env.mark()
 	n.execute()
 	if n.outcome.done {
-		return n.task
+		return t
 	}
 	// Its answer may have come already. Within a subgraph, the graph around it sees to that.
 	if r.env.host == nil && IsPause(n.outcome.err) {
@@ -56,25 +60,25 @@ func (r *run) runAlone() *Task {
 }
 
 // runParallel runs the unfinished tasks of a step, and waits for all of them.
-// If only is not nil, it marks the tasks that may run.
-func (r *run) runParallel(only []bool) {
+// Unless it is nil, how says how each of them runs.
+func (r *run) runParallel(how []execution) {
 	schema := r.env.prog.schema
 	outcomes := r.cursor.outcomes
 	if r.env.onThread() {
-		r.group().run(r.ctx, only)
+		r.group().run(r.ctx, how)
 	} else {
 		tasks := make([]Task, len(outcomes))
 		views := schema.Alloc(len(outcomes))
 		parallel(r.ctx, len(outcomes), r.env.pools, func(ctx context.Context, i int) {
-			n := r.nodeTask(ctx, i, &tasks[i])
-			n.task.view = schema.Nth(views, i)
+			t := r.cursor.place(ctx, i, &tasks[i], schema.Nth(views, i))
+			n := r.nodeTask(i, t)
 			n.execute()
 		})
 	}
 	// A task that ended its goroutine could not report that itself.
 	for i := range outcomes {
 		if outcomes[i].err == ErrGoexit { //nolint:errorlint // a wrapped one was reported
-			n := r.nodeTask(r.ctx, i, new(Task))
+			n := r.endedTask(i)
 			n.report()
 		}
 	}
@@ -88,33 +92,27 @@ func (r *run) group() *group {
 		outcomes:  r.cursor.outcomes,
 		address:   r.cursor.addressOf,
 		execute: func(ctx context.Context, i int, how execution) {
-			n := r.nodeTask(ctx, i, new(Task))
-			n.task.view = r.env.prog.schema.Alloc(1)
-			n.resumed = n.resumed || how == woken
-			if how == woken && !r.takeBegun(i) {
-				n.task.set(flagWoken)
+			t := r.cursor.place(ctx, i, new(Task), r.env.prog.schema.Alloc(1))
+			if how == woken {
+				t.set(flagWoken)
 			}
+			n := r.nodeTask(i, t)
+			n.resumed = n.resumed || how != scheduled
 			n.execute()
 		},
 	}
 }
 
-// takeBegun reports, once, whether an earlier try had set the i-th task of a resumed step going.
-func (r *run) takeBegun(i int) bool {
-	if !r.resumed || r.begun == nil || !r.begun[i] {
-		return false
-	}
-	r.begun[i] = false
-	return true
+// endedTask stands for the i-th task of the step when that has run, to report on it.
+func (r *run) endedTask(i int) nodeTask {
+	return r.nodeTask(i, r.cursor.place(r.ctx, i, new(Task), state.Ptr{}))
 }
 
-// onlyWoken returns which tasks of a resumed step may run, or nil if all may.
-func (r *run) onlyWoken() []bool {
+// resumption says how each task of a resumed step runs. It is nil if all are simply scheduled.
+func (r *run) resumption() []execution {
 	switch {
-	case !r.resumed:
-		return nil
 	case r.env.host == nil:
-		return r.woken
+		return r.waking
 	case r.env.host.isWoken():
 		return r.group().onlyWoken()
 	}
@@ -144,7 +142,7 @@ func (r *run) reject(err error) error {
 	if rival != nil && isConflict(err) {
 		err = Fatalf("%w (node %q wrote it too)", err, rival.Name)
 	}
-	n := r.nodeTask(r.ctx, culprit, new(Task))
+	n := r.endedTask(culprit)
 	n.outcome.finish(n.task.locate(err))
 	if r.env.onThread() {
 		if err := n.store(); err != nil {

@@ -41,7 +41,9 @@ type values struct {
 	// size is that of the state's JSON when it was last measured.
 	size int
 	// appended is how much longer the JSON of each list has got since, if it only grew.
+	// grown is the sum of that.
 	appended map[string]int
+	grown    int
 	// replay is the size of the records since the whole state was last stored.
 	replay int
 }
@@ -91,24 +93,18 @@ func (v *values) preview(before state.Ptr, writes []state.Write) (after state.Pt
 func (v *values) noteGrowth(effects []threadlog.Effect) {
 	for i := range effects {
 		effect := &effects[i]
-		if effect.Op != threadlog.OpSplice || effect.Drop > 0 {
+		switch {
+		case effect.Op == threadlog.OpSplice && effect.Drop == 0:
+			if v.appended == nil {
+				v.appended = map[string]int{}
+			}
+			v.appended[effect.Field] += len(effect.Value)
+			v.grown += len(effect.Value)
+		case v.grown > 0:
+			v.grown -= v.appended[effect.Field]
 			delete(v.appended, effect.Field)
-			continue
 		}
-		if v.appended == nil {
-			v.appended = map[string]int{}
-		}
-		v.appended[effect.Field] += len(effect.Value)
 	}
-}
-
-// estimatedSize returns about the size of the state's JSON.
-func (v *values) estimatedSize() int {
-	size := v.size
-	for _, grown := range v.appended {
-		size += grown
-	}
-	return size
 }
 
 // EndCall implements [journal.State].

@@ -27,10 +27,16 @@ func (t *turn) wake() error {
 	if err := t.amend(); err != nil { // it only upgrades the state
 		return err
 	}
-	r.begun = begun
-	r.woken = make([]bool, len(c.outcomes))
-	for i := range r.woken {
-		r.woken[i] = t.isWoken(i) || t.isLeftByEdit(i)
+	r.waking = make([]execution, len(c.outcomes))
+	for i := range r.waking {
+		switch {
+		case !t.isWoken(i) && !t.isLeftByEdit(i):
+			r.waking[i] = held
+		case begun[i]:
+			r.waking[i] = repeated
+		default:
+			r.waking[i] = woken
+		}
 	}
 	if err := r.env.events.values(nil, r.env.values.current()); err != nil {
 		return err

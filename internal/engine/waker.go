@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/gyregraph/gyre/internal/journal"
@@ -21,34 +22,37 @@ type group struct {
 	execute func(ctx context.Context, i int, how execution)
 }
 
-// An execution says why a task of a group runs.
+// An execution says whether a task of a group runs, and why.
 type execution uint8
 
 const (
 	scheduled execution = iota
 	// woken means that it runs only because something was delivered to it, or within it.
 	woken
+	// repeated means that an earlier try of this run had set it going. It runs
+	// whole, since that try may have been cut off anywhere within it.
+	repeated
+	// held means that it does not run, and counts as paused.
+	held
 )
 
 // run runs the group's tasks in parallel, and waits for all. While some still
 // work, one that has paused runs again as soon as it is woken.
 //
-// If only is not nil, it marks the tasks that may run. The others count as paused.
-func (g *group) run(ctx context.Context, only []bool) {
+// Unless it is nil, how says how each task runs at first.
+func (g *group) run(ctx context.Context, how []execution) {
 	w := &waker{group: g, working: len(g.outcomes)}
 	w.changed.L = &w.mu
-	how := scheduled
-	if only != nil {
-		how = woken
-	}
 	q := newQueue(ctx, len(g.outcomes), g.env.pools, func(_ context.Context, i int) {
 		switch {
 		case g.outcomes[i].done:
 			w.leave()
-		case only == nil || only[i]:
-			w.execute(i, how)
-		default:
+		case how == nil:
+			w.execute(i, scheduled)
+		case how[i] == held:
 			w.hold(i)
+		default:
+			w.execute(i, how[i])
 		}
 	})
 	w.ctx = q.ctx
@@ -59,22 +63,22 @@ func (g *group) run(ctx context.Context, only []bool) {
 	w.finish()
 }
 
-// onlyWoken returns which tasks of the group are woken, or nil if none is. When
+// onlyWoken holds all but the woken tasks of the group, or returns nil if none is. When
 // something runs again only because of a delivery, the tasks within it that the
 // delivery was not for must go on waiting, or stay cancelled.
-func (g *group) onlyWoken() (only []bool) {
+func (g *group) onlyWoken() (how []execution) {
 	if !g.env.session.AnyWoken() {
 		return nil
 	}
 	for i := range g.outcomes {
 		if g.env.session.Woken(g.address(i)) {
-			if only == nil {
-				only = make([]bool, len(g.outcomes))
+			if how == nil {
+				how = slices.Repeat([]execution{held}, len(g.outcomes))
 			}
-			only[i] = true
+			how[i] = woken
 		}
 	}
-	return only
+	return how
 }
 
 // A waker runs a group's paused tasks again when they are woken.

@@ -77,12 +77,9 @@ func (p *Planner[P]) Reset() {
 // Retire takes the current tasks off the schedule, and empties each full join
 // whose target was among them.
 func (p *Planner[P]) Retire() {
-	if len(p.Open) == 0 {
-		return
-	}
-	for _, task := range p.Tasks {
-		if !task.Sent {
-			p.Consume(task.Node)
+	for i := 0; i < len(p.Tasks) && len(p.Open) > 0; i++ {
+		if !p.Tasks[i].Sent {
+			p.Consume(p.Tasks[i].Node)
 		}
 	}
 }
@@ -208,14 +205,16 @@ func (p *Planner[P]) PlanKept() {
 			break
 		}
 	}
-	if len(p.named) == 0 && len(p.sent) > 0 { // a wide fan-out need not be copied
+	// The arrays change places, so that a wide fan-out need not be copied.
+	switch {
+	case len(p.sent) == 0:
+		p.Tasks, p.named = p.named, p.Tasks[:0]
+	case len(p.named) == 0:
 		p.Tasks, p.sent = p.sent, p.Tasks[:0]
-		return
+	default:
+		p.Tasks, p.named = append(p.named, p.sent...), p.Tasks[:0]
+		p.sent = p.sent[:0]
 	}
-	spare := p.Tasks[:0]
-	p.Tasks = append(p.named, p.sent...)
-	p.named = spare
-	p.sent = p.sent[:0]
 }
 
 // keeps reports whether a deferred node was carried over already released.
