@@ -7,7 +7,6 @@ package groupcommit
 
 import (
 	"runtime"
-	"slices"
 	"sync"
 	"time"
 )
@@ -35,11 +34,12 @@ type Queue[T any] struct {
 	Size    func(item T) int
 	MaxSize int
 
-	mu        sync.Mutex  // guards the fields below, and those of every group
-	queued    []*group[T] // oldest first; only the last one takes more items
-	storing   int         // how many calls of Store are running
-	spare     []*group[T] // stored groups, kept for their memory
-	returning int         // how many writers of the group that was stored last have added nothing since
+	mu sync.Mutex // guards the fields below, and those of every group
+	// The queued groups are a list from oldest to newest, and only that one takes more items.
+	oldest, newest *group[T]
+	storing        int       // how many calls of Store are running
+	spare          *group[T] // a list of stored groups, kept for their memory
+	returning      int       // how many writers of the group that was stored last have added nothing since
 
 	// These serve Overtake.
 	leader   *group[T] // the group that was started last, until it is stored
@@ -49,6 +49,7 @@ type Queue[T any] struct {
 
 // A group holds the items for one call of Store, and is then used again.
 type group[T any] struct {
+	next    *group[T] // in its list
 	items   []T
 	size    int
 	started bool
@@ -67,10 +68,10 @@ type Ticket[T any] struct {
 func (q *Queue[T]) Add(item T) Ticket[T] {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.queued) == 0 || q.full(q.queued[len(q.queued)-1]) {
-		q.queued = append(q.queued, q.emptyGroup())
+	if q.newest == nil || q.full(q.newest) {
+		q.addGroup()
 	}
-	g := q.queued[len(q.queued)-1]
+	g := q.newest
 	g.items = append(g.items, item)
 	q.returning = max(q.returning-1, 0)
 	if q.Size != nil {
@@ -108,7 +109,7 @@ const maxYields = 4
 
 // expectsMore reports whether the oldest group should wait for writers that were just released.
 func (q *Queue[T]) expectsMore() bool {
-	return q.Gather && len(q.queued) == 1 && q.returning > 0
+	return q.Gather && q.oldest == q.newest && q.returning > 0
 }
 
 // Len returns the number of items that Store has not been given yet.
@@ -116,7 +117,7 @@ func (q *Queue[T]) Len() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	n := 0
-	for _, g := range q.queued {
+	for g := q.oldest; g != nil; g = g.next {
 		n += len(g.items)
 	}
 	return n
@@ -146,7 +147,7 @@ func (q *Queue[T]) laneIsFree() bool {
 
 // offerLane wakes one waiter of each queued group.
 func (q *Queue[T]) offerLane() {
-	for _, g := range q.queued {
+	for g := q.oldest; g != nil; g = g.next {
 		g.changed.Signal()
 	}
 }
@@ -158,22 +159,30 @@ func (q *Queue[T]) full(g *group[T]) bool {
 	return q.Size != nil && g.size >= q.MaxSize
 }
 
-func (q *Queue[T]) emptyGroup() *group[T] {
-	if len(q.spare) == 0 {
-		g := new(group[T])
+// addGroup queues an empty group.
+func (q *Queue[T]) addGroup() {
+	g := q.spare
+	if g == nil {
+		g = new(group[T])
 		g.changed.L = &q.mu
-		return g
 	}
-	last := len(q.spare) - 1
-	g := q.spare[last]
-	q.spare = q.spare[:last]
-	return g
+	q.spare = g.next
+	g.next = nil
+	if q.newest == nil {
+		q.oldest = g
+	} else {
+		q.newest.next = g
+	}
+	q.newest = g
 }
 
 // storeOldest is called with q.mu held, and lets go of it while Store runs.
 func (q *Queue[T]) storeOldest() {
-	g := q.queued[0]
-	q.queued = slices.Delete(q.queued, 0, 1)
+	g := q.oldest
+	q.oldest = g.next
+	if q.oldest == nil {
+		q.newest = nil
+	}
 	g.started = true
 	q.storing++
 	if q.Overtake > 0 {
@@ -197,7 +206,8 @@ func (q *Queue[T]) finish(g *group[T]) {
 	g.started = false
 	g.round++
 	g.changed.Broadcast()
-	q.spare = append(q.spare, g)
+	g.next = q.spare
+	q.spare = g
 
 	q.storing--
 	if q.leader == g {

@@ -51,7 +51,7 @@ type Session struct {
 
 	encoder  threadlog.Writer
 	last     int64                              // the number of the newest queued row
-	tail     [checkpoint.TailSize]byte          // of that row
+	lastRow  []byte                             // its data, within buffer
 	ticket   groupcommit.Ticket[checkpoint.Row] // of that row
 	buffer   []byte                             // holds the data of the rows that are not stored yet
 	receipts []rowReceipt                       // of the rows that are not being stored yet, in order
@@ -210,7 +210,7 @@ func (s *Session) cacheTree(wrote bool) {
 	s.tree.Epoch = s.claim.Thread().Epoch
 	s.tree.Last = s.last
 	if wrote {
-		s.tree.Tail = string(s.tail[:])
+		s.tree.Tail = checkpoint.Tail(s.lastRow)
 		s.tree.LastRun = s.runID
 	}
 	s.threads.putHead(s.thread, s.tree)

@@ -169,7 +169,7 @@ func (s *Session) enqueue(w Writer, record *threadlog.Record) error {
 	row := checkpoint.Row{Seq: record.Seq, Data: buffer[len(s.buffer):]}
 	s.buffer = buffer
 	s.last = row.Seq
-	copy(s.tail[:], checkpoint.Tail(row.Data))
+	s.lastRow = row.Data
 	s.written.Add(int64(size))
 	s.ticket = s.rows.Add(row)
 	return nil

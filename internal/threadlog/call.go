@@ -2,6 +2,7 @@ package threadlog
 
 import (
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"iter"
@@ -155,21 +156,22 @@ func detachCalls(ctx context.Context, scan *scanner, first int64, changed map[in
 	return nil
 }
 
-func (e *encoder) call(c *Call) {
-	e.flag(c != nil)
+func (e *encoder) call(b []byte, c *Call) []byte {
+	b = appendFlag(b, c != nil)
 	if c == nil {
-		return
+		return b
 	}
-	e.texts(c.Address)
-	e.text(c.Task)
-	e.number(c.Base)
-	e.count(len(c.Parts))
+	b = appendTexts(b, c.Address)
+	b = appendText(b, c.Task)
+	b = binary.AppendVarint(b, c.Base)
+	b = appendCount(b, len(c.Parts))
 	for _, p := range c.Parts {
-		e.count(p.From)
-		e.count(p.Count)
-		e.number(int64(p.Hash))
-		e.value(p.Value)
+		b = appendCount(b, p.From)
+		b = appendCount(b, p.Count)
+		b = binary.AppendVarint(b, int64(p.Hash))
+		b = e.value(b, p.Value)
 	}
+	return b
 }
 
 func (d *decoder) call() *Call {

@@ -12,178 +12,181 @@ var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli()) }
 
-// An encoder appends the members of a record to data. A [decoder] has a method
-// to mirror each of its own.
+// An encoder appends the members of a record to a row. A [decoder] has a method
+// to mirror each of its own, and each function below them.
 type encoder struct {
-	data  []byte
 	blobs blobTable
 	err   error
 }
 
-func (e *encoder) record(r *Record) {
-	e.number(r.Seq)
-	e.text(r.Run)
-	e.count(len(r.Notes))
+func (e *encoder) record(b []byte, r *Record) []byte {
+	b = binary.AppendVarint(b, r.Seq)
+	b = appendText(b, r.Run)
+	b = appendCount(b, len(r.Notes))
 	for i := range r.Notes {
-		e.note(&r.Notes[i])
+		b = e.note(b, &r.Notes[i])
 	}
-	e.flag(r.Checkpoint != nil)
+	b = appendFlag(b, r.Checkpoint != nil)
 	if r.Checkpoint != nil {
-		e.checkpoint(r.Checkpoint)
+		b = e.checkpoint(b, r.Checkpoint)
 	}
+	return b
 }
 
-func (e *encoder) note(n *Note) {
-	e.text(string(n.Kind))
-	e.texts(n.Path)
-	e.count(n.Order)
-	e.count(n.Attempts)
-	e.writes(n.Writes)
-	e.routes(n.Routes)
-	e.value(n.Value)
-	e.text(n.Error)
-	e.question(n.Question)
-	e.text(n.By)
-	e.number(n.Micros)
-	e.call(n.Call)
+func (e *encoder) note(b []byte, n *Note) []byte {
+	b = appendText(b, string(n.Kind))
+	b = appendTexts(b, n.Path)
+	b = appendCount(b, n.Order)
+	b = appendCount(b, n.Attempts)
+	b = e.writes(b, n.Writes)
+	b = e.routes(b, n.Routes)
+	b = e.value(b, n.Value)
+	b = appendText(b, n.Error)
+	b = e.question(b, n.Question)
+	b = appendText(b, n.By)
+	b = binary.AppendVarint(b, n.Micros)
+	return e.call(b, n.Call)
 }
 
 // question writes JSON, since questions are too rare to deserve a binary form.
-func (e *encoder) question(q *Question) {
+func (e *encoder) question(b []byte, q *Question) []byte {
 	if q == nil {
-		e.value(nil)
-		return
+		return appendInline(b, nil)
 	}
 	data, err := codec.Marshal(q)
 	if err != nil {
 		e.err = err
 	}
-	e.value(data)
+	return e.value(b, data)
 }
 
-func (e *encoder) checkpoint(c *Checkpoint) {
-	e.texts(c.Path)
-	e.id(c.ID)
-	e.id(c.Parent)
-	e.number(int64(c.Step))
-	e.text(string(c.Source))
-	e.data = binary.BigEndian.AppendUint64(e.data, uint64(c.Micros))
-	e.base(c.Base)
-	e.effects(c.Effects)
-	e.writes(c.Edit)
-	e.texts(c.Ran)
-	e.text(c.As)
-	e.tasks(c.Next)
-	e.writes(c.Input)
-	e.texts(c.Held)
-	e.joins(c.Joins)
-	e.text(c.By)
+func (e *encoder) checkpoint(b []byte, c *Checkpoint) []byte {
+	b = appendTexts(b, c.Path)
+	b = appendID(b, &c.ID)
+	b = appendID(b, &c.Parent)
+	b = binary.AppendVarint(b, int64(c.Step))
+	b = appendText(b, string(c.Source))
+	b = binary.BigEndian.AppendUint64(b, uint64(c.Micros))
+	b = e.base(b, c.Base)
+	b = e.effects(b, c.Effects)
+	b = e.writes(b, c.Edit)
+	b = appendTexts(b, c.Ran)
+	b = appendText(b, c.As)
+	b = e.tasks(b, c.Next)
+	b = e.writes(b, c.Input)
+	b = appendTexts(b, c.Held)
+	b = appendJoins(b, c.Joins)
+	return appendText(b, c.By)
 }
 
-func (e *encoder) base(b *Base) {
-	e.flag(b != nil)
-	if b == nil {
-		return
+func (e *encoder) base(b []byte, base *Base) []byte {
+	b = appendFlag(b, base != nil)
+	if base == nil {
+		return b
 	}
-	e.count(len(b.Values))
-	for name, value := range b.Values {
-		e.text(name)
-		e.value(value)
+	b = appendCount(b, len(base.Values))
+	for name, value := range base.Values {
+		b = appendText(b, name)
+		b = e.value(b, value)
 	}
-	e.texts(b.Inherit)
-	e.texts(b.Private)
-	e.count(b.Version)
-	e.value(b.Shape)
+	b = appendTexts(b, base.Inherit)
+	b = appendTexts(b, base.Private)
+	b = appendCount(b, base.Version)
+	return e.value(b, base.Shape)
 }
 
-func (e *encoder) effects(effects []Effect) {
-	e.count(len(effects))
+func (e *encoder) effects(b []byte, effects []Effect) []byte {
+	b = appendCount(b, len(effects))
 	for i := range effects {
 		effect := &effects[i]
-		e.text(effect.Field)
-		e.text(string(effect.Op))
-		e.count(effect.At)
-		e.count(effect.Drop)
-		e.payload(&effect.Payload)
+		b = appendText(b, effect.Field)
+		b = appendText(b, string(effect.Op))
+		b = appendCount(b, effect.At)
+		b = appendCount(b, effect.Drop)
+		b = e.payload(b, &effect.Payload)
 	}
+	return b
 }
 
-func (e *encoder) tasks(tasks []Task) {
-	e.count(len(tasks))
+func (e *encoder) tasks(b []byte, tasks []Task) []byte {
+	b = appendCount(b, len(tasks))
 	for i := range tasks {
 		task := &tasks[i]
-		e.text(task.Node)
-		e.text(task.By)
-		e.count(task.Key)
-		e.id(task.Origin)
-		e.payload(&task.Payload)
+		b = appendText(b, task.Node)
+		b = appendText(b, task.By)
+		b = appendCount(b, task.Key)
+		b = appendID(b, &task.Origin)
+		b = e.payload(b, &task.Payload)
 	}
+	return b
 }
 
 // payload leaves out a value that is stored already.
-func (e *encoder) payload(p *Payload) {
-	e.text(p.From)
+func (e *encoder) payload(b []byte, p *Payload) []byte {
+	b = appendText(b, p.From)
 	if p.From != "" {
-		e.count(p.Index)
-	} else {
-		e.value(p.Value)
+		return appendCount(b, p.Index)
 	}
+	return e.value(b, p.Value)
 }
 
-func (e *encoder) writes(writes []Write) {
-	e.count(len(writes))
+func (e *encoder) writes(b []byte, writes []Write) []byte {
+	b = appendCount(b, len(writes))
 	for _, w := range writes {
-		e.text(w.Field)
-		e.value(w.Value)
-		e.flag(w.Overwrite)
+		b = appendText(b, w.Field)
+		b = e.value(b, w.Value)
+		b = appendFlag(b, w.Overwrite)
 	}
+	return b
 }
 
-func (e *encoder) routes(routes []Route) {
-	e.count(len(routes))
+func (e *encoder) routes(b []byte, routes []Route) []byte {
+	b = appendCount(b, len(routes))
 	for _, route := range routes {
-		e.text(route.Node)
-		e.value(route.Input)
-		e.flag(route.Parent)
+		b = appendText(b, route.Node)
+		b = e.value(b, route.Input)
+		b = appendFlag(b, route.Parent)
 	}
+	return b
 }
 
-func (e *encoder) joins(joins []Join) {
-	e.count(len(joins))
+func appendJoins(b []byte, joins []Join) []byte {
+	b = appendCount(b, len(joins))
 	for _, join := range joins {
-		e.text(join.To)
-		e.texts(join.Arrived)
-		e.texts(join.Missing)
+		b = appendText(b, join.To)
+		b = appendTexts(b, join.Arrived)
+		b = appendTexts(b, join.Missing)
 	}
+	return b
 }
 
-func (e *encoder) texts(texts []string) {
-	e.count(len(texts))
+func appendTexts(b []byte, texts []string) []byte {
+	b = appendCount(b, len(texts))
 	for _, s := range texts {
-		e.text(s)
+		b = appendText(b, s)
 	}
+	return b
 }
 
-func (e *encoder) text(s string) {
-	e.count(len(s))
-	e.data = append(e.data, s...)
-}
-
-func (e *encoder) id(id ID) {
-	e.flag(!id.IsZero())
-	if !id.IsZero() {
-		e.data = append(e.data, id[:]...)
+func appendText(b []byte, s string) []byte {
+	if s == "" { // as most are
+		return append(b, 0)
 	}
+	return append(appendCount(b, len(s)), s...)
 }
 
-func (e *encoder) flag(set bool) {
+func appendID(b []byte, id *ID) []byte {
+	if id.IsZero() {
+		return appendFlag(b, false)
+	}
+	return append(appendFlag(b, true), id[:]...)
+}
+
+func appendFlag(b []byte, set bool) []byte {
 	if set {
-		e.count(1)
-	} else {
-		e.count(0)
+		return append(b, 1)
 	}
+	return append(b, 0)
 }
 
-func (e *encoder) count(n int) { e.data = binary.AppendUvarint(e.data, uint64(n)) }
-
-func (e *encoder) number(n int64) { e.data = binary.AppendVarint(e.data, n) }
+func appendCount(b []byte, n int) []byte { return binary.AppendUvarint(b, uint64(n)) }

@@ -40,20 +40,20 @@ func newWriter() Writer { return new(Loaded).Writer() }
 // It also returns the record's size with its blobs in place, which is what
 // loading it costs.
 func (w *Writer) Append(b []byte, r *Record) (data []byte, size int, err error) {
-	e := encoder{data: b, blobs: blobTable{known: *w.blobs, row: r.Seq}}
-	e.count(Format)
-	e.record(r)
-	size = len(e.data) - len(b) + e.blobs.used
+	e := encoder{blobs: blobTable{known: *w.blobs, row: r.Seq}}
+	data = appendCount(b, Format)
+	data = e.record(data, r)
+	size = len(data) - len(b) + e.blobs.used
 	if size > MaxRecord {
 		return nil, 0, errTooLarge
 	}
-	e.blobTable()
+	data = e.blobTable(data)
 	if e.err != nil {
 		return nil, 0, e.err
 	}
 	w.blobs.add(e.blobs.list)
 	w.requests.add(r)
-	data = binary.BigEndian.AppendUint64(e.data, w.stamp)
+	data = binary.BigEndian.AppendUint64(data, w.stamp)
 	data = binary.BigEndian.AppendUint32(data, checksum(data[len(b):]))
 	return data, size, nil
 }
@@ -96,50 +96,51 @@ const (
 	indirect = 1 // for a value, the parts that follow; for a part, its position in the blob table
 )
 
-func (e *encoder) value(v json.RawMessage) {
+func (e *encoder) value(b []byte, v json.RawMessage) []byte {
 	if len(v) < minBlob {
-		e.inline(v)
-		return
+		return appendInline(b, v)
 	}
 	parts := split(v)
-	e.count(len(parts)<<1 | indirect)
+	b = appendCount(b, len(parts)<<1|indirect)
 	for _, part := range parts {
 		if isBlob(part) {
-			e.count(e.blobs.use(part)<<1 | indirect)
+			b = appendCount(b, e.blobs.use(part)<<1|indirect)
 		} else {
-			e.inline(part)
+			b = appendInline(b, part)
 		}
 	}
+	return b
 }
 
-func (e *encoder) inline(b []byte) {
-	e.count(len(b)<<1 | inline)
-	e.data = append(e.data, b...)
+func appendInline(b, value []byte) []byte {
+	return append(appendCount(b, len(value)<<1|inline), value...)
 }
 
 // blobTable writes the blobs that the record used, with the content of the new ones.
-func (e *encoder) blobTable() {
-	e.count(len(e.blobs.list))
-	for i, b := range e.blobs.list {
-		e.data = append(e.data, b.hash[:]...)
-		e.count(b.size)
-		e.number(b.row)
-		if b.row == e.blobs.row {
-			e.compressed(e.blobs.contents[i])
+func (e *encoder) blobTable(b []byte) []byte {
+	b = appendCount(b, len(e.blobs.list))
+	for i, used := range e.blobs.list {
+		b = append(b, used.hash[:]...)
+		b = appendCount(b, used.size)
+		b = binary.AppendVarint(b, used.row)
+		if used.row == e.blobs.row {
+			b = e.compressed(b, e.blobs.contents[i])
 		}
 	}
+	return b
 }
 
 // compressed writes content after its compressed length. That has four bytes,
 // so that it can be filled in afterwards.
-func (e *encoder) compressed(content []byte) {
+func (e *encoder) compressed(b []byte, content []byte) []byte {
 	zstd, err := compressor()
 	if err != nil {
 		e.err = err
-		return
+		return b
 	}
-	e.data = binary.BigEndian.AppendUint32(e.data, 0)
-	start := len(e.data)
-	e.data = zstd.EncodeAll(content, slices.Grow(e.data, len(content)/2))
-	binary.BigEndian.PutUint32(e.data[start-4:], uint32(len(e.data)-start))
+	b = binary.BigEndian.AppendUint32(b, 0)
+	start := len(b)
+	b = zstd.EncodeAll(content, slices.Grow(b, len(content)/2))
+	binary.BigEndian.PutUint32(b[start-4:], uint32(len(b)-start))
+	return b
 }
