@@ -158,16 +158,23 @@ func (p *Program) pastWrites(g *threadlog.Graph, node string, result *threadlog.
 }
 
 // answersAt lists the answers that people gave at or below p, oldest first.
-func answersAt(p *threadlog.Progress) (answers []threadlog.Answer) {
+func answersAt(p *threadlog.Progress) []threadlog.Answer {
+	answers := appendAnswers(nil, p)
+	slices.SortStableFunc(answers, func(a, b threadlog.Answer) int {
+		return cmp.Or(cmp.Compare(a.Micros, b.Micros), slices.Compare(a.Question.Order, b.Question.Order), slices.Compare(a.Path, b.Path))
+	})
+	return answers
+}
+
+func appendAnswers(answers []threadlog.Answer, p *threadlog.Progress) []threadlog.Answer {
 	for _, a := range p.Answers {
 		if a.Kind == threadlog.Answered && a.Question != nil && a.Question.Answerable() {
 			answers = append(answers, a)
 		}
 	}
-	for _, key := range p.Keys() {
-		answers = append(answers, answersAt(p.Children[key])...)
+	for _, child := range p.Children {
+		answers = appendAnswers(answers, child)
 	}
-	slices.SortStableFunc(answers, func(a, b threadlog.Answer) int { return cmp.Compare(a.Micros, b.Micros) })
 	return answers
 }
 

@@ -28,7 +28,7 @@ func (l serverLedger) HeldClaim(thread string) checkpoint.InboxClaim {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	for _, c := range cs.held {
-		if c.id == thread && c.ended == nil {
+		if c.id == thread && c.active { // another that is listed may yet be refused
 			return c
 		}
 	}

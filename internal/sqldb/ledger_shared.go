@@ -82,10 +82,9 @@ func answered(err error) bool { return err == nil || errors.Is(err, ledger.ErrNo
 func readThreads(t *tx, ids []string, found map[string]versionedThread) error {
 	query := `SELECT ` + strings.Join(ledgerThreadColumns, ", ") + `, xmin::text FROM gyre_ledger_threads WHERE id = ANY ($1)`
 	return t.each(func(rows *sql.Rows) error {
-		var thread versionedThread
-		err := rows.Scan(append(t.db.ledgerThreadFields(&thread.Thread), &thread.version)...)
-		thread.Next.Thread = thread.ID
-		found[thread.ID] = thread
+		var version string
+		thread, err := t.db.scanThreadAnd(rows, &version)
+		found[thread.ID] = versionedThread{thread, version}
 		return err
 	}, query, ids)
 }

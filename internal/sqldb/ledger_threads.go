@@ -12,7 +12,7 @@ import (
 	"github.com/gyregraph/gyre/internal/ledger"
 )
 
-// ledgerThreadColumns, [ledgerThreadValues] and [DB.ledgerThreadFields] list a thread's fields in one order.
+// ledgerThreadColumns, [ledgerThreadValues] and [DB.scanThreadAnd] list a thread's fields in one order.
 var ledgerThreadColumns = []string{
 	"id", "owner", "graph", "assistant", "status", "runs", "active", "seq", "due", "next_at", "next_graph",
 	"is_temporary", "is_deleted", "ttl", "expires", "created", "updated", "state_updated", "metadata", "sequel",
@@ -47,22 +47,23 @@ func (db *DB) storedThreadValues(t *ledger.Thread) []any {
 	return values
 }
 
-func (db *DB) ledgerThreadFields(t *ledger.Thread) []any {
-	return []any{
+// scanThreadAnd scans a thread, and then further columns.
+func (db *DB) scanThreadAnd(rows *sql.Rows, more ...any) (ledger.Thread, error) {
+	var t ledger.Thread
+	fields := []any{
 		&t.ID, &t.Owner, &t.Graph, &t.Assistant, (*string)(&t.Status), &t.Runs, &t.Active, &t.Seq,
 		(*instant)(&t.Due), (*instant)(&t.Next.At), &t.Next.Graph, &t.Temporary, &t.Deleted, (*int64)(&t.TTL), (*instant)(&t.Expires),
 		(*instant)(&t.Created), (*instant)(&t.Updated), (*instant)(&t.StateUpdated),
 		db.unsealed(threadMetadata, &t.Metadata, &t.ID), db.unsealed(threadSequel, &t.Sequel, &t.ID),
 		(*instant)(&t.Asked), &t.Held, (*string)(&t.AskedRoles), (*instant)(&t.RoleAsked), &t.Spent,
 	}
-}
-
-func (db *DB) scanLedgerThread(rows *sql.Rows) (t ledger.Thread, err error) {
-	err = rows.Scan(db.ledgerThreadFields(&t)...)
+	err := rows.Scan(append(fields, more...)...)
 	t.Next.Thread = t.ID
 	t.Next.Owner = t.Owner
 	return t, err
 }
+
+func (db *DB) scanLedgerThread(rows *sql.Rows) (ledger.Thread, error) { return db.scanThreadAnd(rows) }
 
 var (
 	selectLedgerThreads = `SELECT t.` + strings.Join(ledgerThreadColumns, ", t.") + ` FROM gyre_ledger_threads t`
