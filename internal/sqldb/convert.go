@@ -15,6 +15,7 @@ import (
 type conversion struct {
 	*tx
 	old, new    *sealer // the old one is nil for a database that was not encrypted
+	hashKey     []byte  // the one that the new sealer adds
 	progress    func(done, total int64)
 	done, total int64
 }
@@ -25,7 +26,7 @@ func (db *DB) convert(t *tx, old *sealer, e Encryption) error {
 	if err != nil {
 		return err
 	}
-	c := &conversion{tx: t, old: old, new: next, progress: e.Progress}
+	c := &conversion{tx: t, old: old, new: next, hashKey: next.hashKeys[len(next.hashKeys)-KeySize:], progress: e.Progress}
 	if err := c.excludeOthers(); err != nil {
 		return err
 	}
@@ -100,10 +101,7 @@ func (c *conversion) passes() []pass {
 		}
 		passes = append(passes, pass{table: column.table, column: column.name, inputs: column.boundTo, change: reseal})
 	}
-	if c.old != nil {
-		return passes // the key for hashes stays
-	}
-	hash := func(value any, _ []any) (any, error) { return c.new.hash(value.([]byte)), nil }
+	hash := func(value any, _ []any) (any, error) { return keyedHash(c.hashKey, value.([]byte)), nil }
 	return append(passes,
 		pass{table: "gyre_inbox", column: "lookup", change: hash},
 		pass{table: "gyre_ledger_threads", column: "value_terms", change: c.hashTermText})
@@ -116,7 +114,7 @@ func (c *conversion) hashTermText(value any, _ []any) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		terms = append(terms, c.new.term(term))
+		terms = append(terms, keyedTerm(c.hashKey, term))
 	}
 	return joinTerms(terms), nil
 }
@@ -130,10 +128,8 @@ func (c *conversion) rewriteAll() error {
 		}
 		c.total += count
 	}
-	if c.old == nil {
-		if err := c.hashTerms(); err != nil {
-			return err
-		}
+	if err := c.hashTerms(); err != nil {
+		return err
 	}
 	for _, p := range passes {
 		if err := c.run(p); err != nil {
@@ -153,7 +149,7 @@ func (c *conversion) hashTerms() error {
 	for some := range slices.Chunk(terms, rowsAtOnce) {
 		var changes []change
 		for _, term := range some {
-			changes = append(changes, change{row: term, value: c.new.term(term)})
+			changes = append(changes, change{row: term, value: keyedTerm(c.hashKey, term)})
 		}
 		if err := c.update("gyre_ledger_terms", "term", "term", "bigint", changes); err != nil {
 			return err

@@ -222,6 +222,26 @@ func TestEncryptingAndChangingTheKey(t *testing.T) {
 	})
 }
 
+// Whoever has the earlier key and a backup knows the earlier key for hashes.
+func TestChangingTheKeyChangesEveryHash(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "gyre.db")
+	plant(t, keying{key: firstKey}.mustOpen(t, path))
+	file := value(sql.Open("sqlite", path))
+	defer file.Close()
+	hashes := func() (all [3]string) {
+		const query = `SELECT hex(lookup), term, value_terms FROM gyre_inbox, gyre_ledger_terms, gyre_ledger_threads`
+		must(t, file.QueryRow(query).Scan(&all[0], &all[1], &all[2]))
+		return all
+	}
+	before := hashes()
+	wantPlanted(t, keying{key: secondKey, old: firstKey, convert: true}.mustOpen(t, path))
+	for i, hash := range hashes() {
+		if hash == before[i] {
+			t.Errorf("hash %d is still %s", i, hash)
+		}
+	}
+}
+
 func TestKilledWhileEncrypting(t *testing.T) {
 	onEach(t, func(t *testing.T, address string) {
 		plant(t, keying{}.mustOpen(t, address))

@@ -8,15 +8,18 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/crypto/chacha20poly1305"
 
 	"github.com/gyregraph/gyre/checkpoint"
 )
 
-// The setting "keys" of an encrypted database is a random salt, and then the key for hashes, sealed.
-// The key for values is derived from the user's and the salt, and the salt's start is its id. The key for
-// hashes outlasts a change of the user's key, since what was hashed is no longer known.
+// The setting "keys" of an encrypted database is a random salt, and then the keys for hashes, sealed.
+// The key for values is derived from the user's and the salt, and the salt's start is its id.
+//
+// Whoever has an earlier key and an old backup must not be able to test guesses against today's
+// hashes. What was hashed is no longer known, so each change of key hashes the hashes with one more.
 const (
 	KeySize  = 32
 	saltSize = 16
@@ -93,18 +96,18 @@ func (db *DB) unlockPlain(t *tx, e Encryption) error {
 func (l serverLedger) Encrypted() bool { return l.db.sealer != nil }
 
 // newSealer returns a sealer for a key, and the setting from which [openSealer] makes it again.
-// It takes over the old one's key for hashes.
+// It has the old one's keys for hashes, and one more.
 func newSealer(key []byte, old *sealer) (s *sealer, setting []byte, err error) {
 	salt := randomBytes(saltSize)
 	s, err = deriveSealer(key, salt)
 	if err != nil {
 		return nil, nil, err
 	}
-	s.hashKey = randomBytes(KeySize)
 	if old != nil {
-		s.hashKey = old.hashKey
+		s.hashKeys = old.hashKeys
 	}
-	return s, append(salt, s.seal(keysSetting, s.hashKey, nil)...), nil
+	s.hashKeys = slices.Concat(s.hashKeys, randomBytes(KeySize))
+	return s, append(salt, s.seal(keysSetting, s.hashKeys, nil)...), nil
 }
 
 func openSealer(key, setting []byte) (*sealer, error) {
@@ -115,7 +118,7 @@ func openSealer(key, setting []byte) (*sealer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.hashKey, err = s.open(keysSetting, setting[saltSize:], nil)
+	s.hashKeys, err = s.open(keysSetting, setting[saltSize:], nil)
 	if err != nil {
 		return nil, fmt.Errorf("%w: it is encrypted with another", checkpoint.ErrKey)
 	}

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/ledger"
@@ -82,9 +83,9 @@ func (db *DB) term(term ledger.Term) int64 { return db.sealer.term(int64(term)) 
 // A sealed value is the id of the key, a random nonce, and the data under XChaCha20-Poly1305, whose
 // nonces are long enough never to repeat. An empty value stays empty.
 type sealer struct {
-	id      []byte
-	cipher  cipher.AEAD
-	hashKey []byte
+	id       []byte
+	cipher   cipher.AEAD
+	hashKeys []byte // of KeySize each, oldest first
 }
 
 func (s *sealer) seal(column *sealedColumn, data []byte, row []any) []byte {
@@ -152,15 +153,29 @@ func (s *sealer) hash(data []byte) []byte {
 	if s == nil {
 		return data
 	}
-	mac := hmac.New(sha256.New, s.hashKey)
-	mac.Write(data)
-	return mac.Sum(nil)
+	for key := range slices.Chunk(s.hashKeys, KeySize) {
+		data = keyedHash(key, data)
+	}
+	return data
 }
 
 func (s *sealer) term(term int64) int64 {
 	if s == nil {
 		return term
 	}
-	sum := s.hash(binary.BigEndian.AppendUint64(nil, uint64(term)))
+	for key := range slices.Chunk(s.hashKeys, KeySize) {
+		term = keyedTerm(key, term)
+	}
+	return term
+}
+
+func keyedHash(key, data []byte) []byte {
+	mac := hmac.New(sha256.New, key)
+	mac.Write(data)
+	return mac.Sum(nil)
+}
+
+func keyedTerm(key []byte, term int64) int64 {
+	sum := keyedHash(key, binary.BigEndian.AppendUint64(nil, uint64(term)))
 	return int64(binary.BigEndian.Uint64(sum))
 }
