@@ -8,6 +8,7 @@ package agui
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -46,7 +47,12 @@ func serve(w http.ResponseWriter, r *http.Request, client *server.Client) error 
 	if err != nil {
 		return err
 	}
-	run, err := t.start(ctx, graph.Name+" "+key)
+	// A request that is sent again joins its run, though what it answers no longer waits.
+	key = graph.Name + " " + key
+	run, err := client.Run(ctx, client.RunID(key))
+	if refusal, ok := errors.AsType[*server.Refusal](err); ok && refusal.Status == http.StatusNotFound {
+		run, err = t.start(ctx, key)
+	}
 	if err != nil {
 		return err
 	}
