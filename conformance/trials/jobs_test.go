@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
@@ -15,18 +16,21 @@ import (
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/conformance/errands"
 	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/tool"
 )
 
-// A job is a series of calls on one thread. Each returns its outcome as text,
-// and is safe to repeat until it has done so.
-type job []func(ctx context.Context, thread string) (outcome string, err error)
+// A job is a series of calls on one thread.
+type job []call
+
+// A call returns its outcome as text, and is safe to repeat until it has done so.
+type call func(ctx context.Context, thread string) (outcome string, err error)
 
 // A work function stands for a side effect whose name is unique in its thread.
 type work func(ctx context.Context, name string) (result string)
 
-var jobKinds = []string{"agent", "subgraphs", "tasks"}
+var jobKinds = []string{"agent", "subgraphs", "tasks", "inbox"}
 
 // newJobs makes a job of each kind. They report each piece of work that
 // starts, and whether the thread holds its result already.
@@ -34,18 +38,21 @@ func newJobs(saver, records checkpoint.Saver, report func(thread, name, taskID s
 	do := func(ctx context.Context, name string) string {
 		thread, _ := gyre.Setting[string](ctx, "thread")
 		report(thread, name, gyre.TaskID(ctx), recorded(records, thread, name))
-		return resultOf(name)
+		return errands.Result(name)
 	}
 	with := gyre.WithSaver(saver)
-	return map[string]job{"agent": agentJob(do, with), "subgraphs": subgraphJob(do, with), "tasks": taskJob(do, with)}
+	return map[string]job{
+		"agent":     agentJob(do, with),
+		"subgraphs": subgraphJob(do, with),
+		"tasks":     taskJob(do, with),
+		"inbox":     inboxJob(do, with),
+	}
 }
-
-func resultOf(name string) string { return "done(" + name + ")" }
 
 func recorded(saver checkpoint.Saver, thread, name string) bool {
 	var export strings.Builder
 	err := threadlog.Export(context.Background(), saver, thread, &export)
-	return strings.Contains(must(export.String(), err), resultOf(name))
+	return strings.Contains(must(export.String(), err), errands.Result(name))
 }
 
 // unbroken returns the outcomes of each kind of job when nothing goes wrong.
@@ -184,4 +191,60 @@ func taskJob(do work, with gyre.CompileOption) job {
 		return all, errors.Join(err, keptErr, gyre.Keep(ctx, all))
 	}, with))
 	return script(batch.Thread, func(s string) string { return s }, true, batch.Input("one"), nil, batch.Input("two"), nil)
+}
+
+// inboxJob gets signals, posts and answers before it runs, while it runs and while it is paused.
+func inboxJob(do work, with gyre.CompileOption) job {
+	type state struct {
+		Log []string `json:"log" gyre:"append"`
+	}
+	var graph *gyre.Graph[state]
+	send := func(ctx context.Context, id, name string) error {
+		thread := graph.Thread(id)
+		if err := thread.Signal(ctx, "coin", name, gyre.IdempotencyKey("signal "+name)); err != nil {
+			return err
+		}
+		return thread.Post(ctx, func(s *state) gyre.Update { return gyre.Append(&s.Log, "post "+name) }, gyre.IdempotencyKey("post "+name))
+	}
+	receive := func(ctx context.Context, s *state) (gyre.Update, error) {
+		coin, err := gyre.ReceiveWithin(ctx, time.Hour, "coin", "none")
+		if err != nil {
+			return nil, err
+		}
+		return gyre.Append(&s.Log, do(ctx, coin)), nil
+	}
+	ask := func(ctx context.Context, s *state) (gyre.Update, error) {
+		answer, err := gyre.Interrupt[string](ctx, "Whose?")
+		if err != nil {
+			return nil, err
+		}
+		return gyre.Append(&s.Log, do(ctx, answer)), nil
+	}
+	tip := func(ctx context.Context, _ *state) (gyre.Update, error) {
+		return nil, send(ctx, gyre.ThreadID(ctx), "running")
+	}
+	inner := must(gyre.New[state]().AddNode("ask", ask).AddNode("third", receive).
+		AddEdge(gyre.Start, "ask").AddEdge(gyre.Start, "third").Compile())
+	graph = must(gyre.New[state]().AddNode("first", receive).AddNode("second", receive).AddNode("tip", tip).AddSubgraph("inner", inner).
+		AddEdge(gyre.Start, "first").AddEdge("first", "second").AddEdge("first", "tip").AddJoin([]string{"second", "tip"}, "inner").
+		Compile(with))
+
+	show := func(s state) string { return fmt.Sprint(s.Log) }
+	sending := func(name string) call {
+		return func(ctx context.Context, id string) (string, error) { return "sent", send(ctx, id, name) }
+	}
+	answer := func(ctx context.Context, id string) (string, error) {
+		snapshot, err := graph.Thread(id).State(ctx)
+		if err == nil && len(snapshot.Questions) > 0 {
+			err = graph.Thread(id).Answer(ctx, snapshot.Questions[0].ID, "mine")
+		}
+		return "answered", err
+	}
+	wake := func(ctx context.Context, id string) (string, error) {
+		ctx = gyre.WithSettings(ctx, map[string]any{"thread": id})
+		out, err := graph.Thread(id).Invoke(ctx, nil, gyre.Wake(), gyre.RunID("wake"), gyre.WaitIfBusy())
+		return "asks [] with " + show(out), err
+	}
+	start := script(graph.Thread, show, nil, must(graph.Input(state{Log: []string{"start"}})))[0]
+	return job{sending("early"), start, answer, sending("paused"), wake}
 }

@@ -3,25 +3,27 @@ package trials
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/gyregraph/gyre/checkpoint"
 )
 
+var killCount = flag.Int("kills", 500, "how many processes TestKill kills on each database; other trials kill a quarter as many")
+
 const victimClaims = 500 * time.Millisecond
 
 // victim goes on with jobs, each given as KIND-NUMBER:CALL, and prints what happens.
 func victim(location string, args []string) {
 	db := open(location, must(time.ParseDuration(args[0])))
-	jobs := newJobs(db, db, func(thread, name, taskID string, recorded bool) {
-		fmt.Println(map[bool]string{false: "start", true: "repeat"}[recorded], thread, name, taskID)
-	})
+	jobs := newJobs(db, db, printWork)
 	var all sync.WaitGroup
 	for _, arg := range args[1:] {
 		thread, first, _ := strings.Cut(arg, ":")
@@ -40,6 +42,10 @@ func victim(location string, args []string) {
 	all.Wait()
 }
 
+func printWork(thread, name, taskID string, recorded bool) {
+	fmt.Println(map[bool]string{false: "start", true: "repeat"}[recorded], thread, name, taskID)
+}
+
 func kindOf(thread string) string { return thread[:strings.IndexByte(thread, '-')] }
 
 // A tally is what the victims have printed.
@@ -49,12 +55,15 @@ type tally struct {
 	acknowledged map[string]int    // calls, by thread
 	taskIDs      map[string]string // by thread and name of work
 	restarts     int
+	address      *atomic.Value // of a victim that serves
 }
 
 func (t *tally) read(line string) {
 	fields := strings.SplitN(line, " ", 4)
 	what, thread, name, detail := fields[0], fields[1], fields[2], fields[3]
 	switch what {
+	case "address":
+		t.address.Store(detail)
 	case "repeat":
 		t.Errorf("%s: %s ran again though its result was stored", thread, name)
 	case "start":
@@ -87,7 +96,7 @@ func TestKill(t *testing.T) {
 		moments := rand.New(rand.NewPCG(1, 2))
 		cutOff := map[string]time.Time{} // when each unfinished thread's process died
 		threads, kills := 0, 0
-		for kills < sized(8, 500) && !t.Failed() {
+		for kills < sized(8, *killCount) && !t.Failed() {
 			var batch []string
 			for thread, at := range cutOff {
 				if len(batch) < 3 && time.Since(at) > victimClaims {

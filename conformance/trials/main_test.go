@@ -30,8 +30,10 @@ func sized[T any](short, full T) T {
 
 // roles are what the test binary does when a trial starts it as a child.
 var roles = map[string]func(location string, args []string){
-	"server": serveSoak,
-	"victim": victim,
+	"server":   serveSoak,
+	"victim":   victim,
+	"upgrader": upgrade,
+	"errands":  serveErrands,
 }
 
 func TestMain(m *testing.M) {
@@ -73,30 +75,59 @@ type database interface {
 	io.Closer
 }
 
-func onPostgres(location string) bool { return strings.HasPrefix(location, "postgres") }
+// encrypted comes before the location of a database that has a key.
+const encrypted = "encrypted:"
+
+var trialKey = []byte("not a secret: it is for a trial.")
+
+// addressOf returns the file or the URL of a database.
+func addressOf(location string) string { return strings.TrimPrefix(location, encrypted) }
+
+func onPostgres(location string) bool { return strings.HasPrefix(addressOf(location), "postgres") }
 
 func open(location string, claimLifetime time.Duration) database {
-	if onPostgres(location) {
-		return must(postgres.Open(context.Background(), location, postgres.ClaimLifetime(claimLifetime)))
+	forSQLite := []sqlite.Option{sqlite.ClaimLifetime(claimLifetime)}
+	forPostgres := []postgres.Option{postgres.ClaimLifetime(claimLifetime)}
+	if strings.HasPrefix(location, encrypted) {
+		forSQLite = append(forSQLite, sqlite.Key(trialKey))
+		forPostgres = append(forPostgres, postgres.Key(trialKey))
 	}
-	return must(sqlite.Open(location, sqlite.ClaimLifetime(claimLifetime)))
+	if onPostgres(location) {
+		return must(postgres.Open(context.Background(), addressOf(location), forPostgres...))
+	}
+	return must(sqlite.Open(addressOf(location), forSQLite...))
 }
 
+// eachDatabase runs a trial on SQLite and on Postgres, and in its long form also on both with a key.
+// In the short form only SQLite has a key, so that all the code is reached.
 func eachDatabase(t *testing.T, trial func(t *testing.T, location string)) {
-	t.Parallel()
-	t.Run("sqlite", func(t *testing.T) {
-		t.Parallel()
-		trial(t, filepath.Join(t.TempDir(), "gyre.db"))
-	})
-	t.Run("postgres", func(t *testing.T) {
-		t.Parallel()
-		trial(t, testenv.Postgres(t))
-	})
+	onDatabases(t, trial, sized([]string{"sqlite+key", "postgres"}, []string{"sqlite", "sqlite+key", "postgres", "postgres+key"})...)
 }
 
-func must[T any](value T, err error) T {
+func onDatabases(t *testing.T, trial func(t *testing.T, location string), names ...string) {
+	t.Parallel()
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			location := filepath.Join(t.TempDir(), "gyre.db")
+			if strings.HasPrefix(name, "postgres") {
+				location = testenv.Postgres(t)
+			}
+			if strings.HasSuffix(name, "+key") {
+				location = encrypted + location
+			}
+			trial(t, location)
+		})
+	}
+}
+
+func check(err error) {
 	if err != nil {
 		panic(fmt.Sprint("unexpected error: ", err))
 	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
 	return value
 }

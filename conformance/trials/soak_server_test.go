@@ -16,6 +16,7 @@ import (
 	"github.com/gyregraph/gyre/agent/middleware"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
+	"github.com/gyregraph/gyre/conformance/errands"
 	"github.com/gyregraph/gyre/server"
 	"github.com/gyregraph/gyre/tool"
 )
@@ -28,8 +29,8 @@ type sample struct{ Goroutines, Heap, Disk int64 }
 
 // serveSoak prints its address, and serves the API and /sample.
 func serveSoak(location string, _ []string) {
-	srv := must(server.New(open(location, 10*time.Second), soakGraphs(),
-		server.WithLimits(server.Limits{KeepEvents: soakLifetime / 2, ThreadTTL: soakLifetime})))
+	limits := server.WithLimits(server.Limits{KeepEvents: soakLifetime / 2, ThreadTTL: soakLifetime})
+	srv := must(server.New(open(location, 10*time.Second), soakGraphs(), append(errands.Protocols(), limits)...))
 	mux := http.NewServeMux()
 	mux.Handle("/", srv)
 	mux.HandleFunc("/sample", func(w http.ResponseWriter, _ *http.Request) {
@@ -70,5 +71,6 @@ func soakGraphs() []gyre.Hostable {
 		}
 		return "finished", nil
 	}))
-	return []gyre.Hostable{desk, ticker}
+	instant := func(_ context.Context, name string) string { return errands.Result(name) }
+	return append(must(errands.Graphs(instant)), desk, ticker)
 }

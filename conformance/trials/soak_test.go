@@ -1,6 +1,7 @@
 package trials
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"os"
@@ -12,11 +13,16 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/gyregraph/gyre/conformance/errands"
 )
 
 // soakVisits is enough to fill each graph's cache of 1,024 threads in the first
 // quarter. Until then the heap grows by design.
 const soakVisits = 12_000
+
+// errandEvery says with which visits a client also comes through the inbox or a protocol.
+const errandEvery = 3
 
 var soakTime = flag.Duration("soak", 20*time.Minute, "how long the soak's visits take in all")
 
@@ -42,7 +48,7 @@ func TestSoak(t *testing.T) {
 			if err := json.Unmarshal([]byte(ask("GET", "/sample")), &s); err != nil {
 				t.Fatal(err)
 			}
-			s.Disk = diskUse(t, location)
+			s.Disk = diskUse(t, addressOf(location))
 			return s
 		}
 
@@ -51,6 +57,7 @@ func TestSoak(t *testing.T) {
 		var clients sync.WaitGroup
 		defer clients.Wait()
 		pace := time.Tick(sized(100*time.Millisecond, *soakTime/soakVisits))
+		runner := &errands.Runner{URL: func() string { return base }}
 		for n := range count {
 			<-pace
 			clients.Go(func() {
@@ -58,6 +65,15 @@ func TestSoak(t *testing.T) {
 					t.Error(err)
 				}
 			})
+			if n%errandEvery == 0 {
+				clients.Go(func() {
+					ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+					defer cancel()
+					if err := runner.Run(ctx); err != nil {
+						t.Error(err)
+					}
+				})
+			}
 			if n%150 == 149 {
 				samples = append(samples, measure())
 				t.Logf("after %d visits: %+v", n+1, samples[len(samples)-1])
@@ -78,7 +94,7 @@ func TestSoak(t *testing.T) {
 				t.Fatalf("%s threads are left, and the server holds %+v, from %+v at first", threads, measure(), idle)
 			}
 		}
-		t.Logf("%d visits; before them %+v, after them %+v", count, idle, measure())
+		t.Logf("%d visits and %v; before them %+v, after them %+v", count, runner, idle, measure())
 	})
 }
 

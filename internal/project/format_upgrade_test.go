@@ -3,10 +3,8 @@ package project
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -72,30 +70,50 @@ func TestAnEarlierProcessFindsNothingToWriteTo(t *testing.T) {
 	succeed(t, errors.Join(earlier[0].Close(), earlier[1].Close()))
 }
 
-// A lock holds the upgrade up after its first statements, as a large table would.
-func TestAnUpgradeShowsProgressAndSurvivesAKill(t *testing.T) {
-	if url := os.Getenv("UPGRADE"); url != "" {
-		fmt.Println(postgres.Open(context.Background(), url))
-		return
-	}
-	t.Parallel()
-	url := restored(t, "testdata/format1")
-	reader := must(pgx.Connect(t.Context(), url))
-	must(reader.Exec(t.Context(), `BEGIN; SELECT FROM gyre_server_webhooks`))
-
-	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-	child.Env = append(os.Environ(), "UPGRADE="+url)
+// upgradeInChild starts a process that opens a database, and kills it once it has reported a statement.
+func upgradeInChild(t *testing.T, location, statement string) {
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestAnUpgradeShowsProgressAndSurvivesAKill$")
+	child.Env = append(os.Environ(), "UPGRADE="+location)
 	log := bufio.NewScanner(must(child.StderrPipe()))
 	succeed(t, child.Start())
-	for !strings.Contains(log.Text(), "gyre_server_webhooks") {
+	for !strings.Contains(log.Text(), statement) {
 		if !log.Scan() {
 			t.Fatal("the upgrade did not say what it was doing")
 		}
 	}
 	succeed(t, child.Process.Kill())
 	_ = child.Wait() // it was killed
-	must(reader.Exec(t.Context(), `COMMIT`))
-	must(reader.Exec(t.Context(), `SELECT token FROM gyre_threads`))
-	succeed(t, reader.Close(t.Context()))
-	t.Run("format1", func(t *testing.T) { newShop(t, must(postgres.Open(t.Context(), url))).resume() })
+}
+
+// Something holds the upgrade up after its first statements, as a large table would.
+func TestAnUpgradeShowsProgressAndSurvivesAKill(t *testing.T) {
+	switch location := os.Getenv("UPGRADE"); {
+	case strings.Contains(location, "://"):
+		t.Fatal(postgres.Open(t.Context(), location))
+	case location != "":
+		t.Fatal(sqlite.Open(location))
+	}
+	t.Parallel()
+	t.Run("format1/postgres", func(t *testing.T) {
+		t.Parallel()
+		url := restored(t, "testdata/format1")
+		reader := must(pgx.Connect(t.Context(), url))
+		must(reader.Exec(t.Context(), `BEGIN; SELECT FROM gyre_server_webhooks`))
+		upgradeInChild(t, url, "gyre_server_webhooks")
+		must(reader.Exec(t.Context(), `COMMIT`))
+		must(reader.Exec(t.Context(), `SELECT token FROM gyre_threads`))
+		succeed(t, reader.Close(t.Context()))
+		newShop(t, must(postgres.Open(t.Context(), url))).resume()
+	})
+	t.Run("format1/sqlite", func(t *testing.T) {
+		t.Parallel()
+		file := copyOf(t, "testdata/format1/gyre.sqlite")
+		db := must(sql.Open("sqlite", file))
+		must(db.Exec(`CREATE TRIGGER endless BEFORE INSERT ON gyre_migrations BEGIN
+			SELECT count(*) FROM (WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n); END`))
+		upgradeInChild(t, file, "INSERT INTO gyre_migrations")
+		must(db.Exec(`SELECT token FROM gyre_threads; DROP TRIGGER endless`))
+		succeed(t, db.Close())
+		newShop(t, must(sqlite.Open(file))).resume()
+	})
 }

@@ -4,8 +4,8 @@ package temporal_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/gyregraph/gyre/conformance/errands"
 	"github.com/gyregraph/gyre/internal/sqldb"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server/temporal/internal/rig"
@@ -24,7 +25,10 @@ const (
 	runsPerThread = 3
 	maxThreads    = 40 // under way at once, so that a slow machine builds no endless backlog
 	maxRecovery   = 30 * time.Second
+	errandsAtOnce = 8
 )
+
+var chaosRounds = flag.Int("rounds", 1, "how often TestChaos does each fault; with more than one, it makes 400 runs for each")
 
 // A trial is a cluster under load, and what has been seen of it.
 type trial struct {
@@ -44,13 +48,16 @@ type blow struct {
 }
 
 // TestChaos breaks each part of a cluster in turn while runs arrive at a steady
-// rate. With GYRE_CHAOS=full it does so five times over, under at least 2,000 runs.
+// rate, also through the inbox and each protocol. Its database is encrypted.
 func TestChaos(t *testing.T) {
-	rounds, least, pace := 1, 100, 500*time.Millisecond
-	if os.Getenv("GYRE_CHAOS") == "full" {
-		rounds, least, pace = 5, 2000, 250*time.Millisecond
+	rounds := *chaosRounds
+	least, pace := 100, 500*time.Millisecond
+	if rounds > 1 {
+		least, pace = 400*rounds, 250*time.Millisecond
 	}
-	c := &trial{cluster: newServices(t).populate(3, 100), streams: map[string][]event{}}
+	c := &trial{cluster: newServices(t), streams: map[string][]event{}}
+	c.key = []byte("not a secret: it is for a trial.")
+	c.populate(3, 100)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Duration(rounds)*3*time.Minute)
 	var load sync.WaitGroup
 	defer load.Wait()
@@ -74,6 +81,10 @@ func TestChaos(t *testing.T) {
 			}
 		}
 	})
+	runner := &errands.Runner{URL: func() string { return string(c.api) }}
+	for range errandsAtOnce {
+		load.Go(func() { runErrands(ctx, t, runner, over) })
+	}
 	for round := range rounds {
 		// The load builds up, and a killed worker's runs don't queue behind the last outage's.
 		time.Sleep(time.Duration(min(3+12*round, 15)) * time.Second)
@@ -83,6 +94,20 @@ func TestChaos(t *testing.T) {
 	load.Wait()
 	check(t, ctx.Err())
 	c.verify()
+	t.Log(runner)
+}
+
+func runErrands(ctx context.Context, t *testing.T, runner *errands.Runner, over <-chan struct{}) {
+	for ctx.Err() == nil {
+		if err := runner.Run(ctx); err != nil {
+			t.Error(err)
+		}
+		select {
+		case <-over:
+			return
+		case <-time.After(time.Second):
+		}
+	}
 }
 
 func (c *trial) acknowledged() int {

@@ -14,7 +14,9 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/gyregraph/gyre/conformance/errands"
 	"github.com/gyregraph/gyre/internal/testenv"
 	"github.com/gyregraph/gyre/postgres"
 	"github.com/gyregraph/gyre/server"
@@ -28,6 +30,7 @@ type member struct {
 	Temporal       string // empty for the local executor
 	Slots          int
 	Journal        journal
+	Key            []byte // of the database, or nil
 }
 
 const memberVariable = "GYRE_TEST_MEMBER"
@@ -56,15 +59,23 @@ func TestMain(m *testing.M) {
 func (m member) serve() error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	db := must(postgres.Open(ctx, m.Postgres))
+	var keys []postgres.Option
+	if m.Key != nil {
+		keys = append(keys, postgres.Key(m.Key))
+	}
+	db := must(postgres.Open(ctx, m.Postgres, keys...))
 	defer db.Close()
-	var options []server.Option
+	options := errands.Protocols()
 	if m.Temporal != "" {
 		c := must(rig.Dial(ctx, m.Temporal))
 		defer c.Close()
 		options = append(options, server.WithExecutor(temporal.New(c, db, temporal.Slots(m.Slots))))
 	}
-	srv := must(server.New(db, m.Journal.graphs(), options...))
+	slowly := func(_ context.Context, name string) string {
+		time.Sleep(200 * time.Millisecond)
+		return errands.Result(name)
+	}
+	srv := must(server.New(db, append(m.Journal.graphs(), must(errands.Graphs(slowly))...), options...))
 	listener := must(srv.Listen(m.Addr))
 	log.Print("listening")
 	return srv.Serve(ctx, listener)
@@ -77,6 +88,7 @@ type cluster struct {
 	postgres *rig.Postgres
 	temporal *rig.Temporal
 	journal  journal
+	key      []byte
 	apis     []*rig.Process
 	workers  []*rig.Process
 }
@@ -113,7 +125,7 @@ func (c *cluster) spawn(temporalAddr string, slots int) (p *rig.Process, addr st
 	addr = must(rig.FreeAddr())
 	p = &rig.Process{
 		Args: []string{must(os.Executable())},
-		Env:  []string{memberVariable + "=" + string(must(json.Marshal(member{addr, c.postgres.URL, temporalAddr, slots, c.journal})))},
+		Env:  []string{memberVariable + "=" + string(must(json.Marshal(member{addr, c.postgres.URL, temporalAddr, slots, c.journal, c.key})))},
 		Log:  filepath.Join(c.t.TempDir(), "log"),
 	}
 	p.Ready = p.Logged("listening")
