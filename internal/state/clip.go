@@ -25,7 +25,7 @@ func (l *layout) clip(value Ptr) {
 // nestsLists reports whether a value can hold lists that clip does not reach.
 func (l *layout) nestsLists() bool {
 	return slices.ContainsFunc(l.refs, func(r ref) bool {
-		return r.kind == interfaceRef || r.kind != opaqueRef && !r.elem().flat()
+		return r.kind == interfaceRef || r.kind != opaqueRef && !r.elem.flat()
 	})
 }
 
@@ -68,12 +68,12 @@ func (s *roomSearch) value(l *layout, value Ptr, depth int) {
 		}
 		switch r.kind {
 		case sliceRef:
-			s.list(r.elem(), As[slice](at), depth)
+			s.list(r.elem, As[slice](at), depth)
 		case mapRef:
-			s.mapValues(r.elem(), at.value(r.typ), depth)
+			s.mapValues(r.elem, at.value(r.typ), depth)
 		case pointerRef:
 			if s.trail.firstVisit(stretch{visit: visit{at.target(), r.typ}}, depth+1) {
-				s.value(r.elem(), at.target(), depth+1)
+				s.value(r.elem, at.target(), depth+1)
 			}
 		case interfaceRef:
 			held := at.value(r.typ).Elem()

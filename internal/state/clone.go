@@ -59,7 +59,7 @@ func (c *cloner) detachSlice(r *ref, at Ptr) {
 		reflect.Copy(clone, Of(&c.source).value(r.typ))
 	}
 	list.cap = list.len
-	if item := r.elem(); !item.flat() {
+	if item := r.elem; !item.flat() {
 		for i := range list.len {
 			c.detach(item, list.at(i, item))
 		}
@@ -67,7 +67,7 @@ func (c *cloner) detachSlice(r *ref, at Ptr) {
 }
 
 func (c *cloner) detachMap(r *ref, at Ptr) {
-	if r.elem().flat() {
+	if r.elem.flat() {
 		cloneMap(r.typ, at)
 		return
 	}
@@ -78,7 +78,7 @@ func (c *cloner) detachMap(r *ref, at Ptr) {
 	for entry := m.MapRange(); entry.Next(); {
 		key.SetIterKey(entry)
 		value.SetIterValue(entry)
-		c.detach(r.elem(), addressOf(value))
+		c.detach(r.elem, addressOf(value))
 		clone.SetMapIndex(key, value)
 	}
 	m.Set(clone)
@@ -93,7 +93,7 @@ func (c *cloner) detachPointer(r *ref, at Ptr) {
 			c.clones = map[visit]Ptr{}
 		}
 		c.clones[original] = clone
-		c.detach(r.elem(), clone)
+		c.detach(r.elem, clone)
 	}
 	*As[Ptr](at) = clone
 }

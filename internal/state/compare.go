@@ -37,9 +37,9 @@ func (c *comparer) isRefCopy(r *ref, clone, original Ptr) bool {
 	}
 	switch r.kind {
 	case sliceRef:
-		return c.isSliceCopy(r.elem(), As[slice](clone), As[slice](original))
+		return c.isSliceCopy(r.elem, As[slice](clone), As[slice](original))
 	case mapRef:
-		return c.isMapCopy(r.elem(), clone.value(r.typ), original.value(r.typ))
+		return c.isMapCopy(r.elem, clone.value(r.typ), original.value(r.typ))
 	case pointerRef:
 		return c.isPointerCopy(r, clone.target(), original.target())
 	case interfaceRef:
@@ -86,7 +86,7 @@ func (c *comparer) isPointerCopy(r *ref, clone, original Ptr) bool {
 		c.originals = map[visit]Ptr{}
 	}
 	c.originals[followed] = original
-	return c.isCopy(r.elem(), clone, original)
+	return c.isCopy(r.elem, clone, original)
 }
 
 func (c *comparer) isHeldCopy(clone, original reflect.Value) bool {

@@ -142,7 +142,7 @@ func (f *Field) Hidden() bool { return f.Private || f.Unsaved }
 func (f *Field) IsList() bool { return f.Type.Kind() == reflect.Slice }
 
 // item returns the layout of a list's items, or of a map's values.
-func (f *Field) item() *layout { return f.layout.refs[0].elem() }
+func (f *Field) item() *layout { return f.layout.refs[0].elem }
 
 // IsZero reports whether value is the zero value.
 func (f *Field) IsZero(value Ptr) bool { return value.value(f.Type).IsZero() }

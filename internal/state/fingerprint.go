@@ -178,7 +178,7 @@ func (h *hasher) array(r *ref, list *slice, depth int) {
 	if list.len == 0 || !h.trail.firstVisit(stretch{visit{list.data, r.typ}, list.len}, depth) {
 		return
 	}
-	item := r.elem()
+	item := r.elem
 	memory := list.bytes(item)
 	h.sum += mix(list.data.address(), maphash.Bytes(seed, memory))
 	h.work += 1 + len(memory)/bytesPerValue
@@ -200,7 +200,7 @@ func (h *hasher) entries(r *ref, at Ptr, depth int) {
 	for entry := m.MapRange(); entry.Next(); {
 		key.SetIterKey(entry)
 		value.SetIterValue(entry)
-		h.sum += mix(at.target().address(), hashEntry(key, r.elem(), addressOf(value)))
-		h.refs(r.elem(), addressOf(value), depth)
+		h.sum += mix(at.target().address(), hashEntry(key, r.elem, addressOf(value)))
+		h.refs(r.elem, addressOf(value), depth)
 	}
 }

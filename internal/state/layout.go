@@ -19,10 +19,10 @@ type layout struct {
 	// hasPointers is set if the garbage collector has to see the value being
 	// copied. A string has pointers, though it is plain.
 	hasPointers bool
-
-	// These are lazy, since they look at the types behind the refs.
-	storable  func() bool // false for a handle, whose insides may be changing
-	recursive func() bool // a value may hold itself
+	// recursive is set if a value may hold itself.
+	recursive bool
+	// storable reports false for a handle, whose insides may be changing.
+	storable func() bool
 }
 
 // A span is a stretch of a value's bytes.
@@ -33,9 +33,8 @@ type ref struct {
 	span
 	typ  reflect.Type
 	kind refKind
-	// elem is the layout of a slice's items, a map's values or a pointer's
-	// target. It is lazy, as types may be recursive.
-	elem func() *layout
+	// elem is the layout of a slice's items, a map's values or a pointer's target.
+	elem *layout
 }
 
 type refKind uint8
@@ -54,11 +53,30 @@ func layoutOf(t reflect.Type) *layout {
 	if l, ok := layouts.Load(t); ok {
 		return l.(*layout)
 	}
-	l := &layout{typ: t, size: t.Size()}
-	l.storable = sync.OnceValue(func() bool { return codec.Storable(t) == nil })
-	l.recursive = sync.OnceValue(func() bool { return l.reachesItself(map[*layout]bool{}) })
-	l.add(t, 0, true)
+	made := map[reflect.Type]*layout{}
+	l := newLayout(t, made)
+	for _, each := range made {
+		each.recursive = each.reachesItself(map[*layout]bool{})
+	}
 	layouts.Store(t, l)
+	return l
+}
+
+// newLayout makes the layout of t, and those of the types that it leads to. Types
+// may be recursive, so made holds the layouts that have been begun.
+func newLayout(t reflect.Type, made map[reflect.Type]*layout) *layout {
+	if l := made[t]; l != nil {
+		return l
+	}
+	l := &layout{typ: t, size: t.Size()}
+	made[t] = l
+	l.storable = sync.OnceValue(func() bool { return codec.Storable(t) == nil })
+	l.add(t, 0, true)
+	for i := range l.refs {
+		if r := &l.refs[i]; r.kind != interfaceRef && r.kind != opaqueRef {
+			r.elem = newLayout(r.typ.Elem(), made)
+		}
+	}
 	return l
 }
 
@@ -98,8 +116,7 @@ func (l *layout) add(t reflect.Type, offset uintptr, exported bool) {
 }
 
 func (l *layout) addRef(part span, t reflect.Type, kind refKind) {
-	elem := sync.OnceValue(func() *layout { return layoutOf(t.Elem()) })
-	l.refs = append(l.refs, ref{part, t, kind, elem})
+	l.refs = append(l.refs, ref{span: part, typ: t, kind: kind})
 	l.hasPointers = true
 }
 
@@ -123,7 +140,7 @@ func (l *layout) reachesItself(path map[*layout]bool) bool {
 	path[l] = true
 	defer func() { path[l] = false }()
 	return slices.ContainsFunc(l.refs, func(r ref) bool {
-		return r.kind == interfaceRef || r.kind != opaqueRef && r.elem().reachesItself(path)
+		return r.kind == interfaceRef || r.kind != opaqueRef && r.elem.reachesItself(path)
 	})
 }
 

@@ -13,7 +13,7 @@ type stretch struct {
 	len int
 }
 
-func newTrail(l *layout) trail { return trail{recursive: l.recursive()} }
+func newTrail(l *layout) trail { return trail{recursive: l.recursive} }
 
 // shallowDepth is how far a walk goes before it remembers where it has been.
 // The paths to a pointer can double with each level, but most values end above
