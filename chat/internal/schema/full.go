@@ -125,8 +125,10 @@ func mendBound(n *node, exclusive, inclusive string) {
 // properties that have draft 3's flag.
 func mendRequired(n *node) {
 	var required []any
+	listed := map[string]bool{}
 	add := func(name any) {
-		if _, isText := name.(string); isText && !slices.Contains(required, name) {
+		if text, isText := name.(string); isText && !listed[text] {
+			listed[text] = true
 			required = append(required, name)
 		}
 	}
@@ -274,7 +276,8 @@ func definitionName(ref string, target *node, targets map[string]*node) string {
 	return name
 }
 
-// maxBranches bounds the work of flatten on schemas that refer to each other.
+// maxBranches bounds the work of flatten on schemas that refer to each other,
+// or have very many alternatives.
 const maxBranches = 500
 
 // flatten returns a copy of n in which its reference and its alternatives have
@@ -288,15 +291,18 @@ func flatten(n, root *node, branches *int) *node {
 	anyOf, _ := flat.take("anyOf").([]any)
 	oneOf, _ := flat.take("oneOf").([]any)
 	*branches++
-	if *branches > maxBranches {
-		return flat
-	}
 	for _, part := range parts {
+		if *branches > maxBranches {
+			break
+		}
 		absorb(flat, flatten(asNode(part), root, branches))
 	}
 
 	var choices []string
 	for _, branch := range slices.Concat(anyOf, oneOf) {
+		if *branches > maxBranches {
+			break
+		}
 		alternative := flatten(asNode(branch), root, branches)
 		addProperties(flat, alternative)
 		if required := alternative.list("required"); required != nil {
@@ -341,7 +347,8 @@ func addProperties(n, other *node) {
 		if len(before.names) == 1 && before.has("anyOf") {
 			forms = slices.Clip(before.list("anyOf"))
 		}
-		if !slices.ContainsFunc(forms, func(form any) bool { return slices.Equal(encode(form), encode(property)) }) {
+		written := encode(property)
+		if !slices.ContainsFunc(forms, func(form any) bool { return slices.Equal(encode(form), written) }) {
 			either := &node{}
 			either.set("anyOf", append(forms, property))
 			properties.set(name, either)
@@ -354,12 +361,7 @@ func addProperties(n, other *node) {
 // description. The model can still give them.
 func describeOddNames(top *node) {
 	properties := top.child("properties").clone()
-	odd := &node{}
-	for name := range properties.all {
-		if !simpleName.MatchString(name) {
-			odd.set(name, properties.take(name))
-		}
-	}
+	odd := properties.split(slices.DeleteFunc(slices.Clone(properties.names), simpleName.MatchString))
 	if odd.names == nil {
 		return
 	}

@@ -173,15 +173,22 @@ func (n *node) say(sentence string) {
 	n.set("description", sentence)
 }
 
-// explain replaces keywords with a line of description.
-func (n *node) explain(keywords ...string) {
-	told := &node{}
-	for _, keyword := range keywords {
-		if n.has(keyword) {
-			told.set(keyword, n.take(keyword))
+// split removes the members with these names, and returns them in that order.
+func (n *node) split(names []string) *node {
+	taken := &node{}
+	for _, name := range names {
+		if n.has(name) {
+			taken.set(name, n.get(name))
+			delete(n.values, name)
 		}
 	}
-	if told.names != nil {
+	n.names = slices.DeleteFunc(n.names, taken.has)
+	return taken
+}
+
+// explain replaces keywords with a line of description.
+func (n *node) explain(keywords ...string) {
+	if told := n.split(keywords); told.names != nil {
 		n.say("Also: " + string(encode(told)))
 	}
 }

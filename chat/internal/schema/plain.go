@@ -10,14 +10,24 @@ var (
 	silentKeywords = []string{"title", "$defs", "definitions", "$comment", "additionalProperties", "nullable"}
 )
 
-// maxInlined bounds the size of a schema whose definitions each use the next twice.
-const maxInlined = 500
+// These keep the plain form in proportion to the original.
+const (
+	// A definition may be used many times, and may itself use the next one twice.
+	maxInlined      = 500
+	maxInlinedBytes = 256 << 10
+
+	// A map's values are quoted in its description, which doubles the
+	// backslashes of any map among them.
+	maxQuoted = 3
+)
 
 // A simplifier writes a relinked schema in the plain form.
 type simplifier struct {
-	root    *node
-	open    []string // the references that are being inlined
-	inlined int
+	root         *node
+	open         []string // the references that are being inlined
+	inlined      int
+	inlinedBytes int
+	quoted       int // how many maps enclose the present schema
 }
 
 func newSimplifier(root *node) *simplifier { return &simplifier{root: root} }
@@ -37,8 +47,10 @@ func (s *simplifier) simplify(n *node) *node {
 	if n.has("items") {
 		out.set("items", s.simplify(n.child("items")))
 	}
-	if values := n.child("additionalProperties"); values != nil {
+	if values := n.child("additionalProperties"); values != nil && s.quoted < maxQuoted {
+		s.quoted++
 		out.say("Each of its values fits " + string(encode(s.simplify(values))))
+		s.quoted--
 	}
 	out.take("allOf")
 	for _, part := range n.list("allOf") {
@@ -64,13 +76,14 @@ func (s *simplifier) inline(n *node) *node {
 	out := n.clone()
 	out.take("$ref")
 	s.inlined++
-	if slices.Contains(s.open, ref) || s.inlined > maxInlined {
+	if slices.Contains(s.open, ref) || s.inlined > maxInlined || s.inlinedBytes > maxInlinedBytes {
 		if target.has("type") {
 			out.set("type", target.get("type"))
 		}
 		out.say("It has the form of the enclosing " + ref[len("#/$defs/"):] + ".")
 		return s.simplify(out)
 	}
+	s.inlinedBytes += len(encode(target))
 	s.open = append(s.open, ref)
 	defer func() { s.open = s.open[:len(s.open)-1] }()
 	absorb(out, target)
