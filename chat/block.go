@@ -57,6 +57,7 @@ func ImageURL(url string) Block { return Block{Type: BlockImage, URL: url} }
 // File returns a block holding a document of a type such as "application/pdf".
 func File(name, mimeType string, data []byte) Block {
 	b := Image(mimeType, data)
-	b.Type, b.Filename = BlockFile, name
+	b.Type = BlockFile
+	b.Filename = name
 	return b
 }

@@ -89,7 +89,8 @@ func (c ToolCall) json() callJSON {
 	if args := jsontext.Value(cmp.Or(c.Args, "{}")); args.Kind() == '{' && args.IsValid(codec.Options) {
 		out.Args = &args // the encoder would copy a value in order to address it
 	} else {
-		out.Type, out.Args = invalidCall, c.Args
+		out.Type = invalidCall
+		out.Args = c.Args
 	}
 	return out
 }
@@ -157,7 +158,8 @@ func (u Usage) MarshalJSON() ([]byte, error) { return codec.Marshal(u.json()) }
 
 func (u Usage) json() *usageJSON {
 	out := usageJSON{Input: u.Input, Output: u.Output, Total: u.Total()}
-	out.InputDetails.CacheRead, out.InputDetails.CacheWrite = u.CacheRead, u.CacheWrite
+	out.InputDetails.CacheRead = u.CacheRead
+	out.InputDetails.CacheWrite = u.CacheWrite
 	out.OutputDetails.Reasoning = u.Reasoning
 	return &out
 }
@@ -190,7 +192,8 @@ func (w *objectWriter) optional(name, value string) {
 }
 
 func (w *objectWriter) value(name string, value any) {
-	if w.token(jsontext.String(name)); w.err == nil {
+	w.token(jsontext.String(name))
+	if w.err == nil {
 		w.err = json.MarshalEncode(w.enc, value)
 	}
 }

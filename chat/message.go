@@ -55,7 +55,8 @@ func System(text string) Message { return Message{Role: RoleSystem, Plain: text}
 func User(text string, attachments ...Block) Message {
 	m := Message{Role: RoleUser, Plain: text, Blocks: attachments}
 	if len(attachments) > 0 {
-		m.Plain, m.Blocks = "", m.Content()
+		m.Blocks = m.Content()
+		m.Plain = ""
 	}
 	return m
 }

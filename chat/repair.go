@@ -66,7 +66,8 @@ func (ms Messages) results() map[callSite]*Message {
 			case 1:
 				results[waiting[0]] = m
 			default:
-				results[waiting[0]], sites[m.ToolCallID] = m, waiting[1:]
+				results[waiting[0]] = m
+				sites[m.ToolCallID] = waiting[1:]
 			}
 			continue
 		}

@@ -10,4 +10,6 @@ func documents(_ *testing.T, u *user) {
 	mine.exits(1).warns("no .md or .txt file")
 	mine.save("Bees.TXT", "\ufeffWasps sting.\r\n\r\nBees make\r\nhoney.\r\n")
 	mine.run("What do bees make?").is("Bees make honey. [1]", "[1] Bees.TXT:3")
+	mine.save("old.txt", "Caf\xe9s close early.")
+	mine.exits(1).warns("old.txt is not text in UTF-8")
 }

@@ -295,7 +295,11 @@ func TestTextFilesAreReadAsPeopleSaveThem(t *testing.T) {
 			t.Errorf("%s %q was sent as %q", c.kind, c.data, sent)
 		}
 	}
+	s := picky("openai-chat", 0, nil)
+	generate(t, s.model("unknown"), chat.Request{Messages: chat.Messages{chat.User("", chat.File("a", "text/csv", nil))}})
+	equal(t, "an empty file", s.last().Get("messages.0.content").Str, "[text/csv file a]\n\n")
+
 	workbook := chat.File("a.xls", "application/vnd.ms-excel", []byte("\xd0\xcf\x11\xe0\x00\x00"))
 	_, err := chat.Generate(t.Context(), replying("unknown", ""), chat.Request{Messages: chat.Messages{chat.User("", workbook)}})
-	equal(t, "the error names the workbook", strings.Contains(fmt.Sprint(err), "a.xls"), true)
+	equal(t, "the error names the workbook", strings.Contains(fmt.Sprint(err), "a.xls is not text"), true)
 }

@@ -1,13 +1,17 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"strings"
+	"unicode/utf8"
 
-	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/gyregraph/gyre/store"
 )
@@ -42,6 +46,8 @@ func readPassages(folder fs.FS) ([]store.Entry, error) {
 	return entries, err
 }
 
+var heading = regexp.MustCompile(`^#+ `)
+
 // paragraphs splits a text at its blank lines, and leaves out the headings.
 func paragraphs(file, text string) []Passage {
 	var passages []Passage
@@ -49,7 +55,7 @@ func paragraphs(file, text string) []Passage {
 	for i, line := range strings.Split(text, "\n") {
 		line = strings.TrimSpace(line)
 		switch {
-		case line == "" || strings.HasPrefix(line, "#"):
+		case line == "" || heading.MatchString(line):
 			inParagraph = false
 		case inParagraph:
 			passages[len(passages)-1].Text += " " + line
@@ -66,7 +72,9 @@ func readText(folder fs.FS, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	encoding, _, _ := charset.DetermineEncoding(data, "text/plain; charset=utf-8") // a byte order mark wins
-	data, err = encoding.NewDecoder().Bytes(data)
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(string(data)), err
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		return "", fmt.Errorf("%s is not text in UTF-8, or in UTF-16 with a byte order mark", name)
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
 }

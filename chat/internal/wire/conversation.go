@@ -251,7 +251,7 @@ func (v *Conversation) fitContent(m *chat.Message, index int, last bool) error {
 			case m.Role == chat.RoleAssistant:
 				continue
 			case latest && !v.client.takes(b):
-				return fmt.Errorf("this model does not take the message's %s", describe(b))
+				return notTaken(b)
 			default:
 				b = chat.Text("[omitted: " + describe(b) + "]")
 			}

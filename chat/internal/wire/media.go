@@ -35,6 +35,15 @@ func describe(b chat.Block) string {
 	return strings.Join(strings.Fields(fmt.Sprint(b.MIMEType, " ", b.Type, " ", b.Filename)), " ")
 }
 
+// notTaken says why an attachment can't be sent.
+func notTaken(b chat.Block) error {
+	if b.Base64 != "" && mayBeText.MatchString(b.MIMEType) {
+		return fmt.Errorf("the message's %s is not text: it has NUL bytes, as binary data and UTF-16 "+
+			"without a byte order mark do, or is not in base64", describe(b))
+	}
+	return fmt.Errorf("this model does not take the message's %s", describe(b))
+}
+
 // survey notes what fitting a message needs to know of those after it.
 func (v *Conversation) survey(history chat.Messages) {
 	images := 0
@@ -114,7 +123,7 @@ func resolve(b chat.Block) chat.Block {
 
 	isImage := b.Type == chat.BlockImage || b.Type == "image_url" || strings.HasPrefix(b.MIMEType, "image/")
 	b.Type = chat.BlockFile
-	if content, ok := readText(b, parameters["charset"]); ok {
+	if content, ok := readText(b, parameters["charset"]); ok && (!isImage || content != "") {
 		return chat.Text(fmt.Sprintf("[%s]\n%s\n", describe(b), content))
 	}
 	if isImage && b.MIMEType != pdf {
@@ -141,7 +150,9 @@ var mayBeText = regexp.MustCompile(`^$|^text/|[/+-](json|jsonl|ndjson|xml|yaml|t
 // readText returns the content of a file of text. Its encoding is the one that
 // its byte order mark or its type names, else UTF-8 if it can be, else Windows-1252.
 func readText(b chat.Block, charset string) (string, bool) {
-	if b.Base64 == "" || !mayBeText.MatchString(b.MIMEType) {
+	// A block that has only members of its own refers to a file somewhere else.
+	elsewhere := b.Base64 == "" && (b.URL != "" || b.Extra != nil)
+	if elsewhere || !mayBeText.MatchString(b.MIMEType) {
 		return "", false
 	}
 	data, err := base64.StdEncoding.DecodeString(b.Base64)
