@@ -61,9 +61,11 @@ func joinRequestsTrace(ctx context.Context) context.Context {
 func (o *observer) task(ctx context.Context, op gyre.TaskOp) (context.Context, func(error)) {
 	hop := op.Path[len(op.Path)-1]
 	// A task may bear a name that a model made up, so only nodes have a metric.
-	kind, duration := "task ", metric.Float64Histogram(nil)
+	kind := "task "
+	var duration metric.Float64Histogram
 	if hop.Kind == gyre.NodeHop {
-		kind, duration = "node ", o.nodeDuration
+		kind = "node "
+		duration = o.nodeDuration
 	}
 	ctx, span := o.start(o.withinAgent(ctx, op.Group), kind+hop.Name, trace.SpanKindInternal,
 		keyPath.String(op.Path.String()), keyTaskID.String(hop.ID), keyStep.Int(hop.Step), keyAttempt.Int(op.Attempt))

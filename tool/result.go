@@ -12,8 +12,8 @@ import (
 	"github.com/gyregraph/gyre/internal/codec"
 )
 
-// maxMedia bounds an image or a file in base 64. One that a provider refuses
-// would stay in the conversation and fail every later request.
+// maxMedia bounds an image or a file in base 64, since it stays in the thread
+// and goes with every later request.
 const maxMedia = 5 << 20
 
 // A Result is what a call gave.
@@ -40,7 +40,8 @@ type Result struct {
 // Message returns the result as the answer to call.
 func (r *Result) Message(call chat.ToolCall) chat.Message {
 	m := call.Result(r.Text)
-	m.Blocks, m.IsError = r.Blocks, r.IsError
+	m.Blocks = r.Blocks
+	m.IsError = r.IsError
 	return m
 }
 
@@ -92,7 +93,8 @@ func (r *Result) Cut(limit int) {
 		if len(b.Base64) > maxMedia {
 			b = chat.Text(fmt.Sprintf("[Left out: content of type %s that is over %d MiB.]", b.MIMEType, maxMedia>>20))
 		}
-		if b.Text = take(b.Text); b.Text != "" || b.Type != chat.BlockText {
+		b.Text = take(b.Text)
+		if b.Text != "" || b.Type != chat.BlockText {
 			blocks = append(blocks, b)
 		}
 	}

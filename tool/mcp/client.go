@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -59,10 +60,17 @@ func (c *Client) Tools() tool.Set {
 
 // CurrentTools is [Client.Tools] after asking again each server whose list may
 // have changed. One that doesn't answer keeps its tools, whose calls will say
-// what is wrong, so the only error is that of ctx.
+// what is wrong, so the only error is that of ctx. If servers have come to share
+// the name of a tool, the first server's counts.
 func (c *Client) CurrentTools(ctx context.Context) (tool.Set, error) {
 	_ = c.refresh(ctx, relistTimeout)
-	return c.Tools(), ctx.Err()
+	seen := map[string]bool{}
+	tools := slices.DeleteFunc(c.Tools(), func(t *tool.Tool) bool {
+		repeated := seen[t.Name()]
+		seen[t.Name()] = true
+		return repeated
+	})
+	return tools, ctx.Err()
 }
 
 // Instructions returns what the servers say about using their tools, for a

@@ -91,8 +91,7 @@ func blockOf(content sdk.Content) chat.Block {
 	return chat.Text("[Left out: content of an unknown kind.]")
 }
 
-// media passes on only what models take. Anything else would stay in the
-// conversation and fail every later request.
+// media passes on only what most models read, since it stays in the thread.
 func media(name, mimeType string, data []byte) chat.Block {
 	switch {
 	case slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mimeType):

@@ -24,6 +24,7 @@ const (
 // A listing is what a server offered at one time. It does not change.
 type listing struct {
 	tools        tool.Set
+	names        map[string]bool // the server's own for the tools
 	instructions string
 	// schemas holds each tool's schema as the server wrote it. The SDK's own
 	// are maps, which lose the order in which a model is to write the members.
@@ -62,7 +63,7 @@ func (c *connection) list(ctx context.Context) (*listing, error) {
 		return nil, err
 	}
 	about := session.InitializeResult()
-	listed := &listing{instructions: about.Instructions, schemas: map[string]json.RawMessage{}}
+	listed := &listing{instructions: about.Instructions, names: map[string]bool{}, schemas: map[string]json.RawMessage{}}
 	if about.Capabilities != nil && about.Capabilities.Tools == nil {
 		return listed, nil
 	}
@@ -85,14 +86,18 @@ func (c *connection) list(ctx context.Context) (*listing, error) {
 
 func (c *connection) addPage(listed *listing, tools []*sdk.Tool, raw gjson.Result) error {
 	for _, written := range raw.Get("tools").ForEach {
-		if schema := written.Get("inputSchema"); schema.IsObject() {
-			listed.schemas[written.Get("name").String()] = json.RawMessage(schema.Get("@ugly").Raw)
+		name := written.Get("name").String()
+		if schema := written.Get("inputSchema"); schema.IsObject() && listed.schemas[name] == nil {
+			listed.schemas[name] = json.RawMessage(schema.Get("@ugly").Raw)
 		}
 	}
 	for _, remote := range tools {
-		if remote == nil || !c.server.offers(remote.Name) {
+		// A tool without a name of its own could not be called, and would make
+		// every request to a model invalid.
+		if remote == nil || remote.Name == "" || listed.names[remote.Name] || !c.server.offers(remote.Name) {
 			continue
 		}
+		listed.names[remote.Name] = true
 		if !raw.Exists() { // the page came from the SDK's cache
 			listed.schemas[remote.Name] = c.listing.Load().schemas[remote.Name]
 		}

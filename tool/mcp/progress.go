@@ -21,7 +21,8 @@ const backlog = 64
 
 // relayProgress passes on the progress that comes with a token, until stop returns.
 func (c *connection) relayProgress(ctx context.Context, token string) (stop func()) {
-	reports, over := make(chan Progress, backlog), make(chan struct{})
+	reports := make(chan Progress, backlog)
+	over := make(chan struct{})
 	c.progress.Store(token, reports)
 	var relay sync.WaitGroup
 	relay.Go(func() {
