@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/agent/internal/window"
 	"github.com/gyregraph/gyre/chat"
 )
 
@@ -47,6 +48,7 @@ func newLoop[S any, P StatePointer[S]](config Config) (*loop[S, P], error) {
 	}
 	l.toolbox.more = config.MoreTools
 	l.toolbox.builtIn = append(l.toolbox.builtIn, readResult())
+	l.toolbox.pages = l.toolbox.byName[window.ReadTool] == nil
 	if l.wrapped {
 		hooks.model = append(hooks.model, journalReply)
 	}
@@ -96,6 +98,11 @@ func (l *loop[S, P]) ask(ctx context.Context, view *S) (gyre.Update, error) {
 	if s.room > 0 && !call.First {
 		call.room = new(s.room)
 	}
+	unread := s.sinceReply()
+	if call.First {
+		unread = s.Messages
+	}
+	call.hasCut = s.hasCut || window.HasHint(unread)
 	if l.wrapped {
 		call.streamed = new(chat.Message)
 	}
@@ -117,5 +124,8 @@ func (l *loop[S, P]) ask(ctx context.Context, view *S) (gyre.Update, error) {
 		return nil, fmt.Errorf("middleware gave a reply with the role %q, not an assistant's", message.Role)
 	}
 	message.Name = cmp.Or(l.speaker, message.Name)
+	if call.hasCut != s.hasCut {
+		reply.Update = gyre.Updates{reply.Update, gyre.Set(&s.hasCut, true)}
+	}
 	return gyre.Updates{reply.Update, gyre.Append(&s.Messages, message), gyre.Set(&s.modelCalls, s.modelCalls+1)}, nil
 }

@@ -83,6 +83,7 @@ type ModelCall struct {
 
 	streamed *chat.Message // where to note the reply as the model streamed it, if middleware may change it
 	room     *int          // the tokens to which messages are cut; nil while they must be sent whole
+	hasCut   bool          // the conversation holds a result that was cut, so the request may too
 }
 
 // A Reply is what a model call gave.

@@ -46,15 +46,20 @@ func makeRoom(ctx context.Context, call ModelCall, next ModelFunc) (Reply, error
 
 // callModel is the end of every chain of model middleware. If the call has
 // room, it cuts the request by a third until the model takes it.
-func callModel(ctx context.Context, call ModelCall) (Reply, error) {
+func callModel(ctx context.Context, call ModelCall) (reply Reply, err error) {
 	if call.room == nil {
-		return send(ctx, call.Model, &call.Request)
+		if call.hasCut {
+			offerReading(&call.Request)
+		}
+		reply.Message, err = chat.Generate(ctx, call.Model, call.Request)
+		return reply, err
 	}
 	whole := call.Request
 	whole.Messages = whole.Messages.Repair()
 	request := cutTo(whole, *call.room)
 	for {
-		reply, err := send(ctx, call.Model, &request)
+		offerReading(&request)
+		reply.Message, err = chat.Generate(ctx, call.Model, request)
 		if !errors.Is(err, chat.ErrContextLength) || ctx.Err() != nil {
 			return reply, err
 		}
@@ -77,12 +82,10 @@ func cutTo(request chat.Request, tokens int) chat.Request {
 	return request
 }
 
-// send makes a request, and offers the tool that reads results if one in it was cut.
-func send(ctx context.Context, model chat.Model, request *chat.Request) (reply Reply, err error) {
+// offerReading adds the tool that reads results to a request in which one was cut.
+func offerReading(request *chat.Request) {
 	isReadTool := func(spec chat.ToolSpec) bool { return spec.Name == window.ReadTool }
 	if window.HasHint(request.Messages) && !slices.ContainsFunc(request.Tools, isReadTool) {
 		request.Tools = append(slices.Clip(request.Tools), readResult().Spec())
 	}
-	reply.Message, err = chat.Generate(ctx, model, *request)
-	return reply, err
 }

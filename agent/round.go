@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/gyregraph/gyre"
-	"github.com/gyregraph/gyre/agent/internal/window"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/tool"
 )
@@ -45,6 +44,9 @@ func runRound[S any, P StatePointer[S]](ctx context.Context, r *round, s *State)
 
 // batchEnd returns the end of the calls from start on that may run together.
 func (r *round) batchEnd(start int) int {
+	if !r.ordered {
+		return len(r.calls)
+	}
 	if r.isOrdered(r.calls[start]) {
 		return start + 1
 	}
@@ -84,12 +86,6 @@ func named(tools tool.Set, name string) *tool.Tool {
 func (r *round) repeatsID(call *chat.ToolCall) bool {
 	first := slices.IndexFunc(r.calls, func(c chat.ToolCall) bool { return c.ID == call.ID })
 	return &r.calls[first] != call
-}
-
-// pages reports whether the model can read the rest of a result that is cut.
-func (r *round) pages() bool {
-	_, builtIn := r.find(window.ReadTool)
-	return builtIn
 }
 
 // tidy makes the update with the round's results leave a valid conversation.

@@ -13,8 +13,9 @@ type State struct {
 	Messages chat.Messages `json:"messages"`
 
 	// These are not saved, so they start again when a thread is continued.
-	modelCalls int `json:"-"`
-	room       int `json:"-"` // the tokens of messages that the model takes; zero until it has refused some
+	modelCalls int  `json:"-"`
+	room       int  `json:"-"` // the tokens of messages that the model takes; zero until it has refused some
+	hasCut     bool `json:"-"` // the model has been sent a result that was cut
 }
 
 func (s *State) agentState() *State { return s }

@@ -71,6 +71,7 @@ type toolbox struct {
 	// builtIn are the agent's own tools, which it offers when they are needed.
 	// They have no effects, and middleware does not see them.
 	builtIn tool.Set
+	pages   bool // one of them reads the rest of a result that is cut
 
 	callTool   ToolFunc // with the middleware around it
 	wrapped    bool     // some middleware wraps tool calls

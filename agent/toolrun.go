@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/agent/internal/window"
 	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/tool"
 )
@@ -24,7 +26,7 @@ type toolRun struct {
 
 	id      string    // of the result's message
 	maxText int       // of the tool that was called
-	record  *record   // nil for a call that nothing can hold back
+	record  *record   // nil for a call that nothing can hold back, and without a thread
 	permit  *approved // once the tool's approval was asked for
 
 	result [1]chat.Message // an array, so that appending it allocates nothing
@@ -65,27 +67,27 @@ func (r *toolRun) do(ctx context.Context) (gyre.Update, error) {
 
 // dispatch sends the call to its tool, which is nil if there is none.
 func (r *toolRun) dispatch(ctx context.Context, t *tool.Tool, builtIn bool) (tool.Result, error) {
-	if err := r.open(ctx, t); err != nil {
+	box := r.round.box
+	guarded := box.wrapped || t != nil && t.MayNeedApproval(ctx)
+	if err := r.open(ctx, guarded || r.round.ordered); err != nil {
 		return tool.Result{}, tool.Fatal(err)
 	}
 	if t == nil {
-		_, err := slices.Concat(r.round.box.tools, r.round.more).Find(r.call.Name)
+		_, err := slices.Concat(box.tools, r.round.more).Find(r.call.Name)
 		return tool.Result{}, err
 	}
 	call := ToolCall{ToolCall: *r.call, Tool: t, State: r.view, Round: r.round.calls, run: r}
 	r.maxText = t.MaxText()
-	// A call without a record has no middleware, and no approval to ask for.
-	if builtIn || r.record == nil {
+	if builtIn || !guarded {
 		return recordCall(ctx, call, callTool)
 	}
-	return r.round.box.callTool(ctx, call)
+	return box.callTool(ctx, call)
 }
 
 // open chooses the ID of the result, and opens the call's record if it needs one.
-func (r *toolRun) open(ctx context.Context, t *tool.Tool) (err error) {
+func (r *toolRun) open(ctx context.Context, mayWait bool) (err error) {
 	earlier := r.state.placeholderFor(*r.call)
-	mayWait := r.round.box.wrapped || r.round.ordered || t != nil && t.MayNeedApproval(ctx)
-	if earlier == nil && !mayWait {
+	if earlier == nil && !(mayWait && engine.TaskOf(ctx).Remembers()) {
 		r.id = uid.New()
 		return nil
 	}
@@ -117,7 +119,7 @@ func (r *toolRun) stop(err error) error {
 
 // finish turns the result into an update, and tells those who listen.
 func (r *toolRun) finish(ctx context.Context, result tool.Result) gyre.Update {
-	message := r.messageOf(result, r.round.pages())
+	message := r.messageOf(result, r.round.box.pages && named(r.round.more, window.ReadTool) == nil)
 	if r.failure == nil && result.IsError {
 		r.failure = errors.New(message.Text())
 	}
@@ -205,7 +207,7 @@ func journalResult(ctx context.Context, call ToolCall, next ToolFunc) (tool.Resu
 	if failure != nil {
 		return result, err
 	}
-	if run := call.run; err == nil && run != nil {
+	if run := call.run; err == nil && run != nil && run.record != nil {
 		run.record.began = true
 		err = gyre.Provisional(ctx, gyre.Append(&run.state.Messages, run.messageOf(result, false)))
 	}

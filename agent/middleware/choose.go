@@ -55,7 +55,10 @@ func PickTools(picker chat.Model, limit int, always ...string) agent.Middleware 
 			return selection(always).check(state, tools)
 		},
 		Model: func(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
-			candidates := only(call.Request.Tools, func(name string) bool { return !slices.Contains(always, name) })
+			candidates := call.Request.Tools
+			if len(always) > 0 {
+				candidates = only(candidates, func(name string) bool { return !slices.Contains(always, name) })
+			}
 			if len(candidates) <= limit {
 				return next(ctx, call)
 			}
