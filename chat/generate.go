@@ -53,19 +53,18 @@ func generate(ctx context.Context, model Model, req Request, firstChunk *time.Ti
 	if !req.Quiet {
 		a.emit = gyre.Emitter(ctx, gyre.TokenEvents)
 	}
-	// The stream is called with a function, since a range loop would cost two more allocations.
-	model.Stream(ctx, req)(func(chunk Chunk, err error) bool {
-		switch {
-		case a.err != nil: // the model has ignored the order to stop
-		case err != nil:
-			a.err = err
-		case ctx.Err() != nil:
-			a.err = ctx.Err()
-		default:
-			a.err = a.add(&chunk)
+	for chunk, err := range model.Stream(ctx, req) {
+		if err == nil {
+			err = ctx.Err()
 		}
-		return a.err == nil
-	})
+		if err == nil {
+			err = a.add(&chunk)
+		}
+		if err != nil {
+			a.err = err
+			break
+		}
+	}
 	if a.err == nil {
 		a.err = a.verdict(ctx)
 	}
