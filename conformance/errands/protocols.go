@@ -105,7 +105,11 @@ func (c *client) agui() error {
 	return c.converse(func() string {
 		body := fmt.Sprintf(`{"threadId": %q, "runId": "1", "messages": %s, "resume": [%s]}`, c.id, messages, resume)
 		status, stream := c.try("POST /ag-ui/clerk", body)
-		if status != 0 && status != http.StatusOK {
+		switch {
+		case status == http.StatusConflict && c.failures > 0:
+			resume = "" // the server died between taking the answer and storing the request's run
+			return ""
+		case status != 0 && status != http.StatusOK:
 			return stream
 		}
 		var snapshot, end event
