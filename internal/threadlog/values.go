@@ -69,12 +69,14 @@ func (v values) apply(e *Effect) error {
 func (v *value) splice(e *Effect) error {
 	list := value{items: v.items, shared: v.shared}
 	if v.whole != nil {
-		if err := codec.Unmarshal(v.whole, &list.items); err != nil {
+		items, err := splitItems(v.whole)
+		if err != nil {
 			return err
 		}
+		list.items = items
 	}
-	var inserted []json.RawMessage
-	if err := codec.Unmarshal(e.Value, &inserted); err != nil {
+	inserted, err := splitItems(e.Value)
+	if err != nil {
 		return err
 	}
 	length := len(list.items)
@@ -87,6 +89,29 @@ func (v *value) splice(e *Effect) error {
 	list.items = slices.Replace(list.items, e.At, e.At+e.Drop, inserted...)
 	*v = list
 	return nil
+}
+
+// splitItems returns the items of a list as parts of its bytes, since they may hold attachments.
+func splitItems(list json.RawMessage) ([]json.RawMessage, error) {
+	var spans []span
+	if err := codec.Unmarshal(list, &spans); err != nil {
+		return nil, err
+	}
+	items := make([]json.RawMessage, len(spans))
+	for i, s := range spans {
+		items[i] = list[s.start:s.end:s.end]
+	}
+	return items, nil
+}
+
+// A span is where a value lies in the JSON that it was decoded from.
+type span struct{ start, end int }
+
+func (s *span) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	value, err := in.ReadValue()
+	s.end = int(in.InputOffset())
+	s.start = s.end - len(value)
+	return err
 }
 
 func (v *value) changeMembers(e *Effect) error {
