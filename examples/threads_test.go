@@ -36,6 +36,8 @@ func order(_ *testing.T, u *user) {
 	u.run("pay", "7").is()
 	u.run("pay", "7").is()
 	u.run("wake").is("Shipping the stock for order 7.", "Order 7 is paid by payment-7.")
+	u.run("place", "7").is("Order 7 is paid by payment-7.")
+	u.run("wake").is()
 
 	// On a slow machine the deadline may pass before the first process has paused.
 	said := u.run("-wait", "300ms", "place", "8").stdout
@@ -44,6 +46,7 @@ func order(_ *testing.T, u *user) {
 	late := u.run("wake")
 	late.stdout = said + late.stdout
 	late.has("Reserving the stock for order 8.", "Releasing the stock for order 8.", "Order 8 is cancelled")
+	u.run("wake").is()
 	u.exits(1, "cancel").warns("usage")
 }
 

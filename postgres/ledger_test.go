@@ -7,6 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/testenv"
 	"github.com/gyregraph/gyre/postgres"
@@ -107,5 +110,28 @@ func TestAppendWaitsForATakeoverAndIsRefused(t *testing.T) {
 	batches, _, err := log.Batches(t.Context(), ledger.BatchFilter{Thread: "t"})
 	if thread, _ := log.Thread(t.Context(), "t"); err != nil || len(batches) != 2 || thread.Seq != 2 {
 		t.Errorf("the log is %v and its end %d (%v)", batches, thread.Seq, err)
+	}
+}
+
+// A trigger stands in for the disk, and fails with the code that the server has for a full one.
+func TestNotReadyAfterAFullDiskRefusedAStep(t *testing.T) {
+	db := withDueThread(t)
+	conn, err := pgx.ConnectConfig(t.Context(), db.Config().ConnConfig)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(t.Context())
+	if _, err := conn.Exec(t.Context(), `
+		CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
+		CREATE TRIGGER refuse BEFORE INSERT ON gyre_rows EXECUTE FUNCTION refuse()`); err != nil {
+		t.Fatal(err)
+	}
+	claim, err := db.Claim(t.Context(), "t")
+	if err != nil {
+		t.Fatal(err)
+	}
+	refusal := claim.Append(t.Context(), []checkpoint.Row{{Seq: 1, Data: []byte("step")}})
+	if err := ledger.Of(db).Ready(t.Context()); refusal == nil || !errors.Is(err, refusal) {
+		t.Errorf("the step gave %v, and the check %v", refusal, err)
 	}
 }

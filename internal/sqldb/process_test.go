@@ -38,6 +38,10 @@ type database interface {
 }
 
 func open(address string) (database, error) {
+	lifetime := lifetime
+	if os.Getenv("CHILD_ROLE") == "turns" {
+		lifetime = time.Minute // eight processes can keep each other from a file for seconds
+	}
 	if strings.Contains(address, "://") {
 		return postgres.Open(context.Background(), address, postgres.ClaimLifetime(lifetime))
 	}
