@@ -52,13 +52,14 @@ func (t *Thread[S]) Delete(ctx context.Context) error {
 	return threadlog.Delete(ctx, t.saver(), t.thread.ID)
 }
 
-// Evict drops the thread from the graph's cache in this process. It serves code
-// that deletes a thread without the graph, and must not keep its text in memory.
+// Evict drops the thread from the graph's cache in this process, so that the next
+// call loads it as after a restart. It serves tests, and code that deletes a thread
+// without the graph and must not keep its text in memory.
 func (t *Thread[S]) Evict() { t.thread.Evict() }
 
 // Expire deletes the threads in saver, of whatever graph, that were last
 // updated before a moment, and returns how many. It spares those in use: one that
-// is busy, waits for an answer, a signal or a go-ahead, is due later, or has a
+// is busy, waits for an answer, for a signal or at a breakpoint, is due later, or has a
 // server's cron. To be rid of such a thread, call [Thread.Delete].
 func Expire(ctx context.Context, saver checkpoint.Saver, before time.Time) (int, error) {
 	return threadlog.Expire(ctx, saver, before)

@@ -37,7 +37,9 @@ func squeeze(code string) string { return strings.Join(strings.Fields(code), " "
 var (
 	goBlock = regexp.MustCompile("(?s)```go\n(.*?)```")
 	gap     = regexp.MustCompile(`(?m)^\s*// \.\.\.$`)
-	link    = regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`)
+	link    = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`)
+	heading = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInID = regexp.MustCompile(`[^\pL\pN _-]`)
 	block   = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
 )
 
@@ -64,11 +66,26 @@ func TestCodeInDocsIsCompiled(t *testing.T) {
 	}
 }
 
+// anchors returns the ids that GitHub gives to a page's headings.
+func anchors(page string) (ids []string) {
+	for _, match := range heading.FindAllStringSubmatch(page, -1) {
+		ids = append(ids, strings.ReplaceAll(notInID.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return ids
+}
+
 func TestLinksInDocsLeadSomewhere(t *testing.T) {
-	for path, text := range files(t, ".md") {
+	pages := files(t, ".md")
+	for path, text := range pages {
 		for _, match := range link.FindAllStringSubmatch(block.ReplaceAllString(text, ""), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), match[1])); err != nil {
+			target, anchor := path, match[2]
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(path), match[1])
+			}
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s links to %s: %v", path, match[1], err)
+			} else if anchor != "" && !slices.Contains(anchors(pages[target]), anchor) {
+				t.Errorf("%s links to %s, which has no heading %q", path, target, anchor)
 			}
 		}
 	}
