@@ -26,7 +26,7 @@ an editor. Nodes must print nothing to standard output. For MCP over HTTP, use s
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options := append([]server.Option{server.Logger(slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))}, p.Server...)
 		return p.withServer(cmd, options, func(ctx context.Context, srv *server.Server, _ []gyre.Hostable) error {
-			err := mcp.Stdio(ctx, srv.As(""), cmd.InOrStdin(), cmd.OutOrStdout())
+			err := mcp.Stdio(ctx, srv.Operator(), cmd.InOrStdin(), cmd.OutOrStdout())
 			if ctx.Err() != nil {
 				err = nil // a signal is the usual way to end
 			}

@@ -66,15 +66,21 @@ func (g *Graph) do(ctx context.Context, method, path string, body, into any) err
 	return retry(ctx, func() error { return g.once(ctx, method, path, body, into) })
 }
 
+// maxReply bounds the bytes of a reply, of which the largest is the remote state.
+const maxReply = 256 << 20
+
 func (g *Graph) once(ctx context.Context, method, path string, body, into any) error {
 	response, err := g.send(ctx, method, path, body, http.Header{"Content-Type": {"application/json"}})
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	if len(data) > maxReply {
+		return fmt.Errorf("the reply is larger than the limit of %d bytes", maxReply)
 	}
 	if into == nil {
 		return nil

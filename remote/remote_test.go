@@ -256,7 +256,7 @@ func TestOursStopsWithItsCallerButOutlastsAShutdown(t *testing.T) {
 	ctx := t.Context()
 
 	first := start()
-	conversation := first.As("").Conversation("near", "c")
+	conversation := first.Operator().Conversation("near", "c")
 	run := must(conversation.Start(ctx, server.Request{Input: logged{}}))
 	<-began
 	if err := run.Cancel(ctx); err != nil {
@@ -273,7 +273,7 @@ func TestOursStopsWithItsCallerButOutlastsAShutdown(t *testing.T) {
 
 	second := start()
 	defer func() { _ = second.Shutdown(context.Background()) }()
-	run = must(second.As("").Run(ctx, run.ID))
+	run = must(second.Operator().Run(ctx, run.ID))
 	var result logged
 	if err := errors.Join(run.Wait(ctx), run.Result(ctx, &result)); err != nil || len(result.Log) != 1 || len(began)+len(stopped) > 0 {
 		t.Errorf("got %q, %v after %d more starts and %d stops", result.Log, err, len(began), len(stopped))

@@ -12,21 +12,29 @@ import (
 	"github.com/gyregraph/gyre/server/internal/runs"
 )
 
-// A Client starts and reads a server's runs as one caller, with no HTTP in
-// between. It has the rights and the limits that the caller has over HTTP. It
-// is cheap to make, and safe for concurrent use.
+// A Client starts and reads a server's runs as one caller, with no HTTP in between. It
+// has the rights that the caller has over HTTP, and the same limits on runs and stored
+// bytes. It is cheap to make, and safe for concurrent use.
 type Client struct {
 	server *Server
 	runs   *runs.Client
 }
 
-// As returns a client that acts as the user with this identity, as
-// [Authenticate] would name them. The empty identity is the holder of the [Key].
+// As returns a client that acts as the user with this identity, as [Authenticate] would
+// name them. It panics if the identity is empty, as that of a failed sign-in may be.
 func (s *Server) As(identity string) *Client {
-	if identity == "" && s.authenticate != nil {
-		return s.clientOf(runs.Operator())
+	if identity == "" {
+		panic("server: As needs an identity: use Operator to act as the holder of the key")
 	}
 	return s.clientOf(runs.Caller{Identity: identity})
+}
+
+// Operator returns a client that acts as the holder of the [Key], who may do everything.
+func (s *Server) Operator() *Client {
+	if s.authenticate == nil {
+		return s.clientOf(runs.Caller{})
+	}
+	return s.clientOf(runs.Operator())
 }
 
 func (s *Server) clientOf(caller runs.Caller) *Client {
@@ -111,7 +119,9 @@ type Refusal struct {
 func (r *Refusal) Error() string { return r.Message }
 
 // Explain returns what the caller may know of an error. If that is not all, it logs the rest.
-func (c *Client) Explain(ctx context.Context, err error) *Refusal { return c.server.explain(ctx, err) }
+func (c *Client) Explain(ctx context.Context, err error) *Refusal {
+	return c.server.explain(ctx, c.runs.Conceal(err))
+}
 
 func (s *Server) explain(ctx context.Context, err error) *Refusal {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {

@@ -105,14 +105,17 @@ func (c *Conversation) order(r *Request) (order runs.Order, err error) {
 	request.Live = r.Live
 	request.Extra = rawjson.Object{conversationKey: rawjson.Quote(c.id)}
 	if r.Input != nil {
-		if request.Input, err = encode("Input", r.Input); err != nil {
+		request.Input, err = encode("Input", r.Input)
+		if err != nil {
 			return order, err
 		}
 	}
-	if request.Settings, err = rawjson.ObjectOf(r.Settings); err != nil {
+	request.Settings, err = rawjson.ObjectOf(r.Settings)
+	if err != nil {
 		return order, fault.Invalid("Settings", "%v", err)
 	}
-	if request.Metadata, err = rawjson.ObjectOf(r.Metadata); err != nil {
+	request.Metadata, err = rawjson.ObjectOf(r.Metadata)
+	if err != nil {
 		return order, fault.Invalid("Metadata", "%v", err)
 	}
 	return order, nil

@@ -189,3 +189,24 @@ func TestErasureGoesByWhoseThreadItIs(t *testing.T) {
 	same(t, server.EraseUser(t.Context(), s.db, customer), nil)
 	s.operator().refused(404, "not found", "GET "+thread+"/history", "")
 }
+
+func TestAUserDoesNotPassTheBreakpointOfAGraphThatANodeInvokes(t *testing.T) {
+	t.Parallel()
+	for _, breakpoint := range []gyre.CompileOption{gyre.BreakBefore("2"), gyre.BreakAfter("1")} {
+		inner := must(chain("inner", say("checked"), ask)[0].(*gyre.Graph[notes]).With(breakpoint))
+		s := startDesk(t, newFile(t), chain("claim", func(ctx context.Context, _ *notes) (string, error) {
+			out, err := inner.Invoke(ctx, notes{})
+			return strings.Join(out.Log, " "), err
+		}))
+		c := s.as(customer)
+		thread := c.thread()
+		wait := "POST " + thread + "/runs/wait"
+		const goOn = `{"assistant_id": "claim"}`
+		c.ok(wait, smallClaim)
+		c.ok(wait, goOn).is(t, "__interrupt__", "null")
+		c.ok("GET "+thread, "").is(t, "status", `"interrupted"`)
+
+		s.as("acme/editor").ok(wait, goOn).is(t, "__interrupt__.0.value", `"?"`)
+		c.ok(wait, `{"command": {"resume": "paid"}}`).is(t, "log", `["checked paid"]`)
+	}
+}

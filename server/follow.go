@@ -6,7 +6,6 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gyregraph/gyre/agent"
@@ -18,9 +17,8 @@ import (
 
 // An Event is something that a run did.
 type Event struct {
-	// Node is the innermost one that it happened in, and Depth counts the subgraphs around that.
-	Node  string
-	Depth int
+	// Node is the innermost one that it happened in.
+	Node string
 	// InTool marks what happened inside a tool, such as a sub-agent's reply.
 	InTool bool
 	// Data is a [chat.Delta], [chat.ReasoningDelta], [chat.CallDelta] or whole
@@ -98,7 +96,7 @@ func (f *follower) visit(e *events.Entry) error {
 	if data == nil || err != nil {
 		return err
 	}
-	if !f.yield(Event{Node: e.Task.Node, Depth: len(e.Namespace), InTool: f.inTool(e), Data: data}, nil) {
+	if !f.yield(Event{Node: e.Task.Node, InTool: f.inTool(e), Data: data}, nil) {
 		return errLeft
 	}
 	return nil
@@ -111,7 +109,7 @@ func (f *follower) inTool(e *events.Entry) bool {
 	}
 	var path []string
 	for _, segment := range e.Namespace {
-		path = append(path, segment[:max(0, strings.LastIndexByte(segment, ':'))])
+		path = append(path, events.NodeOf(segment))
 	}
 	path = append(path, e.Task.Node)
 	known := false

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -17,7 +18,7 @@ import (
 // A Graph describes one of a server's graphs. Its maps and schemas are shared, and must not be changed.
 type Graph struct {
 	Name, Description string
-	// Input and Output describe the JSON that a run takes and leaves.
+	// Input and Output describe the JSON that a run takes and leaves. Input has only what the caller may write.
 	Input, Output *jsonschema.Schema
 	// Entrypoint is set for a function, whose input and output are no state.
 	Entrypoint bool
@@ -26,6 +27,8 @@ type Graph struct {
 	// Reducers has the fields whose writes do not replace them, each with
 	// "append", "add", "merge" or "other".
 	Reducers map[string]string
+
+	usersInput *jsonschema.Schema
 }
 
 // Describe says what a graph is for. Models and other agents read it when they choose whom to call.
@@ -39,15 +42,24 @@ func Describe(graph, description string) Option {
 }
 
 // Graphs lists the graphs by name.
-func (c *Client) Graphs() []Graph { return slices.Clone(c.server.graphs) }
+func (c *Client) Graphs() []Graph {
+	graphs := slices.Clone(c.server.graphs)
+	if !c.runs.Caller().MayEdit() {
+		for i := range graphs {
+			graphs[i].Input = graphs[i].usersInput
+		}
+	}
+	return graphs
+}
 
 // Graph describes one graph.
 func (c *Client) Graph(name string) (Graph, error) {
-	at := slices.IndexFunc(c.server.graphs, func(g Graph) bool { return g.Name == name })
+	graphs := c.Graphs()
+	at := slices.IndexFunc(graphs, func(g Graph) bool { return g.Name == name })
 	if at < 0 {
 		return Graph{}, c.refusal(fault.NotFound("graph", name))
 	}
-	return c.server.graphs[at], nil
+	return graphs[at], nil
 }
 
 func describeAll(hosted *catalog.Catalog, descriptions map[string]string) ([]Graph, error) {
@@ -60,7 +72,9 @@ func describeAll(hosted *catalog.Catalog, descriptions map[string]string) ([]Gra
 	for _, name := range hosted.Names() {
 		served := hosted.Graph(name)
 		graph := Graph{Name: name, Input: served.InputSchema(), Output: served.Schema(), Entrypoint: served.Topology().Entrypoint}
+		graph.usersInput = graph.Input
 		if !graph.Entrypoint {
+			graph.usersInput = onlyInputFields(graph.Input, hosted.Program(name).Schema())
 			graph.readFields(hosted.Program(name).Schema())
 		}
 		standard := fmt.Sprintf("Runs the workflow %q, and returns its result.", name)
@@ -71,6 +85,14 @@ func describeAll(hosted *catalog.Catalog, descriptions map[string]string) ([]Gra
 		graphs = append(graphs, graph)
 	}
 	return graphs, nil
+}
+
+func onlyInputFields(input *jsonschema.Schema, fields *state.Schema) *jsonschema.Schema {
+	isOther := func(name string) bool { return !fields.IsInput(fields.Named(name)) }
+	only := input.CloneSchemas()
+	only.PropertyOrder = slices.DeleteFunc(slices.Clone(only.PropertyOrder), isOther)
+	maps.DeleteFunc(only.Properties, func(name string, _ *jsonschema.Schema) bool { return isOther(name) })
+	return only
 }
 
 var reducerNames = map[state.Reducer]string{state.Append: "append", state.Add: "add", state.Merge: "merge"}

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/gyregraph/gyre/server/internal/quota"
+	"github.com/gyregraph/gyre/server/internal/runs"
 )
 
 // Limits bounds what clients can make a server do. A zero field has its default.
@@ -35,6 +38,11 @@ type Limits struct {
 
 // complete fills in the defaults.
 func (l *Limits) complete() error {
+	// A program may give the largest number for no limit, and sums are made with these.
+	const plenty = 100_000_000
+	l.Requests = min(l.Requests, plenty)
+	l.UserRate = min(l.UserRate, plenty)
+	l.PageSize = min(l.PageSize, plenty)
 	shared := errors.Join(
 		limit("Body", &l.Body, 16<<20),
 		limit("Nesting", &l.Nesting, 100),
@@ -57,6 +65,17 @@ func (l *Limits) complete() error {
 		limit("ThreadTTL", &l.ThreadTTL, 0),
 		limit("Drain", &l.Drain, 25*time.Second),
 	)
+}
+
+func (l *Limits) forRuns() runs.Limits {
+	return runs.Limits{
+		Quota:       quota.Limits{Queue: l.Queue, UserQueue: l.UserQueue, UserCrons: l.UserCrons, UserBytes: l.UserBytes},
+		ThreadQueue: l.ThreadQueue,
+		UserRunning: l.UserRunning,
+		RunEvents:   l.RunEvents,
+		KeepEvents:  l.KeepEvents,
+		ThreadTTL:   l.ThreadTTL,
+	}
 }
 
 func limit[T ~int | ~int64](name string, value *T, standard T) error {

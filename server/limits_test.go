@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -202,4 +203,24 @@ func TestBadOptions(t *testing.T) {
 			t.Errorf("got %v, want an error that mentions %q", err, mention)
 		}
 	}
+}
+
+func TestTheLargestLimitsAreNone(t *testing.T) {
+	t.Parallel()
+	const most = math.MaxInt
+	limits := server.Limits{
+		Body: most, Nesting: most, PageSize: most, Requests: most, Queue: most, ThreadQueue: most, Running: most, RunEvents: most,
+		UserRequests: most, UserRate: most, UserQueue: most, UserRunning: most, UserCrons: most, UserBytes: most,
+		KeepEvents: most, ThreadTTL: most,
+	}
+	s := startDesk(t, newFile(t), nil, server.WithLimits(limits))
+	listener := must(s.Listen("127.0.0.1:0"))
+	ctx, stop := context.WithCancel(t.Context())
+	served := make(chan error)
+	go func() { served <- s.Serve(ctx, listener) }()
+	c := s.as(customer)
+	c.url = "http://" + listener.Addr().String()
+	c.ok("POST "+c.thread()+"/runs/wait", hello).is(t, "messages.1.content", `"You said: hi"`)
+	stop()
+	same(t, <-served, nil)
 }

@@ -229,7 +229,7 @@ var permissions = map[string]permission{
 	"GET /evaluations":          {rule: inspects},
 	"POST /evaluations/results": {rule: inspects, body: `{"name": "any"}`, lacks: `\"any\" not found`},
 
-	// In these protocols a conversation's id is the caller's own.
+	// These lines say who gets in. The table of deeds says what they may do there.
 	"POST /mcp": {rule: signedIn, holds: `"result"`,
 		body: `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "asker", "arguments": {}}}`},
 	"GET /a2a/asker/.well-known/agent-card.json": {rule: signedIn},

@@ -18,6 +18,7 @@ import (
 	"github.com/gyregraph/gyre/server/internal/catalog"
 	"github.com/gyregraph/gyre/server/internal/executor"
 	"github.com/gyregraph/gyre/server/internal/gate"
+	"github.com/gyregraph/gyre/server/internal/inspect"
 	"github.com/gyregraph/gyre/server/internal/langgraph"
 	"github.com/gyregraph/gyre/server/internal/runs"
 	"github.com/gyregraph/gyre/store"
@@ -67,25 +68,14 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 		s.executor = executor.Local(s.limits.Running)
 	}
 	s.runs, err = runs.Start(runs.Config{
-		Ledger:   ledger.Of(db),
-		Saver:    saver,
-		Catalog:  hosted,
-		Executor: s.executor,
-		Store:    cmp.Or(s.store, db.Store()),
-		Log:      s.log,
-		Roles:    s.roles,
-		Limits: runs.Limits{
-			Queue:       s.limits.Queue,
-			ThreadQueue: s.limits.ThreadQueue,
-			RunEvents:   s.limits.RunEvents,
-			KeepEvents:  s.limits.KeepEvents,
-			ThreadTTL:   s.limits.ThreadTTL,
-			UserQueue:   s.limits.UserQueue,
-			UserRunning: s.limits.UserRunning,
-			UserCrons:   s.limits.UserCrons,
-			UserBytes:   s.limits.UserBytes,
-		},
-		Workbench:    runs.Workbench{Models: s.models, Prices: s.prices, Evaluations: db},
+		Ledger:       ledger.Of(db),
+		Saver:        saver,
+		Catalog:      hosted,
+		Executor:     s.executor,
+		Store:        cmp.Or(s.store, db.Store()),
+		Log:          s.log,
+		Roles:        s.roles,
+		Limits:       s.limits.forRuns(),
 		WebhookHosts: s.webhookHosts,
 		WebhookBody:  langgraph.WebhookBody,
 	})
@@ -105,7 +95,13 @@ func New(db Database, graphs []gyre.Hostable, options ...Option) (*Server, error
 		UserRequests: s.limits.UserRequests,
 		UserRate:     s.limits.UserRate,
 	}
-	s.handler = langgraph.New(langgraph.Config{Runs: s.runs, Gate: s.gate, Page: s.page, PageSize: s.limits.PageSize})
+	s.handler = langgraph.New(langgraph.Config{
+		Runs:      s.runs,
+		Gate:      s.gate,
+		Inspector: &inspect.Inspector{Saver: saver, Catalog: hosted, Models: s.models, Prices: s.prices, Reports: db},
+		Page:      s.page,
+		PageSize:  s.limits.PageSize,
+	})
 	s.handler = s.withProtocols(s.handler)
 	return s, nil
 }

@@ -2,7 +2,10 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
+
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // A Relayed says that a call carries out what a server accepted earlier. Its
@@ -12,6 +15,8 @@ type Relayed struct {
 	RunID    string
 	By       string
 	Accepted time.Time
+	// KeepsBreakpoints says that this caller may not pass those of the graphs within.
+	KeepsBreakpoints bool
 	// Tallies is nil unless the server keeps some for the thread.
 	Tallies *Tallies
 }
@@ -29,4 +34,18 @@ func (t *turn) author() (by string, at time.Time) {
 		return r.By, r.Accepted
 	}
 	return t.config.By, time.Now()
+}
+
+// keepsBreakpoint reports whether a nested graph that is continued must stay at a breakpoint.
+// A server can't tell that beforehand, since it does not know the graphs that nodes invoke.
+func (r *run) keepsBreakpoint() bool {
+	relayed, _ := r.ctx.Value(relayedKey{}).(Relayed)
+	if !relayed.KeepsBreakpoints {
+		return false
+	}
+	recorder := r.cursor.recorder
+	var begun bool
+	r.env.session.View(func(*threadlog.Progress) { begun = len(recorder.host.Children) > 0 })
+	breaksBefore := func(task threadlog.Task) bool { return slices.Contains(r.breakBefore, task.Node) }
+	return !begun && (slices.ContainsFunc(recorder.current.Next, breaksBefore) || r.breaksAfterAny(recorder.current.Ran))
 }

@@ -166,6 +166,9 @@ func (r *run) resumeNested(host *threadlog.Progress) error {
 	if err := r.cursor.open(host); err != nil {
 		return err
 	}
+	if r.keepsBreakpoint() {
+		return errPause
+	}
 	t := turn{run: r, config: noOptions}
 	return t.resume()
 }

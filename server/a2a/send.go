@@ -39,7 +39,8 @@ func (h *handler) send(ctx context.Context, request *sdk.SendMessageRequest, liv
 		return h.answer(ctx, m, order)
 	}
 	var err error
-	if order.Input, err = h.inputOf(readParts(m.Parts)); err != nil {
+	order.Input, err = h.inputOf(readParts(m.Parts))
+	if err != nil {
 		return nil, err
 	}
 	if m.ContextID != "" { // then the same message is the same task

@@ -155,7 +155,8 @@ func (t *task) cancel(ctx context.Context) (err error) {
 		}
 	}
 	if t.last.Status == server.Paused {
-		if t.last, err = t.conversation.Withdraw(ctx, t.last.Checkpoint); err != nil {
+		t.last, err = t.conversation.Withdraw(ctx, t.last.Checkpoint)
+		if err != nil {
 			return err
 		}
 		if err := t.last.Wait(ctx); err != nil {

@@ -20,10 +20,10 @@ import (
 // new one where the conversation has another.
 func (t *turn) edited(said chat.Messages) (replaced string, with chat.Messages) {
 	for _, sent := range slices.Backward(t.sent) {
-		at := slices.IndexFunc(t.stored.Messages, func(m chat.Message) bool { return m.ID == sent.ID })
-		if at < 0 {
+		if !t.known[sent.ID] {
 			continue
 		}
+		at := slices.IndexFunc(t.stored.Messages, func(m chat.Message) bool { return m.ID == sent.ID })
 		if len(said) > 0 {
 			return firstSaid(t.stored.Messages[at+1:]), said
 		}

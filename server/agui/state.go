@@ -7,6 +7,7 @@ import (
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/server/internal/bridge"
+	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
 type object = map[string]json.RawMessage
@@ -24,7 +25,7 @@ func (t *turn) changes() (map[string]any, error) {
 	}
 	_ = codec.Unmarshal(t.stored.Rest, &stored) // a chat may have no other fields
 	for name, value := range wanted {
-		if !t.isInput(name) || sameJSON(value, stored[name]) {
+		if !t.isInput(name) || rawjson.Equal(value, stored[name]) {
 			continue
 		}
 		if write := writeFor(t.graph.Reducers[name], stored[name], value); write != nil {
@@ -63,7 +64,7 @@ func writeFor(reducer string, stored, wanted json.RawMessage) any {
 		if codec.Unmarshal(wanted, &items) != nil {
 			return wanted // for the graph to refuse
 		}
-		if len(items) > len(had) && slices.EqualFunc(had, items[:len(had)], sameJSON) {
+		if len(items) > len(had) && slices.EqualFunc(had, items[:len(had)], rawjson.Equal) {
 			return items[len(had):]
 		}
 	case reducer == "merge":
@@ -72,7 +73,7 @@ func writeFor(reducer string, stored, wanted json.RawMessage) any {
 		if codec.Unmarshal(wanted, &entries) != nil {
 			return wanted
 		}
-		maps.DeleteFunc(entries, func(key string, value json.RawMessage) bool { return sameJSON(value, had[key]) })
+		maps.DeleteFunc(entries, func(key string, value json.RawMessage) bool { return rawjson.Equal(value, had[key]) })
 		if len(entries) > 0 {
 			return entries
 		}

@@ -3,12 +3,12 @@ package agui
 import (
 	"context"
 	"encoding/json"
-	"reflect"
 	"slices"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/server/internal/rawjson"
 	"github.com/gyregraph/gyre/tool"
 )
 
@@ -98,12 +98,7 @@ func sameArgs(written string, asked json.RawMessage) bool {
 	if written == "" {
 		written = "{}"
 	}
-	return sameJSON([]byte(written), asked)
-}
-
-func sameJSON(a, b json.RawMessage) bool {
-	var x, y any
-	return codec.Unmarshal(a, &x) == nil && codec.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
+	return rawjson.Equal([]byte(written), asked)
 }
 
 func isObject(value json.RawMessage) bool { return len(value) > 0 && value[0] == '{' }

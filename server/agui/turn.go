@@ -41,10 +41,12 @@ func newTurn(ctx context.Context, client *server.Client, graph *server.Graph, in
 		}
 		t.sent = append(t.sent, converted)
 	}
-	if t.head, err = t.conversation.State(ctx); err != nil {
+	t.head, err = t.conversation.State(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if t.stored, err = bridge.Split(graph, t.head.State); err != nil {
+	t.stored, err = bridge.Split(graph, t.head.State)
+	if err != nil {
 		return nil, err
 	}
 	for _, m := range t.stored.Messages {

@@ -129,7 +129,12 @@ var chatRoles = map[string]chat.Role{
 	"developer": chat.RoleSystem,
 }
 
-var wireRoles = map[chat.Role]string{chat.RoleUser: "user", chat.RoleAssistant: "assistant", chat.RoleTool: "tool", chat.RoleSystem: "system"}
+var wireRoles = map[chat.Role]string{
+	chat.RoleUser:      "user",
+	chat.RoleAssistant: "assistant",
+	chat.RoleTool:      "tool",
+	chat.RoleSystem:    "system",
+}
 
 func (m *message) toChat() (chat.Message, error) {
 	converted := chat.Message{ID: m.ID, Role: chatRoles[m.Role], Name: m.Name, ToolCallID: m.CallID, IsError: m.Error != ""}

@@ -272,7 +272,8 @@ func (c *call) report(ctx context.Context, run *server.Run) (*sdk.CallToolResult
 		return nil, err
 	}
 	failed := run.Status == server.Failed || run.Status == server.Cancelled
-	return &sdk.CallToolResult{Content: texts(append(words, string(data))...), StructuredContent: json.RawMessage(data), IsError: failed}, nil
+	content := texts(append(words, string(data))...)
+	return &sdk.CallToolResult{Content: content, StructuredContent: json.RawMessage(data), IsError: failed}, nil
 }
 
 func (c *call) explainWait(run *server.Run) string {

@@ -67,7 +67,8 @@ func (c *call) respond(ctx context.Context, responses sdk.InputResponseMap) (*se
 		case !ok || result == nil:
 			return nil, bridge.Invalid("the response to question %s is not that of a form", id)
 		case result.Action == "accept":
-			if answers[id], err = newForm(q).read(result.Content); err != nil {
+			answers[id], err = newForm(q).read(result.Content)
+			if err != nil {
 				return nil, err
 			}
 		case result.Action == "decline" && approval.RequestIn(q.Value, q.Schema) != nil:

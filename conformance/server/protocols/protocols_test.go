@@ -85,7 +85,7 @@ func TestAProgramPostsSignalsAndFollows(t *testing.T) {
 	shop := must(gyre.New[order]().AddNode("pay", pay).AddEdge(gyre.Start, "pay").AddEdge("pay", gyre.End).Compile(gyre.WithName("shop")))
 	srv := start(t, newDB(t), shop)
 	ctx := t.Context()
-	conversation := srv.As("").Conversation("shop", "order 7")
+	conversation := srv.Operator().Conversation("shop", "order 7")
 	request := server.Request{Input: order{}, Key: "once"}
 	run := must(conversation.Start(ctx, request))
 	check(t, run.Wait(ctx))
@@ -96,7 +96,7 @@ func TestAProgramPostsSignalsAndFollows(t *testing.T) {
 	if refusal, ok := errors.AsType[*server.Refusal](err); !ok || refusal.Status != http.StatusNotFound {
 		t.Errorf("another user got %v", err)
 	}
-	check(t, must(srv.As("").Thread(ctx, run.Thread)).Signal(ctx, "paid", "card", ""))
+	check(t, must(srv.Operator().Thread(ctx, run.Thread)).Signal(ctx, "paid", "card", ""))
 	check(t, conversation.Post(ctx, order{Notes: []string{"gift"}}, ""))
 	for {
 		state := string(must(conversation.State(ctx)).State)
@@ -201,7 +201,7 @@ func TestStdioAsksAClientOfEitherYear(t *testing.T) {
 		clientIn, serverOut := io.Pipe()
 		ended := make(chan error, 1)
 		go func() {
-			ended <- mcp.Stdio(t.Context(), srv.As(""), serverIn, serverOut)
+			ended <- mcp.Stdio(t.Context(), srv.Operator(), serverIn, serverOut)
 			_ = serverOut.Close()
 		}()
 		fill := func(context.Context, *sdk.ElicitRequest) (*sdk.ElicitResult, error) {

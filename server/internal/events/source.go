@@ -5,12 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 
 	"github.com/gyregraph/gyre/checkpoint"
-	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/state"
 	"github.com/gyregraph/gyre/internal/threadlog"
@@ -144,14 +142,7 @@ func withoutPrivate(program *engine.Program, object json.RawMessage) json.RawMes
 	if program == nil || program.IsEntrypoint() || !slices.ContainsFunc(program.Schema().Fields, isPrivate) {
 		return object
 	}
-	members := rawjson.Members(object)
-	before := len(members)
-	maps.DeleteFunc(members, func(name string, _ json.RawMessage) bool { return isPrivate(program.Schema().Named(name)) })
-	if len(members) == before {
-		return object
-	}
-	public, _ := codec.Marshal(members) // they were just decoded
-	return public
+	return rawjson.Without(object, func(name string) bool { return isPrivate(program.Schema().Named(name)) })
 }
 
 func isPrivate(f *state.Field) bool { return f != nil && f.Private }

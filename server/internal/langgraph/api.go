@@ -18,15 +18,17 @@ import (
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server/internal/fault"
 	"github.com/gyregraph/gyre/server/internal/gate"
+	"github.com/gyregraph/gyre/server/internal/inspect"
 	"github.com/gyregraph/gyre/server/internal/runs"
 )
 
 // Config is what an [API] is made of.
 type Config struct {
-	Runs     *runs.Service
-	Gate     *gate.Gate
-	Page     http.Handler // for GET requests that no route matches, or nil
-	PageSize int          // the most items in a page or a batch
+	Runs      *runs.Service
+	Gate      *gate.Gate
+	Inspector *inspect.Inspector
+	Page      http.Handler // for GET requests that no route matches, or nil
+	PageSize  int          // the most items in a page or a batch
 }
 
 // An API is an http.Handler.

@@ -107,12 +107,16 @@ type inputRespond struct {
 	Goto      json.RawMessage `json:"goto"`
 }
 
-func (c *call) answer(p *inputRespond) (response, error) {
+func (c *call) checkHasRun() error {
 	thread, err := c.client.Thread(c.ctx, c.threadID)
 	if fault.Is(err) || err == nil && thread.Graph == "" {
-		return response{}, &refusal{"no_such_run", "the thread has had no run"}
+		return &refusal{"no_such_run", "the thread has had no run"}
 	}
-	if err != nil {
+	return err
+}
+
+func (c *call) answer(p *inputRespond) (response, error) {
+	if err := c.checkHasRun(); err != nil {
 		return response{}, err
 	}
 	if len(p.Responses) == 0 {
@@ -136,7 +140,7 @@ func (c *call) answer(p *inputRespond) (response, error) {
 	if err := c.adapt(c.threadID, &order.Request); err != nil {
 		return response{}, err
 	}
-	run, err := c.client.Answer(c.ctx, c.threadID, order.Request)
+	run, err := c.client.Start(c.ctx, runs.Order{Thread: c.threadID, Request: order.Request})
 	if err != nil {
 		return response{}, err
 	}
@@ -179,7 +183,12 @@ func (c *call) listCheckpoints(p *checkpointsList) (response, error) {
 		if err != nil {
 			return response{}, err
 		}
-		found = append(found, object{"id": state.Checkpoint.ID, "timestamp": state.CreatedAt, "step": state.Metadata["step"], "metadata": state.Metadata})
+		found = append(found, object{
+			"id":        state.Checkpoint.ID,
+			"timestamp": state.CreatedAt,
+			"step":      state.Metadata["step"],
+			"metadata":  state.Metadata,
+		})
 		if len(found) == page.Limit {
 			break
 		}

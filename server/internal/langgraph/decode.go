@@ -72,7 +72,8 @@ func decoding(pageSize int) json.Options {
 		return json.UnmarshalDecode(in, &item.RunCreation, jsonv1.MatchCaseSensitiveDelimiter(false))
 	})
 	others, _ := json.GetOption(codec.Options, json.WithUnmarshalers)
-	return json.JoinOptions(codec.Options, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(count, anyCase, others)))
+	all := json.WithUnmarshalers(json.JoinUnmarshalers(count, anyCase, others))
+	return json.JoinOptions(codec.Options, json.RejectUnknownMembers(true), all)
 }
 
 // duration converts a number of units that a client gave.

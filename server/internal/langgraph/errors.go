@@ -64,6 +64,9 @@ func reword(err error) error {
 
 // explain returns what a client may know of an error, and logs the rest.
 func (c *call) explain(err error) (status int, message string) {
+	if c.client != nil {
+		err = c.client.Conceal(err)
+	}
 	return c.Gate.Explain(c.ctx, reword(err), "route", c.r.Pattern, "path", c.r.URL.Path)
 }
 

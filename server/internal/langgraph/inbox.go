@@ -66,11 +66,7 @@ func (c *call) inject(p *inputInject) (response, error) {
 	if p.Message == nil {
 		return response{}, fault.Invalid("message", "is required")
 	}
-	thread, err := c.client.Thread(c.ctx, c.threadID)
-	if fault.Is(err) || err == nil && thread.Graph == "" {
-		return response{}, &refusal{"no_such_run", "the thread has had no run"}
-	}
-	if err != nil {
+	if err := c.checkHasRun(); err != nil {
 		return response{}, err
 	}
 	values, err := codec.Marshal(object{"messages": []rawjson.Object{p.Message}})

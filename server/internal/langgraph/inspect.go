@@ -5,8 +5,8 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/internal/ledger"
+	"github.com/gyregraph/gyre/server/internal/inspect"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
-	"github.com/gyregraph/gyre/server/internal/runs"
 )
 
 // inspectRoutes are Gyre's own. They tell the studio what LangGraph's shapes can't hold.
@@ -84,7 +84,7 @@ func (c *call) findThreads(in *threadQuery) (findings, error) {
 	if err != nil {
 		return findings{}, err
 	}
-	found, next, err := c.client.Find(c.ctx, filter, in.Query, page)
+	found, next, err := c.Inspector.Find(c.ctx, c.client, inspect.Query{Filter: filter, Text: in.Query, Page: page})
 	out := findings{Threads: []finding{}, Next: next}
 	for _, t := range found {
 		out.Threads = append(out.Threads, finding{t.ID, t.Status, t.Updated, outline(t.Thread).Metadata, t.Opening})
@@ -92,10 +92,10 @@ func (c *call) findThreads(in *threadQuery) (findings, error) {
 	return out, err
 }
 
-func (c *call) getTrace(*none) (runs.TracedStep, error) {
-	return c.client.Trace(c.ctx, c.threadID, c.r.PathValue("checkpoint_id"))
+func (c *call) getTrace(*none) (inspect.TracedStep, error) {
+	return c.Inspector.Trace(c.ctx, c.client, c.threadID, c.r.PathValue("checkpoint_id"))
 }
 
 func (c *call) getTracedState(*none) (rawjson.Object, error) {
-	return c.client.SubgraphState(c.ctx, c.threadID, c.r.PathValue("checkpoint_id"), c.r.PathValue("inner_id"))
+	return c.Inspector.SubgraphState(c.ctx, c.client, c.threadID, c.r.PathValue("checkpoint_id"), c.r.PathValue("inner_id"))
 }

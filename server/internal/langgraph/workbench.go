@@ -5,7 +5,7 @@ import (
 
 	"github.com/gyregraph/gyre/eval"
 	"github.com/gyregraph/gyre/server/internal/fault"
-	"github.com/gyregraph/gyre/server/internal/runs"
+	"github.com/gyregraph/gyre/server/internal/inspect"
 )
 
 // workbenchRoutes are Gyre's own. They are for a program's developers alone.
@@ -20,26 +20,28 @@ func (a *API) workbenchRoutes() []route {
 	}
 }
 
-func (c *call) listCalls(*none) ([]runs.RecordedCall, error) {
-	return c.client.Calls(c.ctx, c.threadID)
+func (c *call) listCalls(*none) ([]inspect.RecordedCall, error) {
+	return c.Inspector.Calls(c.ctx, c.client, c.threadID)
 }
 
-func (c *call) getCall(*none) (runs.RecordedCall, error) {
-	return c.client.Call(c.ctx, c.threadID, c.r.PathValue("call_id"))
+func (c *call) getCall(*none) (inspect.RecordedCall, error) {
+	return c.Inspector.Call(c.ctx, c.client, c.threadID, c.r.PathValue("call_id"))
 }
 
-func (c *call) listModels(*none) ([]string, error) { return c.client.Models() }
+func (c *call) listModels(*none) ([]string, error) { return c.Inspector.ModelNames(c.client) }
 
 type trial struct {
 	Model   int             `json:"model,omitzero"` // a position in the list of models
 	Request json.RawMessage `json:"request"`
 }
 
-func (c *call) tryRequest(in *trial) (runs.RecordedCall, error) {
-	return c.client.Try(c.ctx, in.Model, in.Request)
+func (c *call) tryRequest(in *trial) (inspect.RecordedCall, error) {
+	return c.Inspector.Try(c.ctx, c.client, in.Model, in.Request)
 }
 
-func (c *call) listEvaluations(*none) ([]eval.Evaluation, error) { return c.client.Evaluations(c.ctx) }
+func (c *call) listEvaluations(*none) ([]eval.Evaluation, error) {
+	return c.Inspector.Evaluations(c.ctx, c.client)
+}
 
 type resultsQuery struct {
 	Paging
@@ -47,13 +49,13 @@ type resultsQuery struct {
 	Base string `json:"base,omitzero"`
 }
 
-func (c *call) getResults(in *resultsQuery) (runs.Results, error) {
+func (c *call) getResults(in *resultsQuery) (inspect.Results, error) {
 	if in.Name == "" {
-		return runs.Results{}, fault.Invalid("name", "is required")
+		return inspect.Results{}, fault.Invalid("name", "is required")
 	}
 	page, err := c.page(in.Paging)
 	if err != nil {
-		return runs.Results{}, err
+		return inspect.Results{}, err
 	}
-	return c.client.Results(c.ctx, in.Name, in.Base, page)
+	return c.Inspector.Results(c.ctx, c.client, in.Name, in.Base, page)
 }

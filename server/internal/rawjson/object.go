@@ -5,6 +5,7 @@ package rawjson
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
 
 	"github.com/gyregraph/gyre/internal/codec"
 )
@@ -80,4 +81,22 @@ func OrEmpty(state json.RawMessage) json.RawMessage {
 		return json.RawMessage("{}")
 	}
 	return state
+}
+
+// Equal reports whether two values are the same once they are decoded.
+func Equal(a, b json.RawMessage) bool {
+	var x, y any
+	return codec.Unmarshal(a, &x) == nil && codec.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
+}
+
+// Without returns an object without some members. Other JSON stays as it is.
+func Without(object json.RawMessage, unwanted func(name string) bool) json.RawMessage {
+	members := Members(object)
+	before := len(members)
+	maps.DeleteFunc(members, func(name string, _ json.RawMessage) bool { return unwanted(name) })
+	if len(members) == before {
+		return object
+	}
+	kept, _ := codec.Marshal(members) // they were just decoded
+	return kept
 }

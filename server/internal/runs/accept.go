@@ -52,7 +52,7 @@ func (c *Client) StartAll(ctx context.Context, orders []Order) ([]*Run, error) {
 	if c.service.stopping.Load() {
 		return nil, ErrStopped
 	}
-	if err := c.service.checkRoom(c.owner(), len(orders)); err != nil {
+	if err := c.service.quota.CheckRuns(c.owner(), len(orders)); err != nil {
 		return nil, err
 	}
 	checked := make([]*Order, len(orders))
@@ -113,7 +113,7 @@ func (c *Client) check(ctx context.Context, o *Order) error {
 
 // accept stores the run of a checked order, and wakes the executor.
 func (c *Client) accept(ctx context.Context, o *Order) (*Run, error) {
-	if err := c.service.checkRoom(c.owner(), 1); err != nil {
+	if err := c.service.quota.CheckRuns(c.owner(), 1); err != nil {
 		return nil, err
 	}
 	a, err := c.admit(ctx, o)
@@ -134,9 +134,9 @@ func (c *Client) admit(ctx context.Context, o *Order) (*admission, error) {
 			return nil, err
 		}
 	}
-	c.service.backlog.add(c.owner(), 1) // afterwards, the janitor might have counted it already
+	c.service.quota.AddRuns(c.owner(), 1) // afterwards, the janitor might have counted it already
 	if err := a.store(ctx); err != nil {
-		c.service.backlog.add(c.owner(), -1)
+		c.service.quota.AddRuns(c.owner(), -1)
 		return nil, err
 	}
 	return a, nil
@@ -223,7 +223,7 @@ func (a *admission) vet(ctx context.Context) error {
 // enqueue adds the run to its locked thread.
 func (a *admission) enqueue(t *ledger.Thread, tx ledger.Tx) error {
 	if t.Graph != "" && t.Graph != a.run.Graph {
-		if !a.client.caller.mayEdit() { // one graph's input fields need not be the other's
+		if !a.client.caller.MayEdit() { // one graph's input fields need not be the other's
 			return takesRole("Assistant", "running another graph on a thread")
 		}
 		if !a.client.service.catalog.MayShare(t.Graph, a.run.Graph) {

@@ -151,6 +151,12 @@ func (c *Client) owner() string { return c.caller.Identity }
 // Store returns the part of the store that the caller and their runs see.
 func (c *Client) Store() *store.Store { return c.service.storeOf(c.owner()) }
 
+// Reserve refuses to store more for the caller once that would pass their
+// limit. A front end calls it before it writes to [Client.Store].
+func (c *Client) Reserve(ctx context.Context, bytes int) error {
+	return c.service.quota.Reserve(ctx, c.owner(), bytes)
+}
+
 func (s *Service) storeOf(owner string) *store.Store {
 	if owner == "" {
 		return s.store
@@ -164,4 +170,13 @@ func orNotFound(err error, what, id string) error {
 		return fault.NotFound(what, id)
 	}
 	return err
+}
+
+// CheckDeveloper admits the operator, and a role that may edit everyone's threads.
+// Editing one's own is not enough, since a program may let all its users do that.
+func (c *Client) CheckDeveloper(what string) error {
+	if c.caller.isOperator() || c.caller.MayEdit() && c.caller.Role.Over == Everyone {
+		return nil
+	}
+	return fault.New(fault.KindForbidden, "%s takes the server's key, or a role that may edit all threads", what)
 }

@@ -13,25 +13,11 @@ import (
 	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
-// Answer starts a run that continues a thread with the request's answers. It
-// needs no Assistant: that of the thread's turn goes on.
-func (c *Client) Answer(ctx context.Context, thread string, request Request) (*Run, error) {
-	t, err := c.thread(ctx, request.action(), thread)
-	if err != nil {
-		return nil, err
-	}
-	if t.Graph == "" {
-		return nil, noGraph()
-	}
-	return c.Start(ctx, Order{Thread: thread, Request: request})
-}
-
 // canDeliver reports whether an order's answers may go to the inbox, where they
 // count at once. Otherwise its run applies them, together with all else that it asks for.
 func (o *Order) canDeliver() bool {
 	r := &o.Request
-	onlyAnswers := r.resumes() && rawjson.Absent(r.Update) && len(r.Goto) == 0
-	return onlyAnswers && o.sameGraph && o.Delay == 0 && r.WhenBusy != Rollback
+	return r.onlyAnswers() && o.sameGraph && o.Delay == 0 && r.WhenBusy != Rollback
 }
 
 // acceptAnswers delivers an order's answers, and stores the run that reports
@@ -39,7 +25,7 @@ func (o *Order) canDeliver() bool {
 // that one at once.
 func (c *Client) acceptAnswers(ctx context.Context, o *Order) (*Run, error) {
 	s := c.service
-	if err := s.checkRoom(c.owner(), 1); err != nil {
+	if err := s.quota.CheckRuns(c.owner(), 1); err != nil {
 		return nil, err
 	}
 	// An answer makes its thread due. Without the claim, a run that knows nothing

@@ -105,7 +105,7 @@ func (a *attempt) runGraph(ctx context.Context) error {
 			return err
 		}
 	}
-	err = a.recording.stream(nodeCtx, graph.Thread(a.run.Thread), &a.request, input, options)
+	err = a.recording.stream(nodeCtx, frozen(graph.Thread(a.run.Thread)), &a.request, input, options)
 	_, paused := errors.AsType[*gyre.Paused](err)
 	switch {
 	case err == nil || paused:
@@ -141,10 +141,11 @@ func (a *attempt) nodeContext(ctx context.Context) (context.Context, error) {
 	ctx = gyre.WithIdentity(ctx, a.run.Owner)
 	ctx = gyre.WithCallerRole(ctx, a.request.By.Role.Name)
 	ctx = engine.WithRelayed(ctx, engine.Relayed{
-		RunID:    a.run.ID,
-		By:       a.request.By.Identity,
-		Accepted: a.run.Created,
-		Tallies:  a.tallies,
+		RunID:            a.run.ID,
+		By:               a.request.By.Identity,
+		Accepted:         a.run.Created,
+		KeepsBreakpoints: !a.request.By.MayEdit() || a.request.Timer,
+		Tallies:          a.tallies,
 	})
 	ctx = traceparent.NewContext(ctx, a.request.Trace)
 	return store.NewContext(ctx, a.service.storeOf(a.run.Owner)), nil

@@ -85,7 +85,7 @@ func (s *Service) cancellation(how ledger.Cancel, reason string) cancellation {
 // cancellation returns one that does no more than the caller may.
 func (c *Client) cancellation(how ledger.Cancel, reason string) cancellation {
 	stop := c.service.cancellation(how, reason)
-	stop.onlyTurns = !c.caller.mayEdit()
+	stop.onlyTurns = !c.caller.MayEdit()
 	return stop
 }
 

@@ -51,9 +51,9 @@ func (a *attempt) commit(ctx context.Context, c *conclusion) error {
 		return err
 	}
 	if !a.request.Timer { // which nobody has counted in
-		s.backlog.add(a.run.Owner, -1)
+		s.quota.AddRuns(a.run.Owner, -1)
 	}
-	s.noteStored(a.run.Owner, a.loan.written.Load())
+	s.quota.AddBytes(a.run.Owner, a.loan.written.Load())
 	if report != nil {
 		s.webhooks.Try(s.background, *report)
 	}
@@ -72,7 +72,8 @@ func requeue(t *ledger.Thread, tx ledger.Tx, run *ledger.Run, c *conclusion, bat
 	if run.Cancel != "" { // the next attempt ends it
 		return tx.Update(*run)
 	}
-	if run.Outcome, err = codec.Marshal(&c.outcome); err != nil {
+	run.Outcome, err = codec.Marshal(&c.outcome)
+	if err != nil {
 		return err
 	}
 	if err := c.apply(t, run.Updated); err != nil {

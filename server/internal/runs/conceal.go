@@ -1,13 +1,15 @@
 package runs
 
 import (
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"slices"
 	"sync"
 
-	"github.com/gyregraph/gyre/internal/engine"
+	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/server/internal/events"
+	"github.com/gyregraph/gyre/server/internal/fault"
 )
 
 // An error's text may quote anything that a node had in hand. So only a caller who
@@ -47,7 +49,7 @@ type concealer struct {
 
 func (c *Client) concealer(thread string) concealer { return concealer{client: c, thread: thread} }
 
-func (c concealer) showsAll() bool { return c.client.caller.mayEdit() }
+func (c concealer) showsAll() bool { return c.client.caller.MayEdit() }
 
 func (c concealer) text(text string) string {
 	if text == "" || c.showsAll() {
@@ -130,27 +132,14 @@ func (c concealer) entry(original *events.Entry) *events.Entry {
 	return &e
 }
 
-// step also leaves out the items of workers that hold private fields.
-func (c concealer) step(program *engine.Program, step TracedStep) TracedStep {
-	for i, task := range step.Tasks {
-		step.Tasks[i] = c.task(program, task)
-	}
-	return step
-}
+// ShowError returns the text of an error on a thread as the caller may see it.
+func (c *Client) ShowError(thread, text string) string { return c.concealer(thread).text(text) }
 
-func (c concealer) task(program *engine.Program, task TracedTask) TracedTask {
-	if task.Input != nil && program.HasPrivateItems(task.Name) {
-		task.Input = nil
+// Conceal hides why a graph does not fit a thread, which may quote its state. Other errors stay as they are.
+func (c *Client) Conceal(err error) error {
+	if c.caller.MayEdit() || !fault.Is(err) || !errors.Is(err, gyre.ErrIncompatible) {
+		return err
 	}
-	task.Errors = slices.Clone(task.Errors)
-	for i, text := range task.Errors {
-		task.Errors[i] = c.text(text)
-	}
-	for i, call := range task.Calls {
-		task.Calls[i] = c.task(program, call.(TracedTask))
-	}
-	for i, step := range task.Steps {
-		task.Steps[i] = c.step(program, step.(TracedStep))
-	}
-	return task
+	message := "the thread waits for a process whose graph fits it: " + c.ShowError("", err.Error())
+	return &fault.Error{Kind: fault.KindOf(err), Message: message, Cause: gyre.ErrIncompatible}
 }

@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"time"
-
-	"github.com/robfig/cron/v3"
 
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/uid"
 	"github.com/gyregraph/gyre/server/internal/executor"
 	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/schedule"
 )
 
 // A Cron starts a run again and again.
@@ -51,31 +49,24 @@ func (p *Plan) IsEnabled() bool { return p.Enabled == nil || *p.Enabled }
 
 // next returns the first tick after a time, or zero if there is to be none.
 func (p *Plan) next(after time.Time) (time.Time, error) {
-	zone, err := time.LoadLocation(p.Timezone)
-	if err != nil {
-		return time.Time{}, fault.Invalid("Timezone", "%q is not a known time zone", p.Timezone)
-	}
-	if len(strings.Fields(p.Schedule)) != 5 || strings.ContainsAny(p.Schedule, "=@") {
-		return time.Time{}, fault.Invalid("Schedule", "%q does not have the five fields minute, hour, day, month and weekday", p.Schedule)
-	}
-	schedule, err := cron.ParseStandard(p.Schedule)
-	if err != nil {
-		return time.Time{}, fault.Invalid("Schedule", "%v", err)
-	}
-	next := nextTick(schedule, after.In(zone))
-	if next.IsZero() {
-		return time.Time{}, fault.Invalid("Schedule", "%q never comes", p.Schedule)
-	}
+	next, err := schedule.Next(p.Schedule, p.Timezone, after)
 	over := !p.End.IsZero() && next.After(p.End)
 	if over || !p.IsEnabled() {
-		return time.Time{}, nil
+		return time.Time{}, err
 	}
-	return next.UTC(), nil
+	return next, err
 }
 
 // decodeCron returns the cron even if its plan is damaged.
 func decodeCron(stored *ledger.Cron) (*Cron, error) {
-	c := &Cron{ID: stored.ID, Owner: stored.Owner, Thread: stored.Thread, Next: stored.Next, Created: stored.Created, Updated: stored.Updated}
+	c := &Cron{
+		ID:      stored.ID,
+		Owner:   stored.Owner,
+		Thread:  stored.Thread,
+		Next:    stored.Next,
+		Created: stored.Created,
+		Updated: stored.Updated,
+	}
 	err := codec.Unmarshal(stored.Data, &c.Plan)
 	c.Plan.upgrade()
 	return c, err
@@ -97,7 +88,7 @@ func (c *Client) CreateCron(ctx context.Context, thread string, plan Plan) (*Cro
 			return nil, err
 		}
 	}
-	if err := c.service.checkCronRoom(ctx, c.owner()); err != nil {
+	if err := c.service.quota.CheckCrons(ctx, c.owner()); err != nil {
 		return nil, err
 	}
 	return c.saveCron(ctx, &ledger.Cron{ID: uid.Ordered(), Owner: c.owner(), Thread: thread}, plan)
@@ -152,7 +143,7 @@ func (c *Client) saveCron(ctx context.Context, stored *ledger.Cron, plan Plan) (
 	if err != nil {
 		return nil, err
 	}
-	if err := c.service.reserve(ctx, stored.Owner, len(data)); err != nil {
+	if err := c.service.quota.Reserve(ctx, stored.Owner, len(data)); err != nil {
 		return nil, err
 	}
 	stored.Revision++

@@ -10,12 +10,16 @@
 //	run, err := client.Start(ctx, runs.Order{Thread: id, Create: true, Request: request})
 //	feed := client.Follow(run) // or client.Wait and then client.Result
 //
-// [Client.Answer] continues a thread that asks, [Client.Cancel] stops a run, and
+// A request with answers continues a thread that asks, [Client.Cancel] stops a run, and
 // [Client.State] and [Client.History] read a thread. A refusal is a
-// [fault.Error], whose Field is a name in [Request] or [Edit]. Every method
-// passes through the checks in access.go, which decide on whose threads the caller
-// may act. screen.go and input.go hold a request to what the caller may ask for,
-// and conceal.go keeps the texts of errors from users.
+// [fault.Error], whose Field is a name in [Request] or [Edit].
+//
+// # Who may do what
+//
+//   - access.go decides on whose threads the caller may act. Every method passes through it.
+//   - screen.go and input.go hold a request to what the caller may ask for.
+//   - decision.go keeps users from changing what someone else's decision rests on.
+//   - conceal.go keeps the texts of errors from users.
 //
 // # The way of a run
 //

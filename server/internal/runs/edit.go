@@ -70,7 +70,7 @@ func (s *Service) edit(ctx context.Context, t *ledger.Thread, edit Edit) (id str
 	if err != nil {
 		return "", err
 	}
-	if err := s.reserve(ctx, t.Owner, len(edit.Values)); err != nil {
+	if err := s.quota.Reserve(ctx, t.Owner, len(edit.Values)); err != nil {
 		return "", err
 	}
 	if write == nil {

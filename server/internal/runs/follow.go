@@ -76,7 +76,8 @@ func (c *Client) FollowThread(ctx context.Context, id string) (*Feed, error) {
 func (c *Client) newFeed(filter ledger.BatchFilter) *Feed {
 	s := c.service
 	watcher := s.watch(filter.Thread)
-	return &Feed{service: s, errors: c.concealer(filter.Thread), thread: filter.Thread, watcher: watcher, reader: s.events.NewReader(filter, watcher.wake)}
+	reader := s.events.NewReader(filter, watcher.wake)
+	return &Feed{service: s, errors: c.concealer(filter.Thread), thread: filter.Thread, watcher: watcher, reader: reader}
 }
 
 // Newest returns the number of the thread's newest event, for a reader that wants only what follows.

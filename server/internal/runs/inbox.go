@@ -71,7 +71,7 @@ func (c *Client) Post(ctx context.Context, thread string, values json.RawMessage
 	if err != nil {
 		return err
 	}
-	if err := c.service.reserve(ctx, t.Owner, len(values)); err != nil {
+	if err := c.service.quota.Reserve(ctx, t.Owner, len(values)); err != nil {
 		return err
 	}
 	if err := opened.Post(c.asSender(ctx), write, gyre.IdempotencyKey(key)); err != nil {
@@ -92,7 +92,7 @@ func (c *Client) Signal(ctx context.Context, thread, name string, value json.Raw
 	if err != nil {
 		return err
 	}
-	if err := s.reserve(ctx, t.Owner, len(value)); err != nil {
+	if err := s.quota.Reserve(ctx, t.Owner, len(value)); err != nil {
 		return err
 	}
 	graph := s.catalog.Graph(t.Graph)

@@ -23,7 +23,8 @@ import (
 
 // filter passes a request's values through the graph's input filters, since the request is stored.
 func (r *Request) filter(program *engine.Program) (err error) {
-	if r.Input, err = filterValues(program, r.Input); err != nil {
+	r.Input, err = filterValues(program, r.Input)
+	if err != nil {
 		return err
 	}
 	r.Update, err = filterValues(program, r.Update)
@@ -43,7 +44,7 @@ func filterValues(program *engine.Program, values json.RawMessage) (json.RawMess
 
 // screenPost returns what the caller may post of some values that fit the thread's graph.
 func (c *Client) screenPost(ctx context.Context, t *ledger.Thread, values json.RawMessage) (json.RawMessage, error) {
-	if c.caller.mayEdit() {
+	if c.caller.MayEdit() {
 		return values, nil
 	}
 	head, err := c.service.snapshot(ctx, t, "")
@@ -85,7 +86,8 @@ func (in inputRules) apply(blamed string, values json.RawMessage) (json.RawMessa
 		}
 		switch {
 		case allowed:
-			if members[name], err = in.ownMessages(blamed, field, members[name], stored); err != nil {
+			members[name], err = in.ownMessages(blamed, field, members[name], stored)
+			if err != nil {
 				return nil, err
 			}
 		case isSentBack(members[name], stored):
@@ -110,11 +112,7 @@ func (in inputRules) stored(field string) (json.RawMessage, error) {
 
 // isSentBack reports whether a client only repeats a stored value. Where there is none, it may send an empty one.
 func isSentBack(sent, stored json.RawMessage) bool {
-	if isEmpty(sent) && isEmpty(stored) {
-		return true
-	}
-	var a, b any
-	return codec.Unmarshal(sent, &a) == nil && codec.Unmarshal(stored, &b) == nil && reflect.DeepEqual(a, b)
+	return isEmpty(sent) && isEmpty(stored) || rawjson.Equal(sent, stored)
 }
 
 func isEmpty(value json.RawMessage) bool {

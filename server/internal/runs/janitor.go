@@ -16,8 +16,8 @@ import (
 func (s *Service) tidy(ctx context.Context) error {
 	var errs []error
 	chores := []func(context.Context) error{
-		s.countBacklog, s.trimEvents, s.expireThreads, s.sweepInbox, s.heedErasure,
-		s.forgetDeclines, s.forgetUsages, s.webhooks.SendDue,
+		s.quota.CountRuns, s.trimEvents, s.expireThreads, s.sweepInbox, s.heedErasure,
+		s.forgetDeclines, s.quota.Forget, s.webhooks.SendDue,
 	}
 	for _, chore := range chores {
 		errs = append(errs, chore(ctx))

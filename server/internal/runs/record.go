@@ -3,7 +3,6 @@ package runs
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -53,8 +52,7 @@ func newBeginning(attempt int, graph string, request *Request) *events.Entry {
 }
 
 // stream runs a thread, and records its events.
-func (r *recording) stream(ctx context.Context, typed *gyre.Thread[json.RawMessage], request *Request, input update, options []gyre.RunOption) error {
-	thread := frozen(typed)
+func (r *recording) stream(ctx context.Context, thread *gyre.Thread[*State], request *Request, input update, options []gyre.RunOption) error {
 	if r.run.Attempt > 1 {
 		if err := r.backfill(context.WithoutCancel(ctx), thread); err != nil {
 			return err

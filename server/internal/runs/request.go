@@ -89,6 +89,11 @@ const (
 // resumes reports whether the request answers a question.
 func (r *Request) resumes() bool { return r.Answer != nil || len(r.Answers) > 0 }
 
+// onlyAnswers reports whether the request answers, and changes nothing else.
+func (r *Request) onlyAnswers() bool {
+	return r.resumes() && rawjson.Absent(r.Update) && len(r.Goto) == 0
+}
+
 // isQueuedTurn reports whether the request would drop the thread's questions,
 // and has not asked to displace what is there.
 func (r *Request) isQueuedTurn() bool {

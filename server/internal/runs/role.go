@@ -46,8 +46,8 @@ func Operator() Caller { return Caller{Role: Role{Over: Everyone, May: allRights
 
 func (c Caller) isOperator() bool { return c.Identity == "" }
 
-// mayEdit reports whether the caller is free of the rules for users, on the threads that they reach.
-func (c Caller) mayEdit() bool { return c.isOperator() || c.Role.May&MayEdit != 0 }
+// MayEdit reports whether the caller is free of the rules for users, on the threads that they reach.
+func (c Caller) MayEdit() bool { return c.isOperator() || c.Role.May&MayEdit != 0 }
 
 // holds reports whether the caller may answer or drop the questions for a role.
 func (c Caller) holds(role string) bool {

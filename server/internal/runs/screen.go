@@ -10,7 +10,6 @@ import (
 	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/fault"
-	"github.com/gyregraph/gyre/server/internal/rawjson"
 )
 
 // This file holds a request to what its caller may ask for. access.go decides on
@@ -21,13 +20,12 @@ import (
 func (c *Client) sign(r *Request, continued *turn) {
 	keepsLimits := continued != nil && r.Config.StepLimit == 0 && r.Config.Concurrency == 0 && r.BreakBefore == nil && r.BreakAfter == nil
 	r.By = c.caller
-	r.Bounded = !c.caller.mayEdit() || keepsLimits && continued.Bounded
+	r.Bounded = !c.caller.MayEdit() || keepsLimits && continued.Bounded
 }
 
 // action returns what a request does to its thread.
 func (r *Request) action() action {
-	onlyAnswers := r.resumes() && rawjson.Absent(r.Update) && len(r.Goto) == 0
-	if onlyAnswers && r.WhenBusy != Interrupt && r.WhenBusy != Rollback {
+	if r.onlyAnswers() && r.WhenBusy != Interrupt && r.WhenBusy != Rollback {
 		return answering
 	}
 	return starting
@@ -54,13 +52,13 @@ func (c *Client) screen(ctx context.Context, o *Order, continued *turn) error {
 	}
 	// Whoever only answers has no say in the turn's settings, nor has a user while a role's answer rests on them.
 	onlyAnswers := c.caller.rightsOver(t.Owner)&MayWrite == 0
-	if o.sameGraph && (onlyAnswers || !c.caller.mayEdit() && restsOnDecision(t, &head)) {
+	if o.sameGraph && (onlyAnswers || !c.caller.MayEdit() && restsOnDecision(t, &head)) {
 		r.keepTurn(&continued.Request)
 	}
 	if err := c.caller.checkQuestions(r, head.Questions); err != nil {
 		return err
 	}
-	if c.caller.mayEdit() {
+	if c.caller.MayEdit() {
 		return nil
 	}
 	return c.screenForUser(ctx, t, program, r, &head)
@@ -102,7 +100,8 @@ func (c *Client) screenForUser(ctx context.Context, t *ledger.Thread, program *e
 	}
 	rules := inputRules{program: program, at: from}
 	var err error
-	if r.Input, err = rules.apply("Input", r.Input); err != nil {
+	r.Input, err = rules.apply("Input", r.Input)
+	if err != nil {
 		return err
 	}
 	// The turn that is redone in part may have asked a role before that.
@@ -129,7 +128,8 @@ func (c Caller) checkQuestions(r *Request, waiting []gyre.Question) error {
 func (c Caller) checkDrop(waiting []gyre.Question) error {
 	for _, q := range waiting {
 		if !c.holds(q.Role) {
-			return fault.Conflict("the thread waits for an answer from the role %q: try again after that, or post a message, which is kept until then", q.Role)
+			const remedy = "try again after that, or post a message, which is kept until then"
+			return fault.Conflict("the thread waits for an answer from the role %q: %s", q.Role, remedy)
 		}
 	}
 	return nil
@@ -168,7 +168,7 @@ func (c *Client) checkEdit(ctx context.Context, t *ledger.Thread) error {
 
 // checkCopy refuses a user a copy of a thread in mid-turn, since each copy could finish the same step.
 func (c *Client) checkCopy(ctx context.Context, copied *ledger.Thread) error {
-	if c.caller.mayEdit() {
+	if c.caller.MayEdit() {
 		return nil
 	}
 	head, err := c.service.snapshot(ctx, copied, "")
@@ -181,7 +181,7 @@ func (c *Client) checkCopy(ctx context.Context, copied *ledger.Thread) error {
 // checkPatch refuses a user a longer lifetime for a thread than the server gives.
 func (c *Client) checkPatch(p Patch) error {
 	limit := c.service.limits.ThreadTTL
-	if c.caller.mayEdit() || p.TTL == nil || limit == 0 || *p.TTL > 0 && *p.TTL <= limit {
+	if c.caller.MayEdit() || p.TTL == nil || limit == 0 || *p.TTL > 0 && *p.TTL <= limit {
 		return nil
 	}
 	return takesRole("", "keeping a thread for longer than "+limit.String())
@@ -223,7 +223,7 @@ func (s *Service) forkPoint(ctx context.Context, t *ledger.Thread, program *engi
 func (a *attempt) rescreen(ctx context.Context) ([]gyre.RunOption, error) {
 	r := &a.request
 	program := a.service.catalog.Program(a.run.Graph)
-	mayPass := r.Input == nil && r.Checkpoint == "" && !r.onlyWakes() && !r.By.mayEdit() && program.HasBreakpoints()
+	mayPass := r.Input == nil && r.Checkpoint == "" && !r.onlyWakes() && !r.By.MayEdit() && program.HasBreakpoints()
 	mayDrop := !r.By.isOperator() && !a.thread.RoleAsked.IsZero()
 	if a.run.Attempt > 1 || !mayPass && !mayDrop {
 		return nil, nil
@@ -235,7 +235,7 @@ func (a *attempt) rescreen(ctx context.Context) ([]gyre.RunOption, error) {
 	if err := r.By.checkQuestions(r, head.Questions); err != nil {
 		return nil, lateRefusal(err)
 	}
-	if !r.By.mayEdit() && restsOnDecision(&a.thread, &head) {
+	if !r.By.MayEdit() && restsOnDecision(&a.thread, &head) {
 		rules := inputRules{program: program, at: &head, onlyMessages: true}
 		if _, err := rules.apply("", r.Update); err != nil {
 			return nil, lateRefusal(err)
@@ -258,7 +258,7 @@ func lateRefusal(cause error) error {
 // screenPlan returns a cron's plan as it is to be stored. Each tick is screened as an order.
 func (c *Client) screenPlan(plan Plan, graph string) (Plan, error) {
 	program := c.service.catalog.Program(graph)
-	if err := plan.filter(program); err != nil || c.caller.mayEdit() {
+	if err := plan.filter(program); err != nil || c.caller.MayEdit() {
 		return plan, err
 	}
 	if len(plan.Goto) > 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/gyregraph/gyre/server/internal/events"
 	"github.com/gyregraph/gyre/server/internal/executor"
 	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/quota"
 	"github.com/gyregraph/gyre/server/internal/webhook"
 	"github.com/gyregraph/gyre/store"
 )
@@ -29,8 +30,6 @@ type Config struct {
 	Limits   Limits
 	Roles    func(ctx context.Context, identity string) (Role, error) // or nil
 
-	Workbench Workbench
-
 	WebhookHosts []string
 	// WebhookBody returns the JSON object that reports a run's end. A run that never began has no state.
 	WebhookBody func(run *Run, state json.RawMessage) ([]byte, error)
@@ -38,15 +37,12 @@ type Config struct {
 
 // Limits bounds what callers can make a [Service] do.
 type Limits struct {
-	Queue       int   // runs that may be active in all
-	ThreadQueue int   // and on one thread
+	Quota       quota.Limits
+	ThreadQueue int   // unfinished runs on one thread
+	UserRunning int   // may be zero, for a share of the executor's slots
 	RunEvents   int64 // bytes that one run may add to its log
 	KeepEvents  time.Duration
 	ThreadTTL   time.Duration
-
-	// These are for each user. UserRunning may be zero, for a share of the executor's slots.
-	UserQueue, UserRunning, UserCrons int
-	UserBytes                         int64
 }
 
 // A Service accepts runs from its [Client]s and, as an [executor.Host], executes them.
@@ -60,16 +56,13 @@ type Service struct {
 	limits   Limits
 	roles    func(context.Context, string) (Role, error)
 
-	workbench Workbench
-
 	webhooks    *webhook.Sender
 	webhookBody func(*Run, json.RawMessage) ([]byte, error)
 
 	events   *events.Log
 	hub      events.Hub
 	errorIDs errorIDs
-	backlog  backlog
-	usages   sync.Map // a *usage for each user who has lately stored something
+	quota    *quota.Keeper
 	erasure  string   // the last that the janitor has heard of
 	declines sync.Map // a decline for each thread id
 
@@ -93,11 +86,11 @@ func Start(config Config) (*Service, error) {
 		saver:       config.Saver,
 		catalog:     config.Catalog,
 		executor:    config.Executor,
+		quota:       &quota.Keeper{Ledger: config.Ledger, Limits: config.Limits.Quota},
 		store:       config.Store,
 		log:         config.Log,
 		limits:      config.Limits,
 		roles:       config.Roles,
-		workbench:   config.Workbench,
 		webhooks:    &webhook.Sender{Stored: config.Ledger, Hosts: config.WebhookHosts, Log: config.Log},
 		webhookBody: config.WebhookBody,
 		drain:       make(chan struct{}),

@@ -130,7 +130,7 @@ func (c *Client) PatchThread(ctx context.Context, id string, patch Patch) (*Thre
 // UUID in lower case, and is made up if empty. One that is in use gets [ErrTaken].
 func (c *Client) CreateThread(ctx context.Context, id string, patch Patch, edits ...Edit) (*Thread, error) {
 	s := c.service
-	if len(edits) > 0 && !c.caller.mayEdit() {
+	if len(edits) > 0 && !c.caller.MayEdit() {
 		return nil, takesRole("", "making a thread with a history")
 	}
 	if err := c.checkPatch(patch); err != nil {
@@ -185,7 +185,7 @@ func (c *Client) CopyThread(ctx context.Context, id string) (*Thread, error) {
 	if err := c.Reserve(ctx, 0); err != nil {
 		return nil, err
 	}
-	defer s.recountSoon(to.Owner) // nobody knows how large the copy is
+	defer s.quota.RecountSoon(to.Owner) // nobody knows how large the copy is
 	to.Sequel = from.Sequel
 	patch := Patch{Graph: from.Graph, Assistant: from.Assistant, Metadata: rawjson.Members(from.Metadata), TTL: &from.TTL}
 	if err := patch.Apply(to); err != nil {

@@ -107,7 +107,8 @@ func (a *attempt) look(ctx context.Context, l *lookup) (*finding, error) {
 		return f, nil
 	}
 	if err == nil { // or else a run is made, which reports the error
-		if f.waits, err = a.service.waitsOf(ctx, a.thread.ID, &head); err != nil {
+		f.waits, err = a.service.waitsOf(ctx, a.thread.ID, &head)
+		if err != nil {
 			return nil, err
 		}
 	}

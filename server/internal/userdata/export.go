@@ -63,10 +63,11 @@ func (e *export) write(l line) {
 	if e.err != nil {
 		return
 	}
-	var data []byte
-	if data, e.err = codec.Marshal(l); e.err == nil {
-		_, e.err = e.out.Write(append(data, '\n'))
+	data, err := codec.Marshal(l)
+	if err == nil {
+		_, err = e.out.Write(append(data, '\n'))
 	}
+	e.err = err
 }
 
 // stored returns JSON from the ledger, which has an empty value for none.

@@ -49,12 +49,14 @@ func CommandOf(r *runs.Request) (*Command, error) {
 	c := &Command{Resume: r.Answer, Update: r.Update}
 	var err error
 	if r.Answer == nil && len(r.Answers) > 0 {
-		if c.Resume, err = codec.Marshal(r.Answers); err != nil {
+		c.Resume, err = codec.Marshal(r.Answers)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if r.Goto != nil {
-		if c.Goto, err = codec.Marshal(r.Goto); err != nil {
+		c.Goto, err = codec.Marshal(r.Goto)
+		if err != nil {
 			return nil, err
 		}
 	}

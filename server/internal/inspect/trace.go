@@ -1,17 +1,19 @@
-package runs
+package inspect
 
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/gyregraph/gyre"
-	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/engine"
 	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/server/internal/catalog"
 	"github.com/gyregraph/gyre/server/internal/fault"
 	"github.com/gyregraph/gyre/server/internal/rawjson"
+	"github.com/gyregraph/gyre/server/internal/runs"
 )
 
 // A TracedStep is the step after a checkpoint, as the thread's log has it. It leaves
@@ -43,18 +45,18 @@ type TracedTask struct {
 type TracedWrite = threadlog.Write
 
 // Trace reads what the tasks did in the step after a checkpoint.
-func (c *Client) Trace(ctx context.Context, thread, checkpoint string) (TracedStep, error) {
-	step, graph, err := c.trace(ctx, thread, checkpoint)
+func (in *Inspector) Trace(ctx context.Context, c *runs.Client, thread, checkpoint string) (TracedStep, error) {
+	step, graph, err := in.trace(ctx, c, thread, checkpoint)
 	if err != nil {
 		return TracedStep{}, err
 	}
-	program := c.service.catalog.Program(graph.Name())
-	return c.concealer(thread).step(program, showStep(step, new(graph.Topology()))), nil
+	t := tracer{client: c, thread: thread, program: in.Catalog.Program(graph.Name())}
+	return t.step(step, new(graph.Topology())), nil
 }
 
 // SubgraphState reads a subgraph's state at one of the checkpoints in a trace.
-func (c *Client) SubgraphState(ctx context.Context, thread, checkpoint, inner string) (rawjson.Object, error) {
-	step, graph, err := c.trace(ctx, thread, checkpoint)
+func (in *Inspector) SubgraphState(ctx context.Context, c *runs.Client, thread, checkpoint, inner string) (rawjson.Object, error) {
+	step, graph, err := in.trace(ctx, c, thread, checkpoint)
 	if err != nil {
 		return nil, err
 	}
@@ -62,22 +64,29 @@ func (c *Client) SubgraphState(ctx context.Context, thread, checkpoint, inner st
 	if found == nil {
 		return nil, fault.NotFound("checkpoint", inner)
 	}
-	values, err := threadlog.SubgraphValues(ctx, c.service.saver, thread, checkpoint, found.Checkpoint.ID)
+	values, err := threadlog.SubgraphValues(ctx, in.Saver, thread, checkpoint, found.Checkpoint.ID)
 	maps.DeleteFunc(values, func(field string, _ json.RawMessage) bool { return slices.Contains(hidden, field) })
-	return values, blame(err, checkpoint)
+	return values, orNotFound(err, checkpoint)
 }
 
-func (c *Client) trace(ctx context.Context, thread, checkpoint string) (*threadlog.StepTrace, *catalog.Graph, error) {
-	t, err := c.thread(ctx, reading, thread)
+func (in *Inspector) trace(ctx context.Context, c *runs.Client, thread, checkpoint string) (*threadlog.StepTrace, *catalog.Graph, error) {
+	t, err := c.Thread(ctx, thread)
 	if err != nil {
 		return nil, nil, err
 	}
-	graph := c.service.catalog.Graph(t.Graph)
+	graph := in.Catalog.Graph(t.Graph)
 	if graph == nil {
 		return nil, nil, fault.NotFound("graph", t.Graph)
 	}
-	step, err := threadlog.Trace(ctx, c.service.saver, t.ID, checkpoint)
-	return step, graph, blame(err, checkpoint)
+	step, err := threadlog.Trace(ctx, in.Saver, t.ID, checkpoint)
+	return step, graph, orNotFound(err, checkpoint)
+}
+
+func orNotFound(err error, checkpoint string) error {
+	if errors.Is(err, gyre.ErrNotFound) {
+		return fault.NotFound("checkpoint", checkpoint)
+	}
+	return err
 }
 
 // subgraphAt returns the subgraph that is a graph's node. That of any other task has only
@@ -108,7 +117,14 @@ func findStep(step *threadlog.StepTrace, graph *gyre.Topology, checkpoint string
 	return nil, nil
 }
 
-func showStep(step *threadlog.StepTrace, graph *gyre.Topology) TracedStep {
+// A tracer shows the traces of one thread as a caller may see them.
+type tracer struct {
+	client  *runs.Client
+	thread  string
+	program *engine.Program
+}
+
+func (t tracer) step(step *threadlog.StepTrace, graph *gyre.Topology) TracedStep {
 	hidden := slices.Concat(step.Private, graph.Private)
 	shown := TracedStep{
 		Checkpoint: step.Checkpoint.ID.String(),
@@ -116,18 +132,20 @@ func showStep(step *threadlog.StepTrace, graph *gyre.Topology) TracedStep {
 		Tasks:      make([]TracedTask, len(step.Tasks)),
 	}
 	for i, task := range step.Tasks {
-		shown.Tasks[i] = showTask(task, graph, hidden)
+		shown.Tasks[i] = t.task(task, graph, hidden)
 	}
 	return shown
 }
 
-func showTask(task *threadlog.TaskTrace, graph *gyre.Topology, hidden []string) TracedTask {
+func (t tracer) task(task *threadlog.TaskTrace, graph *gyre.Topology, hidden []string) TracedTask {
 	shown := TracedTask{
 		Name:   task.Name,
 		Status: statusOf(task),
 		Writes: publicWrites(task.Writes, hidden),
-		Errors: task.Errors,
-		Calls:  showCalls(task.Calls, graph, hidden),
+		Calls:  t.calls(task.Calls, graph, hidden),
+	}
+	for _, text := range task.Errors {
+		shown.Errors = append(shown.Errors, t.client.ShowError(t.thread, text))
 	}
 	if task.Input == nil && task.Steps == nil {
 		return shown
@@ -135,23 +153,25 @@ func showTask(task *threadlog.TaskTrace, graph *gyre.Topology, hidden []string) 
 	subgraph := subgraphAt(graph, task.Name)
 	hiddenInInput := slices.Concat(hidden, subgraph.Private)
 	for _, step := range task.Steps {
-		shown.Steps = append(shown.Steps, showStep(step, subgraph))
+		shown.Steps = append(shown.Steps, t.step(step, subgraph))
 	}
 	if len(task.Steps) > 0 {
 		hiddenInInput = append(hiddenInInput, task.Steps[0].Private...)
 	}
-	shown.Input = publicInput(task.Input, hiddenInInput)
+	if !t.program.HasPrivateItems(task.Name) {
+		shown.Input = rawjson.Without(task.Input, func(field string) bool { return slices.Contains(hiddenInInput, field) })
+	}
 	return shown
 }
 
-// showCalls passes over the calls that have no name. They are those of middleware,
+// calls passes over the calls that have no name. They are those of middleware,
 // and hold results as they were before any redaction.
-func showCalls(calls []*threadlog.TaskTrace, graph *gyre.Topology, hidden []string) (shown []any) {
+func (t tracer) calls(calls []*threadlog.TaskTrace, graph *gyre.Topology, hidden []string) (shown []any) {
 	for _, call := range calls {
 		if call.Name == "" {
-			shown = append(shown, showCalls(call.Calls, graph, hidden)...)
+			shown = append(shown, t.calls(call.Calls, graph, hidden)...)
 		} else {
-			shown = append(shown, showTask(call, graph, hidden))
+			shown = append(shown, t.task(call, graph, hidden))
 		}
 	}
 	return shown
@@ -190,16 +210,4 @@ func statusOf(task *threadlog.TaskTrace) string {
 
 func publicWrites(writes []threadlog.Write, hidden []string) []TracedWrite {
 	return slices.DeleteFunc(slices.Clone(writes), func(w threadlog.Write) bool { return slices.Contains(hidden, w.Field) })
-}
-
-// publicInput drops the private fields of a state that was sent.
-func publicInput(input json.RawMessage, hidden []string) json.RawMessage {
-	fields := rawjson.Members(input)
-	count := len(fields)
-	maps.DeleteFunc(fields, func(field string, _ json.RawMessage) bool { return slices.Contains(hidden, field) })
-	if len(fields) == count {
-		return input
-	}
-	public, _ := codec.Marshal(fields) // its members have just been decoded
-	return public
 }

@@ -1,9 +1,11 @@
-package runs
+package schedule
 
 import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/gyregraph/gyre/server/internal/fault"
 )
 
 func TestACronFiresOnceWhenClocksChange(t *testing.T) {
@@ -20,12 +22,11 @@ func TestACronFiresOnceWhenClocksChange(t *testing.T) {
 		{"Europe/Berlin", "30 * * * *", "2027-10-31 00:00", []string{"2027-10-31 00:30", "2027-10-31 01:30", "2027-10-31 02:30"}},
 	} {
 		const layout = "2006-01-02 15:04"
-		plan := Plan{Schedule: c.schedule, Timezone: c.zone}
 		at, err := time.Parse(layout, c.from)
 		var got []string
 		for range c.want {
 			if err == nil {
-				at, err = plan.next(at)
+				at, err = Next(c.schedule, c.zone, at)
 			}
 			got = append(got, at.Format(layout))
 		}
@@ -33,4 +34,16 @@ func TestACronFiresOnceWhenClocksChange(t *testing.T) {
 			t.Errorf("%q in %s: got %q, %v; want %q", c.schedule, c.zone, got, err, c.want)
 		}
 	}
+}
+
+func FuzzNext(f *testing.F) {
+	f.Add("30 2 * * *", "Europe/Berlin", uint32(1806148800))
+	f.Add("*/7 1-3 29 2 mon", "Pacific/Apia", uint32(1325100000))
+	f.Fuzz(func(t *testing.T, fields, zone string, seconds uint32) {
+		after := time.Unix(int64(seconds), 0)
+		next, err := Next(fields, zone, after)
+		if err == nil && !next.After(after) || err != nil && !fault.Is(err) {
+			t.Errorf("after %v came %v, %v", after, next, err)
+		}
+	})
 }

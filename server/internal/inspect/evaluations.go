@@ -1,4 +1,4 @@
-package runs
+package inspect
 
 import (
 	"context"
@@ -8,14 +8,15 @@ import (
 	"github.com/gyregraph/gyre/eval"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/runs"
 )
 
 // Evaluations lists those in the database, newest first.
-func (c *Client) Evaluations(ctx context.Context) ([]eval.Evaluation, error) {
-	if err := c.checkDeveloper("reading evaluations"); err != nil {
+func (in *Inspector) Evaluations(ctx context.Context, c *runs.Client) ([]eval.Evaluation, error) {
+	if err := c.CheckDeveloper("reading evaluations"); err != nil {
 		return nil, err
 	}
-	return eval.List(ctx, c.service.workbench.Evaluations)
+	return eval.List(ctx, in.Reports)
 }
 
 // Results is a page of an evaluation's cases. With a base it has the cases
@@ -34,8 +35,8 @@ type CaseResults struct {
 }
 
 // Results reads an evaluation and, unless base is empty, compares it with that one.
-func (c *Client) Results(ctx context.Context, name, base string, page ledger.Page) (Results, error) {
-	candidate, err := c.report(ctx, name)
+func (in *Inspector) Results(ctx context.Context, c *runs.Client, name, base string, page ledger.Page) (Results, error) {
+	candidate, err := in.report(ctx, c, name)
 	if err != nil {
 		return Results{}, err
 	}
@@ -48,7 +49,7 @@ func (c *Client) Results(ctx context.Context, name, base string, page ledger.Pag
 		out.Total = len(candidate.Results)
 		return out, nil
 	}
-	before, err := c.report(ctx, base)
+	before, err := in.report(ctx, c, base)
 	if err != nil {
 		return Results{}, err
 	}
@@ -64,11 +65,11 @@ func (c *Client) Results(ctx context.Context, name, base string, page ledger.Pag
 	return out, nil
 }
 
-func (c *Client) report(ctx context.Context, name string) (*eval.Report, error) {
-	if err := c.checkDeveloper("reading evaluations"); err != nil {
+func (in *Inspector) report(ctx context.Context, c *runs.Client, name string) (*eval.Report, error) {
+	if err := c.CheckDeveloper("reading evaluations"); err != nil {
 		return nil, err
 	}
-	report, err := eval.Load(ctx, c.service.workbench.Evaluations, name)
+	report, err := eval.Load(ctx, in.Reports, name)
 	if errors.Is(err, eval.ErrNotFound) {
 		return nil, fault.NotFound("evaluation", name)
 	}

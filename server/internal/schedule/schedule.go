@@ -1,10 +1,34 @@
-package runs
+// Package schedule works out when a cron ticks.
+package schedule
 
 import (
+	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
+
+	"github.com/gyregraph/gyre/server/internal/fault"
 )
+
+// Next returns the first tick after a time of five fields as in a crontab, in a time zone.
+func Next(fields, timezone string, after time.Time) (time.Time, error) {
+	zone, err := time.LoadLocation(timezone)
+	if err != nil {
+		return time.Time{}, fault.Invalid("Timezone", "%q is not a known time zone", timezone)
+	}
+	if len(strings.Fields(fields)) != 5 || strings.ContainsAny(fields, "=@") {
+		return time.Time{}, fault.Invalid("Schedule", "%q does not have the five fields minute, hour, day, month and weekday", fields)
+	}
+	schedule, err := cron.ParseStandard(fields)
+	if err != nil {
+		return time.Time{}, fault.Invalid("Schedule", "%v", err)
+	}
+	next := nextTick(schedule, after.In(zone))
+	if next.IsZero() {
+		return time.Time{}, fault.Invalid("Schedule", "%q never comes", fields)
+	}
+	return next.UTC(), nil
+}
 
 // nextTick returns a schedule's first tick after a time, in that time's zone,
 // or zero if there is none.

@@ -1,4 +1,4 @@
-package runs
+package inspect
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/runs"
 )
 
 // Words have no index, which would slow every run down and hold what users wrote in the
@@ -19,6 +20,7 @@ import (
 const (
 	findReach = 1000
 	findBatch = 100
+	maxWords  = 64
 )
 
 // maxOpening is how many characters of a thread's first input stand for it.
@@ -26,22 +28,30 @@ const maxOpening = 200
 
 // A Found is a thread that a search for words came upon.
 type Found struct {
-	*Thread
+	*runs.Thread
 	// Opening is the start of its first input, unless its metadata has a title.
 	Opening string
+}
+
+// A Query asks for the threads that match a filter and have all the words of a text.
+type Query struct {
+	Filter runs.ThreadFilter
+	Text   string
+	Page   ledger.Page
 }
 
 // Find returns a page of the threads, last updated first, that have all the words of a
 // text in their id, metadata or first input. The page's offset counts the threads looked at,
 // and so does next, which is 0 if there are no more.
-func (c *Client) Find(ctx context.Context, filter ThreadFilter, text string, page ledger.Page) (found []Found, next int, err error) {
-	words := strings.Fields(strings.ToLower(text))
-	if len(words) > maxConditions {
-		return nil, 0, fault.Invalid("query", "has more than %d words", maxConditions)
+func (in *Inspector) Find(ctx context.Context, c *runs.Client, q Query) (found []Found, next int, err error) {
+	page := q.Page
+	words := strings.Fields(strings.ToLower(q.Text))
+	if len(words) > maxWords {
+		return nil, 0, fault.Invalid("query", "has more than %d words", maxWords)
 	}
 	private := map[string][]string{} // by graph
 	for next = page.Offset; next < page.Offset+findReach; {
-		threads, err := c.Threads(ctx, filter, ledger.ThreadOrder{By: ledger.ByUpdated}, ledger.Page{Limit: findBatch, Offset: next})
+		threads, err := c.Threads(ctx, q.Filter, ledger.ThreadOrder{By: ledger.ByUpdated}, ledger.Page{Limit: findBatch, Offset: next})
 		if err != nil {
 			return nil, 0, err
 		}
@@ -56,7 +66,7 @@ func (c *Client) Find(ctx context.Context, filter ThreadFilter, text string, pag
 				found = append(found, Found{Thread: t})
 				continue
 			}
-			opening := c.service.opening(ctx, t, private)
+			opening := in.opening(ctx, t, private)
 			if hasWords(known+" "+strings.ToLower(opening), words) {
 				found = append(found, Found{t, fmt.Sprintf("%.*s", maxOpening, opening)})
 			}
@@ -72,7 +82,7 @@ func hasWords(text string, words []string) bool {
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }
 
-func textOfMetadata(t *Thread) string {
+func textOfMetadata(t *runs.Thread) string {
 	var texts []string
 	for _, value := range t.Metadata {
 		texts = appendTexts(texts, gjson.ParseBytes(value))
@@ -82,15 +92,15 @@ func textOfMetadata(t *Thread) string {
 
 // opening returns a thread's first input as text. One that can't be read has none, so
 // that it hides neither the other threads nor itself.
-func (s *Service) opening(ctx context.Context, t *Thread, private map[string][]string) string {
-	graph := s.catalog.Graph(t.Graph)
+func (in *Inspector) opening(ctx context.Context, t *runs.Thread, private map[string][]string) string {
+	graph := in.Catalog.Graph(t.Graph)
 	if graph == nil {
 		return ""
 	}
 	if _, known := private[t.Graph]; !known {
 		private[t.Graph] = graph.Topology().Private
 	}
-	writes, _ := threadlog.Opening(ctx, s.saver, t.ID)
+	writes, _ := threadlog.Opening(ctx, in.Saver, t.ID)
 	var parts []string
 	for _, w := range publicWrites(writes, private[t.Graph]) {
 		if w.Field == "messages" {

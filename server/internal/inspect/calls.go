@@ -1,4 +1,4 @@
-package runs
+package inspect
 
 import (
 	"context"
@@ -9,29 +9,12 @@ import (
 
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/checkpoint"
-	"github.com/gyregraph/gyre/eval"
 	"github.com/gyregraph/gyre/internal/calls"
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/record"
 	"github.com/gyregraph/gyre/server/internal/fault"
+	"github.com/gyregraph/gyre/server/internal/runs"
 )
-
-// A Workbench is what a program's developers work with, beside its threads.
-type Workbench struct {
-	// Models are those on which a request may be tried.
-	Models      []chat.Model
-	Prices      chat.Prices
-	Evaluations eval.Database
-}
-
-// checkDeveloper admits the operator, and a role that may edit everyone's threads.
-// Editing one's own is not enough, since a program may let all its users do that.
-func (c *Client) checkDeveloper(what string) error {
-	if c.caller.isOperator() || c.caller.mayEdit() && c.caller.Role.Over == Everyone {
-		return nil
-	}
-	return fault.New(fault.KindForbidden, "%s takes the server's key, or a role that may edit all threads", what)
-}
 
 // A RecordedCall is a call of a model or a tool.
 type RecordedCall struct {
@@ -56,18 +39,18 @@ type RecordedCall struct {
 }
 
 // Calls lists the recorded calls of a thread.
-func (c *Client) Calls(ctx context.Context, thread string) ([]RecordedCall, error) {
-	all, err := c.readCalls(ctx, thread)
+func (in *Inspector) Calls(ctx context.Context, c *runs.Client, thread string) ([]RecordedCall, error) {
+	all, err := in.readCalls(ctx, c, thread)
 	shown := make([]RecordedCall, len(all))
 	for i, call := range all {
-		shown[i] = c.service.workbench.outline(call)
+		shown[i] = in.outline(call)
 	}
 	return shown, err
 }
 
 // Call reads one recorded call whole.
-func (c *Client) Call(ctx context.Context, thread, id string) (RecordedCall, error) {
-	all, err := c.readCalls(ctx, thread)
+func (in *Inspector) Call(ctx context.Context, c *runs.Client, thread, id string) (RecordedCall, error) {
+	all, err := in.readCalls(ctx, c, thread)
 	if err != nil {
 		return RecordedCall{}, err
 	}
@@ -76,7 +59,7 @@ func (c *Client) Call(ctx context.Context, thread, id string) (RecordedCall, err
 		return RecordedCall{}, fault.NotFound("call", id)
 	}
 	call := all[at]
-	shown := c.service.workbench.outline(call)
+	shown := in.outline(call)
 	if call.Tool != nil {
 		shown.Request = call.Tool.Args
 		shown.Reply = call.Tool.Result.Message(call.Tool.ToolCall)
@@ -88,22 +71,22 @@ func (c *Client) Call(ctx context.Context, thread, id string) (RecordedCall, err
 	return shown, err
 }
 
-func (c *Client) readCalls(ctx context.Context, thread string) ([]record.Call, error) {
-	t, err := c.thread(ctx, reading, thread)
+func (in *Inspector) readCalls(ctx context.Context, c *runs.Client, thread string) ([]record.Call, error) {
+	t, err := c.Thread(ctx, thread)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.checkDeveloper("reading recorded calls"); err != nil {
+	if err := c.CheckDeveloper("reading recorded calls"); err != nil {
 		return nil, err
 	}
-	all, err := record.Read(ctx, c.service.saver, t.ID)
+	all, err := record.Read(ctx, in.Saver, t.ID)
 	if errors.Is(err, checkpoint.ErrNotFound) { // it has yet to run
 		return nil, nil
 	}
 	return all, err
 }
 
-func (w *Workbench) outline(call record.Call) RecordedCall {
+func (in *Inspector) outline(call record.Call) RecordedCall {
 	shown := RecordedCall{ID: call.ID, Path: call.Path, Checkpoint: call.Checkpoint, Start: call.Start, Millis: millis(call.Duration)}
 	if call.Err != nil {
 		shown.Error = call.Err.Error()
@@ -119,7 +102,7 @@ func (w *Workbench) outline(call record.Call) RecordedCall {
 	shown.FirstChunk = millis(call.Model.FirstChunk)
 	shown.InputTokens = usage.Input
 	shown.OutputTokens = usage.Output
-	if cost, priced := w.Prices.Cost(call.Model.Name, usage); priced {
+	if cost, priced := in.Prices.Cost(call.Model.Name, usage); priced {
 		shown.Cost = &cost
 	}
 	return shown
@@ -127,27 +110,26 @@ func (w *Workbench) outline(call record.Call) RecordedCall {
 
 func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
-// Models names those on which a request may be tried. [Client.Try] takes a position in the list.
-func (c *Client) Models() ([]string, error) {
-	if err := c.checkDeveloper("listing models"); err != nil {
+// ModelNames names those on which a request may be tried. [Inspector.Try] takes a position in the list.
+func (in *Inspector) ModelNames(c *runs.Client) ([]string, error) {
+	if err := c.CheckDeveloper("listing models"); err != nil {
 		return nil, err
 	}
 	names := []string{}
-	for _, model := range c.service.workbench.Models {
+	for _, model := range in.Models {
 		names = append(names, chat.Describe(model).Model)
 	}
 	return names, nil
 }
 
-// Try sends a request, in the form that [Client.Call] shows, to a model. It stores
+// Try sends a request, in the form that [Inspector.Call] shows, to a model. It stores
 // nothing, and runs no tool. The model's own failure is a part of the result.
-func (c *Client) Try(ctx context.Context, model int, request []byte) (RecordedCall, error) {
-	if err := c.checkDeveloper("trying a request"); err != nil {
+func (in *Inspector) Try(ctx context.Context, c *runs.Client, model int, request []byte) (RecordedCall, error) {
+	if err := c.CheckDeveloper("trying a request"); err != nil {
 		return RecordedCall{}, err
 	}
-	w := &c.service.workbench
-	if model < 0 || model >= len(w.Models) {
-		return RecordedCall{}, fault.Invalid("model", "the server has %d to try; give it some with server.WithModels", len(w.Models))
+	if model < 0 || model >= len(in.Models) {
+		return RecordedCall{}, fault.Invalid("model", "the server has %d to try; give it some with server.WithModels", len(in.Models))
 	}
 	var stored calls.Request[chat.Message]
 	if err := codec.UnmarshalStrict(request, &stored); err != nil {
@@ -156,10 +138,10 @@ func (c *Client) Try(ctx context.Context, model int, request []byte) (RecordedCa
 	if len(stored.Messages) == 0 {
 		return RecordedCall{}, fault.Invalid("request", "it has no messages")
 	}
-	call := record.Call{Start: time.Now(), Model: &record.ModelCall{Name: chat.Describe(w.Models[model]).Model}}
-	call.Model.Reply, call.Err = chat.Generate(ctx, w.Models[model], calls.ToChat(stored).(chat.Request))
+	call := record.Call{Start: time.Now(), Model: &record.ModelCall{Name: chat.Describe(in.Models[model]).Model}}
+	call.Model.Reply, call.Err = chat.Generate(ctx, in.Models[model], calls.ToChat(stored).(chat.Request))
 	call.Duration = time.Since(call.Start)
-	shown := w.outline(call)
+	shown := in.outline(call)
 	shown.Reply = call.Model.Reply
 	return shown, nil
 }
