@@ -115,6 +115,8 @@ func (a *attempt) look(ctx context.Context, l *lookup) (*finding, error) {
 	if !isPast(f.due, ledger.Now()) {
 		return f, nil
 	}
+	// An item may be stored a moment before the claim hears of it, and the run must not miss it.
+	a.loan.unread.Store(true)
 	f.request, err = a.service.sequelOf(ctx, &a.thread)
 	return f, err
 }
