@@ -8,6 +8,9 @@ import (
 // A Backend keeps the records of a [Store], which does all checking, filtering
 // and ranking. It is safe for concurrent use, and must pass the suite in
 // package storetest. It treats a record that has expired by now as absent.
+//
+// It may also have a method PutMany(ctx, []Record) error, which [Store.PutMany]
+// then uses. That does what Put would for each record, and no two have the same ID.
 type Backend interface {
 	// Put adds or replaces a record. One that has not expired by r.Updated keeps its Created time.
 	Put(ctx context.Context, r Record) error
@@ -29,10 +32,8 @@ type Backend interface {
 	Sweep(ctx context.Context, now time.Time, limit int) (int, error)
 }
 
-// A BatchBackend can also put many records in one write, which [Store.PutMany] then uses.
-type BatchBackend interface {
-	Backend
-	// PutMany does what Put would for each record. No two have the same ID.
+// A batchBackend can also put many records in one write.
+type batchBackend interface {
 	PutMany(ctx context.Context, records []Record) error
 }
 
@@ -51,11 +52,15 @@ type Record struct {
 	TTL                       time.Duration // only put, never read back
 	// Vector has length 1, or is nil.
 	Vector []float32
+	// Parts is set if the text was too long to embed whole. It has the vector of
+	// each part, one after another, and Vector is their mean. Only a scan with
+	// [Scan.Near] need read it back.
+	Parts []float32
 	// Embedder names the model that made the vector. Only a scan with
 	// [Scan.Near] need read it back.
 	Embedder string
-	// Score is the dot product of the vector and [Scan.Near]. A scan that works
-	// it out leaves Vector nil.
+	// Score is the highest dot product of [Scan.Near] with the vector or with one
+	// of the parts. A scan that works it out leaves Vector nil.
 	Score float64
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +16,16 @@ import (
 var ErrTooLong = errors.New("a text is too long for the embedder")
 
 // An Embedder turns each text into a vector, all of one length. It takes any
-// number of texts, and makes batches that suit its provider. It may also be a
-// [QueryEmbedder] or a [LimitedEmbedder].
+// number of texts, and makes batches that suit its provider.
+//
+// It may have two more methods:
+//
+//	// EmbedQuery embeds what is searched for in another way than what is stored.
+//	EmbedQuery(ctx context.Context, text string) ([]float32, error)
+//
+//	// MaxTokens is how much of a text the model reads, or zero if that is not known.
+//	// An embedder whose provider drops the rest in silence must have it.
+//	MaxTokens() int
 type Embedder interface {
 	Embed(ctx context.Context, texts []string) ([][]float32, error)
 
@@ -25,14 +34,11 @@ type Embedder interface {
 	Name() string
 }
 
-// A QueryEmbedder embeds what is searched for in another way than what is stored.
-type QueryEmbedder interface {
+type queryEmbedder interface {
 	EmbedQuery(ctx context.Context, text string) ([]float32, error)
 }
 
-// A LimitedEmbedder says how many tokens of a text its model reads, or zero if
-// it doesn't know. One whose provider drops the rest in silence must say so.
-type LimitedEmbedder interface {
+type limitedEmbedder interface {
 	MaxTokens() int
 }
 
@@ -45,52 +51,52 @@ const (
 
 type embedFunc func(ctx context.Context, texts []string) ([][]float32, error)
 
-func (s *Store) embedDocuments(ctx context.Context, texts []string) ([][]float32, error) {
-	return s.embed(ctx, texts, func(ctx context.Context, texts []string) ([][]float32, error) {
+// An embedding is what a text means. Each of its vectors has length 1, so that a
+// dot product is a cosine.
+type embedding struct {
+	whole []float32 // the mean of the parts, weighted by their lengths
+	parts []float32 // their vectors one after another, if there are several
+}
+
+// embedQueries is the embedFunc for what is searched for.
+func (s *Store) embedQueries(ctx context.Context, texts []string) ([][]float32, error) {
+	embedder, ok := s.embedder.(queryEmbedder)
+	if !ok {
 		return s.embedder.Embed(ctx, texts)
-	})
-}
-
-func (s *Store) embedQuery(ctx context.Context, text string) ([]float32, error) {
-	vectors, err := s.embed(ctx, []string{text}, func(ctx context.Context, texts []string) ([][]float32, error) {
-		embedder, ok := s.embedder.(QueryEmbedder)
-		if !ok {
-			return s.embedder.Embed(ctx, texts)
-		}
-		var vectors [][]float32
-		for _, text := range texts {
-			vector, err := embedder.EmbedQuery(ctx, text)
-			if err != nil {
-				return nil, err
-			}
-			vectors = append(vectors, vector)
-		}
-		return vectors, nil
-	})
-	if err != nil {
-		return nil, err
 	}
-	return vectors[0], nil
+	var vectors [][]float32
+	for _, text := range texts {
+		vector, err := embedder.EmbedQuery(ctx, text)
+		if err != nil {
+			return nil, err
+		}
+		vectors = append(vectors, vector)
+	}
+	return vectors, nil
 }
 
-// embed returns a vector of length 1 for each text, so that a dot product is a
-// cosine. It cuts the texts into ever shorter parts until the embedder takes them.
-func (s *Store) embed(ctx context.Context, texts []string, call embedFunc) ([][]float32, error) {
+// embed returns an embedding for each document, or each query. It cuts the texts
+// into ever shorter parts until the embedder takes them.
+func (s *Store) embed(ctx context.Context, texts []string, queries bool) ([]embedding, error) {
 	if s.embedder == nil {
 		return nil, invalid("search by meaning needs a store with an embedder")
 	}
 	if s.embedder.Name() == "" {
 		return nil, invalid("the embedder's Name is empty")
 	}
+	call := s.embedder.Embed
+	if queries {
+		call = s.embedQueries
+	}
 	size := math.MaxInt
-	if limited, ok := s.embedder.(LimitedEmbedder); ok && limited.MaxTokens() > 0 {
+	if limited, ok := s.embedder.(limitedEmbedder); ok && limited.MaxTokens() > 0 {
 		size = max(limited.MaxTokens()*bytesPerToken, shortestPart)
 	}
 	for {
 		parts := cut(texts, size)
-		vectors, err := embedParts(ctx, parts, len(texts), call)
+		vectors, err := embedParts(ctx, parts, call)
 		if err == nil {
-			return vectors, nil
+			return combine(parts, vectors, len(texts)), nil
 		}
 		size = len(parts[0].text) * 2 / 3
 		if !errors.Is(err, ErrTooLong) || size < shortestPart {
@@ -136,9 +142,8 @@ func breakBefore(text string, size int) int {
 	return size
 }
 
-// embedParts returns a vector for each of n texts: the mean of its parts'
-// directions, weighted by their lengths.
-func embedParts(ctx context.Context, parts []part, n int, call embedFunc) ([][]float32, error) {
+// embedParts returns a vector for each part, having checked them.
+func embedParts(ctx context.Context, parts []part, call embedFunc) ([][]float32, error) {
 	texts := make([]string, len(parts))
 	for i, p := range parts {
 		texts[i] = p.text
@@ -150,30 +155,39 @@ func embedParts(ctx context.Context, parts []part, n int, call embedFunc) ([][]f
 	if len(vectors) != len(parts) {
 		return nil, fmt.Errorf("got %d vectors for %d texts", len(vectors), len(parts))
 	}
-	sums := make([][]float32, n)
-	for i, p := range parts {
-		vector := vectors[i]
+	for _, vector := range vectors {
 		if len(vector) == 0 || len(vector) != len(vectors[0]) {
 			return nil, errors.New("got an empty vector, or vectors of different lengths")
 		}
-		length := norm(vector)
-		if math.IsNaN(length) || math.IsInf(length, 0) {
+		if length := norm(vector); math.IsNaN(length) || math.IsInf(length, 0) {
 			return nil, fmt.Errorf("the vector holds %v", length)
 		}
-		if sums[p.owner] == nil {
-			sums[p.owner] = make([]float32, len(vector))
+	}
+	return vectors, nil
+}
+
+// combine returns an embedding for each of n texts, from the vectors of their parts.
+func combine(parts []part, vectors [][]float32, n int) []embedding {
+	embeddings := make([]embedding, n)
+	for i, p := range parts {
+		e := &embeddings[p.owner]
+		if e.whole == nil {
+			e.whole = make([]float32, len(vectors[i]))
 		}
-		if length == 0 {
-			continue // the zero vector is like nothing
-		}
-		for j, x := range vector {
-			sums[p.owner][j] += float32(float64(x) / length * float64(len(p.text)))
+		direction := unit(vectors[i])
+		e.parts = append(e.parts, direction...)
+		for j, x := range direction {
+			e.whole[j] += x * float32(len(p.text))
 		}
 	}
-	for _, sum := range sums {
-		normalize(sum)
+	for i := range embeddings {
+		e := &embeddings[i]
+		e.whole = unit(e.whole)
+		if len(e.parts) == len(e.whole) {
+			e.parts = nil
+		}
 	}
-	return sums, nil
+	return embeddings
 }
 
 func norm(vector []float32) float64 {
@@ -184,10 +198,13 @@ func norm(vector []float32) float64 {
 	return math.Sqrt(squares)
 }
 
-func normalize(vector []float32) {
-	if length := norm(vector); length > 0 {
-		for i, x := range vector {
-			vector[i] = float32(float64(x) / length)
-		}
+// unit returns a copy of a vector with length 1. The zero vector, which is like
+// nothing, stays as it is.
+func unit(vector []float32) []float32 {
+	length := cmp.Or(norm(vector), 1)
+	scaled := make([]float32, len(vector))
+	for i, x := range vector {
+		scaled[i] = float32(float64(x) / length)
 	}
+	return scaled
 }

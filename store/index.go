@@ -43,12 +43,13 @@ func (s *Store) index(ctx context.Context, records []Record, settings putSetting
 	if len(texts) == 0 {
 		return nil
 	}
-	vectors, err := s.embedDocuments(ctx, texts)
+	embeddings, err := s.embed(ctx, texts, false)
 	if err != nil {
 		return err
 	}
 	for i, record := range indexed {
-		record.Vector = vectors[i]
+		record.Vector = embeddings[i].whole
+		record.Parts = embeddings[i].parts
 		record.Embedder = s.embedder.Name()
 	}
 	return nil

@@ -54,7 +54,8 @@ func (m *memory) find(namespace string) *folder {
 func (f *folder) entries(yield func(*entry) bool) {
 	for at := f.recent.Front(); at != nil; {
 		e := at.Value.(*entry)
-		if at = at.Next(); !yield(e) {
+		at = at.Next()
+		if !yield(e) {
 			return
 		}
 	}
@@ -91,12 +92,15 @@ func (m *memory) add(e *entry) {
 
 // remove also drops the folders that it leaves empty.
 func (m *memory) remove(e *entry) {
-	f, places := &m.root, e.places
+	f := &m.root
+	places := e.places
 	f.recent.Remove(places[0])
 	for label := range labels(e.Namespace) {
 		parent := f
-		f, places = f.children[label], places[1:]
-		if f.recent.Remove(places[0]); f.recent.Len() == 0 {
+		f = f.children[label]
+		places = places[1:]
+		f.recent.Remove(places[0])
+		if f.recent.Len() == 0 {
 			delete(parent.children, label)
 		}
 	}
@@ -165,7 +169,8 @@ func (m *memory) Scan(ctx context.Context, scan Scan, now time.Time, visit func(
 		if err := visit(e.Record); err != nil {
 			return err
 		}
-		if visited++; visited == scan.Limit && scan.Near == nil {
+		visited++
+		if visited == scan.Limit && scan.Near == nil {
 			break
 		}
 	}

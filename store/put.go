@@ -116,13 +116,13 @@ func batchEnd(records []Record) int {
 		if i == batchRecords || size >= batchBytes {
 			return i
 		}
-		size += len(r.Value)
+		size += len(r.Value) + 4*len(r.Parts)
 	}
 	return len(records)
 }
 
 func (s *Store) write(ctx context.Context, records []Record) error {
-	if backend, ok := s.backend.(BatchBackend); ok {
+	if backend, ok := s.backend.(batchBackend); ok {
 		for len(records) > 0 {
 			end := batchEnd(records)
 			if err := backend.PutMany(ctx, records[:end]); err != nil {

@@ -1,6 +1,9 @@
 package store
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // score gives a record its Score, unless the backend has.
 func (s *Store) score(r *Record, scan *Scan) error {
@@ -14,6 +17,9 @@ func (s *Store) score(r *Record, scan *Scan) error {
 		fault = fmt.Sprintf("with %d dimensions and the query with %d", len(r.Vector), len(scan.Near))
 	default:
 		r.Score = dot(r.Vector, scan.Near)
+		for part := range slices.Chunk(r.Parts, len(scan.Near)) {
+			r.Score = max(r.Score, dot(part, scan.Near))
+		}
 		return nil
 	}
 	item := s.item(*r)

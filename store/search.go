@@ -34,14 +34,17 @@ func (s *Store) Search(ctx context.Context, query Query) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	scan := Scan{Limit: end}
-	if scan.Prefix, err = s.prefix(query.Prefix); err != nil {
+	prefix, err := s.prefix(query.Prefix)
+	if err != nil {
 		return nil, err
 	}
+	scan := Scan{Prefix: prefix, Limit: end}
 	if query.Text != "" {
-		if scan.Near, err = s.embedQuery(ctx, query.Text); err != nil {
+		embeddings, err := s.embed(ctx, []string{query.Text}, true)
+		if err != nil {
 			return nil, err
 		}
+		scan.Near = embeddings[0].whole
 		scan.Embedder = s.embedder.Name()
 	}
 	if filter.test != nil {
@@ -53,7 +56,8 @@ func (s *Store) Search(ctx context.Context, query Query) ([]Item, error) {
 	}
 	best, visited, err := s.rank(ctx, scan, filter.test, end)
 	if err == nil && len(best) < end && visited == scan.Limit {
-		scan.Limit, scan.Contains = 0, filter.contains
+		scan.Limit = 0
+		scan.Contains = filter.contains
 		best, _, err = s.rank(ctx, scan, filter.test, end)
 	}
 	if err != nil {
@@ -87,7 +91,8 @@ func (s *Store) rank(ctx context.Context, scan Scan, passes test, n int) (best [
 	full := false // whether best[n-1] is a record to beat
 	trim := func() {
 		slices.SortFunc(best, order)
-		if full = len(best) >= n; full {
+		full = len(best) >= n
+		if full {
 			best = best[:n]
 		}
 	}
@@ -101,8 +106,11 @@ func (s *Store) rank(ctx context.Context, scan Scan, passes test, n int) (best [
 		if full && order(r, best[n-1]) > 0 || passes != nil && !passes(gjson.ParseBytes(r.Value)) {
 			return nil
 		}
-		r.Value, r.Vector = bytes.Clone(r.Value), nil
-		if best = append(best, r); len(best) == 2*n {
+		r.Value = bytes.Clone(r.Value)
+		r.Vector = nil
+		r.Parts = nil
+		best = append(best, r)
+		if len(best) == 2*n {
 			trim()
 		}
 		return nil

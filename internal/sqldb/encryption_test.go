@@ -285,7 +285,7 @@ func TestASealedValueOpensOnlyInItsRow(t *testing.T) {
 // A new column of bytes must be sealed, or be added here and to the list in docs/storage.md.
 var readableColumns = []string{
 	"gyre_threads.id", "gyre_inbox.lookup", "gyre_settings.value",
-	"gyre_store.namespace", "gyre_store.key", "gyre_store.embedder", "gyre_store.embedding",
+	"gyre_store.namespace", "gyre_store.key", "gyre_store.embedder", "gyre_store.embedding", "gyre_store.parts",
 	"gyre_ledger_threads.owner", "gyre_ledger_threads.graph", "gyre_ledger_threads.assistant", "gyre_ledger_threads.next_graph",
 	"gyre_ledger_runs.owner", "gyre_ledger_runs.graph", "gyre_ledger_assistants.owner", "gyre_ledger_crons.owner",
 	"gyre_ledger_webhooks.owner",

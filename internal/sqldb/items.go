@@ -57,18 +57,19 @@ func (s items) PutMany(ctx context.Context, records []store.Record) error {
 		var columns []string
 		for _, value := range []any{
 			blob(r.Namespace), blob(r.Key), micros(r.Created), micros(r.Updated), micros(r.Expires),
-			s.db.seal(storeValue, r.Value, r.Namespace, r.Key), r.TTL.Microseconds(), blob(r.Embedder), s.db.vector(r.Vector),
+			s.db.seal(storeValue, r.Value, r.Namespace, r.Key), r.TTL.Microseconds(),
+			blob(r.Embedder), s.db.vector(r.Vector), s.db.parts(&r),
 		} {
 			columns = append(columns, c.arg(value))
 		}
 		rows[i] = `(` + strings.Join(columns, `, `) + `)`
 	}
 	_, err := s.change(ctx, growing, `
-		INSERT INTO gyre_store (`+itemColumns+`, ttl, embedder, embedding) VALUES `+strings.Join(rows, `, `)+`
+		INSERT INTO gyre_store (`+itemColumns+`, ttl, embedder, embedding, parts) VALUES `+strings.Join(rows, `, `)+`
 		ON CONFLICT (namespace, key) DO UPDATE SET
 			created = CASE WHEN gyre_store.expires <= excluded.updated THEN excluded.created ELSE gyre_store.created END,
 			updated = excluded.updated, expires = excluded.expires, value = excluded.value, ttl = excluded.ttl,
-			embedder = excluded.embedder, embedding = excluded.embedding`, c.args...)
+			embedder = excluded.embedder, embedding = excluded.embedding, parts = excluded.parts`, c.args...)
 	return err
 }
 

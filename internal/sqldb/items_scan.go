@@ -26,7 +26,7 @@ func (s items) Scan(ctx context.Context, scan store.Scan, now time.Time, visit f
 		more = []any{&r.Embedder, &r.Score}
 	} else {
 		query, err = s.sqliteScan(ctx, c, scan)
-		more = []any{&r.Embedder, (*packedVector)(&r.Vector)}
+		more = []any{&r.Embedder, (*packedVector)(&r.Vector), (*packedVector)(&r.Parts)}
 	}
 	if err != nil {
 		return err
@@ -50,12 +50,12 @@ func (s items) postgresScan(ctx context.Context, c *clause, scan store.Scan) (st
 	more := ``
 	order := `updated`
 	if scan.Near != nil {
-		distance, err := s.db.pgvector(ctx, `embedding`, c.arg(scan.Near)+`::real[]`)
+		score, err := s.postgresScore(ctx, c.arg(scan.Near)+`::real[]`)
 		if err != nil {
 			return "", err
 		}
 		// No dot product of unit vectors reaches 2.
-		more = `, embedder, CASE WHEN embedder = ` + c.arg(blob(scan.Embedder)) + ` THEN -` + distance + ` ELSE 2 END AS score`
+		more = `, embedder, CASE WHEN embedder = ` + c.arg(blob(scan.Embedder)) + ` THEN ` + score + ` ELSE 2 END AS score`
 		order = `score`
 		c.and(`embedding IS NOT NULL`)
 	}
@@ -64,4 +64,18 @@ func (s items) postgresScan(ctx context.Context, c *clause, scan store.Scan) (st
 		query += `ORDER BY ` + order + ` DESC, namespace, key LIMIT ` + c.arg(scan.Limit)
 	}
 	return query, nil
+}
+
+// postgresScore returns an expression for a row's [store.Record.Score].
+func (s items) postgresScore(ctx context.Context, near string) (string, error) {
+	ofWhole, err := s.db.pgvector(ctx, `embedding`, near)
+	if err != nil {
+		return "", err
+	}
+	ofPart, err := s.db.pgvector(ctx, `part`, near)
+	if err != nil {
+		return "", err
+	}
+	ofBestPart := `(SELECT min(` + ofPart + `) FROM gyre_vectors(parts) AS part)`
+	return `-least(` + ofWhole + `, CASE WHEN parts IS NOT NULL THEN ` + ofBestPart + ` END)`, nil
 }

@@ -24,7 +24,7 @@ func (s items) sqliteScan(ctx context.Context, c *clause, scan store.Scan) (_ st
 	}
 	more := ``
 	if scan.Near != nil {
-		more = `, embedder, embedding`
+		more = `, embedder, embedding, parts`
 		c.and(`embedding IS NOT NULL`)
 	}
 	return `SELECT ` + itemColumns + more + ` FROM gyre_store` + c.where(), nil

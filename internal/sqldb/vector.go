@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/gyregraph/gyre/store"
 )
 
 // vector is an embedding as an argument.
@@ -20,10 +22,22 @@ func (db *DB) vector(v []float32) any {
 	return packed
 }
 
+// parts is the vectors of a record's parts as an argument.
+func (db *DB) parts(r *store.Record) any {
+	if db.postgres && r.Parts != nil {
+		return slices.Collect(slices.Chunk(r.Parts, len(r.Vector)))
+	}
+	return db.vector(r.Parts)
+}
+
 // packedVector scans what [DB.vector] stored in SQLite, reusing its memory.
 type packedVector []float32
 
 func (p *packedVector) Scan(value any) error {
+	if value == nil {
+		*p = (*p)[:0]
+		return nil
+	}
 	packed, ok := value.([]byte)
 	if !ok || len(packed) == 0 || len(packed)%4 != 0 {
 		return fmt.Errorf("a stored embedding is damaged: it is a %T of %d bytes", value, len(packed))

@@ -77,7 +77,7 @@ func putMany(s subject) {
 }
 
 func longTexts(s subject) {
-	long := strings.Repeat("a cat. ", 600) + strings.Repeat("an owl. ", 525)
+	long := strings.Repeat("a cat. ", 600) + strings.Repeat("a fox. ", 30) + strings.Repeat("an owl. ", 525)
 	for name, embedder := range map[string]store.Embedder{
 		"refusing":   &picky{embedFunc: countAnimals, size: 100},
 		"truncating": truncating{},
@@ -85,12 +85,21 @@ func longTexts(s subject) {
 		s := s.using(s.open(store.WithEmbedder(embedder)).Within(name))
 		s.put(path{"n"}, "long", long)
 		s.put(path{"n"}, "unbroken", strings.Repeat("猫", 500))
-		for _, animal := range []string{"cat", "owl", strings.Repeat("owl ", 100)} {
-			if got := s.wantKeys(store.Query{Text: animal}, "long", "unbroken")[0].Score; math.Abs(got-1/math.Sqrt2) > 0.02 {
-				s.Errorf("%s: half of the text is about the %.3s, yet it scores %v", name, animal, got)
+		for _, text := range []string{"cat", "owl", "fox", "cat owl", strings.Repeat("owl ", 100)} {
+			if got := s.wantKeys(store.Query{Text: text}, "long", "unbroken")[0].Score; math.Abs(got-1) > 0.02 {
+				s.Errorf("%s: the text or a part of it is all about %.7q, yet it scores %v", name, text, got)
 			}
 		}
+		s.put(path{"n"}, "long", "a cat")
+		if got := s.wantKeys(store.Query{Text: "fox"}, "long", "unbroken")[0].Score; got != 0 {
+			s.Errorf("%s: a text that was replaced still scores %v", name, got)
+		}
 	}
+
+	s = s.using(s.open(store.WithEmbedder(truncating{})).Within("book"))
+	s.put(path{"n"}, "book", strings.Repeat("a cat. ", 300_000)+strings.Repeat("a fox. ", 30))
+	s.put(path{"n"}, "note", "a fox and a dog")
+	s.wantKeys(store.Query{Text: "fox", Limit: 1}, "book")
 
 	s = s.using(s.open(store.WithEmbedder(truncating{})).Within("queries"))
 	s.put(path{"n"}, "cat", "a cat")

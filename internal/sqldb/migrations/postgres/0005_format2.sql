@@ -186,3 +186,20 @@ CREATE INDEX gyre_ledger_crons_owner ON gyre_ledger_crons (owner, created, id);
 CREATE INDEX gyre_ledger_threads_hidden ON gyre_ledger_threads (owner) WHERE (is_temporary OR is_deleted) AND length(owner) > 0;
 ALTER TABLE gyre_ledger_webhooks ADD COLUMN owner bytea NOT NULL DEFAULT '';
 UPDATE gyre_ledger_webhooks SET owner = coalesce((SELECT owner FROM gyre_ledger_runs WHERE id = run), '');
+
+-- The vectors of a long text's parts, as the rows of a matrix.
+ALTER TABLE gyre_store ADD COLUMN parts real[];
+ALTER TABLE gyre_store ALTER parts SET STORAGE EXTERNAL;
+
+-- gyre_vectors returns the rows of a matrix. The planner would take a subquery
+-- that did so for costly, and compile every search although few items have parts.
+-- +goose StatementBegin
+CREATE FUNCTION gyre_vectors(parts real[]) RETURNS SETOF real[] LANGUAGE plpgsql IMMUTABLE STRICT COST 1 ROWS 1 AS $$
+DECLARE
+    part real[];
+BEGIN
+    FOREACH part SLICE 1 IN ARRAY parts LOOP
+        RETURN NEXT part;
+    END LOOP;
+END $$;
+-- +goose StatementEnd

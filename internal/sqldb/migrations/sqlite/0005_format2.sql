@@ -59,3 +59,6 @@ CREATE INDEX gyre_ledger_crons_owner ON gyre_ledger_crons (owner, created, id);
 CREATE INDEX gyre_ledger_threads_hidden ON gyre_ledger_threads (owner) WHERE (is_temporary OR is_deleted) AND length(owner) > 0;
 ALTER TABLE gyre_ledger_webhooks ADD COLUMN owner BLOB NOT NULL DEFAULT x'';
 UPDATE gyre_ledger_webhooks SET owner = coalesce((SELECT owner FROM gyre_ledger_runs WHERE id = run), x'');
+
+-- The vectors of a long text's parts, one after another.
+ALTER TABLE gyre_store ADD COLUMN parts BLOB;
