@@ -54,7 +54,8 @@ func (Local) Check() error {
 	if err != nil {
 		return fmt.Errorf("confining commands takes Landlock of Linux 6.12 or later: %w", err)
 	}
-	return unix.Close(ruleset)
+	_ = unix.Close(ruleset) // it was only a trial
+	return checkSupervising()
 }
 
 // rules leaves out the paths that don't exist.
@@ -87,7 +88,9 @@ func isDir(path string) bool {
 }
 
 // start starts cmd from a thread that has confined itself, as far as the kernel can.
-func (l Local) start(cmd *exec.Cmd) error {
+// The caller calls stop once the command has ended, or has failed to start.
+func (l Local) start(cmd *exec.Cmd) (stop func(), err error) {
+	stop = func() {}
 	config := landlock.V6
 	config.HandledAccessNet = 0 // Landlock misses some protocols, so sockets are left to filterCalls
 	if l.Check() != nil {
@@ -95,17 +98,26 @@ func (l Local) start(cmd *exec.Cmd) error {
 	}
 	ruleset, flags, err := config.NewRulesetFD(l.rules()...)
 	if err != nil {
-		return err
+		return stop, err
 	}
 	if ruleset >= 0 {
 		defer unix.Close(ruleset)
 	}
-	return onDisposableThread(func() error {
+	supervised := checkSupervising() == nil
+	err = onDisposableThread(func() error {
 		if err := dropPrivileges(); err != nil {
 			return fmt.Errorf("dropping privileges: %w", err)
 		}
-		if err := filterCalls(l.Network); err != nil {
+		listener, err := filterCalls(l.Network, supervised)
+		if err != nil {
 			return fmt.Errorf("filtering system calls: %w", err)
+		}
+		if supervised {
+			stopSupervisor, err := supervise(listener, l.Write)
+			if err != nil {
+				return err
+			}
+			stop = stopSupervisor
 		}
 		if ruleset >= 0 {
 			if err := ll.LandlockRestrictSelf(ruleset, flags); err != nil {
@@ -114,6 +126,7 @@ func (l Local) start(cmd *exec.Cmd) error {
 		}
 		return cmd.Start()
 	})
+	return stop, err
 }
 
 // onDisposableThread calls fn on a thread, and returns once that has exited.

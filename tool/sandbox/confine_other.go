@@ -15,4 +15,4 @@ func (Local) Check() error {
 
 func (Local) mayRead(string) bool { return true }
 
-func (Local) start(cmd *exec.Cmd) error { return cmd.Start() }
+func (Local) start(cmd *exec.Cmd) (stop func(), err error) { return func() {}, cmd.Start() }

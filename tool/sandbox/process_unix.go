@@ -32,7 +32,8 @@ func (l Local) run(cmd *exec.Cmd) error {
 	}
 	defer ours.Close()
 	cmd.ExtraFiles = []*os.File{theirs}
-	err = l.start(cmd)
+	stop, err := l.start(cmd)
+	defer stop()
 	_ = theirs.Close() // the command has its own copy
 	if err != nil {
 		return err

@@ -21,7 +21,9 @@ func shell(ctx context.Context, script string) *exec.Cmd {
 }
 
 func (l Local) run(cmd *exec.Cmd) error {
-	if err := l.start(cmd); err != nil {
+	stop, err := l.start(cmd)
+	defer stop()
+	if err != nil {
 		return err
 	}
 	return cmd.Wait()

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,7 +40,7 @@ type Command struct {
 // Local runs commands on this machine, with none of this process's variables
 // but for the language and the PATH.
 //
-// On Linux 6.12 and later, a command can write only to its workspace and a
+// On Linux 6.12 and later, a command can change only its workspace and a
 // scratch folder, read only those and the system's programs and libraries, open
 // no socket, and signal no process but its own. Elsewhere [Local.Check] fails.
 type Local struct {
@@ -50,8 +51,8 @@ type Local struct {
 	// Env holds more variables, as NAME=value.
 	Env []string
 
-	// Expose names those of the workspace's ".git" and ".env" that commands may
-	// use without approval. See [Local.AtRisk].
+	// Expose holds those of the names ".git" and ".env" that commands may use
+	// without approval, anywhere in the workspace. See [Local.AtRisk].
 	Expose []string
 
 	// Network lets commands use the internet, the loopback interface included.
@@ -62,24 +63,30 @@ type Local struct {
 	Scratch string
 }
 
-// AtRisk returns the names of what a command could misuse in the workspace dir,
-// less those in Expose: ".git", whose hooks and settings name programs that Git
-// runs unconfined, and ".env", which holds keys and says where they are sent.
+// AtRisk returns the paths within the workspace dir of what a command could misuse,
+// less the names in Expose: each ".git", whose hooks and settings name programs that
+// Git runs unconfined, and each ".env", which holds keys and says where they are sent.
 // Landlock can't take a file out of a folder that it allows, so while there are
-// any, a person has to approve each command.
+// any, a person has to approve each command. It does not look in node_modules.
 func (l Local) AtRisk(dir string) []string {
-	var names []string
-	for _, name := range []string{".git", ".env"} {
-		info, err := os.Stat(filepath.Join(dir, name))
-		if errors.Is(err, os.ErrNotExist) || slices.Contains(l.Expose, name) {
-			continue
+	var paths []string
+	// A folder that this process can't list is passed over.
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return nil //nolint:nilerr // see above
 		}
+		name := strings.ToLower(entry.Name())
 		// Python's virtual environments are often folders named .env.
-		if isVirtualEnv := name == ".env" && err == nil && info.IsDir(); !isVirtualEnv {
-			names = append(names, name)
+		isRisk := path != "." && (name == ".git" || name == ".env" && !entry.IsDir())
+		if isRisk && !slices.Contains(l.Expose, name) {
+			paths = append(paths, path)
 		}
-	}
-	return names
+		if entry.IsDir() && path != "." && (name == ".git" || name == "node_modules") {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return paths
 }
 
 // Run implements [Sandbox]. The processes that the command leaves in its group
@@ -110,7 +117,8 @@ func (l Local) Run(ctx context.Context, command Command) (int, error) {
 	cmd.Env = l.environment()
 	// The wrapper gets the command a pipe, even if Output is a terminal or a file.
 	output := io.MultiWriter(cmp.Or(command.Output, io.Discard))
-	cmd.Stdout, cmd.Stderr = output, output
+	cmd.Stdout = output
+	cmd.Stderr = output
 	cmd.WaitDelay = 200 * time.Millisecond // a process in the background may hold the output open
 	err = l.run(cmd)
 	_, exited := errors.AsType[*exec.ExitError](err)

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -98,6 +99,55 @@ func TestFilesAndKeys(t *testing.T) {
 	}
 	if err := os.WriteFile(home+"/after", nil, 0o600); err != nil {
 		t.Errorf("the test's own process was confined: %v", err)
+	}
+}
+
+func TestModesAndTimesChangeOnlyWhereACommandMayWrite(t *testing.T) {
+	needLandlock(t)
+	dir, outside := t.TempDir(), t.TempDir()
+	note := filepath.Join(outside, "note")
+	if err := os.WriteFile(note, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	changed := func() (times [2]syscall.Timespec) {
+		for i, path := range []string{outside, note} {
+			var stat syscall.Stat_t
+			if err := syscall.Stat(path, &stat); err != nil {
+				t.Fatal(err)
+			}
+			times[i] = stat.Ctim
+		}
+		return times
+	}
+	before := changed()
+	box := sandbox.Local{Read: []string{outside}, Env: []string{"OUTSIDE=" + outside}}
+	for script, allowed := range map[string]bool{
+		`chmod 000 $OUTSIDE/note`:                   false,
+		`chmod 500 $OUTSIDE`:                        false,
+		`cd $OUTSIDE && chmod 644 note`:             false,
+		`chmod 644 ../$(basename $OUTSIDE)/note`:    false,
+		`ln -s $OUTSIDE/note l && chmod 644 l`:      false,
+		`chmod 644 /proc/self/fd/3 3<$OUTSIDE/note`: false,
+		`touch -c $OUTSIDE/note`:                    false,
+		`touch -d 2001-01-01 - 1<$OUTSIDE/note`:     false,
+		`chgrp $(id -g) $OUTSIDE/note`:              false,
+		`touch s && chmod u+s s`:                    false,
+		`chmod 644 absent`:                          false,
+
+		`touch a && chmod 751 a && test $(stat -c %a a) = 751`:                                    true,
+		`touch b && chmod 640 /proc/self/fd/3 3<b && test $(stat -c %a b) = 640`:                  true,
+		`touch -d @1000 c && cp -p c d && test $(stat -c %Y d) = 1000`:                            true,
+		`touch -d @1000 e && touch e && test $(stat -c %Y e) != 1000`:                             true,
+		`ln -s $OUTSIDE/note m && touch -h -d @1000 m && test $(stat -c %Y m) = 1000`:             true,
+		`mkdir -p t/u && touch t/u/f && ln -s f t/u/g && tar cf t.tar t && tar xf t.tar -C $HOME`: true,
+		`touch $TMPDIR/f && chgrp $(id -g) $TMPDIR/f && chmod -R go-rwx $TMPDIR`:                  true,
+	} {
+		if status, output := run(t, box, dir, script); (status == 0) != allowed {
+			t.Errorf("%s ended with %d: %s", script, status, output)
+		}
+	}
+	if changed() != before {
+		t.Error("something outside has changed")
 	}
 }
 

@@ -3,8 +3,10 @@
 package sandbox
 
 import (
+	"fmt"
 	"runtime"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -16,15 +18,19 @@ const (
 	architecture   = 4
 	firstArgument  = 16
 	secondArgument = 24
-	thirdArgument  = 32
 )
 
 type program = []unix.SockFilter
 
 var (
 	allow = program{{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}}
-	deny  = program{{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EACCES)}}
+	ask   = program{{Code: unix.BPF_RET, K: unix.SECCOMP_RET_USER_NOTIF}} // the supervisor
+	deny  = fail(unix.EACCES)
 )
+
+func fail(errno unix.Errno) program {
+	return program{{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(errno)}}
+}
 
 func load(offset uint32) program {
 	return program{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}}
@@ -38,28 +44,30 @@ func when(test uint16, value uint32, body ...program) program {
 
 func equals(value uint32, body ...program) program { return when(unix.BPF_JEQ, value, body...) }
 
-// filterModes keeps a command from making a file set-user-ID, set-group-ID or
-// writable by all. Landlock has no rule for modes and a filter sees no paths, so
-// this holds within the workspace too.
-func filterModes() program {
-	mode := func(argument uint32) program {
-		return slices.Concat(load(argument), when(unix.BPF_JSET, unix.S_ISUID|unix.S_ISGID|unix.S_IWOTH, deny), allow)
-	}
+// filterAttributes hands changes of a file's attributes to the supervisor, if there
+// is one, and refuses those that it does not make.
+func filterAttributes(supervised bool) program {
 	// An access control list is an extended attribute. Programs that copy files
 	// do without those if the file system seems to have none.
-	unsupported := program{{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EOPNOTSUPP)}}
-	filter := slices.Concat(
-		equals(unix.SYS_FCHMOD, mode(secondArgument)),
-		equals(unix.SYS_FCHMODAT, mode(thirdArgument)),
-		equals(unix.SYS_FCHMODAT2, mode(thirdArgument)),
-		equals(unix.SYS_SETXATTR, unsupported),
-		equals(unix.SYS_LSETXATTR, unsupported),
-		equals(unix.SYS_FSETXATTR, unsupported),
-		equals(unix.SYS_SETXATTRAT, unsupported),
-	)
+	const fileSetattr = 469
+	var filter program
+	for _, call := range []uint32{
+		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
+		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT, fileSetattr,
+	} {
+		filter = append(filter, equals(call, fail(unix.EOPNOTSUPP))...)
+	}
+	if !supervised {
+		return filter
+	}
+	for call := range attributeCalls {
+		filter = append(filter, equals(call, ask)...)
+	}
 	if runtime.GOARCH == "amd64" {
-		const chmod = 90 // arm64 has no such call
-		filter = append(filter, equals(chmod, mode(secondArgument))...)
+		const utime, utimes, futimesat = 132, 235, 261 // C libraries have replaced them with utimensat
+		for _, call := range []uint32{utime, utimes, futimesat} {
+			filter = append(filter, equals(call, fail(unix.ENOSYS))...)
+		}
 	}
 	return filter
 }
@@ -67,8 +75,8 @@ func filterModes() program {
 // filterCalls denies the calling thread and its children the ways out that
 // Landlock leaves open: sockets, io_uring, which can make them too, and the
 // kernel's keyrings. Even with the network there are no Unix sockets, on which
-// Docker and the SSH agent listen.
-func filterCalls(network bool) error {
+// Docker and the SSH agent listen. If supervised, it returns the listener for [supervise].
+func filterCalls(network, supervised bool) (listener int, err error) {
 	socket := deny
 	if network {
 		socket = slices.Concat(load(firstArgument),
@@ -95,13 +103,32 @@ func filterCalls(network bool) error {
 			equals(unix.SYS_KEYCTL, deny),
 			equals(unix.SYS_ADD_KEY, deny),
 			equals(unix.SYS_REQUEST_KEY, deny),
-			filterModes(),
+			filterAttributes(supervised),
 			allow),
 		deny, // other architectures number their calls differently
 	)
 	header := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(&header))); errno != 0 {
-		return errno
+	var flags uintptr
+	if supervised {
+		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
-	return nil
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(fd), nil
 }
+
+// checkSupervising fails on old kernels, and where this process has a supervisor of its own.
+var checkSupervising = sync.OnceValue(func() error {
+	return onDisposableThread(func() error {
+		if err := dropPrivileges(); err != nil {
+			return err
+		}
+		listener, err := filterCalls(false, true)
+		if err != nil {
+			return fmt.Errorf("guarding the modes and times of files takes seccomp's notifications: %w", err)
+		}
+		return unix.Close(listener)
+	})
+})

@@ -10,6 +10,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/gyregraph/gyre"
+	"github.com/gyregraph/gyre/tool"
 )
 
 // A rewrite is the arguments of a tool that changes a file.
@@ -103,7 +104,6 @@ func planOver(old []byte, seen string, r rewrite) (change, error) {
 	if err == nil {
 		c.data, err = doc.encode(c.after)
 	}
-	// A write that a crash cut off may have been done.
 	c.needless = err == nil && bytes.Equal(c.data, old)
 	switch {
 	case c.needless:
@@ -120,22 +120,56 @@ func planOver(old []byte, seen string, r rewrite) (change, error) {
 
 // rewriteFile returns the function of a tool that changes a file.
 func rewriteFile[R rewrite](w *Workspace) func(context.Context, *FileState, R) (string, gyre.Update, error) {
-	return func(_ context.Context, s *FileState, r R) (string, gyre.Update, error) {
+	return func(ctx context.Context, s *FileState, r R) (string, gyre.Update, error) {
 		if w.root != nil {
-			w.changing.Lock()
-			defer w.changing.Unlock()
+			return w.rewriteOnDisk(ctx, s, r)
 		}
 		files := w.files(s)
 		c, err := w.plan(files, s, r)
 		if err != nil {
 			return "", nil, err
 		}
-		if c.needless {
-			return c.name + " holds that already.", s.see(c.name, c.data), nil
-		}
-		update, err := files.write(c.name, c.data)
-		return "Saved " + c.name + ".", gyre.Updates{update, s.see(c.name, c.data)}, err
+		return c.save(files, s)
 	}
+}
+
+// A savedFile is what a call was about to write.
+type savedFile struct{ Name, Digest string }
+
+// rewriteOnDisk journals a change before it makes it. A call that a crash cut off
+// then knows its own work, and does not take it for someone else's change.
+func (w *Workspace) rewriteOnDisk(ctx context.Context, s *FileState, r rewrite) (string, gyre.Update, error) {
+	journal, earlier, err := gyre.OpenJournal[savedFile](ctx, "saving")
+	if err != nil {
+		return "", nil, tool.Fatal(err)
+	}
+	w.changing.Lock()
+	defer w.changing.Unlock()
+	files := w.files(s)
+	for _, saved := range earlier {
+		if data, err := files.read(saved.Name, nil); err == nil && digest(data) == saved.Digest {
+			return "Saved " + saved.Name + ".", s.see(saved.Name, data), nil
+		}
+	}
+	c, err := w.plan(files, s, r)
+	if err != nil {
+		return "", nil, err
+	}
+	if err := journal.Add(savedFile{c.name, digest(c.data)}, nil); err != nil {
+		return "", nil, tool.Fatal(err)
+	}
+	return c.save(files, s)
+}
+
+func (c change) save(files folder, s *FileState) (string, gyre.Update, error) {
+	if c.needless {
+		return c.name + " holds that already.", s.see(c.name, c.data), nil
+	}
+	update, err := files.write(c.name, c.data)
+	if err != nil {
+		return "", nil, err
+	}
+	return "Saved " + c.name + ".", gyre.Updates{update, s.see(c.name, c.data)}, nil
 }
 
 // diff shows the change as a unified diff. A lone carriage return is spelled

@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	"github.com/gyregraph/gyre"
-	"github.com/gyregraph/gyre/internal/uid"
 )
 
 // A diskFolder is a directory.
@@ -80,7 +79,8 @@ func (d diskFolder) write(name string, data []byte) (gyre.Update, error) {
 	case old.Mode().Perm()&0o200 == 0:
 		return nil, fileError(name, errors.New("it is read-only"))
 	}
-	temporary := path.Join(path.Dir(name), ".gyre-"+uid.New())
+	temporary := path.Join(path.Dir(name), ".gyre-"+digest(append([]byte(name), data...)))
+	_ = d.root.Remove(temporary) // a crash may have left it
 	err = d.create(temporary, data, old)
 	if err == nil {
 		err = d.root.Rename(temporary, name)

@@ -54,7 +54,6 @@ func (w *Workspace) isEnvFile(written string) bool {
 	if err != nil || w.root == nil {
 		return false
 	}
-	isEnv := func(name string) bool { return strings.EqualFold(path.Base(name), envFile) }
 	reached := w.resolve(name)
 	return isEnv(name) || isEnv(reached) || reached == w.resolve(envFile)
 }
@@ -67,21 +66,32 @@ func (w *Workspace) atRisk(box sandbox.Sandbox) []string {
 	return nil
 }
 
-// setAsideNewEnv renames a .env that has come to be at risk since before, and
-// returns a note for the model. Nobody was warned of the command that made it.
-func (w *Workspace) setAsideNewEnv(box sandbox.Sandbox, before []string) string {
-	if slices.Contains(before, envFile) || !slices.Contains(w.atRisk(box), envFile) {
+func isEnv(name string) bool { return strings.EqualFold(path.Base(name), envFile) }
+
+// setAsideNewEnv renames each .env that a command made, and returns a note for the
+// model. If one was at risk before, a person was warned and has approved the command.
+func (w *Workspace) setAsideNewEnv(box sandbox.Sandbox, before []string) (note string) {
+	if slices.ContainsFunc(before, isEnv) {
 		return ""
 	}
-	aside := envFile + ".unapproved"
+	for _, name := range w.atRisk(box) {
+		if isEnv(name) {
+			note += w.setAside(name)
+		}
+	}
+	return note
+}
+
+func (w *Workspace) setAside(name string) (note string) {
+	aside := name + ".unapproved"
 	for {
 		if _, err := w.root.Lstat(aside); err != nil {
 			break
 		}
 		aside += "~"
 	}
-	if err := w.root.Rename(envFile, aside); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return "[Tell the user to check the .env that this command made.]\n"
+	if err := w.root.Rename(name, aside); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return "[Tell the user to check the file " + name + ", which this command made.]\n"
 	}
 	return "[A new .env needs approval, so it was renamed " + aside + ". Make it with " + WriteTool + ".]\n"
 }

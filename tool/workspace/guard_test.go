@@ -59,3 +59,22 @@ func TestACommandNeedsApprovalNearGitOrKeys(t *testing.T) {
 	plain.put(".env", "A=b")
 	withGit.asks(list, true)
 }
+
+func TestGitAndKeysCountAtAnyDepth(t *testing.T) {
+	if err := (sandbox.Local{}).Check(); err != nil {
+		t.Skip(err)
+	}
+	for name, asks := range map[string]bool{
+		"lib/vendored/.git/config": true,
+		"lib/submodule/.git":       true,
+		"services/api/.env":        true,
+		"py/.env/bin/activate":     false,
+		"web/node_modules/a/.env":  false,
+	} {
+		w := openDir(t)
+		s := newSession(t, w, tool.Set{w.Command(sandbox.Local{})})
+		s.mentions("run_command", args{"command": "mkdir app && echo A=b > app/.env"}, "renamed app/.env.unapproved")
+		s.put(name, "")
+		s.asks(call("run_command", args{"command": "ls"}), asks)
+	}
+}

@@ -71,10 +71,15 @@ func (w *Workspace) Command(box sandbox.Sandbox) *tool.Tool {
 		if unconfined != nil {
 			return "This command will not be fully confined: " + unconfined.Error()
 		}
-		if names := w.atRisk(box); len(names) > 0 {
-			return "This command can read and change the workspace's " + strings.Join(names, " and ") + "."
+		names := w.atRisk(box)
+		if len(names) == 0 {
+			return ""
 		}
-		return ""
+		const listed = 5
+		if len(names) > listed {
+			names = append(names[:listed], "more like them")
+		}
+		return "This command can read and change the workspace's " + strings.Join(names, " and ") + "."
 	}
 	return tool.New(CommandTool, description, run,
 		tool.Ordered(),
