@@ -32,6 +32,13 @@ func FilterInput[S, T any](field func(*S) *T, filter func(write T) T) CompileOpt
 	})
 }
 
+// FilterAnswers passes each string in an answer through filter before anything
+// stores it, if the question is of this node or of anything that it calls. As with
+// [FilterInput], a second pass must change nothing.
+func FilterAnswers(filter func(text string) string) NodeOption {
+	return nodeOption(func(c *engine.NodeSpec) { c.AnswerFilters = append(c.AnswerFilters, filter) })
+}
+
 type callerRoleKey struct{}
 
 // WithCallerRole says which role the caller of the runs that start from ctx has.

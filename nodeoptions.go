@@ -68,6 +68,15 @@ func OnError[S any](handle func(ctx context.Context, s *S, err error) (Update, e
 	})
 }
 
+// OnSkip gives the update that a new turn applies first if it drops the node at
+// a breakpoint, and so knows that the node never began.
+func OnSkip[S any](update func(*S) Update) NodeOption {
+	return nodeOption(func(c *engine.NodeSpec) {
+		c.OnSkipType = reflect.TypeFor[S]()
+		c.OnSkip = func(s engine.Scope) error { return take(s, update(state.As[S](s.View())), nil) }
+	})
+}
+
 // FailedItem returns, in the [OnError] handler of a [Worker], the item that it failed on.
 func FailedItem[Item any](ctx context.Context) (Item, bool) {
 	return engine.FailedItem[Item](engine.TaskOf(ctx))

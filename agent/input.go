@@ -23,3 +23,13 @@ func inputFilters[S any, P StatePointer[S]](agents ...Config) (options []gyre.Co
 	}
 	return options
 }
+
+// answerFilters returns the options that put the Answer hooks of an agent's middleware on its nodes.
+func answerFilters(config Config) (options []gyre.NodeOption) {
+	for _, m := range config.Middleware {
+		if m.Answer != nil {
+			options = append(options, gyre.FilterAnswers(m.Answer))
+		}
+	}
+	return options
+}

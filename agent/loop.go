@@ -13,14 +13,14 @@ import (
 
 // A loop is one agent's pair of nodes.
 type loop[S any, P StatePointer[S]] struct {
-	name          string
 	model         chat.Model
 	request       chat.Request // what all requests have in common
 	callModel     ModelFunc    // with the middleware around it
 	wrapped       bool         // some middleware wraps model calls
 	maxModelCalls int
 	toolbox       *toolbox
-	speaker       string // the Name on its replies, in a team
+	nodeOptions   []gyre.NodeOption // of both nodes
+	speaker       string            // the Name on its replies, in a team
 }
 
 func newLoop[S any, P StatePointer[S]](config Config) (*loop[S, P], error) {
@@ -33,7 +33,6 @@ func newLoop[S any, P StatePointer[S]](config Config) (*loop[S, P], error) {
 	}
 	hooks := hooksOf(config.Middleware, Middleware{Model: makeRoom})
 	l := &loop[S, P]{
-		name:  cmp.Or(config.Name, "agent"),
 		model: config.Model,
 		request: chat.Request{
 			System:      config.System,
@@ -46,6 +45,7 @@ func newLoop[S any, P StatePointer[S]](config Config) (*loop[S, P], error) {
 		maxModelCalls: cmp.Or(config.MaxModelCalls, defaultMaxModelCalls),
 		toolbox:       newToolbox(tools, hooks),
 	}
+	l.nodeOptions = append(answerFilters(config), gyre.Group(cmp.Or(config.Name, "agent")))
 	l.toolbox.more = config.MoreTools
 	l.toolbox.builtIn = append(l.toolbox.builtIn, readResult())
 	l.toolbox.pages = l.toolbox.byName[window.ReadTool] == nil
@@ -75,8 +75,9 @@ func (l *loop[S, P]) wire(b *gyre.Builder[S], modelNode, toolsNode, done string,
 		}
 		return cmp.Or(state.handedTo(peers), modelNode)
 	}
-	b.AddNode(modelNode, l.ask, gyre.Group(l.name), gyre.ReadsPosts())
-	b.AddNode(toolsNode, toolNode[S, P](l.toolbox), gyre.Group(l.name))
+	notRun := func(s *S) gyre.Update { return P(s).agentState().NotRun() }
+	b.AddNode(modelNode, l.ask, append(slices.Clip(l.nodeOptions), gyre.ReadsPosts())...)
+	b.AddNode(toolsNode, toolNode[S, P](l.toolbox), append(slices.Clip(l.nodeOptions), gyre.OnSkip(notRun))...)
 	b.AddConditionalEdges(modelNode, afterModel, toolsNode, done)
 	b.AddConditionalEdges(toolsNode, afterTools, append([]string{modelNode, done}, peers...)...)
 }

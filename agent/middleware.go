@@ -35,6 +35,10 @@ type Middleware struct {
 	// A second pass must change nothing. See [gyre.FilterInput].
 	Input func(chat.Message) chat.Message
 
+	// Answer does the same for each text in an answer to one of the agent's
+	// questions, such as an approval's reason. See [gyre.FilterAnswers].
+	Answer func(text string) string
+
 	// Round wraps all the tool calls of one reply, to share something among them
 	// through the context. It returns the update of next, to which it may add.
 	// Its error fails the run.

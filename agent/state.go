@@ -57,9 +57,8 @@ func (s *State) PendingCalls() []chat.ToolCall {
 }
 
 // NotRun returns the update which tells the model that the pending calls did not
-// run, for code that knows that none has begun. A node that reviews them gives it
-// to [gyre.Provisional] before it pauses. At a breakpoint before the tools' node,
-// a new turn starts its input with it. A call that runs after all gets its result.
+// run. In a graph of your own, give it to [gyre.OnSkip] on the tools' node, and to
+// [gyre.Provisional] in a node that pauses to review the calls.
 func (s *State) NotRun() gyre.Update {
 	var messages chat.Messages
 	if reply := s.latestReply(); reply != nil {

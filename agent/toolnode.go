@@ -22,8 +22,8 @@ import (
 // the tools are checked as by [New].
 func ToolNode[S any, P StatePointer[S]](tools tool.Set, middleware ...Middleware) (gyre.NodeFunc[S], error) {
 	for i, m := range middleware {
-		if m.Model != nil || len(m.Tools) > 0 {
-			return nil, fmt.Errorf("agent: middleware %d wraps model calls or adds tools, so it needs a whole agent: use agent.New", i)
+		if m.Model != nil || m.Input != nil || m.Answer != nil || len(m.Tools) > 0 {
+			return nil, fmt.Errorf("agent: middleware %d wraps model calls, filters input or adds tools, so it needs a whole agent: use agent.New", i)
 		}
 	}
 	if err := tools.Check(new(S)); err != nil {

@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -158,15 +159,60 @@ func TestACallDroppedAtAReviewNodeDidNotRun(t *testing.T) {
 }
 
 func TestACallDroppedAtABreakpointDidNotRun(t *testing.T) {
-	var ran effects
-	config, _ := refunding(&ran)
-	thread := must(agent.New[state](config, gyre.WithSaver(checkpoint.NewMemory()), gyre.BreakBefore("tools"))).Thread("t")
-	if _, err := thread.Invoke(t.Context(), say("go")); !errors.As(err, new(*gyre.Paused)) {
+	for _, breakpoint := range []gyre.CompileOption{gyre.BreakBefore("tools"), gyre.BreakAfter("agent")} {
+		var ran effects
+		config, _ := refunding(&ran)
+		thread := must(agent.New[state](config, gyre.WithSaver(checkpoint.NewMemory()), breakpoint)).Thread("t")
+		for range 2 { // repeating a call does not pass the breakpoint
+			out, err := thread.Invoke(t.Context(), say("go"), gyre.RunID("first"))
+			if !errors.As(err, new(*gyre.Paused)) || len(out.Messages) != 2 {
+				t.Fatal(out.Messages, err)
+			}
+			thread.Evict()
+		}
+		out, err := thread.Invoke(t.Context(), say("never mind"))
+		agenttest.Expect(t, out.Messages, err, "go | email()refund() | !*did not run* | !*did not run* | never mind | ok")
+		ran.expect(t, "")
+	}
+}
+
+func TestACallDroppedAtABreakpointInASubgraphDidNotRun(t *testing.T) {
+	model := chattest.New(agenttest.Calls("add", `{"a":1,"b":2}`), agenttest.Calls("add", `{"a":2,"b":2}`), chat.Assistant("ok"))
+	inner := must(agent.New[state](agent.Config{Model: model, Tools: tool.Set{new(agenttest.Adder).Tool()}}, gyre.BreakBefore("tools")))
+	outer := gyre.New[state]().AddSubgraph("in", inner).AddEdge(gyre.Start, "in")
+	thread := must(outer.Compile(gyre.WithSaver(checkpoint.NewMemory()))).Thread("t")
+	for _, input := range []func(*state) gyre.Update{say("go"), nil} {
+		if _, err := thread.Invoke(t.Context(), input); !errors.As(err, new(*gyre.Paused)) {
+			t.Fatal(err)
+		}
+		thread.Evict()
+	}
+	out, err := thread.Invoke(t.Context(), say("never mind"))
+	agenttest.Expect(t, out.Messages, err, "go | add() | =3 | add() | !*did not run* | never mind | ok")
+}
+
+func TestACallThatPassedItsBreakpointMayHaveRun(t *testing.T) {
+	saver := checkpoint.NewMemory()
+	var atCrash bytes.Buffer
+	var graph *gyre.Graph[state]
+	pay := agenttest.Simple("pay", func(ctx context.Context) (string, error) {
+		return "paid", graph.Thread("t").Export(gyre.Detach(ctx), &atCrash)
+	})
+	model := chattest.New(agenttest.Calls("pay", ""), chat.Assistant("ok"), chat.Assistant("ok"))
+	graph = must(agent.New[state](agent.Config{Model: model, Tools: tool.Set{pay}}, gyre.WithSaver(saver), gyre.BreakBefore("tools")))
+	if _, err := graph.Thread("t").Invoke(t.Context(), say("go")); !errors.As(err, new(*gyre.Paused)) {
 		t.Fatal(err)
 	}
-	out, err := thread.Invoke(t.Context(), func(s *state) gyre.Update { return gyre.Updates{s.NotRun(), say("never mind")(s)} })
-	agenttest.Expect(t, out.Messages, err, "go | email()refund() | !*did not run* | !*did not run* | never mind | ok")
-	ran.expect(t, "")
+	must(graph.Thread("t").Invoke(t.Context(), nil))
+
+	crashed := graph.Thread("crashed")
+	if err := crashed.Import(t.Context(), &atCrash); err != nil {
+		t.Fatal(err)
+	}
+	must(crashed.Invoke(t.Context(), say("never mind")))
+	if told := model.Requests()[2].Messages[2].Text(); !strings.Contains(told, "may or may not") {
+		t.Errorf("the model was told: %s", told)
+	}
 }
 
 func TestAnApprovedCallThatWasCutOffMayHaveRun(t *testing.T) {

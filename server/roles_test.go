@@ -482,6 +482,30 @@ func TestAFieldThatBecomesPrivateLeavesOldEventsAndSearches(t *testing.T) {
 	}
 }
 
+func TestARedactedAnswerIsStoredNowhere(t *testing.T) {
+	t.Parallel()
+	const card = "4111 1111 1111 1111"
+	_, graphs := newTill([]agent.Middleware{middleware.Redact()})
+	parent := gyre.New[agent.State]().AddSubgraph("in", graphs[0]).AddEdge(gyre.Start, "in")
+	location := newFile(t)
+	c := startDesk(t, location, append(graphs, must(parent.Compile(gyre.WithName("parent"))))).operator()
+	const resume = `"resume": {"decision": "reject", "reason": "not to ` + card + `"}`
+	for _, graph := range []string{"till", "parent"} {
+		for _, command := range []string{resume, resume + `, "update": {"messages": []}`} {
+			thread := c.thread()
+			c.ok("POST "+thread+"/runs/wait", strings.Replace(tells("refund 99"), "till", graph, 1))
+			if out := c.ok("POST "+thread+"/runs/wait", `{"command": {`+command+`}}`); !strings.Contains(string(out), "not to [card]") {
+				t.Errorf("%s gave %s", graph, out)
+			}
+		}
+	}
+	for _, file := range []string{location, location + "-wal"} {
+		if strings.Contains(string(must(os.ReadFile(file))), card) {
+			t.Errorf("%s has the card's number", file)
+		}
+	}
+}
+
 func TestRedactedInputIsStoredAndServedNowhere(t *testing.T) {
 	t.Parallel()
 	const card = "4111 1111 1111 1111"

@@ -130,3 +130,30 @@ func TestSetupsThatCannotWork(t *testing.T) {
 		}
 	}
 }
+
+func TestASubAgentsChangesOutlastItsFailure(t *testing.T) {
+	for name, failure := range map[string]error{"its own failure": chat.ErrCutOff, "one that stops the run": chat.ErrUnavailable} {
+		model := chattest.Func(func(_ context.Context, req chat.Request) (chat.Message, error) {
+			switch last := req.Messages.Last(); {
+			case last.Text() == "Go.":
+				return chattest.Call("delegate", `{"task":"Write a."}`), nil
+			case last.Text() == "Write a.":
+				return chattest.Call("write_file", `{"path":"a","content":"Made."}`), nil
+			case last.Name == "write_file":
+				return chat.Message{}, failure
+			}
+			return chat.Assistant("Done."), nil
+		})
+		thread := must(coder.New(coder.Config{Config: agent.Config{Model: model}}, gyre.WithSaver(checkpoint.NewMemory()))).Thread("t")
+		for _, input := range []func(*coder.State) gyre.Update{agent.Say[coder.State]("Go."), nil} {
+			if _, err := thread.Invoke(t.Context(), input); err != nil && !errors.Is(err, chat.ErrUnavailable) {
+				t.Fatal(err)
+			}
+			thread.Evict()
+		}
+		out := must(thread.Invoke(t.Context(), agent.Say[coder.State]("Never mind.")))
+		if text, err := out.Files.Read("a"); string(text) != "Made." || len(out.Files) != 1 {
+			t.Errorf("after %s the files are %+v: %v", name, out.Files, err)
+		}
+	}
+}

@@ -45,6 +45,10 @@ func TestMain(m *testing.M) {
 		work(dir)
 		return
 	}
+	if dir := os.Getenv("CODER_TEST_VICTIM"); dir != "" {
+		beKilled(dir, must(strconv.Atoi(os.Args[1])))
+		return
+	}
 	m.Run()
 }
 

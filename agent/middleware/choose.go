@@ -66,6 +66,9 @@ func PickTools(picker chat.Model, limit int, always ...string) agent.Middleware 
 				picked, err := pick(ctx, picker, limit, candidates, call.Request.Messages)
 				return picked, nil, err
 			})
+			if errors.Is(err, chat.ErrRefusal) {
+				return next(ctx, call) // an old message must not end every turn
+			}
 			if err != nil {
 				return agent.Reply{}, fmt.Errorf("picking tools: %w", err)
 			}

@@ -2,6 +2,7 @@ package middleware_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -172,4 +173,18 @@ func TestASummaryIsQuietAndWrittenOnce(t *testing.T) {
 	if requests := writer.Requests(); shown != "hellook" || len(requests) != 1 || requests[0].Messages[0].Text() != "human: I am Ada\nai: hello\n" {
 		t.Errorf("showed %q after %+v", shown, requests)
 	}
+}
+
+func TestARefusedSummaryOrChoiceOfToolsEndsNoTurn(t *testing.T) {
+	refuses, _ := failing(false, slices.Repeat([]error{chat.ErrRefusal}, 4)...)
+	thread := agenttest.Thread[agent.State](t, agent.Config{
+		Model: chattest.New(ok, ok),
+		Tools: tool.Set{new(agenttest.Adder).Tool(), agenttest.Simple("other", nil)},
+		Middleware: use(
+			middleware.Summarize(middleware.Summary{MaxTokens: 8, KeepTokens: 1, Model: refuses}),
+			middleware.PickTools(refuses, 1)),
+	})
+	_, first := thread().Invoke(t.Context(), agent.Say[agent.State]("one"))
+	out, err := thread().Invoke(t.Context(), agent.Say[agent.State]("two"))
+	agenttest.Expect(t, out.Messages, errors.Join(first, err), "one | ok | two | ok")
 }

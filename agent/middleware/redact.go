@@ -16,10 +16,10 @@ import (
 // Redact replaces personal data with placeholders such as [email] before the
 // model reads it. With no detectors it uses [Email], [CardNumber] and [Phone].
 //
-// What callers send and what tools return is redacted before it is stored.
+// What callers send, answers included, and what tools return is redacted before it is stored.
 // Messages that the model or another node wrote are redacted when they are next
 // sent, and replaced in the state; earlier checkpoints hold the original. System
-// messages, answers to questions, images, files and reasoning are not read.
+// messages, images, files and reasoning are not read.
 // Wherever Redact is listed, the models of other middleware, such as a
 // summary's, read only what it passes.
 func Redact(detectors ...Detector) agent.Middleware {
@@ -28,7 +28,14 @@ func Redact(detectors ...Detector) agent.Middleware {
 		r = redactor{Email, CardNumber, Phone}
 	}
 	// The Filter gets what tools return, and the Tool hook what other middleware adds.
-	return agent.Middleware{Input: r.input, Model: r.wrapModel, Tool: r.wrapTool, Filter: r.wrapTool, Outermost: true}
+	return agent.Middleware{
+		Input:     r.input,
+		Answer:    r.text,
+		Model:     r.wrapModel,
+		Tool:      r.wrapTool,
+		Filter:    r.wrapTool,
+		Outermost: true,
+	}
 }
 
 type redactor []Detector

@@ -17,6 +17,7 @@ import (
 	"github.com/gyregraph/gyre/agent/middleware"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
+	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/sqlite"
 	"github.com/gyregraph/gyre/tool"
 )
@@ -117,5 +118,45 @@ func TestARedactedResultIsStoredNowhere(t *testing.T) {
 	stored, err := os.ReadFile(path)
 	if err != nil || bytes.Contains(stored, []byte("@example.com")) || !bytes.Contains(stored, []byte("[email]")) {
 		t.Errorf("the file has an address, or no placeholder (%v)", err)
+	}
+}
+
+func TestAnswersAreRedactedButOnlyTheAgents(t *testing.T) {
+	type letter struct {
+		To []string `json:"to"`
+	}
+	send := tool.New("send", "", func(_ context.Context, l letter) (string, error) { return fmt.Sprint(len(l.To[0])), nil })
+	inner, err := agent.New[agent.State](agent.Config{
+		Model:      chattest.New(agenttest.Calls("send", `{"to":["a"]}`), ok),
+		Tools:      tool.Set{send},
+		Middleware: use(middleware.Redact(), middleware.Approve()),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var own string
+	ask := func(ctx context.Context, _ *agent.State) (_ gyre.Update, err error) {
+		own, err = gyre.Interrupt[string](ctx, "Your address?")
+		return nil, err
+	}
+	outer := gyre.New[agent.State]().AddSubgraph("in", inner).AddNode("inform", ask).AddEdge(gyre.Start, "in").AddEdge("in", "inform")
+	graph, err := outer.Compile(gyre.WithSaver(checkpoint.NewMemory()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	thread := graph.Thread("t")
+	_, err = thread.Invoke(t.Context(), agent.Say[agent.State]("go"))
+	edit := middleware.Approval{Decision: middleware.Edited, Args: []byte(`{"to":["ada@example.com"]}`), Reason: "Use ada@example.com."}
+	if err := thread.Answer(t.Context(), agenttest.Questions(t, err, 1)[0].ID, edit); err != nil {
+		t.Fatal(err)
+	}
+	_, err = thread.Invoke(t.Context(), nil)
+	out, err := thread.Invoke(t.Context(), nil, gyre.Answer(agenttest.Questions(t, err, 1)[0].ID, "bob@example.com"))
+	if err != nil || own != "bob@example.com" || !strings.HasSuffix(out.Messages[2].Text(), fmt.Sprint("\n", len("[email]"))) {
+		t.Errorf("the graph's own node got %q, and the tool gave %+v: %v", own, out.Messages, err)
+	}
+	var stored strings.Builder
+	if err := thread.Export(t.Context(), &stored); err != nil || strings.Contains(stored.String(), "ada@") || !strings.Contains(stored.String(), "bob@") {
+		t.Errorf("the thread holds %s: %v", &stored, err)
 	}
 }

@@ -70,6 +70,9 @@ func (s Summary) wrap(ctx context.Context, call agent.ModelCall, next agent.Mode
 		text, err := s.write(ctx, cmp.Or(s.Model, call.Model), old)
 		return text, nil, err
 	})
+	if errors.Is(err, chat.ErrRefusal) {
+		return next(ctx, call) // an old message must not end every turn, and the agent can still cut the request
+	}
 	if err != nil {
 		return agent.Reply{}, fmt.Errorf("summarising: %w", err)
 	}

@@ -67,6 +67,9 @@ func (p *Program) checkAnswer(a Answer, q *threadlog.Question, now time.Time) (_
 		return nil, noQuestion(a.ID)
 	}
 	data, err := EncodeAnswer(a.Value, q.Schema)
+	if err == nil {
+		data, err = p.FilterAnswer(q.Task, data)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: the answer to %q from %q: %w", ErrInput, a.ID, q.Task, err)
 	}

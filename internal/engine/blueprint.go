@@ -82,6 +82,11 @@ type NodeSpec struct {
 	// OnError stands in for a Body that has failed. It takes a state of the type OnErrorType.
 	OnError     func(s Scope, cause error) error
 	OnErrorType reflect.Type
+	// OnSkip is the update of a task that a new turn drops at a breakpoint. It takes a state of the type OnSkipType.
+	OnSkip     Body
+	OnSkipType reflect.Type
+	// AnswerFilters change the texts in answers to the node's questions.
+	AnswerFilters []func(string) string
 }
 
 // An EdgeSpec declares an edge.

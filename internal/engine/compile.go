@@ -150,6 +150,9 @@ func (c *compiler) compileNode(n *node) {
 	if n.OnError != nil {
 		c.report(BadOption, n.blame(CheckType("OnError", n.OnErrorType, c.prog.schema.Type)))
 	}
+	if n.OnSkip != nil {
+		c.report(BadOption, n.blame(CheckType("OnSkip", n.OnSkipType, c.prog.schema.Type)))
+	}
 	c.report(BadOption, n.blame(n.check(input)))
 }
 

@@ -122,5 +122,6 @@ func (s *subgraph) pendingUpdates(host *threadlog.Progress) (updates [][]state.W
 		}
 		updates = append(updates, more...)
 	}
-	return updates, nil
+	held, err := s.prog.decodeWrites(host.Graph.Held)
+	return append(updates, held), err
 }

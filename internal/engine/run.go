@@ -84,6 +84,9 @@ func (r *run) start(input []state.Write) error {
 // loop takes steps until none is left, or something stops the run. If
 // passBreakpoint is set, a breakpoint before the first step does not hold it.
 func (r *run) loop(passBreakpoint bool) error {
+	if err := r.cursor.endHold(); err != nil {
+		return err
+	}
 	err := r.takeSteps(passBreakpoint)
 	return r.env.values.checked(err)
 }
@@ -142,6 +145,9 @@ func (r *run) breaksAfterAny(names []string) bool {
 func (r *run) breakpoint() error {
 	if !r.env.onThread() {
 		return Fatalf("a breakpoint: %w", ErrNoThread)
+	}
+	if err := r.cursor.hold(); err != nil {
+		return err
 	}
 	return errPause
 }

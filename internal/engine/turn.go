@@ -37,6 +37,9 @@ func (t *turn) begin(input Body) error {
 		if err := c.applyProvisional(func(int) bool { return true }); err != nil {
 			return incompatible(err)
 		}
+		if err := c.applyHeld(); err != nil {
+			return incompatible(err)
+		}
 	}
 	if err := c.applyEarlierPosts(); err != nil {
 		return err

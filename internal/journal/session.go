@@ -122,6 +122,7 @@ func (s *Session) Rewind(head *threadlog.Loaded, checkpointID string) (*threadlo
 	}
 	loaded.Children = nil
 	loaded.Graph.Rejected = false
+	loaded.Graph.Held = nil
 	s.rewound = true
 	s.leftBehind = answerable(&head.Progress)
 	return loaded, nil

@@ -16,6 +16,8 @@ type Graph struct {
 	Shape   json.RawMessage
 	// Rejected is set if the step's finished tasks could not be applied.
 	Rejected bool
+	// Held holds the writes that a new turn applies, while a breakpoint holds the step back.
+	Held []Write
 	// Written holds the writes of a subgraph's finished steps.
 	Written []Write
 	// HadProvisional is set if anything within ever made a provisional update.

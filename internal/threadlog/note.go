@@ -41,6 +41,7 @@ const (
 	Withdrawn   Kind = "withdrawn"   // the question is no longer asked
 	Provisional Kind = "provisional" // with Writes for a new turn to apply
 	Restarted   Kind = "restarted"   // the provisional writes are void
+	Held        Kind = "held"        // this graph's step has not begun, and a new turn applies the Writes; none void that
 	Rejected    Kind = "rejected"    // this graph's finished tasks could not be applied
 	Posted      Kind = "posted"      // the next checkpoint of this subgraph applies a post
 	Amended     Kind = "amended"     // the caller continues this graph with an update, which may change its questions

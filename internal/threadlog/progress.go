@@ -121,6 +121,10 @@ func (p *Progress) Apply(n *Note, run string) {
 		if task.Graph != nil {
 			task.Graph.HadProvisional = true
 		}
+	case Held:
+		if task.Graph != nil {
+			task.Graph.Held = n.Writes
+		}
 	case Rejected:
 		if task.Graph != nil {
 			task.Graph.Rejected = true
@@ -160,6 +164,7 @@ func (p *Progress) Advance(c *Checkpoint, run string) {
 	g.Checkpoint = c
 	g.Run = run
 	g.Rejected = false
+	g.Held = nil
 	if c.Base != nil {
 		g.Private = c.Base.Private
 		g.Version = c.Base.Version

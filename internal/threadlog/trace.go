@@ -137,7 +137,7 @@ func (t *TaskTrace) put(key string, child *TaskTrace) {
 
 func (t *TaskTrace) note(n *Note) {
 	stillAsks := n.Kind == Restarted && t.Latest == Asked
-	if n.Kind != Provisional && !stillAsks {
+	if n.Kind != Provisional && n.Kind != Held && !stillAsks {
 		t.Latest = n.Kind
 	}
 	if n.Error != "" {

@@ -108,7 +108,10 @@ func (c *Client) aim(ctx context.Context, thread string, r *Request) error {
 	case r.resumes() && r.Checkpoint != "":
 		return noQuestion("only the newest checkpoint has questions to answer")
 	case r.resumes():
-		return r.tieAnswers(head.Questions)
+		if err := r.tieAnswers(head.Questions); err != nil {
+			return err
+		}
+		return r.filterAnswers(c.service.catalog.Program(t.Graph), head.Questions)
 	case r.Checkpoint != "":
 		_, err := c.service.snapshot(ctx, t, r.Checkpoint)
 		return err

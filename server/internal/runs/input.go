@@ -31,6 +31,23 @@ func (r *Request) filter(program *engine.Program) (err error) {
 	return err
 }
 
+// filterAnswers does the same for answers that are tied to their questions.
+func (r *Request) filterAnswers(program *engine.Program, questions []gyre.Question) (err error) {
+	for _, q := range questions {
+		if rawjson.Absent(r.Answers[q.ID]) {
+			continue
+		}
+		r.Answers[q.ID], err = program.FilterAnswer(q.Path, r.Answers[q.ID])
+		if err != nil {
+			return fmt.Errorf("filtering an answer: %w", err)
+		}
+		if r.Answer != nil {
+			r.Answer = r.Answers[q.ID]
+		}
+	}
+	return nil
+}
+
 func filterValues(program *engine.Program, values json.RawMessage) (json.RawMessage, error) {
 	if rawjson.Absent(values) || !program.Schema().HasFilters() {
 		return values, nil
