@@ -31,9 +31,9 @@ type Limits struct {
 // middleware, and those of its tools, agents included. One that fails before its
 // reply begins is free. Tokens are the provider's count, or else an estimate.
 // The state must embed [Spending], and may embed [UsageReport].
-func Limit(l Limits) agent.Middleware {
-	l.Prices = maps.Clone(l.Prices)
-	return agent.Middleware{Model: l.wrapModel, Round: l.wrapRound, Tool: limitToolCall, Outermost: true, Check: l.check}
+func Limit(limits Limits) agent.Middleware {
+	limits.Prices = maps.Clone(limits.Prices)
+	return agent.Middleware{Model: limits.wrapModel, Round: limits.wrapRound, Tool: limitToolCall, Outermost: true, Check: limits.check}
 }
 
 func (l *Limits) check(state any, tools tool.Set) error {
