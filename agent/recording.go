@@ -34,7 +34,7 @@ func recordCall(ctx context.Context, call ToolCall, next ToolFunc) (tool.Result,
 	if gyre.IsPause(err) {
 		return result, err
 	}
-	details := calls.Since[tool.Result](ctx, start, err)
+	details := calls.Since[tool.Result](ctx, task.Recording(), start, err)
 	details.Tool = &record
 	record.Result = result
 	record.Fatal = err != nil && (ctx.Err() != nil || tool.StopsRun(err))

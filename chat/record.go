@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gyregraph/gyre/internal/calls"
@@ -27,6 +28,9 @@ func init() {
 	}
 	calls.FromChat = func(req any) any { return storedRequest(req.(Request)) }
 	calls.ToChat = func(stored any) any { return requestOf(stored.(calls.Request[Message])) }
+	calls.ItemsOf = func(recording *engine.Recording, req any) threadlog.Request {
+		return new(itemBuffer).itemsOf(recording, req.(Request))
+	}
 }
 
 func storedRequest(req Request) calls.Request[Message] {
@@ -76,10 +80,12 @@ func generateAndRecord(ctx context.Context, model Model, req Request, firstChunk
 	}
 	start := time.Now()
 	reply, err := generate(ctx, model, req, firstChunk)
-	details := calls.Since[any](ctx, start, err)
+	details := calls.Since[any](ctx, task.Recording(), start, err)
 
+	buffer := itemBuffers.Get().(*itemBuffer)
+	defer buffer.release()
 	info := Describe(model)
-	details.Model = &calls.Model[any]{Provider: info.Provider, Name: info.Model, Reply: encodeItem(&reply)}
+	details.Model = &calls.Model[any]{Provider: info.Provider, Name: info.Model, Reply: buffer.encode(&reply)}
 	if !firstChunk.IsZero() {
 		details.Model.FirstChunk = firstChunk.Sub(start).Microseconds()
 	}
@@ -88,26 +94,38 @@ func generateAndRecord(ctx context.Context, model Model, req Request, firstChunk
 			details.Model.Failure = name
 		}
 	}
-	task.Record(threadlog.Note{Value: encodeItem(details)}, itemsOf(task.Recording(), req), err)
+	task.Record(threadlog.Note{Value: buffer.encode(details)}, buffer.itemsOf(task.Recording(), req), err)
 	return reply, err
 }
 
-// encodeItem gives a value that has no JSON the place of a message that says so.
-func encodeItem(v any) json.RawMessage {
-	data, err := calls.Marshal(v)
-	if err != nil {
-		data, _ = calls.Marshal(System(fmt.Sprintf("[This could not be recorded: %v]", err)))
+// An itemBuffer holds the JSON of one call until that is copied to its row. Reusing
+// it spares two allocations of each new message's size, which was most of a record's cost.
+type itemBuffer struct{ bytes.Buffer }
+
+var itemBuffers = sync.Pool{New: func() any { return new(itemBuffer) }}
+
+func (b *itemBuffer) release() {
+	b.Reset()
+	itemBuffers.Put(b)
+}
+
+// encode gives a value that has no JSON the place of a message that says so.
+func (b *itemBuffer) encode(v any) json.RawMessage {
+	start := b.Len()
+	if err := calls.MarshalTo(&b.Buffer, v); err != nil {
+		b.Truncate(start)
+		return b.encode(System(fmt.Sprintf("[This could not be recorded: %v]", err)))
 	}
-	return data
+	return b.Bytes()[start:]
 }
 
 // itemsOf returns a request as the list that is stored.
-func itemsOf(recording *engine.Recording, req Request) threadlog.Request {
+func (b *itemBuffer) itemsOf(recording *engine.Recording, req Request) threadlog.Request {
 	whole := storedRequest(req)
-	encoded := map[int]json.RawMessage{0: encodeItem(whole.Settings), 1: encodeItem(whole.Tools)}
+	encoded := map[int]json.RawMessage{0: b.encode(whole.Settings), 1: b.encode(whole.Tools)}
 	item := func(i int) json.RawMessage {
 		if encoded[i] == nil {
-			encoded[i] = encodeItem(&req.Messages[i-calls.FirstMessage])
+			encoded[i] = b.encode(&req.Messages[i-calls.FirstMessage])
 		}
 		return encoded[i]
 	}

@@ -64,7 +64,7 @@ func newCallRow(call record.Call) callRow {
 		row.Error = call.Err.Error()
 	}
 	if call.Tool != nil {
-		row.Tool = call.Tool.Name
+		row.Tool = call.Tool.Call.Name
 		return row
 	}
 	row.Model = call.Model.Name
@@ -88,7 +88,7 @@ func printCall(w io.Writer, all []record.Call, id string) error {
 		}
 		row := newCallRow(call)
 		if call.Tool != nil {
-			row.Request = call.Tool.Args
+			row.Request = call.Tool.Call.Args
 			row.Reply = call.Tool.Result
 			return printJSON(w, row, true)
 		}

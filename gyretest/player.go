@@ -2,6 +2,7 @@ package gyretest
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,19 +32,15 @@ type player struct {
 	// mayEnd is set during the step in which the recorded run stopped, where it may not have come to a call.
 	mayEnd bool
 
-	mu         sync.Mutex // guards the rest, and the scene, while the graph runs
-	scene      *scene
-	shown      shower
-	used       int   // counts the calls that were answered
-	difference error // the first
+	mu    sync.Mutex // guards the rest, and the scene, while the graph runs
+	scene *scene
+	comparer
+	recording  engine.Recording // one for all the runs, so that none encodes the conversation anew
+	used       int              // counts the calls that were answered
+	difference error            // the first
 }
 
 var errRecordEnds = tool.Fatal(errors.New("the record ends here"))
-
-func (p *player) begin(s *scene) {
-	p.scene = s
-	p.mayEnd = false
-}
 
 // fail keeps a difference, since the graph may swallow the error that this returns.
 func (p *player) fail(err error) error {
@@ -53,32 +50,61 @@ func (p *player) fail(err error) error {
 	return tool.Fatal(err)
 }
 
-// A query is a call that the graph makes.
+// A query is a call that the graph makes. It has either a model's request or a tool's arguments.
 type query struct {
-	what    string // as in "the request of"
-	task    string
-	address string
-	content []string
-	// contentOf returns that of a recorded call, or nil if the call is of another kind.
-	contentOf func(*call) []string
+	task      string
+	address   string
+	request   threadlog.Request
+	arguments json.RawMessage
 }
 
-func newQuery(ctx context.Context, what string) query {
-	q := query{what: what}
-	if t := engine.TaskOf(ctx); t != nil {
-		where := t.Whereabouts()
-		q.task = where.Task
-		q.address = addressOf(where.Address)
+func newQuery(ctx context.Context) query {
+	where := engine.TaskOf(ctx).Whereabouts()
+	return query{task: where.Task, address: addressOf(where.Address)}
+}
+
+func (q query) isLike(c *call) bool { return (q.arguments == nil) == (c.Tool == nil) }
+
+// differsFrom shows a query against a recorded call, or against nothing.
+func (p *player) differsFrom(q query, c *call) error {
+	what := fmt.Sprintf("the call of %q", q.task)
+	content := q.arguments
+	if content == nil {
+		what = fmt.Sprintf("the request of %q", q.task)
+		content = requestJSON(len(q.request.Hashes), q.request.Item)
 	}
-	return q
+	if c == nil {
+		return p.fail(p.differs(what+", of which the record has no more", nil, content))
+	}
+	return p.fail(p.differs(what, p.contentOf(c), content))
+}
+
+func (p *player) contentOf(c *call) json.RawMessage {
+	if c.Tool != nil {
+		return toolCallJSON(c.Tool.Call.Name, c.Tool.Call.Args)
+	}
+	items, err := p.script.requests.Items(c.ID)
+	if err != nil || len(items) < calls.FirstMessage {
+		return encode(object{"damaged": fmt.Sprint(err)})
+	}
+	return requestJSON(len(items), func(i int) json.RawMessage { return items[i] })
+}
+
+func (p *player) answers(c *call, q query) bool {
+	if c.Tool != nil {
+		return p.same(p.contentOf(c), q.arguments)
+	}
+	parts, err := p.script.requests.Parts(c.ID)
+	return err == nil && p.sameRequest(parts, q.request)
 }
 
 // find returns the first unused call with a query's content. Where several tasks
-// made the same call, each gets its own.
+// made the same call each gets its own, and a spare one comes last.
 func (p *player) find(q query) *call {
-	for _, ownOnly := range []bool{true, false} {
+	for _, want := range []struct{ own, spare bool }{{true, false}, {true, true}, {false, false}} {
 		for _, c := range p.scene.calls {
-			if !c.used && (c.address == q.address) == ownOnly && slices.Equal(q.contentOf(c), q.content) {
+			candidate := !c.used && c.spare == want.spare && (c.address == q.address) == want.own
+			if candidate && q.isLike(c) && p.answers(c, q) {
 				return c
 			}
 		}
@@ -88,13 +114,12 @@ func (p *player) find(q query) *call {
 
 // missing returns the error for a query that no recorded call answers.
 func (p *player) missing(q query) error {
-	what := fmt.Sprintf("%s %q", q.what, q.task)
 	var nearest *call
 	for _, c := range p.scene.calls {
 		switch {
-		case c.used || q.contentOf(c) == nil:
+		case c.used || c.spare || !q.isLike(c):
 		case c.address == q.address:
-			return p.fail(differs(what, joinParts(q.contentOf(c)), joinParts(q.content)))
+			return p.differsFrom(q, c)
 		case nearest == nil || c.Path == q.task && nearest.Path != q.task:
 			nearest = c
 		}
@@ -102,12 +127,10 @@ func (p *player) missing(q query) error {
 	switch {
 	case p.mayEnd:
 		return errRecordEnds
-	case nearest != nil:
-		return p.fail(differs(what, joinParts(q.contentOf(nearest)), joinParts(q.content)))
 	case len(p.script.requests) == 0:
 		return p.fail(fmt.Errorf("%w, which has no calls at all: give the graph gyre.Record() before it runs the thread", ErrDiffers))
 	}
-	return p.fail(differs(what+", of which the record has no more", "", q.content[len(q.content)-1]))
+	return p.differsFrom(q, nearest)
 }
 
 // use marks a call as answered, and sends the posts that came after it.
@@ -136,10 +159,12 @@ func (p *player) generate(ctx context.Context, _ chat.Model, req chat.Request, _
 	if p.difference != nil {
 		return chat.Message{}, tool.Fatal(p.difference)
 	}
+	if engine.TaskOf(ctx).Recording() == nil {
+		return chat.Message{}, p.fail(errors.New("a model was called outside any task of the thread, and such calls are not recorded"))
+	}
 	req.Messages = req.Messages.Repair()
-	q := newQuery(ctx, "the request of")
-	q.content = p.shown.request(req)
-	q.contentOf = p.requestOf
+	q := newQuery(ctx)
+	q.request = calls.ItemsOf(&p.recording, req)
 	c := p.find(q)
 	if c == nil {
 		return chat.Message{}, p.missing(q)
@@ -150,29 +175,29 @@ func (p *player) generate(ctx context.Context, _ chat.Model, req chat.Request, _
 	return c.Model.Reply, c.Err
 }
 
-func (p *player) requestOf(c *call) []string {
-	if c.Model == nil {
-		return nil
+// lookUp is the [engine.CachePlayer]. It gives a task what its cache gave it in the record.
+func (p *player) lookUp(t *engine.Task) *threadlog.Note {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	address := newQuery(t).address
+	for _, c := range p.scene.lookups[address] {
+		if c.used || c.spare {
+			continue
+		}
+		c.used = true
+		if !c.details.Cache.Hit {
+			return nil
+		}
+		return &threadlog.Note{Writes: c.note.Writes, Routes: c.note.Routes, Value: c.details.Cache.Output}
 	}
-	items, err := p.script.requests.Items(c.ID)
-	if err != nil {
-		return []string{err.Error()}
-	}
-	return p.shown.items(items)
-}
-
-func (p *player) argumentsOf(c *call) []string {
-	if c.Tool == nil {
-		return nil
-	}
-	return p.shown.toolCall(c.Tool.Name, c.Tool.Args)
+	return nil
 }
 
 // callTool is the [calls.ToolPlayer].
 func (p *player) callTool(ctx context.Context, called *calls.Tool[tool.Result], run func() (tool.Result, error)) (tool.Result, error) {
-	q := newQuery(ctx, "the call of")
-	q.contentOf = p.argumentsOf
-	c, err := p.startTool(&q, called)
+	q := newQuery(ctx)
+	q.arguments = toolCallJSON(called.Name, called.Args)
+	c, err := p.startTool(q, called)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -190,14 +215,13 @@ func (p *player) callTool(ctx context.Context, called *calls.Tool[tool.Result], 
 }
 
 // startTool returns the recorded call that answers for a tool, or nil if the tool is to run.
-func (p *player) startTool(q *query, called *calls.Tool[tool.Result]) (*call, error) {
+func (p *player) startTool(q query, called *calls.Tool[tool.Result]) (*call, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.difference != nil {
 		return nil, tool.Fatal(p.difference)
 	}
-	q.content = p.shown.toolCall(called.Name, called.Args)
-	c := p.find(*q)
+	c := p.find(q)
 	hostsGraph := p.script.hosts[q.address] || c != nil && p.script.hosts[c.address]
 	runs, chosen := p.runs[called.Name]
 	if !chosen {
@@ -207,12 +231,9 @@ func (p *player) startTool(q *query, called *calls.Tool[tool.Result]) (*call, er
 	case c == nil && runs && (hostsGraph || p.mayEnd): // it may have paused, and so have no record in this scene
 		return nil, nil
 	case c == nil:
-		return nil, p.missing(*q)
+		return nil, p.missing(q)
 	}
-	var details calls.Details[any, any]
-	if codec.Unmarshal(c.note.Value, &details) == nil {
-		called.Message = details.Tool.Message
-	}
+	called.Message = c.details.Tool.Message
 	if runs {
 		return nil, nil
 	}
@@ -276,89 +297,27 @@ func (p *player) endTool(ctx context.Context, q query, result tool.Result, failu
 	case c.cancelled():
 		return errors.Join(c.Err, p.use(c))
 	}
-	want := p.shown.result(c.Tool.Result, c.note, c.Err)
-	got := p.shown.result(result, &update, failure)
+	want := resultJSON(c.Tool.Result, c.note, c.Err)
+	got := resultJSON(result, &update, failure)
 	// The message of what stopped a run names where that happened.
 	bothStopped := tool.StopsRun(c.Err) && failure != nil && tool.StopsRun(failure)
-	if want != got && !bothStopped {
-		return p.fail(differs(fmt.Sprintf("the result of %q", q.task), want, got))
+	if !p.same(want, got) && !bothStopped {
+		return p.fail(p.differs(fmt.Sprintf("the result of %q", q.task), want, got))
 	}
 	return p.use(c)
-}
-
-// A pairing is a task that waits, with what it got in the record.
-type pairing struct {
-	wait
-	answer *answer
-}
-
-// match pairs the tasks that wait with unused answers to the same questions, and uses those.
-func (p *player) match(waits []wait, answers []*answer) (pairs []pairing) {
-	for _, ownOnly := range []bool{true, false} {
-		for _, w := range waits {
-			asked := p.shown.question(w.question)
-			at := slices.IndexFunc(answers, func(a *answer) bool {
-				return !a.used && (a.address == addressOf(w.address)) == ownOnly && p.shown.question(a.question) == asked
-			})
-			if at >= 0 {
-				answers[at].used = true
-				pairs = append(pairs, pairing{w, answers[at]})
-			}
-		}
-		if len(pairs) > 0 { // the others may be waiting still in the record
-			break
-		}
-	}
-	return pairs
-}
-
-// checkAllAsked reports a question that the recorded thread never asked.
-func (p *player) checkAllAsked(waits []wait) error {
-	for _, w := range waits {
-		asked := p.shown.question(w.question)
-		if slices.ContainsFunc(p.script.asked, func(q *threadlog.Question) bool { return p.shown.question(q) == asked }) {
-			continue
-		}
-		recorded := ""
-		for _, a := range slices.Backward(p.scene.answers) {
-			if !a.used {
-				recorded = p.shown.question(a.question)
-			}
-		}
-		return differs(fmt.Sprintf("the question of %q", w.question.Task), recorded, asked)
-	}
-	return nil
 }
 
 // checkAllUsed reports the first call or question of the scene that the graph did not come to.
 func (p *player) checkAllUsed() error {
 	for _, a := range slices.Concat(p.scene.answersWithUpdate, p.scene.answers) {
 		if !a.used {
-			return differs(fmt.Sprintf("%q did not ask", a.question.Task), p.shown.question(a.question), "")
+			return p.differs(fmt.Sprintf("%q did not ask", a.question.Task), questionJSON(a.question), nil)
 		}
 	}
 	for _, c := range p.scene.calls {
-		if c.used || c.cancelled() {
-			continue
-		}
-		if content := p.contentOf(c); !p.isRepeat(c, content) {
-			return differs(fmt.Sprintf("%q did not make a call", c.Path), content[len(content)-1], "")
+		if !c.used && !c.spare && !c.cancelled() {
+			return p.differs(fmt.Sprintf("%q did not make a call", c.Path), p.contentOf(c), nil)
 		}
 	}
 	return nil
-}
-
-func (p *player) contentOf(c *call) []string {
-	if c.Tool != nil {
-		return p.argumentsOf(c)
-	}
-	return p.requestOf(c)
-}
-
-// isRepeat reports whether a call was made only because its task ran again, as after a crash.
-func (p *player) isRepeat(c *call, content []string) bool {
-	return slices.ContainsFunc(p.scene.calls, func(other *call) bool {
-		sameTask := other.address == c.address && other.Checkpoint == c.Checkpoint
-		return other.used && other.Err == nil && sameTask && slices.Equal(p.contentOf(other), content)
-	})
 }

@@ -1,12 +1,15 @@
 package gyretest
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"regexp"
+	"slices"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/chat"
@@ -44,9 +47,9 @@ func SkipTools(names ...string) ReplayOption {
 	}
 }
 
-// IgnoreText leaves what matches a pattern out of all comparisons, as UUIDs, dates and times are.
+// IgnoreText leaves what matches a pattern out of all comparisons.
 func IgnoreText(pattern *regexp.Regexp) ReplayOption {
-	return func(p *player) { p.shown.ignored = append(p.shown.ignored, pattern) }
+	return func(p *player) { p.ignored = append(p.ignored, pattern) }
 }
 
 // IgnoreFields leaves these fields, by their JSON names, out when states are compared.
@@ -54,10 +57,10 @@ func IgnoreFields(names ...string) ReplayOption {
 	return func(p *player) { p.ignoredFields = append(p.ignoredFields, names...) }
 }
 
-// The threads of a replay's own saver.
+// The threads of a replay's own saver. A graph may quote its thread's id, which is most often a UUID.
 const (
 	recordedThread = "recorded"
-	replayedThread = "replayed"
+	replayedThread = "00000000-0000-4000-8000-00000000beef"
 )
 
 // Replay runs a graph against a thread that was kept with [gyre.Record], and
@@ -72,7 +75,11 @@ const (
 // state that differs. A thread that has branches is replayed along its newest.
 func Replay(ctx context.Context, graph gyre.Hostable, file string, options ...ReplayOption) error {
 	saver := checkpoint.NewMemory()
-	script, err := openScript(ctx, saver, file)
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	script, err := openScript(ctx, saver, data)
 	if err != nil {
 		return fmt.Errorf("replaying %s: %w", file, err)
 	}
@@ -84,13 +91,17 @@ func Replay(ctx context.Context, graph gyre.Hostable, file string, options ...Re
 		player:  &player{script: script, runs: map[string]bool{}},
 		graph:   g,
 		thread:  engine.Thread{Program: hosting.Program(g).(*engine.Program), ID: replayedThread},
+		saver:   saver,
 		journal: journal.NewThreads(saver),
 	}
+	r.comparer = comparer{origin: origin{idsIn(data), script.first, script.last}, agreed: map[[2]uint64]bool{}}
 	r.post = func(writes []threadlog.Write) error { return r.thread.Post(ctx, engine.Sender{}, bodyOf(writes)) }
 	for _, option := range options {
 		option(r.player)
 	}
-	played := calls.WithToolPlayer(chat.WithInterceptor(ctx, r.generate), r.callTool)
+	played := chat.WithInterceptor(ctx, r.generate)
+	played = calls.WithToolPlayer(played, r.callTool)
+	played = engine.WithCachePlayer(played, r.lookUp)
 	for i, s := range script.scenes {
 		if err := r.play(played, s); err != nil {
 			return fmt.Errorf("replaying %s, part %d of %d (%v): %w", file, i+1, len(script.scenes), s, err)
@@ -99,13 +110,8 @@ func Replay(ctx context.Context, graph gyre.Hostable, file string, options ...Re
 	return nil
 }
 
-func openScript(ctx context.Context, saver checkpoint.Saver, path string) (*script, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if err := threadlog.Import(ctx, saver, recordedThread, file); err != nil {
+func openScript(ctx context.Context, saver checkpoint.Saver, export []byte) (*script, error) {
+	if err := threadlog.Import(ctx, saver, recordedThread, bytes.NewReader(export)); err != nil {
 		return nil, err
 	}
 	s, err := readScript(ctx, saver)
@@ -120,7 +126,11 @@ type replay struct {
 	*player
 	graph   *gyre.Graph[json.RawMessage]
 	thread  engine.Thread
+	saver   checkpoint.Saver
 	journal *journal.Threads
+	// head is the new thread's as of the last call of position, and written what its tasks have written in this scene.
+	head    threadlog.Loaded
+	written writeLog
 }
 
 // A position is where the new thread stands.
@@ -136,19 +146,23 @@ type wait struct {
 	question *threadlog.Question
 }
 
+// position reads the new thread's latest rows.
 func (r *replay) position(ctx context.Context) (position, error) {
+	for record, err := range r.head.Follow(ctx, r.saver, replayedThread, math.MaxUint32) {
+		if err != nil {
+			return position{}, err
+		}
+		r.written.add(record)
+	}
 	at := position{step: beforeFirstStep, idle: true}
-	err := r.journal.ReadHead(ctx, replayedThread, func(head *threadlog.Loaded) error {
-		if head.Graph != nil {
-			at.step = head.Graph.Checkpoint.Step
-			at.idle = len(head.Graph.Checkpoint.Next) == 0
-		}
-		for address, q := range head.Pending() {
-			at.waits = append(at.waits, wait{address, q})
-		}
-		return nil
-	})
-	return at, err
+	if graph := r.head.Graph; graph != nil {
+		at.step = graph.Checkpoint.Step
+		at.idle = len(graph.Checkpoint.Next) == 0
+	}
+	for address, q := range r.head.Pending() {
+		at.waits = append(at.waits, wait{address, q})
+	}
+	return at, nil
 }
 
 // play does what a scene's caller did, runs the graph as far as it ran then, and compares.
@@ -157,7 +171,9 @@ func (r *replay) play(ctx context.Context, s *scene) error {
 	if err != nil {
 		return err
 	}
-	r.begin(s)
+	r.scene = s
+	r.mayEnd = false
+	r.written = writeLog{}
 	if err := r.act(ctx, s, at); err != nil {
 		return err
 	}
@@ -170,7 +186,12 @@ func (r *replay) play(ctx context.Context, s *scene) error {
 	if err := r.checkAllUsed(); err != nil {
 		return err
 	}
-	if !s.finished() {
+	// Reading both states after every turn would take time that grows with the square of their
+	// number. The same writes make the same state, unless a reducer has changed, which the last turn shows.
+	sameWrites := slices.EqualFunc(s.written.steps, r.written.steps, func(recorded, replayed map[string][]threadlog.Write) bool {
+		return r.same(encode(recorded), encode(replayed))
+	})
+	if !s.finished() || sameWrites && s != r.script.lastFinished() {
 		return nil
 	}
 	return r.compareStates(ctx, s)
@@ -301,12 +322,23 @@ func (r *replay) compareStates(ctx context.Context, s *scene) error {
 	if err != nil {
 		return err
 	}
-	want := r.shown.state(recorded.State, r.ignoredFields)
-	got := r.shown.state(replayed.State, r.ignoredFields)
-	if want != got {
-		return differs("the state at the end", want, got)
+	want := r.withoutIgnored(recorded.State)
+	got := r.withoutIgnored(replayed.State)
+	if !r.same(want, got) {
+		return r.differs("the state at the end", want, got)
 	}
 	return nil
+}
+
+func (r *replay) withoutIgnored(state json.RawMessage) json.RawMessage {
+	var fields map[string]json.RawMessage
+	if len(r.ignoredFields) == 0 || json.Unmarshal(state, &fields) != nil {
+		return state
+	}
+	for _, name := range r.ignoredFields {
+		delete(fields, name)
+	}
+	return encode(fields)
 }
 
 func bodyOf(writes []threadlog.Write) engine.Body {

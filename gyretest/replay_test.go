@@ -37,7 +37,7 @@ func recording[S any](graph *gyre.Graph[S]) *gyre.Thread[S] {
 	return must(graph.With(gyre.WithSaver(checkpoint.NewMemory()), gyre.Record())).Thread("t")
 }
 
-func export[S any](t *testing.T, thread *gyre.Thread[S]) string {
+func export[S any](t testing.TB, thread *gyre.Thread[S]) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "thread.jsonl")
 	file := must(os.Create(path))
@@ -47,7 +47,7 @@ func export[S any](t *testing.T, thread *gyre.Thread[S]) string {
 	return path
 }
 
-func wantSame(t *testing.T, err error) {
+func wantSame(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

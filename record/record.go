@@ -29,10 +29,8 @@ type Call struct {
 	Path string
 	// Checkpoint is the id of the one before the step that made the call.
 	Checkpoint string
-	// RunID is that of the run, if it had one.
-	RunID    string
-	Start    time.Time
-	Duration time.Duration
+	Start      time.Time
+	Duration   time.Duration
 	// Err has the message of the call's error. It wraps the same one of package
 	// chat's errors, or [context.Canceled], and stops a run if a tool's error did.
 	Err error
@@ -43,9 +41,8 @@ type Call struct {
 
 // A ModelCall is one call of [chat.Generate], as it reached the model.
 type ModelCall struct {
-	// Provider and Name are as [chat.Describe] gave them.
-	Provider string
-	Name     string
+	// Name is the model's, as [chat.Describe] gave it.
+	Name string
 	// Reply has the usage too. After an error it is as much as had arrived.
 	Reply chat.Message
 	// FirstChunk is how long the reply took to begin, or zero if it never did.
@@ -57,8 +54,8 @@ type ModelCall struct {
 
 // A ToolCall is one that an agent or a tool node made.
 type ToolCall struct {
-	// ToolCall has the arguments that the tool ran with.
-	chat.ToolCall
+	// Call has the arguments that the tool ran with.
+	Call chat.ToolCall
 	// Result is as any filters left it, and lacks its Update.
 	Result tool.Result
 }
@@ -128,11 +125,13 @@ func (r *reader) addCall(record *threadlog.Record, note *threadlog.Note) error {
 	if err := codec.Unmarshal(note.Value, &details); err != nil {
 		return fmt.Errorf("the call in record %d is %w: %w", record.Seq, checkpoint.ErrDamaged, err)
 	}
+	if details.Cache != nil {
+		return nil
+	}
 	call := Call{
 		ID:         record.Seq,
 		Path:       note.Call.Task,
 		Checkpoint: r.checkpoint,
-		RunID:      record.Run,
 		Start:      time.UnixMicro(details.Start),
 		Duration:   time.Duration(details.Took) * time.Microsecond,
 	}
@@ -145,7 +144,7 @@ func (r *reader) addCall(record *threadlog.Record, note *threadlog.Note) error {
 	switch m, t := details.Model, details.Tool; {
 	case m != nil:
 		r.requests[call.ID] = note.Call
-		call.Model = &ModelCall{Provider: m.Provider, Name: m.Name, Reply: m.Reply, row: call.ID, all: r.requests}
+		call.Model = &ModelCall{Name: m.Name, Reply: m.Reply, row: call.ID, all: r.requests}
 		call.Model.FirstChunk = time.Duration(m.FirstChunk) * time.Microsecond
 		if kind := calls.Failures[m.Failure]; kind != nil {
 			call.Err = recordedError{note.Error, kind}

@@ -3,6 +3,7 @@
 package calls
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,24 +13,31 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/engine"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
-// Details is the value of a call's note. It has either Model or Tool.
+// Details is the value of a call's note. It has one of Model, Tool and Cache.
 type Details[Message, Result any] struct {
 	// Start counts microseconds since the Unix epoch, and Took since the start.
 	Start int64 `json:"start"`
 	Took  int64 `json:"took"`
+	// Run is the start of the run that made the call, which tells that run from the next.
+	Run int64 `json:"run,omitzero"`
 	// Cancelled is set if the call failed only because its run was stopped.
 	Cancelled bool            `json:"cancelled,omitzero"`
 	Model     *Model[Message] `json:"model,omitzero"`
 	Tool      *Tool[Result]   `json:"tool,omitzero"`
+	// Cache is written by the engine, and read only in a replay.
+	Cache *engine.Lookup `json:"cache,omitzero"`
 }
 
 // Since returns the details of a call that began at start, and has just ended with err.
-func Since[Result any](ctx context.Context, start time.Time, err error) Details[any, Result] {
+func Since[Result any](ctx context.Context, run *engine.Recording, start time.Time, err error) Details[any, Result] {
 	return Details[any, Result]{
 		Start:     start.UnixMicro(),
 		Took:      time.Since(start).Microseconds(),
+		Run:       run.Start.UnixMicro(),
 		Cancelled: err != nil && errors.Is(ctx.Err(), context.Canceled),
 	}
 }
@@ -80,6 +88,8 @@ var (
 	// FromChat returns a chat.Request as a Request[chat.Message], and ToChat does the opposite.
 	FromChat func(any) any
 	ToChat   func(any) any
+	// ItemsOf returns a chat.Request as the list that a run would store.
+	ItemsOf func(*engine.Recording, any) threadlog.Request
 )
 
 // Settings is all of a request but its tools and messages.
@@ -124,6 +134,9 @@ var lenient = jsonv2.JoinOptions(codec.Options, jsontext.AllowInvalidUTF8(true))
 
 // Marshal encodes a part of a record. Bad UTF-8 is replaced, since recording must not fail a run.
 func Marshal(v any) (json.RawMessage, error) { return jsonv2.Marshal(v, lenient) }
+
+// MarshalTo is [Marshal] into a buffer.
+func MarshalTo(buffer *bytes.Buffer, v any) error { return jsonv2.MarshalWrite(buffer, v, lenient) }
 
 // A ToolPlayer stands in for the tools of a run that is replayed. It may have run call the real one.
 type ToolPlayer[Result any] func(ctx context.Context, call *Tool[Result], run func() (Result, error)) (Result, error)

@@ -89,7 +89,7 @@ func (n *nodeTask) produceCached() error {
 	if err != nil {
 		return fatalError{err}
 	}
-	if note := t.node.Cache.get(key); note != nil {
+	if note := t.cached(key); note != nil {
 		t.env.events.nodeStarted(t, n.source(), n.sent)
 		if err := o.restore(note, t.env); err != nil {
 			return fatalError{err}
@@ -142,7 +142,7 @@ func callCached[I, O any](t *Task, input I, fn func(context.Context, I) (O, erro
 	if err != nil {
 		return output, err
 	}
-	if note := cache.get(key); note != nil {
+	if note := t.cached(key); note != nil {
 		err = codec.Unmarshal(note.Value, &output)
 		return output, err
 	}

@@ -1,8 +1,12 @@
 package engine
 
 import (
+	"context"
+	"encoding/json"
 	"sync"
+	"time"
 
+	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
@@ -10,6 +14,8 @@ import (
 
 // A Recording is shared by all the tasks of a run that records its calls.
 type Recording struct {
+	Start time.Time
+
 	// Memo is for whatever spares a recorder work from one call to the next. The lock guards it.
 	sync.Mutex
 	Memo any
@@ -37,6 +43,45 @@ func (t *Task) Record(note threadlog.Note, request threadlog.Request, err error)
 		note.Error = storedMessage(err)
 	}
 	_ = t.env.session.Record(t, note, request)
+}
+
+// A Lookup is what a task's cache gave it in a recorded run. After a hit, the
+// note's writes and routes are a node's update, and Output is a function's.
+type Lookup struct {
+	Hit    bool            `json:"hit,omitzero"`
+	Output json.RawMessage `json:"output,omitzero"`
+}
+
+// A CachePlayer stands in for the caches of a run that is replayed. It returns nil for a miss.
+type CachePlayer func(*Task) *threadlog.Note
+
+type cachePlayerKey struct{}
+
+// WithCachePlayer returns a context whose recorded runs ask player in place of any cache.
+func WithCachePlayer(ctx context.Context, player CachePlayer) context.Context {
+	return context.WithValue(ctx, cachePlayerKey{}, player)
+}
+
+// cached returns the task's result from its cache, or nil. A recorded run notes
+// which it was, since that decides whether the task makes its calls.
+func (t *Task) cached(key cacheKey) *threadlog.Note {
+	result := t.unit().Cache.get(key)
+	if t.Recording() == nil {
+		return result
+	}
+	if player, replays := t.Value(cachePlayerKey{}).(CachePlayer); replays {
+		return player(t)
+	}
+	var note threadlog.Note
+	var lookup Lookup
+	if result != nil {
+		note = threadlog.Note{Writes: result.Writes, Routes: result.Routes}
+		lookup = Lookup{Hit: true, Output: result.Value}
+	}
+	// It can't fail, since the output is JSON already.
+	note.Value, _ = codec.Marshal(map[string]any{"run": t.Recording().Start.UnixMicro(), "cache": lookup})
+	t.Record(note, threadlog.Request{}, nil)
+	return result
 }
 
 // EncodeUpdate returns a note with the writes and routes that add enters.

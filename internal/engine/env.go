@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/gyregraph/gyre/internal/journal"
 )
@@ -104,7 +105,7 @@ func (e *env) configure(p *Program, host *Task, config *RunConfig) {
 // startRecording is called when the env has inherited its session, and when it gets one of its own.
 func (e *env) startRecording(config *RunConfig) {
 	if e.recording == nil && e.onThread() && (config.Record || e.prog.config.Record) {
-		e.recording = new(Recording)
+		e.recording = &Recording{Start: time.Now()}
 	}
 }
 

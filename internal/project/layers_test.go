@@ -44,7 +44,7 @@ var layers = [][]string{
 	{"agent"},
 	{"tool"},
 	{"chat"},
-	{""},
+	{"", "internal/calls"},
 	{"internal/engine"},
 	{"internal/journal"},
 	{"sqlite", "postgres"},

@@ -96,6 +96,15 @@ type Calls map[int64]*Call
 
 // Items returns all the items of the request in a row.
 func (calls Calls) Items(row int64) ([]json.RawMessage, error) {
+	return assembleAll(calls, row, func(p *CallPart) json.RawMessage { return p.Value })
+}
+
+// Parts is like Items, but has each item's hash too.
+func (calls Calls) Parts(row int64) ([]*CallPart, error) {
+	return assembleAll(calls, row, func(p *CallPart) *CallPart { return p })
+}
+
+func assembleAll[T any](calls Calls, row int64, item func(*CallPart) T) ([]T, error) {
 	var chain []*Call
 	for at := row; at != 0; at = calls[at].Base {
 		if calls[at] == nil || calls[at].Base >= at {
@@ -103,10 +112,10 @@ func (calls Calls) Items(row int64) ([]json.RawMessage, error) {
 		}
 		chain = append(chain, calls[at])
 	}
-	var items []json.RawMessage
+	var items []T
 	for _, c := range slices.Backward(chain) {
 		var ok bool
-		items, ok = assemble(c, items, true, func(p *CallPart) json.RawMessage { return p.Value })
+		items, ok = assemble(c, items, true, item)
 		if !ok {
 			return nil, damaged(row, errBadCall)
 		}

@@ -61,8 +61,8 @@ func (in *Inspector) Call(ctx context.Context, c *runs.Client, thread, id string
 	call := all[at]
 	shown := in.outline(call)
 	if call.Tool != nil {
-		shown.Request = call.Tool.Args
-		shown.Reply = call.Tool.Result.Message(call.Tool.ToolCall)
+		shown.Request = call.Tool.Call.Args
+		shown.Reply = call.Tool.Result.Message(call.Tool.Call)
 		return shown, nil
 	}
 	req, err := call.Model.Request()
@@ -93,7 +93,7 @@ func (in *Inspector) outline(call record.Call) RecordedCall {
 	}
 	if call.Tool != nil {
 		shown.Kind = "tool"
-		shown.Name = call.Tool.Name
+		shown.Name = call.Tool.Call.Name
 		return shown
 	}
 	usage := call.Model.Reply.Usage()
