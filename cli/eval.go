@@ -84,7 +84,7 @@ func withEvalDatabase(cmd *cobra.Command, graphs []gyre.Hostable, create bool, f
 	} else {
 		err = usagef("the graph's saver can't keep evaluations: name a database with --db")
 	}
-	if errors.Is(err, eval.ErrConfig) || errors.Is(err, eval.ErrNotFound) {
+	if errors.Is(err, eval.ErrInvalid) || errors.Is(err, eval.ErrNotFound) {
 		err = usageError{err}
 	}
 	closeErr := db.close()
@@ -117,17 +117,43 @@ func (p Program) prepareEval(ctx context.Context, f evalFlags, dataset string) (
 	job.config.Retry = f.retry
 	job.config.Parallel = cmp.Or(f.parallel, p.Eval.Parallel)
 	job.config.Timeout = cmp.Or(f.timeout, p.Eval.Timeout)
+	if len(job.config.Scorers) == 0 {
+		job.config.Scorers = []eval.Scorer{eval.Exact(), eval.Tools()}
+	}
 
 	job.graph, err = p.loadOne(ctx, f.graph)
 	if err != nil {
 		return nil, err
 	}
-	job.cases, err = eval.ReadFile(dataset, job.graph)
+	job.cases, err = readCases(dataset, job.graph)
 	if err != nil {
 		return nil, usageError{err}
 	}
-	job.minimums, err = parseMinimums(f.minimums, job.config.ScorersFor(job.cases))
+	job.minimums, err = parseMinimums(f.minimums, job.scorers())
 	return job, err
+}
+
+func readCases(path string, g *graph) ([]eval.Case, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	cases, err := eval.Read(file, g)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return cases, nil
+}
+
+// scorers names those that apply to some of the cases.
+func (j *evalJob) scorers() (names []string) {
+	for _, scorer := range j.config.Scorers {
+		if scorer.Applies == nil || slices.ContainsFunc(j.cases, scorer.Applies) {
+			names = append(names, scorer.Name)
+		}
+	}
+	return names
 }
 
 // parseMinimums returns the least mean that each scorer must reach. One that is named overrides one for all.
@@ -205,7 +231,7 @@ func (j *evalJob) evaluate(ctx context.Context, db eval.Database, log *console) 
 	}
 	if !j.flags.quiet {
 		log.line(dim, "Evaluation %s", j.config.Name)
-		bar := newProgressBar(log)
+		bar := newProgressBar(log, len(j.cases))
 		defer bar.close()
 		j.config.Progress = bar.show
 	}

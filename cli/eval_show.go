@@ -60,7 +60,7 @@ func shortfall(r eval.Result) string {
 }
 
 func showComparison(out *console, base, candidate string, c *eval.Comparison, limit int) {
-	out.line(bold, "%s against %s, on the %d cases that both have", candidate, base, c.Paired)
+	out.line(bold, "%s against %s, on the %d cases that both have", candidate, base, c.Base.Done+c.Base.Failed+c.Base.Paused)
 	if c.Unpaired > 0 {
 		out.line(yellow, "Left out: %d that only one has run, or whose input or expectations differ.", c.Unpaired)
 	}
@@ -155,31 +155,35 @@ func showTable(out *console, rows [][]string) {
 type progressBar struct {
 	log          *console
 	terminal     bool
+	total        int
+	earlier      int // counts the cases that had ended before the start
 	start, drawn time.Time
 	width        int // of the line on the terminal
 }
 
-func newProgressBar(log *console) *progressBar {
+func newProgressBar(log *console, total int) *progressBar {
 	_, terminal := terminalOf(log.w)
-	return &progressBar{log: log, terminal: terminal}
+	return &progressBar{log: log, terminal: terminal, total: total}
 }
 
-func (b *progressBar) show(p eval.Progress) {
+func (b *progressBar) show(done, failed, paused int) {
+	ended := done + failed + paused
 	if b.start.IsZero() {
 		b.start = time.Now()
-		if p.Earlier > 0 {
-			b.log.line(yellow, "Going on: %d of the %d cases have a result from before.", p.Earlier, p.Total)
+		b.earlier = ended
+		if ended > 0 {
+			b.log.line(yellow, "Going on: %d of the %d cases have a result from before.", ended, b.total)
 		}
 	}
 	pause := 10 * time.Second
 	if b.terminal {
 		pause = 100 * time.Millisecond
 	}
-	if p.Ended < p.Total && time.Since(b.drawn) < pause {
+	if ended < b.total && time.Since(b.drawn) < pause {
 		return
 	}
 	b.drawn = time.Now()
-	text := progressText(p, time.Since(b.start))
+	text := b.text(ended, failed, paused)
 	if !b.terminal {
 		b.log.line(dim, "%s", text)
 		return
@@ -188,24 +192,24 @@ func (b *progressBar) show(p eval.Progress) {
 	fmt.Fprintf(b.log.w, "\r%-*s", b.width, text)
 }
 
+func (b *progressBar) text(ended, failed, paused int) string {
+	const width = 20
+	text := fmt.Sprintf("[%-*s] %d/%d", width, strings.Repeat("=", width*ended/b.total), ended, b.total)
+	if failed > 0 {
+		text += fmt.Sprintf(", %d failed", failed)
+	}
+	if paused > 0 {
+		text += fmt.Sprintf(", %d paused", paused)
+	}
+	if ran := ended - b.earlier; ran > 0 && ended < b.total {
+		left := time.Since(b.start) / time.Duration(ran) * time.Duration(b.total-ended)
+		text += fmt.Sprintf(", %v left", left.Round(time.Second))
+	}
+	return text
+}
+
 func (b *progressBar) close() {
 	if b.width > 0 {
 		fmt.Fprintln(b.log.w)
 	}
-}
-
-func progressText(p eval.Progress, elapsed time.Duration) string {
-	const width = 20
-	text := fmt.Sprintf("[%-*s] %d/%d", width, strings.Repeat("=", width*p.Ended/p.Total), p.Ended, p.Total)
-	if p.Failed > 0 {
-		text += fmt.Sprintf(", %d failed", p.Failed)
-	}
-	if p.Paused > 0 {
-		text += fmt.Sprintf(", %d paused", p.Paused)
-	}
-	if ran := p.Ended - p.Earlier; ran > 0 && p.Ended < p.Total {
-		left := elapsed / time.Duration(ran) * time.Duration(p.Total-p.Ended)
-		text += fmt.Sprintf(", %v left", left.Round(time.Second))
-	}
-	return text
 }

@@ -28,7 +28,7 @@ func (p Program) withEvaluations(cmd *cobra.Command, run func(db eval.Database, 
 	return cmd
 }
 
-type evaluationRow struct{ eval.Evaluation }
+type evaluationRow struct{ eval.Report }
 
 func (r evaluationRow) cells() []string {
 	var scores []string

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/threadlog"
 	"github.com/gyregraph/gyre/store"
 )
@@ -24,77 +25,146 @@ type Database interface {
 // ErrNotFound means that no evaluation has the name.
 var ErrNotFound = errors.New("no such evaluation")
 
-// Evaluations are items of the database's store, where a server's API can read them.
-// An Evaluation's key is its name, and a Result's key is the id of its case.
-var evaluationsNamespace = []string{"gyre", "eval", "evaluations"}
+// Evaluations are items of the database's store. A result quotes its thread, so it is the
+// item that is deleted with that thread. An entry under the evaluation leads to it.
+var reportsNamespace = []string{"gyre", "eval", "evaluations"}
 
-func resultsNamespace(name string) []string { return []string{"gyre", "eval", "results", name} }
+func entriesNamespace(name string) []string { return []string{"gyre", "eval", "threads", name} }
 
-// List returns the evaluations in a database, newest first.
-func List(ctx context.Context, db Database) ([]Evaluation, error) {
-	all, err := readAll[Evaluation](ctx, db, evaluationsNamespace)
-	slices.SortFunc(all, func(a, b Evaluation) int { return b.Started.Compare(a.Started) })
-	return all, err
+// A storedReport has no results. Its key is its name.
+type storedReport struct {
+	Report
+	// Settings is a digest of the run's settings, which may hold secrets.
+	Settings string `json:"settings"`
 }
 
-// Load returns an evaluation with the results that it has so far.
+// A storedResult has what a trial needs to go on. Its key is its thread's id.
+type storedResult struct {
+	Result
+	// Index is the case's place in the dataset.
+	Index int        `json:"index"`
+	Calls []toolCall `json:"calls,omitempty"`
+}
+
+type toolCall struct {
+	Tool string `json:"tool"`
+	Task string `json:"task"`
+}
+
+// List returns the evaluations in a database, newest first and without their results.
+func List(ctx context.Context, db Database) ([]Report, error) {
+	items, err := db.Store().Search(ctx, store.Query{Prefix: reportsNamespace, Limit: math.MaxInt})
+	if err != nil {
+		return nil, err
+	}
+	reports := make([]Report, len(items))
+	for i, item := range items {
+		if err := item.Decode(&reports[i]); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(reports, func(a, b Report) int { return b.Started.Compare(a.Started) })
+	return reports, nil
+}
+
+// Load returns an evaluation with the results that it has so far. A result is gone once its thread is deleted.
 func Load(ctx context.Context, db Database, name string) (*Report, error) {
-	item, err := db.Store().Get(ctx, evaluationsNamespace, name)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, fmt.Errorf("%w: %q", ErrNotFound, name)
-	}
+	stored, err := loadReport(ctx, db, name)
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{}
-	if err := item.Decode(&report.Evaluation); err != nil {
-		return nil, err
-	}
-	report.Results, err = readAll[Result](ctx, db, resultsNamespace(name))
+	results, err := loadResults(ctx, db, name)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(report.Results, func(a, b Result) int { return cmp.Compare(a.Index, b.Index) })
+	return stored.with(results), nil
+}
+
+func (r storedReport) with(results []storedResult) *Report {
+	report := r.Report
+	for _, result := range results {
+		report.Results = append(report.Results, result.Result)
+	}
 	report.Summary = summarize(report.Results)
-	return report, nil
+	return &report
+}
+
+func loadReport(ctx context.Context, db Database, name string) (report storedReport, err error) {
+	item, err := db.Store().Get(ctx, reportsNamespace, name)
+	if errors.Is(err, store.ErrNotFound) {
+		return report, fmt.Errorf("%w: %q", ErrNotFound, name)
+	}
+	if err != nil {
+		return report, err
+	}
+	err = item.Decode(&report)
+	return report, err
+}
+
+// threadsOf returns the ids of an evaluation's threads.
+func threadsOf(ctx context.Context, db Database, name string) ([]string, error) {
+	entries, err := db.Store().Search(ctx, store.Query{Prefix: entriesNamespace(name), Limit: math.MaxInt})
+	ids := make([]string, len(entries))
+	for i, entry := range entries {
+		ids[i] = entry.Key
+	}
+	return ids, err
+}
+
+func loadResults(ctx context.Context, db Database, name string) ([]storedResult, error) {
+	threads, err := threadsOf(ctx, db, name)
+	if err != nil {
+		return nil, err
+	}
+	items := db.Store()
+	results := make([]storedResult, 0, len(threads))
+	for _, thread := range threads {
+		item, err := items.Get(ctx, ledger.ItemNamespace, thread)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		var result storedResult
+		if err := item.Decode(&result); err != nil {
+			return nil, err
+		}
+		results = append(results, result)
+	}
+	slices.SortFunc(results, func(a, b storedResult) int { return cmp.Compare(a.Index, b.Index) })
+	return results, nil
 }
 
 // Delete removes an evaluation, its results and their threads.
 func Delete(ctx context.Context, db Database, name string) error {
 	return withLock(ctx, db, name, func(ctx context.Context) error {
-		report, err := Load(ctx, db, name)
+		if _, err := loadReport(ctx, db, name); err != nil {
+			return err
+		}
+		threads, err := threadsOf(ctx, db, name)
 		if err != nil {
 			return err
 		}
-		for _, r := range report.Results {
-			if err := discard(ctx, db, name, r); err != nil {
+		for _, thread := range threads {
+			if err := discard(ctx, db, name, thread); err != nil {
 				return err
 			}
 		}
-		return db.Store().Delete(ctx, evaluationsNamespace, name)
+		return db.Store().Delete(ctx, reportsNamespace, name)
 	})
 }
 
-// discard removes a result and its thread.
-func discard(ctx context.Context, db Database, name string, r Result) error {
-	if err := threadlog.Delete(ctx, db, r.Thread); err != nil {
-		return fmt.Errorf("deleting the thread of case %q: %w", r.Case.ID, err)
+// discard removes a thread of an evaluation, with its result.
+func discard(ctx context.Context, db Database, name, thread string) error {
+	if err := threadlog.Delete(ctx, db, thread); err != nil {
+		return fmt.Errorf("deleting thread %s: %w", thread, err)
 	}
-	return db.Store().Delete(ctx, resultsNamespace(name), r.Case.ID)
-}
-
-func readAll[T any](ctx context.Context, db Database, namespace []string) ([]T, error) {
-	items, err := db.Store().Search(ctx, store.Query{Prefix: namespace, Limit: math.MaxInt})
-	if err != nil {
-		return nil, err
+	// A database of another kind has not deleted the result.
+	if err := db.Store().Delete(ctx, ledger.ItemNamespace, thread); err != nil {
+		return err
 	}
-	values := make([]T, len(items))
-	for i, item := range items {
-		if err := item.Decode(&values[i]); err != nil {
-			return nil, err
-		}
-	}
-	return values, nil
+	return db.Store().Delete(ctx, entriesNamespace(name), thread)
 }
 
 // lockWait outlasts the claim of a process that was killed.

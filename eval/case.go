@@ -29,9 +29,6 @@ type Case struct {
 	Metadata map[string]string `json:"metadata,omitempty"`
 }
 
-// ErrDataset means that cases can't be read, or don't fit the graph. Nothing ran.
-var ErrDataset = errors.New("bad dataset")
-
 const maxIDBytes = 200
 
 // A target is the graph under evaluation, with the schema that is costly to ask for.
@@ -97,9 +94,9 @@ func (f *faults) err() error {
 	case f.count == 0:
 		return nil
 	case more > 0:
-		return fmt.Errorf("%w: %w\nand %d more", ErrDataset, errors.Join(f.first...), more)
+		return fmt.Errorf("%w: %w\nand %d more", ErrInvalid, errors.Join(f.first...), more)
 	}
-	return fmt.Errorf("%w: %w", ErrDataset, errors.Join(f.first...))
+	return fmt.Errorf("%w: %w", ErrInvalid, errors.Join(f.first...))
 }
 
 // asString returns the text of a JSON string.

@@ -12,8 +12,7 @@ type Comparison struct {
 	// Base and Candidate add up those cases alone.
 	Base      Summary `json:"base"`
 	Candidate Summary `json:"candidate"`
-	// Paired counts those cases, and Unpaired the others of either evaluation.
-	Paired   int `json:"paired"`
+	// Unpaired counts the other cases of either evaluation.
 	Unpaired int `json:"unpaired"`
 	// Differences has an entry for each scorer that both used, by its name.
 	Differences map[string]Difference `json:"differences"`
@@ -51,7 +50,6 @@ func Compare(base, candidate *Report) (*Comparison, error) {
 	c := &Comparison{
 		Base:        summarize(before),
 		Candidate:   summarize(after),
-		Paired:      len(before),
 		Unpaired:    base.Cases + candidate.Cases - 2*len(before),
 		Differences: map[string]Difference{},
 	}

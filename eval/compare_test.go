@@ -44,10 +44,10 @@ func TestOnlyTheSameCasesArePaired(t *testing.T) {
 	result := func(id, input string, score float64) Result {
 		return Result{Case: Case{ID: id, Input: []byte(input)}, Status: Done, Scores: map[string]Score{"s": {Value: score}}}
 	}
-	base := &Report{Evaluation{Cases: 4}, []Result{result("a", "1", 0), result("b", "2", 0.5), result("c", "3", 1), result("d", "4", 1)}}
-	candidate := &Report{Evaluation{Cases: 3}, []Result{result("c", "30", 0), result("b", "2", 0.5), result("a", "1", 1)}}
+	base := &Report{Cases: 4, Results: []Result{result("a", "1", 0), result("b", "2", 0.5), result("c", "3", 1), result("d", "4", 1)}}
+	candidate := &Report{Cases: 3, Results: []Result{result("c", "30", 0), result("b", "2", 0.5), result("a", "1", 1)}}
 	c := must(Compare(base, candidate))
-	if d := c.Differences["s"]; c.Paired != 2 || c.Unpaired != 3 || math.Abs(d.Value-0.5) > 1e-9 || d.Base != 0.25 || len(c.Changed) != 1 {
+	if d := c.Differences["s"]; c.Base.Done != 2 || c.Unpaired != 3 || math.Abs(d.Value-0.5) > 1e-9 || d.Base != 0.25 || len(c.Changed) != 1 {
 		t.Errorf("%+v", c)
 	}
 	if _, err := Compare(base, &Report{}); err == nil {

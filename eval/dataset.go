@@ -8,13 +8,13 @@ import (
 	"io"
 	"iter"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -64,30 +64,16 @@ type row struct {
 	cells map[string]json.RawMessage // by heading; empty cells are left out
 }
 
-// ReadFile is [Read] for a file.
-func ReadFile(path string, graph gyre.Hostable) ([]Case, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDataset, err)
-	}
-	defer file.Close()
-	cases, err := Read(file, graph)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return cases, nil
-}
-
 // Read reads the cases for a graph from JSON Lines, or from CSV with commas,
 // semicolons or tabs. The columns are id, input, expected and tools. Without
 // input, the columns that are named as the graph's input fields make up the input.
 // All others are metadata. A case with no id gets one from its input.
 //
-// The error wraps [ErrDataset], and names the lines that are wrong.
+// The error wraps [ErrInvalid], and names the lines that are wrong.
 func Read(r io.Reader, graph gyre.Hostable) ([]Case, error) {
 	text, err := readText(r)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDataset, err)
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	reader := caseReader{target: newTarget(graph), lines: map[string]int{}, repeats: map[string]int{}}
 	rows := reader.csvRows(text)
@@ -110,26 +96,48 @@ func Read(r io.Reader, graph gyre.Hostable) ([]Case, error) {
 		return nil, err
 	}
 	if len(cases) == 0 {
-		return nil, fmt.Errorf("%w: there are no cases", ErrDataset)
+		return nil, fmt.Errorf("%w: there are no cases", ErrInvalid)
 	}
 	return cases, nil
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// readText reads UTF-8, or UTF-16 with a byte order mark, and ends its lines in \n.
+// readText reads UTF-8, UTF-16 with a byte order mark, or Windows-1252, and ends its lines in \n.
 func readText(r io.Reader) (string, error) {
 	decoded := transform.NewReader(r, textunicode.BOMOverride(transform.Nop))
 	data, err := io.ReadAll(io.LimitReader(decoded, maxDatasetBytes+1))
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
-	case len(data) > maxDatasetBytes:
+	}
+	if len(data) > maxDatasetBytes {
 		return "", fmt.Errorf("it is larger than %d MiB", maxDatasetBytes>>20)
-	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
+	}
+	if !utf8.Valid(data) && looksWestern(data) {
+		data, err = charmap.Windows1252.NewDecoder().Bytes(data)
+	}
+	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return "", errors.New(`it is not UTF-8 text: in a spreadsheet, save it as "CSV UTF-8"`)
 	}
-	return lineEnds.Replace(string(data)), nil
+	return lineEnds.Replace(string(data)), err
+}
+
+// looksWestern tells Excel's "CSV" in Western Europe and the Americas from damaged UTF-8, and
+// from the code pages of other alphabets, in which whole words are made of bytes beyond ASCII.
+func looksWestern(data []byte) bool {
+	const longestRun = 3
+	run := 0
+	for i, b := range data {
+		run++
+		if b < utf8.RuneSelf {
+			run = 0
+		}
+		_, size := utf8.DecodeRune(data[i:])
+		if run > longestRun || size > 1 || charmap.Windows1252.DecodeByte(b) == utf8.RuneError {
+			return false
+		}
+	}
+	return true
 }
 
 var (

@@ -38,6 +38,7 @@ func TestADatasetReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"clean":        clean,
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"CR":           strings.ReplaceAll(clean, "\n", "\r"),
+		"Windows-1252": strings.ReplaceAll(clean, "é", "\xe9"),
 		"UTF-16":       string(utf16),
 		"semicolons":   "sep=;\nid;input;expected;tools;topic\na;Tea, hot;4;add, pay;café\nb;\"two\nlines\";;none;\n",
 		"tabs":         "id\tinput\texpected\ttools\ttopic\na\tTea, hot\t4\tadd pay\tcafé\nb\t\"two\nlines\"\t\tNone\n",
@@ -81,13 +82,14 @@ func TestBadRowsAreNamed(t *testing.T) {
 		"id,input\nx,\n":                          "line 2: there is no input",
 		"item;count\ntea;1,5\n":                   `line 2: column "count": "1,5" is not a plain number`,
 		"input\n\"{\"\"item\"\": }\"\n":           "is not valid JSON",
-		"input\ncaf\xe9\n":                        "CSV UTF-8",
+		"input\n\xef\xf0\xe8\xe2\xe5\xf2\n":       "CSV UTF-8", // Windows-1251
+		"input\ncafé\ncaf\xe9\n":                  "CSV UTF-8",
 		`{"input":"a"}` + "\n" + `{"input":`:      "line 2: each line must be one whole JSON object",
 		`{"input":{"cuont":1}}`:                   "cuont",
 		`{"input":"a","tools":7}`:                 "line 1: tools must be a list",
 		"id,input\n" + strings.Repeat("x,\n", 25): "and 15 more",
 	} {
-		if _, err := Read(strings.NewReader(text), orders); !errors.Is(err, ErrDataset) || !strings.Contains(err.Error(), want) {
+		if _, err := Read(strings.NewReader(text), orders); !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %q", text, err, want)
 		}
 	}

@@ -1,7 +1,7 @@
 // Package eval measures how well a graph does on a dataset, and whether a change
 // made it better.
 //
-// [ReadFile] reads the cases from JSON Lines or CSV. [Run] gives each case a
+// [Read] reads the cases from JSON Lines or CSV. [Run] gives each case a
 // thread of its own, has every [Scorer] judge the outcome, and keeps the results
 // under the evaluation's name. An evaluation that was stopped or killed goes on
 // when it is run again, and pays for no finished step twice. [Compare] pairs the

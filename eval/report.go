@@ -21,15 +21,12 @@ const (
 // A Result is what became of one case.
 type Result struct {
 	Case Case `json:"case"`
-	// Index is the case's place in the dataset, from 0.
-	Index int `json:"index"`
 	// Thread is the id of the thread that the case ran on.
 	Thread string `json:"thread"`
 	Status Status `json:"status"`
 	// Error says why the run failed, or what it waits for.
 	Error  string `json:"error,omitempty"`
 	Answer string `json:"answer,omitempty"`
-	Calls  []Call `json:"calls,omitempty"`
 	// Scores has the score of each scorer that applies, by its name.
 	Scores map[string]Score `json:"scores,omitempty"`
 	// Latency is how long the graph ran.
@@ -37,13 +34,6 @@ type Result struct {
 	// Spent is what the graph's models used, and Scoring what those of the scorers did.
 	Spent   Spending `json:"spent"`
 	Scoring Spending `json:"scoring"`
-}
-
-// A Call is one call of a tool.
-type Call struct {
-	Tool string `json:"tool"`
-	// Task is the call's [gyre.TaskID].
-	Task string `json:"task"`
 }
 
 // Spending counts model calls at any depth, failed ones included.
@@ -62,24 +52,18 @@ func (s *Spending) add(more Spending) {
 	s.Unpriced += more.Unpriced
 }
 
-// A Report is an evaluation with the result of each case, in the dataset's order.
+// A Report tells of an evaluation, which is one run of a graph over a dataset.
 type Report struct {
-	Evaluation
-	Results []Result `json:"results"`
-}
-
-// An Evaluation is one run of a graph over a dataset.
-type Evaluation struct {
-	Name  string `json:"name"`
-	Graph string `json:"graph"`
-	// Settings is a digest of the run's settings, which may hold secrets.
-	Settings string    `json:"settings"`
-	Started  time.Time `json:"started"`
+	Name    string    `json:"name"`
+	Graph   string    `json:"graph"`
+	Started time.Time `json:"started"`
 	// Finished is zero until every case has a result.
 	Finished time.Time `json:"finished,omitzero"`
 	// Cases is the size of the dataset.
 	Cases   int     `json:"cases"`
 	Summary Summary `json:"summary"`
+	// Results are in the dataset's order. [List] leaves them out.
+	Results []Result `json:"results,omitempty"`
 }
 
 // A Summary adds up the results of the cases that have ended.

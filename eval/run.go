@@ -34,20 +34,14 @@ type Config struct {
 	Retry bool
 	// Prices turn the tokens that models used into money.
 	Prices chat.Prices
-	// Progress is called at the start and after each case, one call at a time.
-	Progress func(Progress)
-}
-
-// Progress says how far an evaluation is.
-type Progress struct {
-	// Ended counts the cases that have a result, of Total. Earlier of them had it before this run.
-	Ended, Earlier, Total int
-	Failed, Paused        int
+	// Progress is called at the start and after each case, one call at a time, with the
+	// numbers of cases that have ended. The first call counts those of earlier runs.
+	Progress func(done, failed, paused int)
 }
 
 var (
-	// ErrConfig means that a [Config] is wrong, or is not the one that the evaluation began with.
-	ErrConfig = errors.New("bad evaluation")
+	// ErrInvalid means that nothing ran, because the cases or the [Config] are at fault.
+	ErrInvalid = errors.New("cannot evaluate")
 	// ErrFinished means that an evaluation's name is taken. Its results are not given
 	// out as new, since the graph may have changed since.
 	ErrFinished = errors.New("a finished evaluation has this name")
@@ -61,12 +55,12 @@ func Run(ctx context.Context, db Database, graph gyre.Hostable, cases []Case, co
 	if err != nil {
 		return nil, err
 	}
-	r := &runner{db: db, target: newTarget(hosted), config: config.withDefaults()}
+	r := &runner{db: db, target: newTarget(hosted), config: config.withDefaults(), ended: map[Status]int{}}
 	if err := r.checkCases(cases); err != nil {
 		return nil, err
 	}
 	if err := r.config.check(cases); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	err = withLock(ctx, db, config.Name, func(ctx context.Context) error {
 		if err := r.open(ctx, cases); err != nil {
@@ -75,14 +69,14 @@ func Run(ctx context.Context, db Database, graph gyre.Hostable, cases []Case, co
 		if err := r.runAll(ctx, cases); err != nil {
 			return err
 		}
-		r.report.Summary = summarize(r.report.Results)
+		r.report.Summary = r.report.with(r.results).Summary
 		r.report.Finished = time.Now().UTC()
-		return r.saveEvaluation(ctx)
+		return r.saveReport(ctx)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return r.report, nil
+	return r.report.with(r.results), nil
 }
 
 func (c Config) withDefaults() Config {
@@ -102,43 +96,35 @@ func (c Config) check(cases []Case) error {
 		return errors.New("neither the number of parallel cases nor the timeout may be negative")
 	}
 	named := map[string]bool{}
+	anyApplies := false
 	for _, s := range c.Scorers {
 		if s.Name == "" || s.Score == nil || named[s.Name] {
 			return fmt.Errorf("scorer %q needs a name of its own and a Score function", s.Name)
 		}
 		named[s.Name] = true
+		anyApplies = anyApplies || slices.ContainsFunc(cases, s.applies)
 	}
-	if len(c.ScorersFor(cases)) == 0 {
+	if !anyApplies {
 		return errors.New(`no scorer applies to any case: add a column "expected" or "tools", or a scorer that needs neither`)
 	}
 	return nil
 }
 
-// ScorersFor returns the names of the scorers that apply to some of the cases.
-func (c Config) ScorersFor(cases []Case) []string {
-	var names []string
-	for _, s := range c.withDefaults().Scorers {
-		if slices.ContainsFunc(cases, s.applies) {
-			names = append(names, s.Name)
-		}
-	}
-	return names
-}
-
-// A runner is one call of Run. Each goroutine has one of the report's results to itself.
+// A runner is one call of Run. Each goroutine has one of the results to itself.
 type runner struct {
-	db     Database
-	target target
-	config Config
-	report *Report
+	db      Database
+	target  target
+	config  Config
+	report  storedReport
+	results []storedResult
 
-	mu       sync.Mutex // guards progress, and is held while it is reported
-	progress Progress
+	mu    sync.Mutex // guards ended, and is held while that is reported
+	ended map[Status]int
 }
 
 func (r *runner) checkCases(cases []Case) error {
 	if len(cases) == 0 {
-		return fmt.Errorf("%w: there are no cases", ErrDataset)
+		return fmt.Errorf("%w: there are no cases", ErrInvalid)
 	}
 	var bad faults
 	seen := make(map[string]bool, len(cases))
@@ -159,67 +145,69 @@ func (r *runner) checkCases(cases []Case) error {
 func (r *runner) open(ctx context.Context, cases []Case) error {
 	settings, err := codec.Marshal(r.config.Settings)
 	if err != nil {
-		return fmt.Errorf("%w: the settings: %w", ErrConfig, err)
+		return fmt.Errorf("%w: the settings: %w", ErrInvalid, err)
 	}
-	fresh := Evaluation{Name: r.config.Name, Graph: r.target.Name(), Started: time.Now().UTC()}
+	var fresh storedReport
+	fresh.Report = Report{Name: r.config.Name, Graph: r.target.Name(), Started: time.Now().UTC()}
 	if len(r.config.Settings) > 0 {
 		fresh.Settings = uid.Named(canonical(settings))
 	}
-	stored, err := Load(ctx, r.db, fresh.Name)
+	r.report, err = loadReport(ctx, r.db, fresh.Name)
 	switch {
 	case errors.Is(err, ErrNotFound):
-		stored = &Report{Evaluation: fresh}
+		r.report = fresh
 	case err != nil:
 		return err
-	case !stored.Finished.IsZero() && !r.config.Retry:
+	case !r.report.Finished.IsZero() && !r.config.Retry:
 		return fmt.Errorf("%w: %q", ErrFinished, fresh.Name)
-	case stored.Graph != fresh.Graph || stored.Settings != fresh.Settings:
-		return fmt.Errorf("%w: %q began with another graph or other settings, so choose a new name", ErrConfig, fresh.Name)
+	case r.report.Graph != fresh.Graph || r.report.Settings != fresh.Settings:
+		return fmt.Errorf("%w: %q began with another graph or other settings, so choose a new name", ErrInvalid, fresh.Name)
 	}
-	r.report = &Report{Evaluation: stored.Evaluation}
 	r.report.Cases = len(cases)
 	r.report.Finished = time.Time{}
-	if err := r.saveEvaluation(ctx); err != nil {
+	if err := r.saveReport(ctx); err != nil {
 		return err
 	}
-	return r.adopt(ctx, cases, stored.Results)
+	return r.adopt(ctx, cases)
 }
 
 // adopt gives each case its stored result or a blank one. It discards the results
 // of cases that have left the dataset, or whose input has changed.
-func (r *runner) adopt(ctx context.Context, cases []Case, stored []Result) error {
+func (r *runner) adopt(ctx context.Context, cases []Case) error {
+	stored, err := loadResults(ctx, r.db, r.config.Name)
+	if err != nil {
+		return err
+	}
 	index := make(map[string]int, len(cases))
-	r.report.Results = make([]Result, len(cases))
+	r.results = make([]storedResult, len(cases))
 	for i, c := range cases {
 		index[c.ID] = i
-		r.report.Results[i] = Result{Case: c, Index: i, Status: Running}
+		r.results[i] = storedResult{Result: Result{Case: c, Status: Running}, Index: i}
 	}
 	for _, result := range stored {
 		i, ok := index[result.Case.ID]
 		if ok && canonical(cases[i].Input) == canonical(result.Case.Input) {
-			r.report.Results[i] = result
-		} else if err := discard(ctx, r.db, r.config.Name, result); err != nil {
+			r.results[i] = result
+		} else if err := discard(ctx, r.db, r.config.Name, result.Thread); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *runner) saveEvaluation(ctx context.Context) error {
-	return r.db.Store().Put(ctx, evaluationsNamespace, r.config.Name, r.report.Evaluation)
+func (r *runner) saveReport(ctx context.Context) error {
+	return r.db.Store().Put(ctx, reportsNamespace, r.config.Name, r.report)
 }
 
 // runAll brings every result up to date, and stops at the first that can't be stored.
 func (r *runner) runAll(ctx context.Context, cases []Case) error {
 	var pending []*trial
-	r.progress.Total = len(cases)
 	for i, c := range cases {
-		t := &trial{runner: r, result: &r.report.Results[i]}
+		t := &trial{runner: r, result: &r.results[i]}
 		if t.reconcile(c, i) {
 			pending = append(pending, t)
 		} else {
-			r.progress.Earlier++
-			r.progress.count(t.result.Status)
+			r.ended[t.result.Status]++
 		}
 	}
 	r.reportProgress()
@@ -236,7 +224,7 @@ func (r *runner) runAll(ctx context.Context, cases []Case) error {
 			}
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			r.progress.count(t.result.Status)
+			r.ended[t.result.Status]++
 			r.reportProgress()
 			return nil
 		})
@@ -250,16 +238,6 @@ func (r *runner) runAll(ctx context.Context, cases []Case) error {
 
 func (r *runner) reportProgress() {
 	if r.config.Progress != nil {
-		r.config.Progress(r.progress)
-	}
-}
-
-func (p *Progress) count(status Status) {
-	p.Ended++
-	switch status {
-	case Failed:
-		p.Failed++
-	case Paused:
-		p.Paused++
+		r.config.Progress(r.ended[Done], r.ended[Failed], r.ended[Paused])
 	}
 }

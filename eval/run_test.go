@@ -18,6 +18,8 @@ import (
 	"github.com/gyregraph/gyre/chat/chattest"
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/ledger"
+	"github.com/gyregraph/gyre/internal/testenv"
+	"github.com/gyregraph/gyre/postgres"
 	"github.com/gyregraph/gyre/sqlite"
 	"github.com/gyregraph/gyre/store"
 	"github.com/gyregraph/gyre/tool"
@@ -103,6 +105,38 @@ func TestAnAgentIsScoredAndCosted(t *testing.T) {
 	}
 }
 
+func TestAResultGoesWithItsThread(t *testing.T) {
+	for name, open := range map[string]func(*testing.T) Database{
+		"sqlite": func(t *testing.T) Database { return openDB(t) },
+		"postgres": func(t *testing.T) Database {
+			db := must(postgres.Open(t.Context(), testenv.Postgres(t)))
+			t.Cleanup(func() { db.Close() })
+			return db
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := open(t)
+			graph := must(clerk(func(context.Context, chat.Message) error { return nil }).With(gyre.WithSaver(db)))
+			cases := casesOf(graph, "id,input,expected\na,secret,SECRET\nb,tea,TEA\n")
+			report := must(Run(t.Context(), db, graph, cases, Config{Name: "e"}))
+			if err := graph.Thread(report.Results[0].Thread).Delete(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+			for _, item := range must(db.Store().Search(t.Context(), store.Query{Limit: 100})) {
+				if strings.Contains(strings.ToLower(string(item.Value)), "secret") {
+					t.Errorf("left %s", item.Value)
+				}
+			}
+			if left := must(Load(t.Context(), db, "e")).Results; len(left) != 1 || left[0].Answer != "TEA" {
+				t.Errorf("loaded %+v", left)
+			}
+			if again := must(Run(t.Context(), db, graph, cases, Config{Name: "e", Retry: true})); again.Summary.Done != 2 {
+				t.Errorf("a retry gave %+v", again)
+			}
+		})
+	}
+}
+
 func TestAStoppedEvaluationPaysForNothingTwice(t *testing.T) {
 	db := openDB(t)
 	ctx, stop := context.WithCancel(t.Context())
@@ -117,27 +151,23 @@ func TestAStoppedEvaluationPaysForNothingTwice(t *testing.T) {
 		return nil
 	})
 	cases := casesOf(graph, "input,expected,tools\ntea,TEA,lookup\nmilk,MILK,lookup\njam,JAM,lookup\n")
-	var first *Progress
+	var progress []int
 	config := Config{Name: "e", Parallel: 1}
 	if _, err := Run(ctx, db, graph, cases, config); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
 	config.Settings = map[string]any{"prompt": "other"}
-	if _, err := Run(t.Context(), db, graph, cases, config); !errors.Is(err, ErrConfig) {
+	if _, err := Run(t.Context(), db, graph, cases, config); !errors.Is(err, ErrInvalid) {
 		t.Errorf("went on with other settings: %v", err)
 	}
 	config.Settings = nil
-	config.Progress = func(p Progress) {
-		if first == nil {
-			first = &p
-		}
-	}
+	config.Progress = func(done, _, _ int) { progress = append(progress, done) }
 	s := must(Run(t.Context(), db, graph, cases, config)).Summary
 	if got := fmt.Sprint(replies); got != "map[JAM:1 MILK:1 TEA:1 jam:1 milk:1 tea:1]" {
 		t.Errorf("replies: %s", got)
 	}
-	if first.Earlier != 1 || s.Scores["exact"].Value != 1 || s.Scores["tools"].Value != 1 || s.Spent.Usage.Total() != 60 {
-		t.Errorf("%+v after %+v", s, first)
+	if fmt.Sprint(progress) != "[1 2 3]" || s.Scores["exact"].Value != 1 || s.Scores["tools"].Value != 1 || s.Spent.Usage.Total() != 60 {
+		t.Errorf("%+v after %+v", s, progress)
 	}
 	if _, err := Run(t.Context(), db, graph, cases, config); !errors.Is(err, ErrFinished) {
 		t.Errorf("old results passed for new: %v", err)

@@ -18,6 +18,7 @@ import (
 	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/internal/uid"
+	"github.com/gyregraph/gyre/store"
 )
 
 // maxKeptText is how many characters of an answer, error or reason a result keeps.
@@ -29,14 +30,15 @@ type trial struct {
 	runner *runner
 
 	mu      sync.Mutex // guards the rest while the graph or a scorer runs
-	result  *Result
+	result  *storedResult
 	counted time.Time // how far the latency has been counted; zero unless the graph runs
 	saveErr error
 }
 
 // reconcile drops what no longer holds of a stored result, and reports whether there is work to do.
 func (t *trial) reconcile(c Case, index int) bool {
-	config, result := t.runner.config, t.result
+	config := t.runner.config
+	result := t.result
 	outdated := result.Index != index
 	if !sameCase(result.Case, c) {
 		result.Scores = nil
@@ -68,8 +70,7 @@ func (t *trial) reconcile(c Case, index int) bool {
 // the result. The error is one of storage, or that of the context.
 func (t *trial) complete(ctx context.Context) error {
 	if t.result.Thread == "" {
-		t.result.Thread = uid.Ordered()
-		if err := t.save(ctx); err != nil {
+		if err := t.begin(ctx); err != nil {
 			return err
 		}
 	}
@@ -94,6 +95,15 @@ func (t *trial) complete(ctx context.Context) error {
 	return t.save(ctx)
 }
 
+// begin gives the case a thread, which a later run can find.
+func (t *trial) begin(ctx context.Context) error {
+	t.result.Thread = uid.Ordered()
+	return t.runner.db.Store().PutMany(ctx, []store.Entry{
+		{Namespace: entriesNamespace(t.runner.config.Name), Key: t.result.Thread, Value: struct{}{}},
+		{Namespace: ledger.ItemNamespace, Key: t.result.Thread, Value: t.result},
+	})
+}
+
 // lastState runs the graph unless that is over, and returns the state if the case is done.
 func (t *trial) lastState(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
 	thread := t.runner.target.Thread(t.result.Thread)
@@ -102,9 +112,6 @@ func (t *trial) lastState(ctx context.Context, input json.RawMessage) (json.RawM
 		return t.run(ctx, thread, input)
 	case Done:
 		head, err := thread.State(ctx)
-		if err == nil && head.ID == "" {
-			err = fmt.Errorf("case %q can't be scored again, since its thread was deleted", t.result.Case.ID)
-		}
 		return head.State, err
 	}
 	return nil, nil
@@ -165,7 +172,7 @@ func (t *trial) stream(ctx context.Context, thread *gyre.Thread[json.RawMessage]
 		case gyre.Result[json.RawMessage]:
 			state = data.State
 		case agent.ToolStart:
-			call := Call{Tool: data.Call.Name, Task: event.Path[len(event.Path)-1].ID}
+			call := toolCall{Tool: data.Call.Name, Task: event.Path[len(event.Path)-1].ID}
 			t.note(ctx, func() { t.addCall(call) })
 		}
 	}
@@ -206,7 +213,7 @@ func (t *trial) spendingOn(model chat.Model, reply chat.Message) Spending {
 }
 
 // addCall counts a call once, even if a pause or a crash makes it start again.
-func (t *trial) addCall(call Call) {
+func (t *trial) addCall(call toolCall) {
 	if !slices.Contains(t.result.Calls, call) {
 		t.result.Calls = append(t.result.Calls, call)
 	}
@@ -260,8 +267,7 @@ func (t *trial) save(ctx context.Context) error {
 	if t.saveErr != nil {
 		return t.saveErr
 	}
-	namespace := resultsNamespace(t.runner.config.Name)
-	err := t.runner.db.Store().Put(context.WithoutCancel(ctx), namespace, t.result.Case.ID, t.result)
+	err := t.runner.db.Store().Put(context.WithoutCancel(ctx), ledger.ItemNamespace, t.result.Thread, t.result)
 	if err != nil {
 		return fmt.Errorf("storing the result of case %q: %w", t.result.Case.ID, err)
 	}

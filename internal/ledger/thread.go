@@ -26,6 +26,7 @@ type Threads interface {
 	ChangeLazily(ctx context.Context, id string, fn func(thread *Thread, tx Tx) error) error
 
 	// PurgeThread removes a thread with its runs, events and crons, if it is Deleted.
+	// In any case it removes the thread's item in [ItemNamespace].
 	PurgeThread(ctx context.Context, id string) error
 
 	// SearchThreads and CountThreads leave out Deleted and Temporary threads.
@@ -201,6 +202,10 @@ func (t *Thread) InUse(tx Tx) (bool, error) {
 	}
 	return tx.HasCron()
 }
+
+// ItemNamespace is where the database's store may have one item for each thread, under
+// the thread's id. It is deleted with the thread. Package eval keeps a case's result there.
+var ItemNamespace = []string{"gyre", "threads"}
 
 // Purge deletes a claimed thread's checkpoints and then, unless l is nil, all
 // that l keeps of it. There the thread must be condemned already, so that the

@@ -185,6 +185,10 @@ func sameValue(a, b any) bool {
 
 func (l serverLedger) PurgeThread(ctx context.Context, id string) error {
 	return l.db.writeAs(ctx, repeatable|shrinking, func(t *tx) error {
+		namespace := strings.Join(ledger.ItemNamespace, "\x00") + "\x00" // as package store encodes it
+		if _, err := t.exec(`DELETE FROM gyre_store WHERE namespace = $1 AND key = $2`, blob(namespace), blob(id)); err != nil {
+			return err
+		}
 		deleted, err := t.exec(`DELETE FROM gyre_ledger_threads WHERE id = $1 AND is_deleted`, id)
 		if err != nil || deleted == 0 {
 			return err

@@ -12,7 +12,7 @@ import (
 )
 
 // Evaluations lists those in the database, newest first.
-func (in *Inspector) Evaluations(ctx context.Context, c *runs.Client) ([]eval.Evaluation, error) {
+func (in *Inspector) Evaluations(ctx context.Context, c *runs.Client) ([]eval.Report, error) {
 	if err := c.CheckDeveloper("reading evaluations"); err != nil {
 		return nil, err
 	}

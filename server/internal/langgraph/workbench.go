@@ -39,7 +39,7 @@ func (c *call) tryRequest(in *trial) (inspect.RecordedCall, error) {
 	return c.Inspector.Try(c.ctx, c.client, in.Model, in.Request)
 }
 
-func (c *call) listEvaluations(*none) ([]eval.Evaluation, error) {
+func (c *call) listEvaluations(*none) ([]eval.Report, error) {
 	return c.Inspector.Evaluations(c.ctx, c.client)
 }
 
