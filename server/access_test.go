@@ -69,6 +69,7 @@ func TestEveryRouteKeepsUsersApart(t *testing.T) {
 			"POST /threads/search":                    {`{"ids": ["{thread_id}"], "metadata": {"of": "adas"}}`, 200, "[]"},
 			"POST /threads/find":                      {`{"query": "adas"}`, 200, `{"threads":[]}`},
 			"POST /threads/waiting":                   {`{"role": "staff"}`, 403, ""},
+			"GET /caller":                             {"", 200, ""},
 			"GET /models":                             {"", 403, ""},
 			"POST /models/try":                        {`{"request": {"messages": ["hello"]}}`, 403, ""},
 			"GET /evaluations":                        {"", 403, ""},

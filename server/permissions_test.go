@@ -224,6 +224,7 @@ var permissions = map[string]permission{
 
 	"GET /threads/{thread_id}/calls":           {rule: inspectsThread},
 	"GET /threads/{thread_id}/calls/{call_id}": {rule: inspectsThread, lacks: `call \"1\" not found`},
+	"GET /caller":               {rule: signedIn},
 	"GET /models":               {rule: inspects},
 	"POST /models/try":          {rule: inspects, body: `{"request": {"messages": ["hello"]}}`, lacks: "has 0 to try"},
 	"GET /evaluations":          {rule: inspects},

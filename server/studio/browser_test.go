@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,9 +19,7 @@ import (
 	"github.com/gyregraph/gyre/internal/testenv"
 )
 
-var screenshots = flag.String("screenshots", "", "save light and dark pictures of the page in this `folder`")
-
-var narrow = flag.Bool("narrow", false, "take the screenshots at the width of a phone")
+var screenshots = flag.String("screenshots", "", "save pictures of each screen, light and dark, wide and narrow, in this `folder`")
 
 var patience = flag.Duration("patience", time.Minute, "how long to wait for the page; only a failing test uses it up")
 
@@ -251,13 +251,20 @@ func (p *tab) snap(name string) {
 	if *screenshots == "" || p.ctx == nil {
 		return
 	}
-	if *narrow {
-		// The page is as tall as all its panes, which then stand one under another.
-		p.eval(`document.querySelector(".workspace")?.style.setProperty("grid-template-rows", "700px auto")`)
-		p.do(chromedp.EmulateViewport(400, 1600))
-		defer p.do(chromedp.EmulateViewport(1440, 900))
-		defer p.eval(`document.querySelector(".workspace")?.style.removeProperty("grid-template-rows")`)
-	}
+	size := strings.Fields(must(p.evaluate(`innerWidth + " " + innerHeight`)))
+	defer p.do(chromedp.EmulateViewport(must(strconv.ParseInt(size[0], 10, 64)), must(strconv.ParseInt(size[1], 10, 64))))
+	p.do(chromedp.EmulateViewport(1440, 900))
+	p.snapThemes(name)
+
+	// The page is made as tall as all its panes, which now stand one under another.
+	p.eval(`document.querySelector(".workspace")?.style.setProperty("grid-template-rows", "700px auto")`)
+	defer p.eval(`document.querySelector(".workspace")?.style.removeProperty("grid-template-rows")`)
+	p.do(chromedp.EmulateViewport(400, 1600))
+	p.snapThemes(name + "-narrow")
+}
+
+func (p *tab) snapThemes(name string) {
+	p.t.Helper()
 	for _, scheme := range []string{"dark", "light"} {
 		p.prefer(scheme)
 		time.Sleep(200 * time.Millisecond)

@@ -3,6 +3,7 @@ package studio_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -66,9 +67,15 @@ func TestUsersOfOneTab(t *testing.T) {
 	p.see(".alert", "refused that key")
 	connect("zoë-new")
 	p.holdsText("topic", "tides")
+	revoked.Store("zoë-new")
+	connect("eve-key")
+	p.holdsText("topic", "")
+	p.until(`!JSON.stringify(sessionStorage).includes("tides")`)
+	p.fill("topic", "tides")
 
 	p.click("Run settings")
 	p.fill("Settings", `{"tone": "secret"}`)
+	p.snap("settings")
 	p.click("Run")
 	p.see(".values", "plan:tides secret")
 	p.click("New thread")
@@ -146,4 +153,25 @@ func TestAttachingFiles(t *testing.T) {
 	p.see("[data-type=human]", "Read this", "prices.csv")
 	p.see("[data-type=ai]", "Read this prices.csv text/csv YSxi")
 	p.count(".files", 0)
+}
+
+func TestALargeAttachmentIsFetchedOnceAndSentBackWhole(t *testing.T) {
+	content := strings.Repeat("QUJD", 10_000)
+	model := chattest.Func(func(_ context.Context, req chat.Request) (chat.Message, error) {
+		whole := req.Messages[0].Content()[0].Base64 == content
+		return chat.Assistant(fmt.Sprint(len(req.Messages), " messages, whole: ", whole)), nil
+	})
+	s := serve(t, must(agent.New[agent.State](agent.Config{Name: "reader", Model: model})))
+	block := object{"type": "image", "mime_type": "image/png", "base64": content}
+	p := s.openThread("reader", s.seed("reader", object{"messages": []object{{"role": "user", "content": []object{block}}}}))
+	p.until(`all(".message img")[0].src.endsWith(%s)`, content)
+	p.click("State")
+	p.click("Edit messages")
+	p.click("Save")
+	p.count("[name=value]", 0)
+	p.say("Again")
+	p.see(".message", "3 messages, whole: true")
+	p.until(`all(".message img")[0].src.endsWith(%s) && all(".outcome").length === 0`, content)
+	const fetched = `performance.getEntriesByType("resource").filter((e) => e.name.includes("/threads/"))`
+	p.until(fetched + `.filter((e) => e.decodedBodySize >= 30000).map((e) => e.name.includes("/attachments/")).join() === "true"`)
 }

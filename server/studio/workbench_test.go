@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
@@ -47,19 +47,6 @@ func tracker(answer string) gyre.Hostable {
 	}, gyre.Record()))
 }
 
-// snapBothWidths saves pictures of the page as it is, and on a phone.
-func (p *tab) snapBothWidths(name string) {
-	p.t.Helper()
-	if *screenshots == "" {
-		return
-	}
-	p.snap(name)
-	p.do(chromedp.EmulateViewport(390, 800))
-	p.eval(`document.querySelector(".waterfall, .file-list")?.scrollIntoView()`)
-	p.snap(name + "-narrow")
-	p.do(chromedp.EmulateViewport(1440, 900))
-}
-
 func TestFromAWrongAnswerToAComparison(t *testing.T) {
 	db := must(sqlite.Open(filepath.Join(t.TempDir(), "studio.db"), sqlite.SyncNormal()))
 	t.Cleanup(func() { _ = db.Close() })
@@ -70,21 +57,21 @@ func TestFromAWrongAnswerToAComparison(t *testing.T) {
 	p.click("Calls")
 	p.list(".waterfall .title", "agent", "model", "tools", "track", "agent", "model")
 	p.see(".totals", "3 calls", "2,000 → 40 tokens", "costs 0.006")
-	p.snapBothWidths("calls")
+	p.snap("calls")
 	p.eval(`all("button.row")[1].click()`)
 	p.see("dialog", `{"order":7}`, "It left the depot.")
-	p.click("Close")
-	p.until(`!document.querySelector("dialog")`) // it is hidden a moment before the page learns that it has closed
-	p.eval(`all("button.row")[2].click()`)
+	p.snap("tool-call")
+	// Another call is opened before the browser has told of the first one's closing.
+	p.eval(`control("button", "Close").click(); all("button.row")[2].click()`)
 	p.see("dialog [aria-label=Request]", "Say: Never.", "2 tools", "When does it come?", "It left the depot.")
-	p.snapBothWidths("request")
+	p.snap("request")
 	p.click("Edit and try")
 	p.fill("Instructions", "Say: On Monday.")
 	p.click("Try it")
 	p.see(`[aria-label="New reply"]`, "On Monday.")
 	p.see(`[aria-label="Recorded reply"]`, "Never.")
-	p.snapBothWidths("try")
-	p.click("Close")
+	p.snap("try")
+	p.press(kb.Escape)
 	p.click("Timeline")
 	p.steps("Input", "agent", "tools", "agent")
 
@@ -92,11 +79,12 @@ func TestFromAWrongAnswerToAComparison(t *testing.T) {
 	p.holdsText("Expected tools", "track")
 	p.fill("Name", "arrival")
 	p.fill("Expected answer", "On Monday.")
-	p.snapBothWidths("case")
+	p.snap("case")
 	p.click("Save case")
 	p.see("dialog", "Saved.")
 	p.clickOne("dialog a", "Evaluations")
 	p.see(".saved", "1 saved case", "When does it come?", "Expected: On Monday.")
+	p.snap("saved-cases")
 
 	// The dataset that the page hands out is the one that is evaluated.
 	p.eval(`URL.createObjectURL = (blob) => (blob.text().then((text) => (window.dataset = text)), "#");
@@ -108,10 +96,11 @@ func TestFromAWrongAnswerToAComparison(t *testing.T) {
 	must(eval.Run(t.Context(), db, tracker("On Monday."), cases, eval.Config{Name: "after"}))
 	p.reload()
 	p.see(".results", "exact 1.00", "tools 1.00")
+	p.snap("evaluation")
 	p.choose("Baseline", "before")
 	p.see(".scores", "+1.00", "may be chance")
 	p.see(".results", "Never.", "exact 0.00", "exact 1.00")
-	p.snapBothWidths("evaluations")
+	p.snap("evaluations")
 	p.clickOne(".results a", "before")
 	p.see(".message", "Never.")
 }
@@ -125,14 +114,16 @@ func TestAUserSeesWhatWaitsButNoCalls(t *testing.T) {
 	p.click("Waiting")
 	p.count(".asking", 1)
 	p.see(".asking", "I want a refund", `Approve refund {"order":7}`, "tracker")
-	p.snapBothWidths("waiting")
+	p.snap("waiting")
 	p.eval(`all(".asking")[0].click()`)
 	p.click("Approve")
 	p.see(".message", "Done.")
 	p.click("Calls")
 	p.see(".inspector", "Calls are private")
+	p.snap("private-calls")
 	p.click("Waiting")
 	p.see(".page", "Nothing waits")
+	p.snap("nothing-waits")
 }
 
 func TestTheWorkspaceAtAnyStep(t *testing.T) {
@@ -155,7 +146,7 @@ func TestTheWorkspaceAtAnyStep(t *testing.T) {
 	p.click("logo.bin")
 	p.click("notes/menu.md")
 	p.see(".file-list", "Café: coffee and cake", "Download 2 bytes")
-	p.snapBothWidths("files")
+	p.snap("files")
 	p.click("Timeline")
 	p.selectStep("draft")
 	p.click("Files")

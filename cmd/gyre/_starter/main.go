@@ -2,15 +2,23 @@
 package main
 
 import (
-	"log"
+	"context"
+	"os"
 
+	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/cli"
+	"github.com/gyregraph/gyre/server"
 )
 
 func main() {
-	graph, err := newGraph(standIn)
-	if err != nil {
-		log.Fatal(err)
+	model := standIn
+	program := cli.Program{
+		Graphs: func(context.Context) ([]gyre.Hostable, error) {
+			graph, err := newGraph(model)
+			return []gyre.Hostable{graph}, err
+		},
+		// The studio's "Edit and try" sends a changed request to this model.
+		Server: []server.Option{server.WithModels(model)},
 	}
-	cli.Main(graph)
+	os.Exit(cli.Execute(context.Background(), program.Command()))
 }

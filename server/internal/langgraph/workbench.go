@@ -8,9 +8,10 @@ import (
 	"github.com/gyregraph/gyre/server/internal/inspect"
 )
 
-// workbenchRoutes are Gyre's own. They are for a program's developers alone.
+// workbenchRoutes are Gyre's own. All but the first are for a program's developers alone.
 func (a *API) workbenchRoutes() []route {
 	return []route{
+		op("GET /caller", "Say whom the server takes the caller for", (*call).getCaller),
 		op("GET /threads/{thread_id}/calls", "List a thread's recorded model and tool calls", (*call).listCalls),
 		op("GET /threads/{thread_id}/calls/{call_id}", "Get a recorded call with its request and reply", (*call).getCall),
 		op("GET /models", "List the models on which a request can be tried", (*call).listModels),
@@ -18,6 +19,16 @@ func (a *API) workbenchRoutes() []route {
 		op("GET /evaluations", "List evaluations, newest first", (*call).listEvaluations),
 		op("POST /evaluations/results", "Get an evaluation's cases, or compare it with another", (*call).getResults),
 	}
+}
+
+type shownCaller struct {
+	Identity string `json:"identity"` // empty for the operator
+	Role     string `json:"role,omitzero"`
+}
+
+func (c *call) getCaller(*none) (shownCaller, error) {
+	caller := c.client.Caller()
+	return shownCaller{Identity: caller.Identity, Role: caller.Role.Name}, nil
 }
 
 func (c *call) listCalls(*none) ([]inspect.RecordedCall, error) {

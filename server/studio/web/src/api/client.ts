@@ -1,13 +1,12 @@
-import { call } from "./http";
-import type { JsonObject } from "./json";
+import { byReference, restoreAttachments } from "./attachments";
+import { call, path, Refusal } from "./http";
+import type { Json, JsonObject } from "./json";
 import type * as api from "./types";
 
 /** How many items a request for a list asks for. */
 export const pageSize = 100;
 
-/** Builds a path in which each substituted value stays one segment. */
-export const path = (parts: TemplateStringsArray, ...values: string[]) =>
-  String.raw(parts, ...values.map(encodeURIComponent));
+export const getCaller = () => call<{ identity: string; role?: string }>("GET", "caller");
 
 export async function listAssistants(): Promise<api.Assistant[]> {
   const all: api.Assistant[] = [];
@@ -54,21 +53,34 @@ export const createThread = (thread_id: string, metadata: JsonObject) =>
 
 export const deleteThread = (thread: string) => call("DELETE", path`threads/${thread}`);
 
-export const getState = (thread: string, checkpoint?: string) =>
-  call<api.Snapshot>(
-    "GET",
-    (checkpoint ? path`threads/${thread}/state/${checkpoint}` : path`threads/${thread}/state`) + "?subgraphs=true",
-  );
+export async function getState(thread: string, checkpoint?: string): Promise<api.Snapshot> {
+  const address =
+    (checkpoint ? path`threads/${thread}/state/${checkpoint}` : path`threads/${thread}/state`) + "?subgraphs=true";
+  const snapshot = await call<api.Snapshot>("GET", address, undefined, byReference);
+  try {
+    await restoreAttachments(snapshot, thread, snapshot.checkpoint?.checkpoint_id);
+    return snapshot;
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    // An attachment that only a subgraph has so far can't be fetched by itself.
+    return call<api.Snapshot>("GET", address);
+  }
+}
 
 export const editState = (thread: string, edit: api.StateEdit) => call("POST", path`threads/${thread}/state`, edit);
 
-/** A page of checkpoints of all branches, newest first and without their values. */
+/** A page of checkpoints of all branches, newest first, without their values and large attachments. */
 export const getHistory = (thread: string, before?: string) =>
-  call<api.Snapshot[]>("POST", path`threads/${thread}/history`, {
-    limit: pageSize,
-    select: ["next", "tasks", "checkpoint", "parent_checkpoint", "metadata", "created_at"],
-    before: before && { configurable: { checkpoint_id: before } },
-  });
+  call<api.Snapshot[]>(
+    "POST",
+    path`threads/${thread}/history`,
+    {
+      limit: pageSize,
+      select: ["next", "tasks", "checkpoint", "parent_checkpoint", "metadata", "created_at"],
+      before: before && { configurable: { checkpoint_id: before } },
+    },
+    byReference,
+  );
 
 export const getTrace = (thread: string, checkpoint: string) =>
   call<api.Trace>("GET", path`threads/${thread}/trace/${checkpoint}`);
@@ -98,6 +110,9 @@ export const createRun = (thread: string, assistant: string, options: api.RunOpt
 /** Sends an update that applies between two steps. The server takes each key once. */
 export const post = (thread: string, values: JsonObject, idempotency_key: string) =>
   call("POST", path`threads/${thread}/posts`, { values, idempotency_key });
+
+export const sendSignal = (thread: string, name: string, value: Json, idempotency_key: string) =>
+  call("POST", path`threads/${thread}/signals`, { name, value, idempotency_key });
 
 /** Why a run failed. */
 export async function getFailure(thread: string, run: string) {

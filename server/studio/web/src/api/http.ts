@@ -40,8 +40,12 @@ async function refusal(response: Response): Promise<Refusal> {
   return new Refusal(response.status, asText(reason) || `The server answered with status ${response.status}.`);
 }
 
-/** Sends a request to a path relative to the page, and throws unless it succeeds. */
-export async function send(path: string, init: RequestInit): Promise<Response> {
+/** Builds a path in which each substituted value stays one segment. */
+export const path = (parts: TemplateStringsArray, ...values: string[]) =>
+  String.raw(parts, ...values.map(encodeURIComponent));
+
+/** Sends a request to an address relative to the page, and throws unless it succeeds. */
+export async function send(address: string, init: RequestInit): Promise<Response> {
   const sent = key.peek();
   const headers = new Headers(init.headers);
   if (sent !== undefined) {
@@ -49,7 +53,7 @@ export async function send(path: string, init: RequestInit): Promise<Response> {
     headers.set("x-api-key", asBytes(sent));
     headers.set("authorization", `Bearer ${asBytes(sent)}`);
   }
-  const response = await fetch(path, { ...init, headers }).catch((cause: unknown) => {
+  const response = await fetch(address, { ...init, headers }).catch((cause: unknown) => {
     throw new Error("Can't reach the server. Is it still running?", { cause });
   });
   if (response.status === 401 && sent === key.peek()) dropKey(sent === undefined ? "missing" : "wrong");
@@ -57,8 +61,8 @@ export async function send(path: string, init: RequestInit): Promise<Response> {
   return response;
 }
 
-export async function call<T = undefined>(method: string, path: string, body?: object): Promise<T> {
-  const content = body && { body: serialize(body), headers: { "content-type": "application/json" } };
-  const text = await (await send(path, { method, ...content })).text();
+export async function call<T = undefined>(method: string, address: string, body?: object, headers = {}): Promise<T> {
+  const content = body && { body: serialize(body), headers: { ...headers, "content-type": "application/json" } };
+  const text = await (await send(address, { method, headers, ...content })).text();
   return (text ? parse(text) : undefined) as T;
 }

@@ -1,6 +1,6 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { path } from "./client";
-import { send } from "./http";
+import { byReference, restoreAttachments } from "./attachments";
+import { path, Refusal, send } from "./http";
 import { parse } from "./json";
 
 export interface RunEvent {
@@ -11,10 +11,15 @@ export interface RunEvent {
   data: unknown;
 }
 
+/** An attachment that the thread's state has yet to get shows when the run ends. */
+function unlessRefused(error: unknown) {
+  if (!(error instanceof Refusal)) throw error;
+}
+
 /** Yields a run's events that follow the one named, until the run ends or the connection does. */
 export async function* runEvents(thread: string, run: string, after: string, signal: AbortSignal) {
   const { body } = await send(path`threads/${thread}/runs/${run}/stream`, {
-    headers: { "last-event-id": after },
+    headers: { ...byReference, "last-event-id": after },
     signal,
   });
   if (!body) return;
@@ -25,6 +30,8 @@ export async function* runEvents(thread: string, run: string, after: string, sig
     const [mode = "", ...hops] = event.split("|");
     const named = hops.filter((hop) => hop.includes(":"));
     const within = named.map((hop) => hop.slice(0, hop.lastIndexOf(":")));
-    yield { id, mode, within, data: data ? parse(data) : null } satisfies RunEvent;
+    const value = data ? parse(data) : null;
+    if (data.includes('"attachment_id"')) await restoreAttachments(value, thread).catch(unlessRefused);
+    yield { id, mode, within, data: value } satisfies RunEvent;
   }
 }

@@ -54,6 +54,17 @@ export interface Question {
   deadline?: string | null;
   /** Why it is asked again. */
   refused?: string;
+  /** Only someone with this role may answer. */
+  role?: string;
+}
+
+export interface AwaitedSignal {
+  name: string;
+  /** Who waits for it. */
+  path: string;
+  deadline?: string;
+  /** Why the last such signal did not count. */
+  refused?: string;
 }
 
 export interface Task {
@@ -75,6 +86,7 @@ export interface Snapshot {
   metadata: { step?: number; source?: string; run_id?: string } | null;
   created_at: string | null;
   due?: string | null;
+  signals?: AwaitedSignal[];
 }
 
 export interface Write {

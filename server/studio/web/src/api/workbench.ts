@@ -1,8 +1,8 @@
 // The routes for looking into a run, and for evaluations. All but those of cases and questions are for developers alone.
-import { pageSize, path } from "./client";
-import { call } from "./http";
+import { pageSize } from "./client";
+import { call, path } from "./http";
 import type { Json, JsonObject } from "./json";
-import type { Message, Question, ThreadSummary } from "./types";
+import type { Message, Question, ThreadStatus, ThreadSummary } from "./types";
 
 export interface ModelRequest {
   system?: string;
@@ -77,7 +77,6 @@ export interface Result {
 export interface Comparison {
   base: Summary;
   candidate: Summary;
-  paired: number;
   unpaired: number;
   differences: Record<string, Record<"base" | "candidate" | "value" | "low" | "high", number>>;
 }
@@ -115,15 +114,20 @@ export async function listCases(graph: string): Promise<Case[]> {
 
 export type Asking = Pick<ThreadSummary, "thread_id" | "metadata"> & { owner?: string; interrupts: Question[] };
 
-/** The threads with questions for the caller's role, oldest first. It is refused for a caller without one. */
-export const listWaitingForRole = () => call<Asking[]>("POST", "threads/waiting", { limit: pageSize });
+/** The stopped threads with questions for the caller's role, oldest first. */
+export const listWaitingForRole = (offset: number) =>
+  call<Asking[]>("POST", "threads/waiting", { limit: pageSize, offset });
 
-/** The paused threads that the caller can see, oldest first, with their questions by task. */
-export const listPaused = () =>
-  call<(Omit<Asking, "interrupts"> & { interrupts?: Record<string, Question[]> })[]>("POST", "threads/search", {
-    status: "interrupted",
+/** The threads with a status, oldest first, each with whatever questions it has. */
+export async function listWithQuestions(status: ThreadStatus, offset: number): Promise<Asking[]> {
+  type Found = Omit<Asking, "interrupts"> & { interrupts?: Record<string, Question[]> };
+  const found = await call<Found[]>("POST", "threads/search", {
+    status,
+    offset,
     limit: pageSize,
     sort_by: "updated_at",
     sort_order: "asc",
     select: ["thread_id", "metadata", "interrupts"],
   });
+  return found.map((thread) => ({ ...thread, interrupts: Object.values(thread.interrupts ?? {}).flat() }));
+}

@@ -1,3 +1,4 @@
+import { base64Of } from "../api/attachments";
 import type { JsonObject } from "../api/json";
 
 /** Well within a request's usual limit, which the server enforces. This only spares the tab a huge read. */
@@ -13,13 +14,9 @@ const textNames = /\.(txt|md|log|go|py|ts|tsx|rs|java|c|h|sql|ya?ml|toml|jsonl|i
 export async function blockOf(file: File): Promise<JsonObject> {
   if (file.size > maxMegabytes * 2 ** 20) throw new Error(`${file.name} is larger than ${maxMegabytes} MiB.`);
   if (file.size === 0) throw new Error(`${file.name} is empty.`);
-  const url = await new Promise<string>((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result as string);
-    reader.onerror = () => reject(new Error(`${file.name} can't be read.`));
-    reader.readAsDataURL(file);
+  const base64 = await base64Of(file).catch((cause: unknown) => {
+    throw new Error(`${file.name} can't be read.`, { cause });
   });
-  const base64 = url.slice(url.lastIndexOf(",") + 1);
   if (isImage(file.type)) return { type: "image", mime_type: file.type, base64 };
   // Windows calls a CSV file a spreadsheet.
   const named = /\.csv$/i.test(file.name) ? "text/csv" : textNames.test(file.name) ? "text/plain" : file.type;

@@ -1,6 +1,5 @@
 // What a person has typed and not yet sent. It lasts as long as the tab does.
-import { effect, signal } from "@preact/signals";
-import { key } from "../api/http";
+import { signal } from "@preact/signals";
 
 /** A form's entries, by the names of its controls. */
 export type Draft = Partial<Record<string, string>>;
@@ -26,19 +25,20 @@ export function writeDraft(name: string, draft: Draft) {
 /** The settings that runs are given, as JSON text. */
 export const settings = signal("");
 
-// Settings are sent unseen and may hold secrets, so they belong to the key that they were typed under.
-effect(() => {
-  const stored = readDraft("settings");
-  settings.value = stored.key === key.value ? (stored.text ?? "") : "";
-});
-
 export function changeSettings(text: string) {
   settings.value = text;
-  writeDraft("settings", { text, key: key.value });
+  writeDraft("settings", { text });
 }
 
 export function forgetDrafts() {
   oversized.clear();
   for (const name of Object.keys(sessionStorage)) if (name.startsWith(prefix)) sessionStorage.removeItem(name);
   settings.value = "";
+}
+
+/** Drops all that was typed, unless it was this user who typed it. Their key may be a new one. */
+export function claimDrafts(identity: string) {
+  if (readDraft("owner").identity !== identity) forgetDrafts();
+  writeDraft("owner", { identity });
+  settings.value = readDraft("settings").text ?? "";
 }

@@ -1,7 +1,8 @@
 import { Unplug, Workflow } from "lucide-preact";
-import { listAssistants } from "../api/client";
+import { getCaller, listAssistants } from "../api/client";
 import { keyProblem } from "../api/http";
 import type { Assistant } from "../api/types";
+import { claimDrafts } from "../model/drafts";
 import { assistants as known, slugOf } from "../model/graph";
 import { href, route, toGraph } from "../model/route";
 import { Empty } from "./common/Empty";
@@ -16,8 +17,16 @@ export function App() {
   return keyProblem.value ? <KeyPrompt wrong={keyProblem.value === "wrong"} /> : <Studio />;
 }
 
+/** No form is shown until it is known whose drafts the tab holds. */
+async function connect() {
+  const [caller, assistants] = await Promise.all([getCaller(), listAssistants()]);
+  claimDrafts(caller.identity);
+  known.value = assistants;
+  return assistants;
+}
+
 function Studio() {
-  const { data: assistants, error, retry } = useLoad(async () => (known.value = await listAssistants()), []);
+  const { data: assistants, error, retry } = useLoad(connect, []);
   if (error) {
     return (
       <Empty icon={Unplug} title="Couldn't load the graphs" text={error}>

@@ -10,20 +10,34 @@ export interface Loaded<T> {
 
 const retryMs = 2000;
 
-/** Loads again whenever the inputs change or the server was out of reach, and keeps the last result meanwhile. */
-export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, inputs: unknown[]): Loaded<T> {
+/** A load that repeats by itself rests this many times as long as it took, so that a slow one spares the server. */
+const rest = 5;
+
+/**
+ * Loads again whenever the inputs change or the server was out of reach, and keeps the last result meanwhile.
+ * With everyMs it also does so by itself, while the page can be seen.
+ */
+export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, inputs: unknown[], everyMs?: number): Loaded<T> {
   const [result, setResult] = useState<{ data?: T; error?: string }>({});
   const [attempt, setAttempt] = useState(0);
   useEffect(() => {
     const outdated = new AbortController();
     let timer: number | undefined;
+    const again = (ms: number) => {
+      timer = window.setTimeout(() => (document.hidden ? again(ms) : setAttempt(attempt + 1)), ms);
+    };
+    const start = performance.now();
     load(outdated.signal).then(
-      (data) => outdated.signal.aborted || setResult({ data }),
+      (data) => {
+        if (outdated.signal.aborted) return;
+        setResult({ data });
+        if (everyMs) again(Math.max(everyMs, rest * (performance.now() - start)));
+      },
       (error: unknown) => {
         if (outdated.signal.aborted) return;
         setResult(({ data }) => ({ data, error: messageOf(error) }));
         const passing = !(error instanceof Refusal) || error.status >= 500 || error.status === 429;
-        if (passing) timer = window.setTimeout(() => setAttempt(attempt + 1), retryMs);
+        if (passing) again(retryMs);
       },
     );
     return () => {

@@ -13,6 +13,8 @@ import { useLoad } from "../hooks";
 import { CallDialog } from "./CallDialog";
 import { Figures } from "./Figures";
 
+const liveMs = 500;
+
 async function load(thread: string | undefined) {
   try {
     return thread ? await listCalls(thread) : [];
@@ -24,9 +26,8 @@ async function load(thread: string | undefined) {
 
 /** The nodes, models and tools of the turn on show. */
 export function Calls({ thread }: { thread: Thread }) {
-  // Listing reads the whole thread, so it waits until a run has ended.
   const version = thread.active.value?.run_id ?? idOf(thread.history.checkpoints.value[0]);
-  const { data: calls, error } = useLoad(() => load(thread.id), [thread.id, version]);
+  const { data: calls, error } = useLoad(() => load(thread.id), [thread.id, version], thread.active.value && liveMs);
   if (!calls) return <Alert text={error} />;
   if (calls === "private") {
     return (
@@ -34,7 +35,7 @@ export function Calls({ thread }: { thread: Thread }) {
     );
   }
   if (calls.length === 0) {
-    const text = "A graph with the option gyre.Record() keeps each model and tool call. They show when a run ends.";
+    const text = "A graph with the option gyre.Record() keeps each model and tool call. One shows when its step ends.";
     return <Empty icon={ChartNoAxesGantt} title="No calls" text={text} />;
   }
   const rows = waterfall(thread.turn.value, calls);

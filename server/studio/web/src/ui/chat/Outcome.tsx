@@ -9,6 +9,7 @@ import { Fold } from "../common/Fold";
 import { JsonTree } from "../common/JsonTree";
 import { LongList } from "../common/portions";
 import { useAction } from "../hooks";
+import { SignalWait } from "./SignalWait";
 
 /** Fields in which an agent keeps its own accounts. */
 const bookkeeping = ["messages", "usage", "spent"];
@@ -80,6 +81,7 @@ export function Outcome({ thread }: { thread: Thread }) {
   const failure = !past && thread.failure.value;
   const failed = past ? [] : shown.tasks.filter((task) => task.error).map(({ name }) => name);
   const retries = !cancelled && (Boolean(failure) || failed.length > 0);
+  const signals = past ? [] : (shown.signals ?? []);
   const next = [...new Set(shown.next)].join(", ");
   let reason = cancelled ? `Cancelled at ${next}` : pauseBefore(thread, [...new Set(shown.next)]);
   if (shown.due) reason = `Asleep in ${next} until ${moment(shown.due)}`;
@@ -88,7 +90,10 @@ export function Outcome({ thread }: { thread: Thread }) {
   return (
     <>
       <Alert text={failure} />
-      {next && (retries || thread.questions.value.length === 0) && (
+      <LongList items={signals} noun="signal">
+        {(signal) => <SignalWait thread={thread} signal={signal} />}
+      </LongList>
+      {next && (retries || thread.questions.value.length + signals.length === 0) && (
         <p class="outcome card" role="status">
           <Pause />
           <span>{reason}</span>

@@ -30,7 +30,9 @@ export function Results({ evaluation, base }: { evaluation: Evaluation; base: Ev
       <Alert text={error} />
       <Scores names={names} alone={evaluation.summary} comparison={comparison} />
       <h3>
-        {comparison ? `${total} of ${count(comparison.paired, "paired case")} changed` : "Cases, the worst first"}
+        {comparison
+          ? `${total} of ${count(comparison.base.done + comparison.base.failed + comparison.base.paused, "paired case")} changed`
+          : "Cases, the worst first"}
       </h3>
       {cases.map(({ base, candidate }) => (
         <article key={candidate.case.id} class="card results" aria-label={candidate.case.id}>
