@@ -84,6 +84,14 @@ func FuzzRequests(f *testing.F) {
 	})
 }
 
+// callsBeforeExport leaves a job paused, and the inbox's with unused items of each kind.
+func callsBeforeExport(kind string) int {
+	if kind == "inbox" {
+		return 4
+	}
+	return 1
+}
+
 // FuzzImport changes the export of a paused job and mends its checksums. The
 // engine may refuse to go on with it, but must neither panic nor hang.
 func FuzzImport(f *testing.F) {
@@ -91,7 +99,9 @@ func FuzzImport(f *testing.F) {
 	jobs := newJobs(saver, saver, func(string, string, string, bool) {})
 	for i, kind := range jobKinds {
 		var export strings.Builder
-		must(jobs[kind][0](f.Context(), kind))
+		for _, call := range jobs[kind][:callsBeforeExport(kind)] {
+			must(call(f.Context(), kind))
+		}
 		if err := errors.Join(threadlog.Export(f.Context(), saver, kind, &export), threadlog.Delete(f.Context(), saver, kind)); err != nil {
 			f.Fatal(err)
 		}
@@ -112,7 +122,8 @@ func FuzzImport(f *testing.F) {
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		for _, call := range jobs[jobKinds[int(n)%len(jobKinds)]][1:] {
+		kind := jobKinds[int(n)%len(jobKinds)]
+		for _, call := range jobs[kind][callsBeforeExport(kind):] {
 			_, err := call(ctx, "t")
 			if panicked, ok := errors.AsType[*gyre.PanicError](err); ok {
 				t.Errorf("%v\n%s", err, panicked.Stack)
