@@ -7,7 +7,6 @@ import (
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
-	"github.com/gyregraph/gyre/agent/middleware"
 	"github.com/gyregraph/gyre/chat"
 	"github.com/gyregraph/gyre/chat/chattest"
 	"github.com/gyregraph/gyre/server"
@@ -39,7 +38,7 @@ func Graphs(do Work) ([]gyre.Hostable, error) {
 // receipt is the clerk's last reply if it has read each message once.
 const receipt = "done(reply) to human:Pay. ai:done(plan) tool:done(look) tool:done(pay)"
 
-// newClerk returns an agent that makes two calls, of which one needs approval, and then recites what it has read.
+// newClerk returns an agent that makes two calls, of which one asks a question, and then recites what it has read.
 func newClerk(do Work) (gyre.Hostable, error) {
 	model := chattest.Func(func(ctx context.Context, req chat.Request) (chat.Message, error) {
 		if req.Messages.Last().Role == chat.RoleUser {
@@ -53,15 +52,14 @@ func newClerk(do Work) (gyre.Hostable, error) {
 		}
 		return chat.Assistant(strings.Join(words, " ")), nil
 	})
-	named := func(name string) *tool.Tool {
-		return tool.New(name, "Works.", func(ctx context.Context, _ struct{}) (string, error) { return do(ctx, name), nil })
-	}
-	return agent.New[agent.State](agent.Config{
-		Name:       "clerk",
-		Model:      model,
-		Tools:      tool.Set{named("look"), named("pay")},
-		Middleware: []agent.Middleware{middleware.Approve("pay")},
+	look := tool.New("look", "Looks.", func(ctx context.Context, _ struct{}) (string, error) { return do(ctx, "look"), nil })
+	pay := tool.New("pay", "Pays.", func(ctx context.Context, _ struct{}) (string, error) {
+		if sure, err := gyre.Interrupt[bool](ctx, "Are you sure?"); err != nil || !sure {
+			return "", err
+		}
+		return do(ctx, "pay"), nil
 	})
+	return agent.New[agent.State](agent.Config{Name: "clerk", Model: model, Tools: tool.Set{look, pay}})
 }
 
 type tillState struct {

@@ -7,8 +7,6 @@ import (
 	"strings"
 )
 
-const approve = `{"decision": "approve"}`
-
 // eachEvent decodes the events of a stream, or a reply that is plain JSON.
 func eachEvent[T any](reply string, visit func(T)) {
 	for line := range strings.Lines(reply) {
@@ -54,7 +52,7 @@ func (c *client) mcp() error {
 		report := result.StructuredContent
 		switch {
 		case len(report.Questions) > 0:
-			more = fmt.Sprintf(`, "answers": {%q: %s}`, report.Questions[0].ID, approve)
+			more = fmt.Sprintf(`, "answers": {%q: true}`, report.Questions[0].ID)
 		case len(result.Content) > 0 && strings.Contains(result.Content[0].Text, "there is no conversation"):
 			more = say
 		default:
@@ -124,7 +122,7 @@ func (c *client) agui() error {
 		}
 		if asked := end.Outcome.Interrupts; len(asked) > 0 {
 			messages = snapshot.Messages
-			resume = fmt.Sprintf(`{"interruptId": %q, "status": "resolved", "payload": %s}`, asked[0].ID, approve)
+			resume = fmt.Sprintf(`{"interruptId": %q, "status": "resolved", "payload": true}`, asked[0].ID)
 			return ""
 		}
 		if !finished { // as if the end had not arrived

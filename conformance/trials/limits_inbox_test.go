@@ -17,8 +17,12 @@ import (
 func TestLimitsOfTheInbox(t *testing.T) {
 	capped(t)
 	ctx := t.Context()
-	db := open(encrypted+filepath.Join(t.TempDir(), "gyre.db"), time.Minute)
-	defer db.Close()
+	var saver checkpoint.Saver = checkpoint.NewMemory()
+	if long {
+		db := open(encrypted+filepath.Join(t.TempDir(), "gyre.db"), time.Minute)
+		defer db.Close()
+		saver = db
+	}
 	adder := must(gyre.NewEntrypoint("adder", func(ctx context.Context, count int) (size int, err error) {
 		for range count {
 			text, err := gyre.Receive[string](ctx, "text")
@@ -28,7 +32,7 @@ func TestLimitsOfTheInbox(t *testing.T) {
 			size += len(text)
 		}
 		return size, nil
-	}, gyre.WithSaver(db)))
+	}, gyre.WithSaver(saver)))
 
 	for _, c := range []struct{ size, fit int }{
 		{1, checkpoint.MaxItems},

@@ -219,8 +219,8 @@ func agree(t *testing.T, want, got map[string]any) (count int) {
 	return count
 }
 
-// mayDiffer holds the members that tell the time, and those that the changelog says a run has lost.
-var mayDiffer = []string{"now", "deadline", "answers", "live"}
+// mayDiffer holds the member that tells the time, and those that the changelog says a run has lost.
+var mayDiffer = []string{"now", "answers", "live"}
 
 // differ describes the first difference between JSON values, apart from members that are new.
 func differ(want, got any) string {

@@ -21,7 +21,7 @@ type kind struct {
 	points int // the pieces of work in a turn, which has no more pauses than that
 
 	// turn starts one if it has a topic, and answers or continues at most so many times.
-	turn   func(ctx context.Context, id, topic string, answers int) error
+	turn   func(ctx context.Context, id, topic string, answers int) (pauses int, err error)
 	show   func(id string) any
 	export func(id string) []byte
 	load   func(id string, export []byte)
@@ -32,20 +32,20 @@ func newKind[S any](
 	name string, graph gyre.Hostable, threads func(string) *gyre.Thread[S], input func(string) func(*S) gyre.Update, answer any, points int,
 ) kind {
 	k := kind{name: name, graph: graph, points: points}
-	k.turn = func(ctx context.Context, id, topic string, answers int) error {
+	k.turn = func(ctx context.Context, id, topic string, answers int) (int, error) {
 		ctx = gyre.WithSettings(ctx, map[string]any{"thread_id": id})
 		var first func(*S) gyre.Update
 		if topic != "" {
 			first = input(topic)
 		}
-		for ; ; answers-- {
+		for pauses := 0; ; pauses++ {
 			options := []gyre.RunOption{gyre.WaitIfBusy()}
 			if questions := must(threads(id).State(ctx)).Questions; first == nil && len(questions) > 0 {
 				options = append(options, gyre.Answer(questions[0].ID, answer))
 			}
 			_, err := threads(id).Invoke(ctx, first, options...)
-			if _, paused := err.(*gyre.Paused); !paused || answers == 0 {
-				return err
+			if _, paused := err.(*gyre.Paused); !paused || pauses == answers {
+				return pauses, err
 			}
 			first = nil
 		}
@@ -109,9 +109,9 @@ func eachPlan(kinds []kind, do func(plan)) {
 
 func fillThreads(kinds []kind, w *workLog) {
 	eachPlan(kinds, func(p plan) {
-		check(p.turn(ctx, p.id(), "one", 100))
+		must(p.turn(ctx, p.id(), "one", 100))
 		if p.stop == "pause" {
-			_ = p.turn(ctx, p.id(), "two", p.at-1)
+			_, _ = p.turn(ctx, p.id(), "two", p.at-1)
 			return
 		}
 		ctx, cancel := context.WithCancel(ctx)
@@ -130,7 +130,7 @@ func fillThreads(kinds []kind, w *workLog) {
 		})
 		go func() {
 			defer cancel()
-			_ = p.turn(ctx, p.id(), "two", 100)
+			_, _ = p.turn(ctx, p.id(), "two", 100)
 			stopped <- struct{}{}
 		}()
 		<-stopped
@@ -146,7 +146,7 @@ func resumeThreads(kinds []kind, w *workLog) {
 		}
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
-		see(p.id()+" error", fmt.Sprint(p.turn(ctx, p.id(), topic, 100)))
+		see(p.id()+" pauses and error", fmt.Sprint(p.turn(ctx, p.id(), topic, 100)))
 		see(p.id()+" work", w.of(p.id()))
 		see(p.id()+" after", p.show(p.id()).([]any)[0])
 	})
