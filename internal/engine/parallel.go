@@ -29,6 +29,8 @@ type queue struct {
 	spare   atomic.Bool  // a helper has been started, and has not begun to work
 	helpers sync.WaitGroup
 	pools   []chan struct{}
+	// admit, unless nil, holds the spare goroutine back while the jobs wait only for each other.
+	admit   func()
 	emptied chan struct{} // closed once the last job is taken, if there are pools
 }
 
@@ -81,6 +83,9 @@ func (q *queue) drain() {
 func (q *queue) help() {
 	defer q.helpers.Done()
 	withSlots(q.pools, q.emptied, func() {
+		if q.admit != nil {
+			q.admit()
+		}
 		q.spare.Store(false)
 		q.work()
 	})

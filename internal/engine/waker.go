@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/gyregraph/gyre/internal/journal"
+	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
 // A group is tasks that run together on a thread: those of a step, or the calls
@@ -55,6 +56,9 @@ func (g *group) run(ctx context.Context, how []execution) {
 			w.execute(i, how[i])
 		}
 	})
+	// Tasks that queue for the session's lock look blocked, and each goroutine added for
+	// that makes the queue longer. So a new one goes through it first.
+	q.admit = func() { g.env.session.View(func(*threadlog.Progress) {}) }
 	w.ctx = q.ctx
 	w.cancel = q.cancel
 	defer w.end()
