@@ -37,6 +37,7 @@ type Queue[T any] struct {
 	mu sync.Mutex // guards the fields below, and those of every group
 	// The queued groups are a list from oldest to newest, and only that one takes more items.
 	oldest, newest *group[T]
+	last           Ticket[T] // of the item that was added last
 	storing        int       // how many calls of Store are running
 	spare          *group[T] // a list of stored groups, kept for their memory
 	returning      int       // how many writers of the group that was stored last have added nothing since
@@ -77,19 +78,28 @@ func (q *Queue[T]) Add(item T) Ticket[T] {
 	if q.Size != nil {
 		g.size += q.Size(item)
 	}
-	return Ticket[T]{group: g, round: g.round}
+	q.last = Ticket[T]{group: g, round: g.round}
+	return q.last
 }
 
 // Wait returns once Store has dealt with the ticket's item. With one lane, it
 // has then dealt with all earlier items too. The caller must hold no lock that Store takes.
 func (q *Queue[T]) Wait(ticket Ticket[T]) {
-	g := ticket.group
-	if g == nil {
-		return
-	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for yields := 0; g.round == ticket.round; {
+	q.wait(ticket)
+}
+
+// Flush is Wait for the item that was added last.
+func (q *Queue[T]) Flush() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.wait(q.last)
+}
+
+func (q *Queue[T]) wait(ticket Ticket[T]) {
+	g := ticket.group
+	for yields := 0; g != nil && g.round == ticket.round; {
 		switch {
 		case g.started || !q.laneIsFree():
 			g.changed.Wait()

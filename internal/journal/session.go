@@ -50,11 +50,10 @@ type Session struct {
 	tree *threadlog.Loaded
 
 	encoder  threadlog.Writer
-	last     int64                              // the number of the newest queued row
-	lastRow  []byte                             // its data, within buffer
-	ticket   groupcommit.Ticket[checkpoint.Row] // of that row
-	buffer   []byte                             // holds the data of the rows that are not stored yet
-	receipts []rowReceipt                       // of the rows that are not being stored yet, in order
+	last     int64        // the number of the newest queued row
+	lastRow  []byte       // its data, within buffer
+	buffer   []byte       // holds the data of the rows that are not stored yet
+	receipts []rowReceipt // of the rows that are not being stored yet, in order
 
 	asked      map[string]bool // the ids of the questions that this run reached
 	leftBehind []string        // the keys of the head's questions, if the run began elsewhere

@@ -98,10 +98,7 @@ func without(keys, kept []string) []string {
 // Flush returns once all that was queued is stored. Tasks that flush at the
 // same time share a commit.
 func (s *Session) Flush() error {
-	s.mu.Lock()
-	ticket := s.ticket
-	s.mu.Unlock()
-	s.rows.Wait(ticket)
+	s.rows.Flush()
 	return s.failure()
 }
 
@@ -171,7 +168,7 @@ func (s *Session) enqueue(w Writer, record *threadlog.Record) error {
 	s.last = row.Seq
 	s.lastRow = row.Data
 	s.written.Add(int64(size))
-	s.ticket = s.rows.Add(row)
+	s.rows.Add(row)
 	return nil
 }
 

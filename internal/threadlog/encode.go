@@ -132,7 +132,8 @@ func (e *encoder) payload(b []byte, p *Payload) []byte {
 
 func (e *encoder) writes(b []byte, writes []Write) []byte {
 	b = appendCount(b, len(writes))
-	for _, w := range writes {
+	for i := range writes {
+		w := &writes[i]
 		b = appendText(b, w.Field)
 		b = e.value(b, w.Value)
 		b = appendFlag(b, w.Overwrite)
@@ -142,7 +143,8 @@ func (e *encoder) writes(b []byte, writes []Write) []byte {
 
 func (e *encoder) routes(b []byte, routes []Route) []byte {
 	b = appendCount(b, len(routes))
-	for _, route := range routes {
+	for i := range routes {
+		route := &routes[i]
 		b = appendText(b, route.Node)
 		b = e.value(b, route.Input)
 		b = appendFlag(b, route.Parent)
