@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -159,4 +160,21 @@ func TestAnswersAreRedactedButOnlyTheAgents(t *testing.T) {
 	if err := thread.Export(t.Context(), &stored); err != nil || strings.Contains(stored.String(), "ada@") || !strings.Contains(stored.String(), "bob@") {
 		t.Errorf("the thread holds %s: %v", &stored, err)
 	}
+}
+
+// A server redacts input twice, so the second pass must change nothing.
+func FuzzRedact(f *testing.F) {
+	f.Add("Mail ada@example.com, call +1 415 555 0100 or (415) 555-0100, pay 4111 1111 1111 1111 12/29.")
+	f.Add(`{"to":"a\nb@c.de","card":4111111111111111}`)
+	f.Add("415-555-0100415-555-0100 a@b.cc@d.ee")
+	redact := middleware.Redact()
+	f.Fuzz(func(t *testing.T, text string) {
+		once := redact.Input(chat.Assistant(text, chat.ToolCall{Args: text}))
+		if twice := redact.Input(once); twice.Text() != once.Text() {
+			t.Errorf("%q became %q, and then %q", text, once.Text(), twice.Text())
+		}
+		if args := once.ToolCalls[0].Args; json.Valid([]byte(text)) && !json.Valid([]byte(args)) {
+			t.Errorf("the arguments %q became %q", text, args)
+		}
+	})
 }

@@ -35,7 +35,8 @@ const (
 	maxName        = 128
 	maxDescription = 4096
 	maxFile        = 1 << 20
-	maxDepth       = 4 // folders between the top and a skill
+	maxDepth       = 4    // folders between the top and a skill
+	maxFolders     = 2000 // to search, since links can make a few folders seem endless
 )
 
 const mainFile = "SKILL.md"
@@ -46,18 +47,26 @@ const mainFile = "SKILL.md"
 func Load(fsys fs.FS, dir string) ([]Skill, error) {
 	l := loader{fsys: fsys, dir: dir}
 	l.search(".", 0)
+	if l.searched > maxFolders {
+		l.faults = append(l.faults, fmt.Errorf("skills in %s: only the first %d folders were searched", cmp.Or(dir, "."), maxFolders))
+	}
 	return l.skills, errors.Join(l.faults...)
 }
 
 type loader struct {
-	fsys   fs.FS
-	dir    string
-	skills []Skill
-	faults []error
+	fsys     fs.FS
+	dir      string
+	skills   []Skill
+	faults   []error
+	searched int // folders
 }
 
 // search follows links, by which skills are often installed.
 func (l *loader) search(folder string, depth int) {
+	l.searched++
+	if l.searched > maxFolders {
+		return
+	}
 	entries, err := fs.ReadDir(l.fsys, folder)
 	if err != nil && depth == 0 && !errors.Is(err, fs.ErrNotExist) {
 		l.faults = append(l.faults, fmt.Errorf("skills in %s: %w", cmp.Or(l.dir, folder), err))

@@ -110,3 +110,15 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestLinksInACircleEndTheSearch(t *testing.T) {
+	dir := t.TempDir()
+	for i := range 60 {
+		if err := os.Symlink(".", filepath.Join(dir, fmt.Sprint(i))); err != nil {
+			t.Skip(err)
+		}
+	}
+	if _, err := skills.Load(os.DirFS(dir), dir); !strings.Contains(fmt.Sprint(err), "only the first 2000 folders") {
+		t.Error(err)
+	}
+}

@@ -53,6 +53,7 @@ func (a editArgs) apply(doc *document) (string, error) {
 // A change is a rewrite that was found to be possible.
 type change struct {
 	name          string
+	target        string // where the name leads through any links, which must stay
 	before, after string // as texts
 	data          []byte // to write
 	needless      bool   // the file holds that already
@@ -90,6 +91,7 @@ func (w *Workspace) plan(files folder, s *FileState, r rewrite) (change, error) 
 		return change{}, fileError(name, err)
 	}
 	c.name = name
+	c.target = w.resolve(name)
 	return c, nil
 }
 
@@ -165,7 +167,7 @@ func (c change) save(files folder, s *FileState) (string, gyre.Update, error) {
 	if c.needless {
 		return c.name + " holds that already.", s.see(c.name, c.data), nil
 	}
-	update, err := files.write(c.name, c.data)
+	update, err := files.write(c.target, c.data)
 	if err != nil {
 		return "", nil, err
 	}

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -77,7 +78,7 @@ func (o *output) Write(p []byte) (int, error) {
 	o.total += len(p)
 	fits := min(len(p), keptOutput-o.head.Len())
 	o.head.Write(p[:fits])
-	if fits > 0 {
+	if bytes.IndexByte(p[:fits], '\n') >= 0 {
 		o.reportUpTo(strings.LastIndexByte(o.head.String(), '\n') + 1)
 	}
 	o.tail = append(o.tail, p[fits:]...)

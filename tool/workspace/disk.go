@@ -74,8 +74,6 @@ func (d diskFolder) write(name string, data []byte) (gyre.Update, error) {
 		}
 	case err != nil:
 		return nil, fileError(name, err)
-	case old.Mode().Type() == fs.ModeSymlink:
-		return nil, d.root.WriteFile(name, data, 0o666) // replacing it would cut the link
 	case old.Mode().Perm()&0o200 == 0:
 		return nil, fileError(name, errors.New("it is read-only"))
 	}

@@ -88,3 +88,20 @@ func FuzzEdit(f *testing.F) {
 		}
 	})
 }
+
+// A client may give a thread any writes, and an edit's write must lead to the edited file.
+func FuzzWrites(f *testing.F) {
+	f.Add([]byte("one two"), []byte("one \xff two"), "./a", "QQ==", 1, 2)
+	f.Fuzz(func(t *testing.T, before, after []byte, path, base64 string, start, end int) {
+		files := Files{difference("a", nil, before), difference("a", before, after)}
+		if got, err := files.Read("a"); err != nil || !bytes.Equal(got, after) {
+			t.Errorf("got %q, %v", got, err)
+		}
+		files = append(files, Write{Path: path, Base64: base64, Part: &Part{start, end}})
+		for _, name := range files.Paths() {
+			if got, err := files.Read(name); err == nil && len(got) > len(after)+len(base64) {
+				t.Errorf("%s has grown to %q", name, got)
+			}
+		}
+	})
+}

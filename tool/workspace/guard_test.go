@@ -2,6 +2,7 @@ package workspace_test
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -77,4 +78,24 @@ func TestGitAndKeysCountAtAnyDepth(t *testing.T) {
 		s.put(name, "")
 		s.asks(call("run_command", args{"command": "ls"}), asks)
 	}
+}
+
+func TestAChangeThroughALinkReplacesItsTarget(t *testing.T) {
+	w, outside := openDir(t), t.TempDir()
+	s := newSession(t, w, w.Tools())
+	s.put("docs/real", "old")
+	for link, target := range map[string]string{"link": "docs/real", "out": filepath.Join(outside, "new")} {
+		if err := os.Symlink(target, filepath.Join(w.Dir(), link)); err != nil {
+			t.Skip(err)
+		}
+	}
+	reader := must(os.Open(filepath.Join(w.Dir(), "link")))
+	defer reader.Close()
+	s.do(call("read_file", args{"path": "link"}))
+	s.gives("write_file", args{"path": "link", "content": "new"}, "Saved link.")
+	s.holds("docs/real", "new")
+	if seen := must(io.ReadAll(reader)); string(seen) != "old" {
+		t.Errorf("the file was written in place, so a crash could leave half of it: %q", seen)
+	}
+	s.mentions("write_file", args{"path": "out", "content": "new"}, "escapes")
 }

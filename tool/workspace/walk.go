@@ -85,6 +85,9 @@ func walkFrom(ctx context.Context, top folder, start, glob string, visit func(fo
 	if !doublestar.ValidatePattern(glob) {
 		return fmt.Errorf("%q is not a valid glob", glob)
 	}
+	if hasTooManyAlternatives(glob) {
+		return fmt.Errorf("the glob's braces make more than %d patterns; use a simpler one", maxAlternatives)
+	}
 	var rules []ignoreRule
 	base := ""
 	if start != "." {
@@ -106,6 +109,20 @@ func walkFrom(ctx context.Context, top folder, start, glob string, visit func(fo
 		return err
 	}
 	return nil
+}
+
+// Matching tries each way through a glob's braces, for each name.
+const maxAlternatives = 1024
+
+func hasTooManyAlternatives(glob string) bool {
+	ways := 1
+	for group := range strings.SplitSeq(glob, "{") {
+		ways *= 1 + strings.Count(group, ",")
+		if ways > maxAlternatives {
+			return true
+		}
+	}
+	return false
 }
 
 // folder passes over what it may not read, as other search tools do.
