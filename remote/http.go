@@ -67,7 +67,7 @@ func (g *Graph) do(ctx context.Context, method, path string, body, into any) err
 }
 
 // maxReply bounds the bytes of a reply, of which the largest is the remote state.
-const maxReply = 256 << 20
+const maxReply = 128 << 20
 
 func (g *Graph) once(ctx context.Context, method, path string, body, into any) error {
 	response, err := g.send(ctx, method, path, body, http.Header{"Content-Type": {"application/json"}})

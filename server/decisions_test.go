@@ -58,7 +58,13 @@ func TestAPostFromBeforeADecisionWaitsForTheTurnsEnd(t *testing.T) {
 func TestAUserChangesNoFieldBetweenADecisionAndTheTurnsEnd(t *testing.T) {
 	t.Parallel()
 	lookup := newBarrier()
-	s := startDesk(t, newFile(t), chain("claim", askStaff, lookup.step, payLabel))
+	review := func(ctx context.Context, s *notes) (string, error) {
+		if s.Label == "other" {
+			return "waved through", nil
+		}
+		return askStaff(ctx, s)
+	}
+	s := startDesk(t, newFile(t), chain("claim", review, lookup.step, payLabel))
 	c := s.as(customer)
 	thread := c.thread()
 	c.ok("POST "+thread+"/runs/wait", smallClaim)
@@ -68,6 +74,11 @@ func TestAUserChangesNoFieldBetweenADecisionAndTheTurnsEnd(t *testing.T) {
 	c.ok("POST "+run+"/cancel?wait=true", "")
 	c.refused(403, "decision", "POST "+thread+"/runs", `{"command": {"update": {"label": "large"}}}`)
 	s.as("acme/staff").ok("POST /threads/waiting", "").is(t, "", "[]")
+
+	other := c.run(thread, `{"assistant_id": "claim", "input": {"label": "other"}}`)
+	<-lookup.entered
+	c.ok("POST "+other+"/cancel?action=rollback&wait=true", "")
+	c.refused(403, "decision", "POST "+thread+"/runs", `{"command": {"update": {"label": "large"}}}`)
 
 	close(lookup.open)
 	c.ok("POST "+thread+"/runs/wait", `{"assistant_id": "claim"}`).is(t, "log.2", `"paid small"`)

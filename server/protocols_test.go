@@ -254,3 +254,22 @@ func FuzzProtocols(f *testing.F) {
 		}
 	})
 }
+
+func TestLoadingAChatThroughAGUIRunsNothing(t *testing.T) {
+	t.Parallel()
+	l, graphs := newTill(nil)
+	s := startDesk(t, newFile(t), graphs, agui.Serve())
+	load := func() {
+		t.Helper()
+		s.as(customer).ok("POST /ag-ui/till", `{"threadId": "c", "runId": "r", "messages": []}`)
+	}
+	load()
+	same(t, l.modelCalls.Load(), int32(0))
+
+	conversation := s.As(customer).Conversation("till", "c")
+	run := must(conversation.Start(t.Context(), server.Request{Input: map[string]string{"messages": "refund 1"}}))
+	<-l.waiting
+	same(t, errors.Join(run.Cancel(t.Context()), run.Wait(t.Context())), nil)
+	load()
+	s.operator().ok("GET /threads/"+run.Thread+"/runs", "").is(t, "*.status", `["interrupted"]`)
+}

@@ -96,8 +96,9 @@ func (t *turn) start(ctx context.Context, key string) (*server.Run, error) {
 func (t *turn) goOn(ctx context.Context, request server.Request) (*server.Run, error) {
 	waits := len(t.head.Questions)+len(t.head.Signals) > 0 || !t.head.Due.IsZero()
 	last := t.sent.Last()
+	onlyLoads := t.graph.Chat && len(t.sent) == 0
 	switch {
-	case waits || len(t.in.Resume) > 0:
+	case waits || onlyLoads || len(t.in.Resume) > 0:
 		return nil, nil //nolint:nilnil // as documented
 	case t.graph.Entrypoint:
 		request.Input = t.in.State
@@ -118,7 +119,7 @@ func (t *turn) goOn(ctx context.Context, request server.Request) (*server.Run, e
 
 // open begins a chat with the history that the front end has, if the caller may write others' messages.
 func (t *turn) open(ctx context.Context, request server.Request, changes map[string]any) (*server.Run, error) {
-	if len(t.sent)+len(changes) == 0 { // a page that has just loaded gives a model nothing to reply to
+	if len(changes) == 0 { // a page that has just loaded gives a model nothing to reply to
 		return nil, nil //nolint:nilnil // as for start
 	}
 	request.Input = changes

@@ -77,6 +77,9 @@ func (c config) serve(w http.ResponseWriter, r *http.Request, client *server.Cli
 	if !json.Valid(body) {
 		return &server.Refusal{Status: http.StatusBadRequest, Message: "the body is not valid JSON"}
 	}
+	if bytes.TrimSpace(body)[0] == '[' { // its calls would all count as one request
+		return &server.Refusal{Status: http.StatusBadRequest, Message: "a batch is not served: send one message in each request"}
+	}
 	key, err := trackSession(w, r, body, client)
 	if err != nil {
 		return err

@@ -66,7 +66,8 @@ func (a *attempt) noteDecisions(d *decisions, head *Snapshot) {
 	if d == nil || len(head.Next) == 0 {
 		return
 	}
-	if a.request.Input != nil && a.loan.wrote.Load() {
+	// A rollback puts the earlier turn back.
+	if a.request.Input != nil && a.loan.wrote.Load() && a.run.Cancel != ledger.Rollback {
 		d.turnBegan = a.run.Created
 	}
 	program := a.service.catalog.Program(a.run.Graph)
