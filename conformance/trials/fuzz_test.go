@@ -84,6 +84,18 @@ func FuzzRequests(f *testing.F) {
 	})
 }
 
+// mended returns an export with checksums that fit its lines.
+func mended(export string) *strings.Reader {
+	var lines strings.Builder
+	for line := range strings.Lines(export) {
+		if body, _, ok := strings.Cut(line, `,"sum":`); ok {
+			line = fmt.Sprintf("%s,\"sum\":\"%08x\"}\n", body, crc32.Checksum([]byte(body), crc32.MakeTable(crc32.Castagnoli)))
+		}
+		lines.WriteString(line)
+	}
+	return strings.NewReader(lines.String())
+}
+
 // callsBeforeExport leaves a job paused, and the inbox's with unused items of each kind.
 func callsBeforeExport(kind string) int {
 	if kind == "inbox" {
@@ -110,14 +122,7 @@ func FuzzImport(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, n uint8, export string) {
-		var mended strings.Builder
-		for line := range strings.Lines(export) {
-			if body, _, ok := strings.Cut(line, `,"sum":`); ok {
-				line = fmt.Sprintf("%s,\"sum\":\"%08x\"}\n", body, crc32.Checksum([]byte(body), crc32.MakeTable(crc32.Castagnoli)))
-			}
-			mended.WriteString(line)
-		}
-		if threadlog.Import(t.Context(), saver, "t", strings.NewReader(mended.String())) != nil {
+		if threadlog.Import(t.Context(), saver, "t", mended(export)) != nil {
 			return
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

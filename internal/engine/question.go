@@ -29,16 +29,21 @@ func Ask[T any](ctx context.Context, question any, role string, deadline *Deadli
 		return answer, Fatalf("Interrupt: %w", ErrNoThread)
 	}
 	q := &threadlog.Question{Role: role}
-	if q.Value, err = encodeQuestion(question); err != nil {
+	if q.Value, err = t.encodeQuestion(question); err != nil {
 		return answer, Fatalf("the question cannot be saved: %w", err)
 	}
 	return awaitValue(t, q, deadline)
 }
 
 // encodeQuestion leaves out the values of private fields, since callers are shown the question.
-func encodeQuestion(question any) (json.RawMessage, error) {
-	if _, _, err := codec.RoundTrip(question); err != nil {
+// One that format 1 stored with them stays as it was shown, so that its answer counts.
+func (t *Task) encodeQuestion(question any) (json.RawMessage, error) {
+	whole, _, err := codec.RoundTrip(question)
+	if err != nil {
 		return nil, err
+	}
+	if p, err := t.progress(); err == nil && p.AskedInFormat1(whole) {
+		return whole, nil
 	}
 	return state.MarshalPublic(question)
 }

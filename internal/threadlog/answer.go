@@ -1,6 +1,9 @@
 package threadlog
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 // An Answer is what one of a task's questions got.
 type Answer struct {
@@ -11,6 +14,12 @@ type Answer struct {
 	// shown, unless a caller's own update has changed that. It is nil from such
 	// an update until the task has asked again.
 	For *Question
+}
+
+// AskedInFormat1 reports whether the task has a question with this value, answered or not, from that format.
+func (p *Progress) AskedInFormat1(value []byte) bool {
+	matches := func(q *Question) bool { return q != nil && q.Asked.IsZero() && bytes.Equal(q.Value, value) }
+	return matches(p.Question) || slices.ContainsFunc(p.Answers, func(a Answer) bool { return matches(a.Question) })
 }
 
 // ask sets the task's question. One that is asked again voids the answers from its own on.
