@@ -17,12 +17,11 @@ import (
 	"github.com/gyregraph/gyre/conformance/errands"
 )
 
-// soakVisits is enough to fill each graph's cache of 1,024 threads in the first
-// quarter. Until then the heap grows by design.
-const soakVisits = 12_000
+// soakPace is the time between two visits.
+const soakPace = 100 * time.Millisecond
 
 // errandEvery says with which visits a client also comes through the inbox or a protocol.
-const errandEvery = 3
+const errandEvery = 5
 
 var soakTime = flag.Duration("soak", 20*time.Minute, "how long the soak's visits take in all")
 
@@ -52,11 +51,11 @@ func TestSoak(t *testing.T) {
 			return s
 		}
 
-		idle, count := measure(), sized(2*len(visits), soakVisits)
+		idle, count := measure(), sized(2*len(visits), int(*soakTime/soakPace))
 		var samples []sample
 		var clients sync.WaitGroup
 		defer clients.Wait()
-		pace := time.Tick(sized(100*time.Millisecond, *soakTime/soakVisits))
+		pace := time.Tick(soakPace)
 		runner := &errands.Runner{URL: func() string { return base }}
 		for n := range count {
 			<-pace

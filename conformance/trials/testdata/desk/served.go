@@ -217,7 +217,8 @@ func (a *api) resume(w *workLog) {
 			var updates []any
 			for _, event := range a.events(fmt.Sprint(pathOf(name), "/runs/", run["run_id"], "/stream"), "-1") {
 				if event[1] == "updates" || event[1] == "values" {
-					delete(event[2].(map[string]any), "__interrupt__") // a new question has a new deadline, and no private field
+					members, _ := event[2].(map[string]any)
+					delete(members, "__interrupt__") // a new question has a new deadline, and no private field
 					updates = append(updates, event[2])
 				}
 			}
