@@ -159,11 +159,14 @@ func (f *Field) Set(dst, src Ptr) {
 
 // copyItems copies the items of one list over those of another, shallowly.
 func (f *Field) copyItems(dst, src *slice) {
-	if item := f.item(); !item.hasPointers {
+	switch item := f.item(); {
+	case !item.hasPointers:
 		copy(dst.bytes(item), src.bytes(item))
-		return
+	case f.keyed != nil:
+		f.keyed.copy(Of(dst), Of(src))
+	default:
+		reflect.Copy(Of(dst).value(f.Type), Of(src).value(f.Type))
 	}
-	reflect.Copy(Of(dst).value(f.Type), Of(src).value(f.Type))
 }
 
 // Truncate shortens the list at value to n items, if it has that many.

@@ -3,6 +3,7 @@ package state
 import (
 	"hash/crc32"
 	"hash/maphash"
+	"math/bits"
 	"reflect"
 	"sync"
 
@@ -128,7 +129,14 @@ func hashEntry(key reflect.Value, elem *layout, value Ptr) uint64 {
 	return mix(keyHash, maphash.Bytes(seed, value.bytes(elem.size)))
 }
 
-func mix(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) }
+// mix ties a hash to an address or a key, so that a sum of such changes when two hashes change places.
+func mix(place, hash uint64) uint64 {
+	high, low := bits.Mul64(place^oddBits, hash)
+	return high ^ low
+}
+
+// oddBits keeps small keys, and zero above all, from making a poor factor.
+const oddBits = 0x9e3779b97f4a7c15
 
 // hashBehind sums up what a value's refs lead to.
 func hashBehind(l *layout, value Ptr) (hash uint64, work int) {
@@ -147,30 +155,32 @@ type hasher struct {
 
 func (h *hasher) refs(l *layout, value Ptr, depth int) {
 	h.work++
-	for i := range l.refs {
-		r := &l.refs[i]
-		at := value.add(r.offset)
-		if r.isNil(at) {
-			continue
+	refs := l.refs
+	for i := range refs {
+		if r := &refs[i]; !r.isNil(value.add(r.offset)) {
+			h.ref(r, value.add(r.offset), depth)
 		}
-		switch r.kind {
-		case sliceRef:
-			h.array(r, As[slice](at), depth+1)
-		case pointerRef:
-			h.array(r, &slice{data: at.target(), len: 1}, depth+1)
-		case mapRef:
-			h.entries(r, at, depth+1)
-		case interfaceRef:
-			// What it holds never changes, though what that leads to may.
-			held := at.value(r.typ).Elem()
-			if l := layoutOf(held.Type()); !l.flat() && l.storable() {
-				h.refs(l, box(held), depth)
-			}
-		case opaqueRef:
-			data, _ := codec.TypeOf(r.typ).Marshal(at.value(r.typ)) // one that fails has no content to guard
-			h.sum += maphash.Bytes(seed, data)
-			h.work += len(data)
+	}
+}
+
+func (h *hasher) ref(r *ref, at Ptr, depth int) {
+	switch r.kind {
+	case sliceRef:
+		h.array(r, As[slice](at), depth+1)
+	case pointerRef:
+		h.array(r, &slice{data: at.target(), len: 1}, depth+1)
+	case mapRef:
+		h.entries(r, at, depth+1)
+	case interfaceRef:
+		// What it holds never changes, though what that leads to may.
+		held := at.value(r.typ).Elem()
+		if l := layoutOf(held.Type()); !l.flat() && l.storable() {
+			h.refs(l, box(held), depth)
 		}
+	case opaqueRef:
+		data, _ := codec.TypeOf(r.typ).Marshal(at.value(r.typ)) // one that fails has no content to guard
+		h.sum += maphash.Bytes(seed, data)
+		h.work += len(data)
 	}
 }
 

@@ -22,6 +22,8 @@ type Keyed interface {
 	allNew(list, items Ptr, index *map[string]int) bool
 	// rebuild applies the items to a copy of the list.
 	rebuild(list, items Ptr) error
+	// copy copies the items of one list over those of another, as reflection would at many times the cost.
+	copy(dst, src Ptr)
 	// clearKeys empties the keys in place.
 	clearKeys(items Ptr)
 }
@@ -73,6 +75,8 @@ func (f *Field) Keyless(value Ptr) any {
 	}
 	return clone.value(f.Type).Interface()
 }
+
+func (*Keys[E]) copy(dst, src Ptr) { copy(*As[[]E](dst), *As[[]E](src)) }
 
 func (k *Keys[E]) clearKeys(p Ptr) {
 	items := *As[[]E](p)
