@@ -27,6 +27,9 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return res, err
 }
 
+// maxFrameBytes is the adapters' limit on one event. The decoder has none.
+const maxFrameBytes = 32 << 20
+
 // events reads frames, and is read as server-sent events.
 type events struct {
 	io.ReadCloser
@@ -36,7 +39,7 @@ type events struct {
 
 func (e *events) Read(p []byte) (int, error) {
 	for e.unread.Len() == 0 {
-		frame, err := e.decoder.Decode(e.ReadCloser, nil)
+		frame, err := e.decoder.Decode(http.MaxBytesReader(nil, e.ReadCloser, maxFrameBytes), nil)
 		if err != nil {
 			return 0, err
 		}

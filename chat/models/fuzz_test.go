@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/chat/openai"
 )
 
 // FuzzStreams checks that whatever a server sends, the reply can be stored and
@@ -70,4 +71,47 @@ func TestTruncatedStreams(t *testing.T) {
 			}
 		}
 	}
+}
+
+// FuzzAttachments checks that no block in a tool's result, however a client
+// spelt it, keeps a request from being made.
+func FuzzAttachments(f *testing.F) {
+	f.Add(`{"type":"image_url","image_url":{"url":"data:image/png;base64,iVBORw0KGgo="}}`)
+	f.Add(`{"type":"file","mime_type":"text/csv; charset=utf-16","base64":"//5hAA==","filename":"a"}`)
+	f.Add(`{"type":"file","file":{"file_data":"data:;base64,AA","filename":1}}`)
+	f.Add(string(must(blankPNG(2001, 1).MarshalJSON())))
+	f.Fuzz(func(t *testing.T, written string) {
+		var block chat.Block
+		if json.Unmarshal([]byte(written), &block) != nil {
+			return
+		}
+		for _, wire := range []string{"anthropic", "openai-chat"} {
+			generate(t, picky(wire, 0, nil).model(wire), chat.Request{Messages: returning(block)})
+		}
+	})
+}
+
+// FuzzRelay checks that whatever a model gives the tool that stands for others,
+// the reply has one call and can be sent back.
+func FuzzRelay(f *testing.F) {
+	f.Add(`{"name":"shop.tool1","arguments":"{\"a\":1}"}`, `{}`)
+	f.Add(`{}`, `{"name":"x","arguments":[1]}`)
+	var stream string
+	s := &script{respond: func(*http.Request, int) (*http.Response, error) { return response(http.StatusOK, stream), nil }}
+	limit := func(p *chat.Profile) { p.MaxTools = 1 }
+	model := must(openai.New(openai.Config{Model: "m", BaseURL: "http://localhost", HTTPClient: s.client(), Profile: limit}))
+	f.Fuzz(func(t *testing.T, first, second string) {
+		s.bodies = nil
+		quoted := func(args string) string { return string(must(json.Marshal(args))) }
+		stream = events(
+			`{"choices":[{"delta":{"tool_calls":[{"id":"c","function":{"name":"call_tool","arguments":`+quoted(first)+`}}]}}]}`,
+			`{"choices":[{"delta":{"tool_calls":[{"function":{"arguments":`+quoted(second)+`}}]}}]}`, finishChunk("stop"))
+		req := chat.Request{Messages: hello.Messages, Tools: manyTools(2)}
+		reply := generate(t, model, req)
+		if len(reply.ToolCalls) != 1 || reply.ToolCalls[0].Name == "" {
+			t.Fatalf("got %+v", reply.ToolCalls)
+		}
+		req.Messages = chat.Messages{hello.Messages[0], reply}
+		generate(t, model, req)
+	})
 }

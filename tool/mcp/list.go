@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	maxPages      = 1000 // of a tool list, for a server whose cursors never end
+	maxPages      = 1000     // of a tool list, for a server whose cursors never end
+	maxListBytes  = 32 << 20 // of all its names, descriptions and schemas
 	listLifetime  = time.Minute
 	relistTimeout = 10 * time.Second
 )
@@ -25,6 +26,7 @@ const (
 type listing struct {
 	tools        tool.Set
 	names        map[string]bool // the server's own for the tools
+	size         int             // in bytes
 	instructions string
 	// schemas holds each tool's schema as the server wrote it. The SDK's own
 	// are maps, which lose the order in which a model is to write the members.
@@ -87,7 +89,7 @@ func (c *connection) list(ctx context.Context) (*listing, error) {
 func (c *connection) addPage(listed *listing, tools []*sdk.Tool, raw gjson.Result) error {
 	for _, written := range raw.Get("tools").ForEach {
 		name := written.Get("name").String()
-		if schema := written.Get("inputSchema"); schema.IsObject() && listed.schemas[name] == nil {
+		if schema := written.Get("inputSchema"); schema.IsObject() && listed.schemas[name] == nil && c.server.offers(name) {
 			listed.schemas[name] = json.RawMessage(schema.Get("@ugly").Raw)
 		}
 	}
@@ -104,6 +106,10 @@ func (c *connection) addPage(listed *listing, tools []*sdk.Tool, raw gjson.Resul
 		schema, err := schemaOf(remote, listed.schemas[remote.Name])
 		if err != nil {
 			return err
+		}
+		listed.size += len(remote.Name) + len(remote.Description) + len(schema)
+		if listed.size > maxListBytes {
+			return fmt.Errorf("its list of tools is larger than %d MiB", maxListBytes>>20)
 		}
 		listed.tools = append(listed.tools, c.newTool(remote, schema))
 	}

@@ -9,6 +9,7 @@ import (
 	_ "image/png" // for image.Decode
 	"io"
 	"strings"
+	"sync"
 
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp" // for image.Decode
@@ -23,6 +24,9 @@ const (
 	// shrunkSide is about as much as models look at.
 	shrunkSide = 1568
 )
+
+// shrinking keeps many requests from each holding a decoded image at once.
+var shrinking sync.Mutex
 
 func decoded(b chat.Block) io.Reader {
 	return base64.NewDecoder(base64.StdEncoding, strings.NewReader(b.Base64))
@@ -50,6 +54,8 @@ func shrink(b chat.Block, p *Profile) string {
 	if err != nil || size.Width*size.Height > maxPixels {
 		return ""
 	}
+	shrinking.Lock()
+	defer shrinking.Unlock()
 	original, _, err := image.Decode(decoded(b))
 	if err != nil {
 		return ""
@@ -60,9 +66,11 @@ func shrink(b chat.Block, p *Profile) string {
 		side = min(side, p.MaxImageSide)
 	}
 	for ; side > 0; side /= 2 {
-		small := image.NewRGBA(image.Rect(0, 0, max(size.Width*side/longest, 1), max(size.Height*side/longest, 1)))
-		draw.Draw(small, small.Rect, image.White, image.Point{}, draw.Src) // JPEG has no transparency
-		draw.BiLinear.Scale(small, small.Rect, original, original.Bounds(), draw.Over, nil)
+		width := max(size.Width*side/longest, 1)
+		height := max(size.Height*side/longest, 1)
+		// The second step averages what the first samples. A finer filter would
+		// take memory for each row of the original.
+		small := scale(scale(original, min(2*width, size.Width), min(2*height, size.Height)), width, height)
 		var out bytes.Buffer
 		if jpeg.Encode(&out, small, &jpeg.Options{Quality: 85}) != nil {
 			return ""
@@ -73,4 +81,12 @@ func shrink(b chat.Block, p *Profile) string {
 		}
 	}
 	return ""
+}
+
+// scale returns an image at another size on white, since JPEG has no transparency.
+func scale(original image.Image, width, height int) image.Image {
+	scaled := image.NewRGBA(image.Rect(0, 0, width, height))
+	draw.Draw(scaled, scaled.Rect, image.White, image.Point{}, draw.Src)
+	draw.ApproxBiLinear.Scale(scaled, scaled.Rect, original, original.Bounds(), draw.Over, nil)
+	return scaled
 }
