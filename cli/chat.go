@@ -108,11 +108,16 @@ func (c *conversation) recall(ctx context.Context) error {
 		return nil
 	}
 	c.note(bold, "Talking to %s. Ctrl-C stops a reply, and Ctrl-D leaves.", c.graph.Name())
+	c.note(dim, "To come back: %s", c.again) // said now, since a kill leaves no last word
 	for _, m := range messagesIn(head.State).KeepLast(4) {
-		if m.Role == chat.RoleUser {
+		switch {
+		case m.Role == chat.RoleUser:
 			c.note(dim, "> %s", brief(m.Text()))
-		} else if m.Role == chat.RoleAssistant && m.Text() != "" {
+		case m.Role == chat.RoleAssistant && m.Text() != "":
 			c.note(dim, "%s", brief(m.Text()))
+		}
+		for _, call := range m.ToolCalls {
+			c.note(dim, "%s %s", call.Name, brief(call.Args))
 		}
 	}
 	if c.paused == nil && len(head.Next) > 0 {

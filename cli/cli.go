@@ -2,8 +2,8 @@
 //
 //	func main() { cli.Main(graph) }
 //
-// The commands are run, chat, serve, mcp, eval, draw, threads and encrypt. Each explains itself
-// with --help.
+// The commands are run, chat, serve, mcp, eval, draw, threads, users and encrypt.
+// Each explains itself with --help.
 //
 // Importing the package loads the file .env in the working directory, if there
 // is one, so that models find their keys before main builds them. Variables

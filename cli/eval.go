@@ -62,33 +62,33 @@ or paused or a scorer failed), 2 bad arguments or dataset, 130 interrupted.`,
 	flags.BoolVar(&f.retry, "retry", false, "with --name: try failed cases and scores again, and run new ones")
 	flags.BoolVar(&f.json, "json", false, "print the report, with every result, as JSON")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show no progress")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		job, err := p.prepareEval(cmd.Context(), f, args[0])
 		if err != nil {
 			return err
 		}
-		return withEvalDatabase(cmd, []gyre.Hostable{job.graph}, true, func(db eval.Database) error { return job.run(cmd, db) })
+		db, err := openDatabase(cmd, []gyre.Hostable{job.graph}, true)
+		if err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, db.close()) }()
+		return db.withEvaluations(func(db eval.Database) error { return job.run(cmd, db) })
 	}
 	cmd.AddCommand(p.evalListCommand(), p.evalShowCommand(), p.evalCompareCommand(), p.evalDeleteCommand())
 	return cmd
 }
 
-// withEvalDatabase calls fn with the open database, and marks the user's mistakes as such.
-func withEvalDatabase(cmd *cobra.Command, graphs []gyre.Hostable, create bool, fn func(eval.Database) error) error {
-	db, err := openDatabase(cmd, graphs, create)
-	if err != nil {
-		return err
+// withEvaluations calls fn with the database, and marks the user's mistakes as such.
+func (db database) withEvaluations(fn func(eval.Database) error) error {
+	keeper, ok := db.Saver.(eval.Database)
+	if !ok {
+		return usagef("the graph's saver can't keep evaluations: name a database with --db")
 	}
-	if keeper, ok := db.Saver.(eval.Database); ok {
-		err = fn(keeper)
-	} else {
-		err = usagef("the graph's saver can't keep evaluations: name a database with --db")
-	}
+	err := fn(keeper)
 	if errors.Is(err, eval.ErrInvalid) || errors.Is(err, eval.ErrNotFound) {
-		err = usageError{err}
+		return usageError{err}
 	}
-	closeErr := db.close()
-	return cmp.Or(err, closeErr)
+	return err
 }
 
 // An evalJob is an evaluation whose arguments and dataset have been checked.

@@ -8,22 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/eval"
 )
 
-// withEvaluations makes a command that works on the evaluations in an existing database.
-func (p Program) withEvaluations(cmd *cobra.Command, run func(db eval.Database, args []string) error) *cobra.Command {
+// onEvaluations makes a command that works on the evaluations in an existing database.
+func (p Program) onEvaluations(cmd *cobra.Command, run func(db eval.Database, args []string) error) *cobra.Command {
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		var graphs []gyre.Hostable
-		if namedDatabase(cmd) == "" && p.Graphs != nil { // they may have a database of their own
-			graphs, err = p.load(cmd.Context())
-			if err != nil {
-				return err
-			}
-		}
-		return withEvalDatabase(cmd, graphs, false, func(db eval.Database) error { return run(db, args) })
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return p.withDatabase(cmd, false, func(db database) error {
+			return db.withEvaluations(func(db eval.Database) error { return run(db, args) })
+		})
 	}
 	return cmd
 }
@@ -44,18 +38,12 @@ func (r evaluationRow) cells() []string {
 func (p Program) evalListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the evaluations, newest first", Example: "  $0 eval list", Args: cobra.NoArgs}
 	table := newTableFlags(cmd)
-	return p.withEvaluations(cmd, func(db eval.Database, _ []string) error {
+	return p.onEvaluations(cmd, func(db eval.Database, _ []string) error {
 		evaluations, err := eval.List(cmd.Context(), db)
 		if err != nil {
 			return err
 		}
-		rows := func(yield func(evaluationRow, error) bool) {
-			for _, e := range evaluations {
-				if !yield(evaluationRow{e}, nil) {
-					return
-				}
-			}
-		}
+		rows := rowsOf(evaluations, func(r eval.Report) evaluationRow { return evaluationRow{r} })
 		return printRows(cmd.OutOrStdout(), table, rows, "NAME", "GRAPH", "STARTED", "CASES", "SCORES")
 	})
 }
@@ -75,7 +63,7 @@ func (p Program) evalShowCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	limit, asJSON := detailFlags(cmd)
-	return p.withEvaluations(cmd, func(db eval.Database, args []string) error {
+	return p.onEvaluations(cmd, func(db eval.Database, args []string) error {
 		report, err := eval.Load(cmd.Context(), db, args[0])
 		if err != nil {
 			return err
@@ -97,7 +85,7 @@ func (p Program) evalCompareCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(2),
 	}
 	limit, asJSON := detailFlags(cmd)
-	return p.withEvaluations(cmd, func(db eval.Database, args []string) error {
+	return p.onEvaluations(cmd, func(db eval.Database, args []string) error {
 		base, err := eval.Load(cmd.Context(), db, args[0])
 		if err != nil {
 			return err
@@ -126,7 +114,7 @@ func (p Program) evalDeleteCommand() *cobra.Command {
 		Example: "  $0 eval delete before",
 		Args:    cobra.ExactArgs(1),
 	}
-	return p.withEvaluations(cmd, func(db eval.Database, args []string) error {
+	return p.onEvaluations(cmd, func(db eval.Database, args []string) error {
 		return eval.Delete(cmd.Context(), db, args[0])
 	})
 }

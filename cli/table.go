@@ -55,6 +55,17 @@ func printRows[R interface{ cells() []string }](w io.Writer, f *tableFlags, rows
 	return flush()
 }
 
+// rowsOf yields a row for each item of a list that has been read already.
+func rowsOf[T, R any](items []T, row func(T) R) iter.Seq2[R, error] {
+	return func(yield func(R, error) bool) {
+		for _, item := range items {
+			if !yield(row(item), nil) {
+				return
+			}
+		}
+	}
+}
+
 func printCells(table io.Writer, cells []string) {
 	for i, cell := range cells {
 		cells[i] = cmp.Or(oneLine(cell), "-")

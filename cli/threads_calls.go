@@ -33,14 +33,7 @@ request and reply. A graph keeps them if it has the option gyre.Record.`,
 		case len(args) == 2:
 			return printCall(cmd.OutOrStdout(), all, args[1])
 		}
-		rows := func(yield func(callRow, error) bool) {
-			for _, call := range all {
-				if !yield(newCallRow(call), nil) {
-					return
-				}
-			}
-		}
-		return printRows(cmd.OutOrStdout(), flags, rows, "CALL", "PATH", "MODEL", "TOOK", "TOKENS", "ERROR")
+		return printRows(cmd.OutOrStdout(), flags, rowsOf(all, newCallRow), "CALL", "PATH", "MODEL", "TOOK", "TOKENS", "ERROR")
 	})
 }
 

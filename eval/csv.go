@@ -30,7 +30,7 @@ type header struct {
 	rest      string // the file after it
 }
 
-// csvRows yields the rows under the header, but for empty ones and repeats of the header.
+// csvRows yields the rows under the header, but for empty ones, repeats of the header and a Markdown fence.
 func (r *caseReader) csvRows(text string) iter.Seq2[row, error] {
 	return func(yield func(row, error) bool) {
 		h, err := r.findHeader(text)
@@ -50,7 +50,7 @@ func (r *caseReader) csvRows(text string) iter.Seq2[row, error] {
 				return
 			}
 			record = trimCells(record)
-			if len(record) == 0 || slices.Equal(record, h.headings) {
+			if len(record) == 0 || slices.Equal(record, h.headings) || slices.Equal(record, []string{"```"}) {
 				continue
 			}
 			line, _ := records.FieldPos(0)

@@ -24,7 +24,11 @@ import (
 	"github.com/gyregraph/gyre/internal/uid"
 )
 
-const maxDatasetBytes = 512 << 20
+// The limits of a dataset, all of which is held in memory.
+const (
+	maxDatasetBytes = 512 << 20
+	maxLines        = 2_000_000
+)
 
 // The columns that have a meaning of their own.
 const (
@@ -75,6 +79,9 @@ func Read(r io.Reader, graph gyre.Hostable) ([]Case, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
+	if strings.Count(text, "\n") > maxLines {
+		return nil, fmt.Errorf("%w: the dataset has more than %d lines", ErrInvalid, maxLines)
+	}
 	reader := caseReader{target: newTarget(graph), lines: map[string]int{}, repeats: map[string]int{}}
 	rows := reader.csvRows(text)
 	if jsonStart.MatchString(text) {
@@ -111,13 +118,17 @@ func readText(r io.Reader) (string, error) {
 		return "", err
 	}
 	if len(data) > maxDatasetBytes {
-		return "", fmt.Errorf("it is larger than %d MiB", maxDatasetBytes>>20)
+		return "", fmt.Errorf("the dataset is larger than %d MiB", maxDatasetBytes>>20)
+	}
+	if at := bytes.IndexByte(data, 0); at >= 0 {
+		line := bytes.Count(data[:at], []byte("\n")) + 1
+		return "", fmt.Errorf(`line %d has a NUL byte, which no text has: in a spreadsheet, save the dataset as "CSV UTF-8"`, line)
 	}
 	if !utf8.Valid(data) && looksWestern(data) {
 		data, err = charmap.Windows1252.NewDecoder().Bytes(data)
 	}
-	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
-		return "", errors.New(`it is not UTF-8 text: in a spreadsheet, save it as "CSV UTF-8"`)
+	if !utf8.Valid(data) {
+		return "", errors.New(`the dataset is not UTF-8 text: in a spreadsheet, save it as "CSV UTF-8"`)
 	}
 	return lineEnds.Replace(string(data)), err
 }

@@ -39,6 +39,7 @@ func TestADatasetReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"CR":           strings.ReplaceAll(clean, "\n", "\r"),
 		"Windows-1252": strings.ReplaceAll(clean, "é", "\xe9"),
+		"fenced":       "```csv\n" + clean + "```\n",
 		"UTF-16":       string(utf16),
 		"semicolons":   "sep=;\nid;input;expected;tools;topic\na;Tea, hot;4;add, pay;café\nb;\"two\nlines\";;none;\n",
 		"tabs":         "id\tinput\texpected\ttools\ttopic\na\tTea, hot\t4\tadd pay\tcafé\nb\t\"two\nlines\"\t\tNone\n",
@@ -73,6 +74,7 @@ func TestBadRowsAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                        "no header",
 		"[\n{}\n]":                                "line 1: this is a JSON list",
+		"input\na\x00\n":                          "line 2 has a NUL",
 		"input,expected\n":                        "no cases",
 		"question,answer\na,b\n":                  `a column "input", or one of the graph's fields: count, item`,
 		"input,Input\na,b\n":                      `line 1: two columns are named "Input"`,
@@ -92,6 +94,13 @@ func TestBadRowsAreNamed(t *testing.T) {
 		if _, err := Read(strings.NewReader(text), orders); !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestAHugeDatasetIsRefusedBeforeItsRowsAreRead(t *testing.T) {
+	_, err := Read(strings.NewReader("input\n"+strings.Repeat("a\n", maxLines)), orders)
+	if !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), "more than 2000000 lines") {
+		t.Error(err)
 	}
 }
 

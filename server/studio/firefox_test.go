@@ -2,6 +2,7 @@ package studio_test
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -9,7 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
@@ -32,15 +35,17 @@ type bidi struct {
 }
 
 func (b *bidi) call(method string, params object, result any) error {
+	ctx, cancel := context.WithTimeout(b.t.Context(), 2**patience)
+	defer cancel()
 	b.sent++
-	if err := wsjson.Write(b.t.Context(), b.conn, object{"id": b.sent, "method": method, "params": params}); err != nil {
+	if err := wsjson.Write(ctx, b.conn, object{"id": b.sent, "method": method, "params": params}); err != nil {
 		return err
 	}
 	var reply struct {
 		Error, Message string
 		Result         json.RawMessage
 	}
-	if err := wsjson.Read(b.t.Context(), b.conn, &reply); err != nil {
+	if err := wsjson.Read(ctx, b.conn, &reply); err != nil {
 		return err
 	}
 	if reply.Error != "" {
@@ -56,7 +61,9 @@ func startFirefox(t *testing.T) *bidi {
 	}
 	firefox := exec.CommandContext(t.Context(), program, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", "0")
 	firefox.Env = append(os.Environ(), "HOME="+profile)
-	firefox.Cancel = func() error { return firefox.Process.Signal(os.Interrupt) }
+	// An interrupt would not do: a shell's background job ignores that, and so do its children.
+	firefox.Cancel = func() error { return firefox.Process.Signal(syscall.SIGTERM) }
+	firefox.WaitDelay = 10 * time.Second
 	log := must(firefox.StderrPipe())
 	if err := firefox.Start(); err != nil {
 		t.Fatal(err)

@@ -9,6 +9,7 @@ import (
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/chat"
+	"github.com/gyregraph/gyre/chat/chattest"
 	"github.com/gyregraph/gyre/chat/openai"
 	"github.com/gyregraph/gyre/internal/testenv"
 	"github.com/gyregraph/gyre/tool"
@@ -20,16 +21,17 @@ func TestParallelCallsOfARealModel(t *testing.T) {
 	model := must(openai.New(openai.Config{Provider: "llamacpp", Model: "small", BaseURL: url + "/v1"}))
 
 	// The model's reply is held back from the thread, so that what the page shows until then was streamed.
+	generated := make(gate)
 	streamed := make(gate)
 	steer := func(ctx context.Context, call agent.ModelCall, next agent.ModelFunc) (agent.Reply, error) {
-		call.Request.MaxTokens = 100
 		if call.Request.Messages.Last().Role == chat.RoleTool {
-			call.Request.Tools = nil
-			call.Request.Options = []chat.Options{{Extra: object{"stop": []string{".", "!", ">", ":"}}}}
+			call.Model = chattest.New(chat.Assistant("Take an umbrella."))
 			return next(ctx, call)
 		}
 		call.Request.ToolChoice = chat.ToolsRequired
+		call.Request.MaxTokens = 100
 		reply, err := next(ctx, call)
+		close(generated)
 		if err != nil {
 			return reply, err
 		}
@@ -48,6 +50,8 @@ func TestParallelCallsOfARealModel(t *testing.T) {
 	// A model of this size makes calls only if they are spelled out.
 	const call = "\n<tool_call>\n{\"name\": \"weather\", \"arguments\": {\"city\": %q}}\n</tool_call>"
 	p.say("Repeat this exactly:" + fmt.Sprintf(call, "Oslo") + fmt.Sprintf(call, "Rome"))
+	p.see(".outcome", "Running")
+	<-generated // which a busy machine may take longer for than a test waits for the page
 	p.see("[data-arriving=true] .call", "weather", "Oslo")
 	p.see("[data-arriving=true] .call", "weather", "Rome")
 	p.count(".call", 2)
@@ -60,7 +64,7 @@ func TestParallelCallsOfARealModel(t *testing.T) {
 	p.snap("real-model")
 	close(gates["Oslo"])
 	p.see(".call", "Rain in Oslo")
-	p.list(".waterfall button .title", "small", "weather", "weather", "small")
+	p.list(".waterfall button .title", "small", "weather", "weather", "model")
 	p.count(".call", 2)
 }
 
