@@ -87,7 +87,8 @@ func (r *toolRun) dispatch(ctx context.Context, t *tool.Tool, builtIn bool) (too
 // open chooses the ID of the result, and opens the call's record if it needs one.
 func (r *toolRun) open(ctx context.Context, mayWait bool) (err error) {
 	earlier := r.state.placeholderFor(*r.call)
-	if earlier == nil && !(mayWait && engine.TaskOf(ctx).Remembers()) {
+	needsRecord := earlier != nil || mayWait && engine.TaskOf(ctx).Remembers()
+	if !needsRecord {
 		r.id = uid.New()
 		return nil
 	}

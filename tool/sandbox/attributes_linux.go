@@ -115,7 +115,8 @@ func answer(listener int, folders []string) {
 		errors.As(err, &errno)
 		reply.errno = -int32(errno)
 	}
-	for ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply)) == unix.EINTR { //nolint:revive // it only repeats
+	for ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply)) == unix.EINTR {
+		// Without its response the call would wait for ever.
 	}
 }
 
