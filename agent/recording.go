@@ -15,10 +15,14 @@ import (
 // recordCall keeps what a tool gave, in a run with [gyre.Record], or lets a replay
 // answer for the tool. It stands outside the filters, so what they redact is not kept.
 func recordCall(ctx context.Context, call ToolCall, next ToolFunc) (tool.Result, error) {
-	task := engine.TaskOf(ctx)
-	if task.Recording() == nil {
-		return next(ctx, call)
+	if task := engine.TaskOf(ctx); task.Recording() != nil {
+		return recordOrReplay(ctx, task, call, next)
 	}
+	return next(ctx, call)
+}
+
+// recordOrReplay is apart so that only a run which records moves each call to the heap.
+func recordOrReplay(ctx context.Context, task *engine.Task, call ToolCall, next ToolFunc) (tool.Result, error) {
 	record := calls.Tool[tool.Result]{Name: call.Tool.Name(), CallID: call.ID, Args: call.Args}
 	if player := calls.ToolPlayerOf[tool.Result](ctx); player != nil {
 		result, err := player(ctx, &record, func() (tool.Result, error) { return next(ctx, call) })
