@@ -73,6 +73,7 @@ func (s *stream) write(data []byte) {
 
 // relay sends a run's events, and how it ended.
 func (s *stream) relay(ctx context.Context, run *server.Run) error {
+	s.catchUp()
 	for e, err := range run.Follow(ctx) {
 		if err != nil {
 			return err
@@ -98,6 +99,20 @@ func (s *stream) relay(ctx context.Context, run *server.Run) error {
 	}
 	s.finish(state, run.Questions)
 	return nil
+}
+
+// catchUp gives the front end the messages that it has missed, such as those after
+// another person's approval. A client puts what is new to it in a snapshot last, so
+// its own new messages are first taken away, and then given back.
+func (s *stream) catchUp() {
+	last := s.stored.Messages.Last().ID
+	hasLast := slices.ContainsFunc(s.sent, func(m chat.Message) bool { return m.ID == last })
+	if len(s.added) == 0 || last == "" || hasLast {
+		return
+	}
+	messages := toWire(s.stored.Messages)
+	s.send(event{Type: "MESSAGES_SNAPSHOT", Messages: messages})
+	s.send(event{Type: "MESSAGES_SNAPSHOT", Messages: append(messages, toWire(s.added)...)})
 }
 
 func (s *stream) show(e server.Event) {

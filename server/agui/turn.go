@@ -24,6 +24,9 @@ type turn struct {
 	head   gyre.Snapshot[json.RawMessage]
 	stored bridge.State
 	known  map[string]bool // the ids of the stored messages
+
+	// added holds the messages that the run adds after the stored ones, if it only does that.
+	added chat.Messages
 }
 
 func newTurn(ctx context.Context, client *server.Client, graph *server.Graph, in *input) (t *turn, err error) {
@@ -88,6 +91,9 @@ func (t *turn) start(ctx context.Context, key string) (*server.Run, error) {
 	}
 	if request.Input == nil {
 		return t.goOn(ctx, request)
+	}
+	if request.From == "" {
+		t.added = said
 	}
 	return t.conversation.Start(ctx, request)
 }

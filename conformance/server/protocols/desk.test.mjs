@@ -81,6 +81,14 @@ test("AG-UI: an edited message takes the place of its turn and the later ones", 
   assert.deepEqual(await texts(), ["with its id", "re with its id"]);
 });
 
+test("AG-UI: a page that has missed messages gets them before its own", async () => {
+  const first = front("echo");
+  await run(first, "one");
+  const second = front("echo", { threadId: first.threadId });
+  await run(second, "two");
+  assert.deepEqual(second.messages.map(({ content }) => content), ["one", "You said: one", "two", "You said: two"]);
+});
+
 test("AG-UI: a list gains what the front end adds, and loses nothing", async () => {
   const agent = front("slow", { initialState: { label: "a", ownKey: 1 } });
   await run(agent);
