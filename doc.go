@@ -27,8 +27,11 @@
 //     [Thread.Signal] with [Receive].
 //   - Write the same with plain functions: [NewEntrypoint] and [NewTask].
 //   - From inside a node, use [Emit], [Setting], [Identity] and [TaskID].
-//     Middleware also has [Split], [Once], [Provisional] and [OpenJournal].
-//   - Draw a graph from its [Topology], and trace it with an [Observer].
+//   - Write middleware with [Split], [Once], [Provisional], [OpenJournal] and [Tally].
+//   - Say what a server's users may do and see: [InputFields], [FilterInput],
+//     [FilterAnswers], [ForRole] and [UserError].
+//   - Draw a graph from its [Topology], trace it with an [Observer], and keep its
+//     model calls with [Record].
 //
 // # State
 //
