@@ -111,6 +111,7 @@ func TestAWaitForASignal(t *testing.T) {
 	p := s.openThread("order", s.seed("order", object{}))
 	p.see(".signal", "pay waits for the signal “paid”")
 	p.count(".outcome", 0)
+	p.node("pay", "waiting")
 	p.fill("Value of paid", `"five"`)
 	p.click("Send signal")
 	p.count(".signal .alert", 1)

@@ -14,7 +14,7 @@ func TestStepsInsideASubgraph(t *testing.T) {
 	p := open(t, serve(t, writer(g)).url)
 	p.run("held")
 	p.click("Inside research")
-	p.list(".inner", "search pending")
+	p.list(".inner", "search unfinished")
 	close(g)
 	p.steps("Input", "plan", "research", "polish", "publish")
 

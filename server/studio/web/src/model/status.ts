@@ -15,10 +15,10 @@ function markStep(statuses: Statuses, within: string[], tasks: { name: string; s
   }
 }
 
-function statusOf(task: Task): NodeStatus {
+function statusOf(task: Task, dormant: boolean): NodeStatus {
   if (!isUnfinished(task)) return "done";
   if (task.error) return "failed";
-  return task.interrupts?.length ? "waiting" : "next";
+  return dormant || task.interrupts?.length ? "waiting" : "next";
 }
 
 /** Marks the nodes inside the subgraphs of a step, at any depth. */
@@ -54,10 +54,11 @@ export function loadTraces(thread: Thread, open: string[]): Promise<Trace[]> {
   return Promise.all(traces);
 }
 
-function markPending(statuses: Statuses, { tasks }: Snapshot, past: boolean) {
+function markPending(statuses: Statuses, { tasks }: Snapshot, past: boolean, dormant: boolean) {
   // At an earlier step, a task that has finished since was still to come.
   const pending = tasks.map(
-    (task) => ({ name: task.name, status: past && !isUnfinished(task) ? "next" : statusOf(task) }) as const,
+    (task) =>
+      ({ name: task.name, status: past && !isUnfinished(task) ? "next" : statusOf(task, dormant && !past) }) as const,
   );
   markStep(statuses, [], pending);
 }
@@ -70,7 +71,7 @@ export function nodeStatuses(thread: Thread, traces: Trace[]): Statuses {
   for (const task of turn.flatMap((step) => step.tasks)) statuses.set(pathOf([task.name]), "done");
   if (turn.length > 0) for (const trace of traces) markInside(statuses, [], trace);
   const newest = turn.at(-1)?.snapshot;
-  if (newest) markPending(statuses, newest, past);
+  if (newest) markPending(statuses, newest, past, thread.dormant.value);
   if (past || !thread.active.value) return statuses;
 
   // What is stored lags behind a run, whose events say what is next.

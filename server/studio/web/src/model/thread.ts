@@ -93,6 +93,9 @@ export class Thread {
     return asked.filter(({ id }) => !this.settled.value.includes(id));
   });
 
+  /** Whether the newest step waits for a signal or a moment. Only the head says so. */
+  readonly dormant = computed(() => Boolean(this.head.value?.due ?? this.head.value?.signals?.length));
+
   private readonly closed = new AbortController();
   private readonly sender: Sender;
   private lastEvent = { run: "", id: "-1" };

@@ -150,14 +150,17 @@ export function Composer({ thread }: { thread: Thread }) {
 
 function Settings() {
   return (
-    <textarea
-      class="code"
-      aria-label="Settings"
-      placeholder='Settings that nodes can read, such as {"tone": "dry"}'
-      spellcheck={false}
-      value={settings.value}
-      onInput={(e) => changeSettings(e.currentTarget.value)}
-    />
+    <label class="labelled">
+      Settings
+      <textarea
+        class="code"
+        aria-label="Settings"
+        placeholder='What nodes can read, such as {"tone": "dry"}'
+        spellcheck={false}
+        value={settings.value}
+        onInput={(e) => changeSettings(e.currentTarget.value)}
+      />
+    </label>
   );
 }
 

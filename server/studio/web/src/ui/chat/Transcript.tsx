@@ -47,7 +47,7 @@ export function Transcript({ thread }: { thread: Thread }) {
       {posted.map((message) => (
         <div key={message.id} class="posted">
           <MessageView message={message} calls={[]} arriving={false} />
-          <span class="hint">Read before the model is next asked</span>
+          <span class="hint">The model reads this at its next call</span>
         </div>
       ))}
     </div>

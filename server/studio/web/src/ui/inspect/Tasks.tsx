@@ -71,7 +71,9 @@ function Rows({ rows, place, class: kind }: { rows: Row[]; place: Place; class: 
 }
 
 function Summary({ task: { name, status, input, errors = [], steps }, number }: Row) {
-  const outcome = status === "done" ? errors.length > 0 && `after ${count(errors.length, "error")}` : status;
+  // The thread's log can't tell a task that runs from one that has yet to.
+  const standing = status === "pending" ? "unfinished" : status;
+  const outcome = status === "done" ? errors.length > 0 && `after ${count(errors.length, "error")}` : standing;
   return (
     <>
       <span class="title">

@@ -71,13 +71,13 @@ function Upcoming({ thread }: { thread: Thread }) {
   if (!tip?.snapshot.next.length) return null;
   const { next, tasks } = tip.snapshot;
   const running = thread.active.value && !route.value.branch;
-  const asks = tasks.some((task) => task.interrupts?.length);
+  const waits = tasks.some((task) => task.interrupts?.length) || (thread.dormant.value && !route.value.branch);
   const stopped = tasks.some((task) => task.error) ? "stopped" : "next";
   return (
     <li>
       <div class="upcoming">
         <span class="title">{tally(next)}</span>
-        <span class="figure">{running ? "running" : asks ? "waiting" : stopped}</span>
+        <span class="figure">{running ? "running" : waits ? "waiting" : stopped}</span>
       </div>
       <Unfinished key={tip.id} thread={thread.id ?? ""} step={tip} />
     </li>
