@@ -183,6 +183,9 @@ func (w *scriptWriter) addNote(note *threadlog.Note, row int64) {
 
 // addCall adds a call, and makes spare those of an earlier run or attempt of its task.
 func (w *scriptWriter) addCall(note *threadlog.Note, row int64) {
+	if note.Call == nil {
+		return
+	}
 	recorded, whole := w.calls[row]
 	c := &call{Call: recorded, note: note, address: addressOf(note.Call.Address)}
 	_ = codec.Unmarshal(note.Value, &c.details) // record.Read has checked it

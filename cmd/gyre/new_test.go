@@ -1,10 +1,14 @@
 package main
 
 import (
+	"bufio"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"testing"
 
 	"github.com/gyregraph/gyre/cli"
@@ -32,7 +36,21 @@ func TestANewProjectWorksOffline(t *testing.T) {
 		return string(out)
 	}
 	wantIn(t, goCommand("test", "-vet=off", "./..."), "ok")
-	wantIn(t, goCommand("run", ".", "run", "one two three"), "Words in your message: 3")
+	app := must(filepath.Abs("app.exe"))
+	goCommand("build", "-o", app, ".")
+	wantIn(t, string(must(exec.CommandContext(t.Context(), app, "run", "one two three").Output())), "Words in your message: 3")
+
+	// Its studio has a model on which to try a request.
+	serve := exec.CommandContext(t.Context(), app, "serve", "--addr", "127.0.0.1:0")
+	out := must(serve.StdoutPipe())
+	if err := serve.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = serve.Wait() }) // it is killed when the test ends
+	_, url, _ := strings.Cut(strings.TrimSpace(must(bufio.NewReader(out).ReadString('\n'))), " at ")
+	reply := must(http.Post(url+"/models/try", "application/json", strings.NewReader(`{"request": {"messages": ["one two"]}}`)))
+	defer reply.Body.Close()
+	wantIn(t, string(must(io.ReadAll(reply.Body))), "count_words")
 }
 
 func TestNewOverwritesNothing(t *testing.T) {
