@@ -93,6 +93,8 @@ func TestWriteFormat(t *testing.T) {
 	}
 	url, pgDump, folder := testenv.Postgres(t), testenv.Program(t, "pg_dump"), filepath.Join("testdata", *writeFormat)
 	succeed(t, os.Mkdir(folder, 0o750)) // a release's files are never written again
+	encrypted := filepath.Join(folder, "encrypted.sqlite")
+	earlierKey := bytes.ToUpper(fixtureKey)
 	synctest.Test(t, func(t *testing.T) {
 		s := newShop(t, must(sqlite.Open(filepath.Join(folder, "gyre.sqlite"))))
 		s.fill()
@@ -100,8 +102,10 @@ func TestWriteFormat(t *testing.T) {
 		succeed(t, s.orders.Thread("paused").Export(t.Context(), &export))
 		succeed(t, os.WriteFile(filepath.Join(folder, "paused.jsonl"), export.Bytes(), 0o600))
 		newShop(t, must(postgres.Open(t.Context(), url))).fill()
-		newShop(t, must(sqlite.Open(filepath.Join(folder, "encrypted.sqlite"), sqlite.Key(fixtureKey)))).fill()
+		newShop(t, must(sqlite.Open(encrypted, sqlite.Key(earlierKey)))).fill()
 	})
+	// A database whose key has changed holds more than one key for hashes.
+	succeed(t, must(sqlite.Open(encrypted, sqlite.Key(fixtureKey), sqlite.Reencrypt(earlierKey, nil))).Close())
 	dump := must(exec.CommandContext(t.Context(), pgDump, "--inserts", "--no-owner", "--no-privileges", url).Output())
 	local := regexp.MustCompile(`(?m)^(--.*|\\.*|SET .*|)\n`) // what is particular to psql or to one version
 	succeed(t, os.WriteFile(filepath.Join(folder, "postgres.sql"), local.ReplaceAll(dump, nil), 0o600))
