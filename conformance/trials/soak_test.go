@@ -17,13 +17,13 @@ import (
 	"github.com/gyregraph/gyre/conformance/errands"
 )
 
-// soakPace is the time between two visits.
-const soakPace = 100 * time.Millisecond
-
 // errandEvery says with which visits a client also comes through the inbox or a protocol.
 const errandEvery = 5
 
-var soakTime = flag.Duration("soak", 20*time.Minute, "how long the soak's visits take in all")
+var (
+	soakTime = flag.Duration("soak", 20*time.Minute, "how long the soak's visits take in all")
+	soakPace = flag.Duration("pace", 100*time.Millisecond, "the time between two of those visits")
+)
 
 // TestSoak sends a server visits at a fixed rate. What it holds must level off,
 // and it must let go of everything once they stop.
@@ -51,11 +51,11 @@ func TestSoak(t *testing.T) {
 			return s
 		}
 
-		idle, count := measure(), sized(2*len(visits), int(*soakTime/soakPace))
+		idle, count := measure(), sized(2*len(visits), int(*soakTime / *soakPace))
 		var samples []sample
 		var clients sync.WaitGroup
 		defer clients.Wait()
-		pace := time.Tick(soakPace)
+		pace := time.Tick(*soakPace)
 		runner := &errands.Runner{URL: func() string { return base }}
 		for n := range count {
 			<-pace
@@ -73,7 +73,7 @@ func TestSoak(t *testing.T) {
 					}
 				})
 			}
-			if n%150 == 149 {
+			if long && (n+1)%max(count/40, 1) == 0 {
 				samples = append(samples, measure())
 				t.Logf("after %d visits: %+v", n+1, samples[len(samples)-1])
 			}
