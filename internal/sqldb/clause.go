@@ -3,6 +3,8 @@ package sqldb
 import (
 	"strconv"
 	"strings"
+
+	"github.com/gyregraph/gyre/internal/ledger"
 )
 
 // A clause gathers the conditions and arguments of a query that is built at run time.
@@ -34,6 +36,15 @@ func (c *clause) and(condition string, args ...any) {
 	c.conditions = append(c.conditions, condition)
 }
 
+// in adds the condition that a column has one of some values.
+func (c *clause) in(column string, values []string) {
+	places := make([]string, len(values))
+	for i, value := range values {
+		places[i] = c.arg(value)
+	}
+	c.and(column + ` IN (` + strings.Join(places, ", ") + `)`)
+}
+
 // hasPrefix adds the condition that a column of bytes starts with prefix,
 // which must not be followed there by the byte 0xff. In UTF-8 it never is.
 func (c *clause) hasPrefix(column, prefix string) {
@@ -48,4 +59,9 @@ func (c *clause) where() string {
 		return " "
 	}
 	return " WHERE " + strings.Join(c.conditions, " AND ") + " "
+}
+
+// page returns the end of a query for one page of its rows.
+func (c *clause) page(page ledger.Page) string {
+	return ` LIMIT ` + c.arg(page.Limit) + ` OFFSET ` + c.arg(page.Offset)
 }

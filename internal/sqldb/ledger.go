@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"strings"
 
 	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/ledger"
@@ -42,35 +41,4 @@ func find[T any](ctx context.Context, from reader, scan func(*sql.Rows) (T, erro
 		err = ledger.ErrNotFound
 	}
 	return one, err
-}
-
-// execOr runs a statement, and returns none if it changed no row.
-func (t *tx) execOr(none error, query string, args ...any) error {
-	changed, err := t.exec(query, args...)
-	if err == nil && changed == 0 {
-		return none
-	}
-	return err
-}
-
-// execEach runs statements that take the same arguments.
-func (t *tx) execEach(queries []string, args ...any) error {
-	for _, query := range queries {
-		if _, err := t.exec(query, args...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *clause) in(column string, values []string) {
-	places := make([]string, len(values))
-	for i, value := range values {
-		places[i] = c.arg(value)
-	}
-	c.and(column + ` IN (` + strings.Join(places, ", ") + `)`)
-}
-
-func (c *clause) page(page ledger.Page) string {
-	return ` LIMIT ` + c.arg(page.Limit) + ` OFFSET ` + c.arg(page.Offset)
 }

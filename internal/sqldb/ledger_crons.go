@@ -20,7 +20,8 @@ func (l serverLedger) PutCron(ctx context.Context, c ledger.Cron) error {
 	data := l.db.seal(cronData, c.Data, c.ID)
 	return l.db.write(ctx, func(t *tx) error {
 		if c.Revision == 1 {
-			return t.execOr(ledger.ErrConflict, `INSERT INTO gyre_ledger_crons VALUES ($1, $2, 1, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
+			const insert = `INSERT INTO gyre_ledger_crons VALUES ($1, $2, 1, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`
+			return t.execOr(ledger.ErrConflict, insert,
 				c.ID, blob(c.Owner), c.Thread, c.Assistant, micros(c.Next), micros(c.Created), micros(c.Updated), data)
 		}
 		return t.execOr(ledger.ErrConflict,

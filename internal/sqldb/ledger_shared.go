@@ -126,7 +126,8 @@ func readBatches(t *tx, filters []ledger.BatchFilter, found map[ledger.BatchFilt
 		runs = append(runs, f.Run)
 		afters = append(afters, f.After)
 	}
-	const query = `SELECT given.n, e.* FROM unnest($1::text[], $2::bytea[], $3::text[], $4::bigint[]) WITH ORDINALITY AS given (thread, owner, run, after, n),
+	const query = `SELECT given.n, e.* FROM unnest($1::text[], $2::bytea[], $3::text[], $4::bigint[])
+		WITH ORDINALITY AS given (thread, owner, run, after, n),
 		LATERAL (
 			SELECT run, first_seq, last_seq, CASE WHEN length(data) <= $5 THEN data END FROM gyre_ledger_events
 			WHERE thread = given.thread AND last_seq > given.after AND given.run IN ('', run)

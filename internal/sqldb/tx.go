@@ -26,6 +26,25 @@ func (t *tx) exec(query string, args ...any) (int64, error) {
 	return result.RowsAffected()
 }
 
+// execOr runs a statement, and returns none if it changed no row.
+func (t *tx) execOr(none error, query string, args ...any) error {
+	changed, err := t.exec(query, args...)
+	if err == nil && changed == 0 {
+		return none
+	}
+	return err
+}
+
+// execEach runs statements that take the same arguments.
+func (t *tx) execEach(queries []string, args ...any) error {
+	for _, query := range queries {
+		if _, err := t.exec(query, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // each runs a query and calls visit at every row.
 func (t *tx) each(visit func(*sql.Rows) error, query string, args ...any) error {
 	rows, err := t.conn.QueryContext(t.ctx, query, args...)

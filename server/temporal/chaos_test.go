@@ -25,7 +25,7 @@ const (
 	runsPerThread = 3
 	maxThreads    = 40 // under way at once, so that a slow machine builds no endless backlog
 	maxRecovery   = 30 * time.Second
-	errandsAtOnce = 8
+	errandsAtOnce = 16
 )
 
 var chaosRounds = flag.Int("rounds", 1, "how often TestChaos does each fault; with more than one, it makes 400 runs for each")
