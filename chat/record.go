@@ -138,13 +138,15 @@ func (b *itemBuffer) itemsOf(recording *engine.Recording, req Request) threadlog
 		recording.Memo = &hashMemo{known: map[string]*hashedMessage{}}
 	}
 	memo := recording.Memo.(*hashMemo)
+	memo.fit(len(req.Messages))
 	size := 0
 	for i := range req.Messages {
 		m := &req.Messages[i]
-		known := memo.known[m.ID]
+		known := memo.find(i, m.ID)
 		if known == nil || !sameMessage(&known.message, m) {
 			known = memo.add(m, item(len(hashes)))
 		}
+		memo.latest[i] = known
 		hashes = append(hashes, known.hash)
 		size += known.size
 	}
@@ -155,6 +157,8 @@ func (b *itemBuffer) itemsOf(recording *engine.Recording, req Request) threadlog
 // A hashMemo spares a run's calls from encoding the whole conversation each time.
 type hashMemo struct {
 	known map[string]*hashedMessage // by ID
+	// latest holds those of the latest request, which the next most often begins with.
+	latest []*hashedMessage
 	// size counts the bytes of all that was added, and largest those of the largest request.
 	size    int
 	largest int
@@ -164,6 +168,19 @@ type hashedMessage struct {
 	message Message
 	hash    uint64
 	size    int
+}
+
+// fit gives latest a place for each message of a request.
+func (h *hashMemo) fit(messages int) {
+	h.latest = append(h.latest, make([]*hashedMessage, max(messages-len(h.latest), 0))...)
+}
+
+// find returns the message with an ID, which is at a position in its request, or nil.
+func (h *hashMemo) find(position int, id string) *hashedMessage {
+	if hashed := h.latest[position]; hashed != nil && hashed.message.ID == id {
+		return hashed
+	}
+	return h.known[id]
 }
 
 func (h *hashMemo) add(m *Message, data json.RawMessage) *hashedMessage {
@@ -181,6 +198,7 @@ func (h *hashMemo) forgetIfStale(requestSize int) {
 	h.largest = max(h.largest, requestSize)
 	if h.size > 2*h.largest+slack {
 		clear(h.known)
+		h.latest = nil
 		h.size = 0
 	}
 }

@@ -1,6 +1,7 @@
 package threadlog
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
@@ -24,6 +25,7 @@ type Writer struct {
 	stamp    uint64
 	blobs    *blobIndex
 	requests *recentRequests
+	hasher   blobHasher
 }
 
 const stampSize = 8
@@ -40,7 +42,7 @@ func newWriter() Writer { return new(Loaded).Writer() }
 // It also returns the record's size with its blobs in place, which is what
 // loading it costs.
 func (w *Writer) Append(b []byte, r *Record) (data []byte, size int, err error) {
-	e := encoder{blobs: blobTable{known: *w.blobs, row: r.Seq}}
+	e := encoder{blobs: blobTable{hasher: &w.hasher, known: *w.blobs, row: r.Seq}}
 	data = appendCount(b, Format)
 	data = e.record(data, r)
 	size = len(data) - len(b) + e.blobs.used
@@ -58,10 +60,26 @@ func (w *Writer) Append(b []byte, r *Record) (data []byte, size int, err error) 
 	return data, size, nil
 }
 
+// A blobHasher remembers the blob that it hashed last. A tool's long result comes up to three times in
+// a row: from its task, from its node, and in a recorded request. Comparing is ten times faster than hashing.
+type blobHasher struct {
+	content []byte
+	hash    blobHash
+}
+
+func (h *blobHasher) sum(content []byte) blobHash {
+	if !bytes.Equal(content, h.content) {
+		h.content = append(h.content[:0], content...)
+		h.hash = sha256.Sum256(content)
+	}
+	return h.hash
+}
+
 // A blobTable lists the blobs that the values of one row use.
 type blobTable struct {
-	known blobIndex // of the earlier rows
-	row   int64
+	hasher *blobHasher
+	known  blobIndex // of the earlier rows
+	row    int64
 
 	list     []blob
 	contents [][]byte         // of each in list
@@ -72,7 +90,7 @@ type blobTable struct {
 // use returns the position of a blob, which it adds if need be.
 func (t *blobTable) use(content []byte) int {
 	t.used += len(content)
-	hash := blobHash(sha256.Sum256(content))
+	hash := t.hasher.sum(content)
 	if i, listed := t.position[hash]; listed {
 		return i
 	}
