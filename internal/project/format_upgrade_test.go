@@ -10,10 +10,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/gyregraph/gyre/checkpoint"
+	"github.com/gyregraph/gyre/internal/ledger"
 	"github.com/gyregraph/gyre/postgres"
 	"github.com/gyregraph/gyre/sqlite"
 )
@@ -68,6 +70,26 @@ func TestAnEarlierProcessFindsNothingToWriteTo(t *testing.T) {
 	succeed(t, errors.Join(must(sqlite.Open(file)).Close(), must(postgres.Open(t.Context(), url)).Close()))
 	check(false)
 	succeed(t, errors.Join(earlier[0].Close(), earlier[1].Close()))
+}
+
+// The fixture's cron is moved to the paused thread, and is made overdue.
+func TestACronWaitsForAQuestionFromBeforeTheUpgrade(t *testing.T) {
+	file := copyOf(t, "testdata/format1/gyre.sqlite")
+	db := must(sql.Open("sqlite", file))
+	must(db.Exec(`UPDATE gyre_server_crons SET thread = $1, next_at = 1,
+		data = CAST(replace(CAST(data AS TEXT), '"enabled":false', '"enabled":true') AS BLOB)`, filepath.Base(pausedThread)))
+	succeed(t, db.Close())
+
+	s := newShop(t, must(sqlite.Open(file)))
+	srv := s.serve()
+	defer func() { succeed(t, srv.Shutdown(t.Context())) }()
+	thread := func() ledger.Thread { return must(ledger.Of(s.db).Thread(t.Context(), filepath.Base(pausedThread))) }
+	for deadline := time.Now().Add(time.Minute); thread().Held == 0; time.Sleep(10 * time.Millisecond) {
+		if now := thread(); time.Now().After(deadline) || now.Runs > 1 && now.Active+now.Held == 0 {
+			t.Fatalf("the cron's turn did not wait: %+v", now)
+		}
+	}
+	srv.want("POST "+pausedThread+"/runs/wait", `{"assistant_id": "orders", "command": {"resume": "+bo"}}`, `"sign:tea+bo"`)
 }
 
 // upgradeInChild starts a process that opens a database, and kills it once it has reported a statement.
