@@ -72,14 +72,29 @@ func TestAnEarlierProcessFindsNothingToWriteTo(t *testing.T) {
 	succeed(t, errors.Join(earlier[0].Close(), earlier[1].Close()))
 }
 
-// The fixture's cron is moved to the paused thread, and is made overdue.
+// The fixture's cron is moved to the paused thread, and is made overdue. One that
+// is moved after the upgrade stands for a cron that is added then.
 func TestACronWaitsForAQuestionFromBeforeTheUpgrade(t *testing.T) {
-	file := copyOf(t, "testdata/format1/gyre.sqlite")
-	db := must(sql.Open("sqlite", file))
-	must(db.Exec(`UPDATE gyre_server_crons SET thread = $1, next_at = 1,
-		data = CAST(replace(CAST(data AS TEXT), '"enabled":false', '"enabled":true') AS BLOB)`, filepath.Base(pausedThread)))
-	succeed(t, db.Close())
+	moveCron := func(file, table string) {
+		db := must(sql.Open("sqlite", file))
+		must(db.Exec(`UPDATE `+table+` SET thread = $1, next_at = 1,
+			data = CAST(replace(CAST(data AS TEXT), '"enabled":false', '"enabled":true') AS BLOB)`, filepath.Base(pausedThread)))
+		succeed(t, db.Close())
+	}
+	t.Run("an earlier cron", func(t *testing.T) {
+		file := copyOf(t, "testdata/format1/gyre.sqlite")
+		moveCron(file, "gyre_server_crons")
+		wantCronToWait(t, file)
+	})
+	t.Run("a later cron", func(t *testing.T) {
+		file := copyOf(t, "testdata/format1/gyre.sqlite")
+		succeed(t, must(sqlite.Open(file)).Close())
+		moveCron(file, "gyre_ledger_crons")
+		wantCronToWait(t, file)
+	})
+}
 
+func wantCronToWait(t *testing.T, file string) {
 	s := newShop(t, must(sqlite.Open(file)))
 	srv := s.serve()
 	defer func() { succeed(t, srv.Shutdown(t.Context())) }()

@@ -205,7 +205,7 @@ END $$;
 -- +goose StatementEnd
 
 -- A cron's turn or a queued one must not drop a question that waits already. Only a thread's rows say
--- whether one does, so a paused thread with such turns counts as asking, and is due for the server to look.
+-- whether one does, so each paused thread counts as asking, and is due for the server to look at once.
 UPDATE gyre_ledger_threads SET asked = updated, due = updated, next_at = updated,
     next_graph = CASE WHEN next_at IS NULL THEN graph ELSE next_graph END
-WHERE status = 'interrupted' AND NOT is_deleted AND (active > 0 OR id IN (SELECT thread FROM gyre_ledger_crons));
+WHERE status = 'interrupted' AND NOT is_deleted;
