@@ -35,25 +35,25 @@ func Generate(ctx context.Context, model Model, req Request) (Message, error) {
 	req.Messages = req.Messages.Repair()
 	observe := gyre.Observed(ctx)
 	if observe == nil {
-		return generateAndRecord(ctx, model, req, nil)
+		return generateAndRecord(ctx, model, &req, nil)
 	}
 	op := &GenerateOp{Info: Describe(model), Request: req}
 	ctx, end := observe(ctx, op)
 	err := errPanicked
 	defer func() { end(err) }()
-	op.Reply, err = generateAndRecord(ctx, model, req, &op.FirstChunk)
+	op.Reply, err = generateAndRecord(ctx, model, &req, &op.FirstChunk)
 	return op.Reply, err
 }
 
 var errPanicked = errors.New("the model panicked")
 
-func generate(ctx context.Context, model Model, req Request, firstChunk *time.Time) (Message, error) {
+func generate(ctx context.Context, model Model, req *Request, firstChunk *time.Time) (Message, error) {
 	a := &assembly{id: uid.New(), firstChunk: firstChunk}
 	a.parts = a.firstPart[:0]
 	if !req.Quiet {
 		a.emit = gyre.Emitter(ctx, gyre.TokenEvents)
 	}
-	for chunk, err := range model.Stream(ctx, req) {
+	for chunk, err := range model.Stream(ctx, *req) {
 		if err == nil {
 			err = ctx.Err()
 		}

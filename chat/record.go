@@ -70,7 +70,7 @@ func requestOf(stored calls.Request[Message]) Request {
 }
 
 // generateAndRecord is generate, and keeps the call with the thread if the run has [gyre.Record].
-func generateAndRecord(ctx context.Context, model Model, req Request, firstChunk *time.Time) (Message, error) {
+func generateAndRecord(ctx context.Context, model Model, req *Request, firstChunk *time.Time) (Message, error) {
 	task := engine.TaskOf(ctx)
 	if task.Recording() == nil {
 		return generate(ctx, model, req, firstChunk)
@@ -94,7 +94,7 @@ func generateAndRecord(ctx context.Context, model Model, req Request, firstChunk
 			details.Model.Failure = name
 		}
 	}
-	task.Record(threadlog.Note{Value: buffer.encode(details)}, buffer.itemsOf(task.Recording(), req), err)
+	task.Record(threadlog.Note{Value: buffer.encode(details)}, buffer.itemsOf(task.Recording(), *req), err)
 	return reply, err
 }
 

@@ -23,6 +23,14 @@ type Subtasks interface {
 type CallUpdates struct {
 	env      *env
 	outcomes []outcome
+	// only backs outcomes if there is one call, as in most rounds of tools.
+	only [1]outcome
+}
+
+func newCallUpdates(e *env, calls int) *CallUpdates {
+	u := &CallUpdates{env: e}
+	u.outcomes = slices.Grow(u.only[:0], calls)[:calls]
+	return u
 }
 
 // AddTo enters the updates in a scope, in the order of the calls.
@@ -47,7 +55,8 @@ func (t *Task) Split(ctx context.Context, typ reflect.Type, subtasks Subtasks) (
 	if err := CheckType("Split", typ, schema.Type); err != nil {
 		return nil, err
 	}
-	outcomes := make([]outcome, subtasks.Len())
+	updates := newCallUpdates(t.env, subtasks.Len())
+	outcomes := updates.outcomes
 	source := t.view
 	for start := 0; start < len(outcomes); {
 		end := start + 1
@@ -68,7 +77,7 @@ func (t *Task) Split(ctx context.Context, typ reflect.Type, subtasks Subtasks) (
 		}
 		start = end
 	}
-	return &CallUpdates{t.env, outcomes}, nil
+	return updates, nil
 }
 
 // runBatch runs one subtask for each outcome, from the subtask first on.
@@ -138,8 +147,8 @@ func dropReplaced(earlier, later []outcome) {
 // unless it has finished before. The body's update addresses from's own view.
 // The updates are nil if it made none.
 func Once[T any](ctx context.Context, from *Task, key string, body func(Scope) (T, error)) (T, *CallUpdates, error) {
-	outcomes := make([]outcome, 1)
-	o := &outcomes[0]
+	updates := newCallUpdates(from.env, 1)
+	o := &updates.outcomes[0]
 	call := from.newOnce(ctx, key)
 	var value T
 	err := from.performOne(call, o, func() {
@@ -148,7 +157,7 @@ func Once[T any](ctx context.Context, from *Task, key string, body func(Scope) (
 	if err != nil || !o.hasUpdate() {
 		return value, nil, err
 	}
-	return value, &CallUpdates{from.env, outcomes}, nil
+	return value, updates, nil
 }
 
 // RecallAll returns the values that [Once] stored under a key in earlier executions
@@ -164,7 +173,7 @@ func RecallAll[T any](from *Task, key string) (values []T, updates *CallUpdates,
 		}
 		values = append(values, value)
 		if updates == nil {
-			updates = &CallUpdates{env: from.env, outcomes: make([]outcome, 1)}
+			updates = newCallUpdates(from.env, 1)
 		}
 		updates.outcomes[0].addUpdateOf(&o)
 	}

@@ -12,7 +12,7 @@ import "sync"
 type backing struct {
 	mu    sync.Mutex
 	array slice          // its length counts the items that anyone has appended
-	index map[string]int // the positions of keys, once a keyed list is long
+	index map[string]int // the positions of the keys of a keyed list
 	room  slice          // where items are being put; a local variable would be allocated each time
 }
 

@@ -60,26 +60,28 @@ func (s *roomSearch) value(l *layout, value Ptr, depth int) {
 	if depth > codec.MaxDepth {
 		s.endless = true
 	}
-	for i := 0; i < len(l.refs) && !s.done(); i++ {
-		r := &l.refs[i]
-		at := value.add(r.offset)
-		if r.isNil(at) {
-			continue
+	refs := l.refs
+	for i := range refs {
+		if r := &refs[i]; !r.isNil(value.add(r.offset)) && !s.done() {
+			s.ref(r, value.add(r.offset), depth)
 		}
-		switch r.kind {
-		case sliceRef:
-			s.list(r.elem, As[slice](at), depth)
-		case mapRef:
-			s.mapValues(r.elem, at.value(r.typ), depth)
-		case pointerRef:
-			if s.trail.firstVisit(stretch{visit: visit{at.target(), r.typ}}, depth+1) {
-				s.value(r.elem, at.target(), depth+1)
-			}
-		case interfaceRef:
-			held := at.value(r.typ).Elem()
-			if l := layoutOf(held.Type()); !l.flat() && l.storable() {
-				s.value(l, box(held), depth+1)
-			}
+	}
+}
+
+func (s *roomSearch) ref(r *ref, at Ptr, depth int) {
+	switch r.kind {
+	case sliceRef:
+		s.list(r.elem, As[slice](at), depth)
+	case mapRef:
+		s.mapValues(r.elem, at.value(r.typ), depth)
+	case pointerRef:
+		if s.trail.firstVisit(stretch{visit: visit{at.target(), r.typ}}, depth+1) {
+			s.value(r.elem, at.target(), depth+1)
+		}
+	case interfaceRef:
+		held := at.value(r.typ).Elem()
+		if l := layoutOf(held.Type()); !l.flat() && l.storable() {
+			s.value(l, box(held), depth+1)
 		}
 	}
 }

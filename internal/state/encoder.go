@@ -38,6 +38,9 @@ func (f *Field) jsonOptions() []string {
 	return strings.FieldsFunc(options, func(r rune) bool { return r == ',' })
 }
 
+// shortList is the length up to which it does not pay to remember a list's JSON.
+const shortList = 32
+
 // An Encoder encodes the successive states of one run or thread for callers.
 // It remembers the JSON of long lists, which mostly just grow. It is safe for
 // concurrent use.

@@ -26,6 +26,7 @@ type Field struct {
 	Internal bool
 
 	index      int // in the schema
+	isList     bool
 	offset     uintptr
 	tag        reflect.StructTag
 	layout     *layout
@@ -43,7 +44,7 @@ type Field struct {
 
 // NewField returns a field that stands alone, for values outside any state.
 func NewField(name string, t reflect.Type) *Field {
-	return &Field{Name: name, GoName: name, Type: t, layout: layoutOf(t), codec: codec.TypeOf(t)}
+	return &Field{Name: name, GoName: name, Type: t, isList: t.Kind() == reflect.Slice, layout: layoutOf(t), codec: codec.TypeOf(t)}
 }
 
 // inspectField reads the declaration of a state's field.
@@ -139,7 +140,7 @@ func (f *Field) In(state Ptr) Ptr { return state.add(f.offset) }
 func (f *Field) Hidden() bool { return f.Private || f.Unsaved }
 
 // IsList reports whether the field is a slice.
-func (f *Field) IsList() bool { return f.Type.Kind() == reflect.Slice }
+func (f *Field) IsList() bool { return f.isList }
 
 // item returns the layout of a list's items, or of a map's values.
 func (f *Field) item() *layout { return f.layout.refs[0].elem }

@@ -85,25 +85,15 @@ func (k *Keys[E]) clearKeys(p Ptr) {
 	}
 }
 
-// shortList is the length up to which it does not pay to remember anything of a
-// list, be it an index of its keys or its JSON.
-const shortList = 32
-
 func (k *Keys[E]) allNew(listAt, itemsAt Ptr, index *map[string]int) bool {
 	list, items := *As[[]E](listAt), *As[[]E](itemsAt)
-	if *index == nil && len(list)+len(items) > shortList {
+	if *index == nil {
 		*index = k.indexOf(list)
 	}
 	for i := range items {
-		key := *k.Key(&items[i])
-		var known bool
-		if *index == nil {
-			known = k.contains(list, key) || k.contains(items[:i], key)
-		} else {
-			_, known = (*index)[key]
-			(*index)[key] = len(list) + i
-		}
-		if known || k.Removes(&items[i]) {
+		before := len(*index)
+		(*index)[*k.Key(&items[i])] = len(list) + i
+		if len(*index) == before || k.Removes(&items[i]) {
 			*index = nil // the list will be rebuilt
 			return false
 		}
@@ -111,17 +101,11 @@ func (k *Keys[E]) allNew(listAt, itemsAt Ptr, index *map[string]int) bool {
 	return true
 }
 
-func (k *Keys[E]) contains(list []E, key string) bool {
-	for i := range list {
-		if *k.Key(&list[i]) == key {
-			return true
-		}
-	}
-	return false
-}
+// minIndex spares the index of a new list from growing for its first items.
+const minIndex = 28
 
 func (k *Keys[E]) indexOf(list []E) map[string]int {
-	index := make(map[string]int, 2*len(list))
+	index := make(map[string]int, max(2*len(list), minIndex))
 	for i := range list {
 		index[*k.Key(&list[i])] = i
 	}
