@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gyregraph/gyre/store"
 )
@@ -22,12 +23,14 @@ func (db *DB) vector(v []float32) any {
 	return packed
 }
 
-// parts is the vectors of a record's parts as an argument.
+// parts is the vectors of a record's parts as an argument. Postgres gets the matrix
+// as a literal, since the driver has no form for one in the simple protocol.
 func (db *DB) parts(r *store.Record) any {
-	if db.postgres && r.Parts != nil {
-		return slices.Collect(slices.Chunk(r.Parts, len(r.Vector)))
+	if !db.postgres || r.Parts == nil {
+		return db.vector(r.Parts)
 	}
-	return db.vector(r.Parts)
+	matrix := slices.Collect(slices.Chunk(r.Parts, len(r.Vector)))
+	return strings.NewReplacer("[", "{", "]", "}", " ", ",").Replace(fmt.Sprint(matrix))
 }
 
 // packedVector scans what [DB.vector] stored in SQLite, reusing its memory.
