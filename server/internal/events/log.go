@@ -12,7 +12,7 @@ import (
 )
 
 // A Log stores the entries of a process's recorders, and lets its readers find
-// those. Set its exported fields before the first use.
+// those.
 type Log struct {
 	Stored ledger.Events
 	Saver  checkpoint.Saver // has the threads that entries point into
@@ -20,7 +20,6 @@ type Log struct {
 	Program func(graph string) *engine.Program
 	Hub     *Hub // is told of each thread that has new entries in the database
 
-	once    sync.Once
 	commits groupcommit.Queue[*Recorder]
 
 	mu        sync.Mutex
@@ -28,7 +27,9 @@ type Log struct {
 	due       map[int64][]*Recorder // by when they are to be stored, in Unix nanoseconds
 }
 
-func (l *Log) init() {
+// NewLog returns a log with these fields.
+func NewLog(stored ledger.Events, saver checkpoint.Saver, program func(graph string) *engine.Program, hub *Hub) *Log {
+	l := &Log{Stored: stored, Saver: saver, Program: program, Hub: hub}
 	l.recorders = map[string]*Recorder{}
 	l.due = map[int64][]*Recorder{}
 	l.commits.Store = l.store
@@ -36,6 +37,7 @@ func (l *Log) init() {
 	// One large batch, or one locked thread, must not hold up all streams.
 	l.commits.Lanes = 4
 	l.commits.Overtake = tick
+	return l
 }
 
 // recorderOf returns the recorder of the run that this process executes on a thread, or nil.
@@ -46,7 +48,6 @@ func (l *Log) recorderOf(thread string) *Recorder {
 }
 
 func (l *Log) add(r *Recorder) {
-	l.once.Do(l.init)
 	l.mu.Lock()
 	l.recorders[r.thread] = r
 	l.mu.Unlock()

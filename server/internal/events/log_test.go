@@ -56,7 +56,7 @@ func (m *memory) count() int {
 }
 
 func newLog(db *memory) *Log {
-	return &Log{Stored: db, Hub: new(Hub), Program: func(string) *engine.Program { return nil }}
+	return NewLog(db, nil, func(string) *engine.Program { return nil }, new(Hub))
 }
 
 func record(l *Log, thread string, attempt int, after int64) *Recorder {

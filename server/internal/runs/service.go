@@ -96,7 +96,7 @@ func Start(config Config) (*Service, error) {
 		drain:       make(chan struct{}),
 		stopped:     make(chan struct{}),
 	}
-	s.events = &events.Log{Stored: s.ledger, Saver: s.saver, Program: s.catalog.Program, Hub: &s.hub}
+	s.events = events.NewLog(s.ledger, s.saver, s.catalog.Program, &s.hub)
 	s.background, s.cancel = context.WithCancel(context.Background())
 	if notifier, ok := s.executor.(executor.Notifier); ok {
 		s.hub.Relay = notifier.Notify

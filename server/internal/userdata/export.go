@@ -113,7 +113,7 @@ func (e *export) thread(ctx context.Context, id string) error {
 	if err := e.runs(ctx, id); err != nil {
 		return err
 	}
-	log := &events.Log{Stored: e.Ledger, Saver: e.Ledger.Inbox(), Program: func(string) *engine.Program { return nil }}
+	log := events.NewLog(e.Ledger, e.Ledger.Inbox(), func(string) *engine.Program { return nil }, nil)
 	_, err = log.Skim(ctx, ledger.BatchFilter{Owner: e.Identity, Thread: id}, func(entry *events.Entry) {
 		e.write(line{Kind: "event", Thread: id, Run: entry.Run, Data: withWholeData(*entry)})
 	})
