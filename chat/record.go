@@ -139,11 +139,15 @@ func (b *itemBuffer) itemsOf(recording *engine.Recording, req Request) threadlog
 	}
 	memo := recording.Memo.(*hashMemo)
 	memo.fit(len(req.Messages))
+	written := writtenMessages(recording)
 	size := 0
 	for i := range req.Messages {
 		m := &req.Messages[i]
 		known := memo.find(i, m.ID)
 		if known == nil || !sameMessage(&known.message, m) {
+			if w, ok := written[m.ID]; ok && sameMessage(w.message, m) {
+				encoded[len(hashes)] = w.json
+			}
 			known = memo.add(m, item(len(hashes)))
 		}
 		memo.latest[i] = known
@@ -152,6 +156,24 @@ func (b *itemBuffer) itemsOf(recording *engine.Recording, req Request) threadlog
 	}
 	memo.forgetIfStale(size)
 	return threadlog.Request{Hashes: hashes, Item: item}
+}
+
+// A writtenMessage is one that the thread has just encoded.
+type writtenMessage struct {
+	message *Message
+	json    json.RawMessage
+}
+
+// writtenMessages returns, by ID, the messages that the latest step wrote one at a time, as it does
+// tools' results. They are what is new in most requests, and encoding them again was a fifth of a record's cost.
+func writtenMessages(recording *engine.Recording) map[string]writtenMessage {
+	written := map[string]writtenMessage{}
+	for messages, list := range engine.Written[Messages](recording) {
+		if len(messages) == 1 {
+			written[messages[0].ID] = writtenMessage{&messages[0], list[len("[") : len(list)-len("]")]}
+		}
+	}
+	return written
 }
 
 // A hashMemo spares a run's calls from encoding the whole conversation each time.

@@ -3,10 +3,13 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"iter"
+	"reflect"
 	"sync"
 	"time"
 
 	"github.com/gyregraph/gyre/internal/codec"
+	"github.com/gyregraph/gyre/internal/state"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
@@ -16,9 +19,31 @@ import (
 type Recording struct {
 	Start time.Time
 
-	// Memo is for whatever spares a recorder work from one call to the next. The lock guards it.
+	// The lock guards the fields below.
 	sync.Mutex
+	// Memo is for whatever spares a recorder work from one call to the next.
 	Memo any
+	// written holds the encoded writes of the step that ended last.
+	written []state.Write
+}
+
+func (r *Recording) noteStep(writes []state.Write) {
+	r.Lock()
+	defer r.Unlock()
+	r.written = append(r.written[:0], writes...)
+}
+
+// Written yields each T that the run's latest step wrote, with its JSON. The caller
+// holds the recording's lock, and must change neither.
+func Written[T any](r *Recording) iter.Seq2[T, []byte] {
+	return func(yield func(T, []byte) bool) {
+		for _, w := range r.written {
+			isStoredT := w.JSON != nil && w.Field.Type == reflect.TypeFor[T]()
+			if isStoredT && !yield(*state.As[T](w.Value), w.JSON) {
+				return
+			}
+		}
+	}
 }
 
 // Recording returns that of the run of t, which may be nil. It is nil unless the run records.

@@ -74,6 +74,9 @@ func (r *recorder) endStep(tasks []scheduledTask) {
 		slices.Sort(r.ran)
 		r.ran = slices.Compact(r.ran)
 	}
+	if r.env.recording != nil {
+		r.env.recording.noteStep(r.staged)
+	}
 	if tasks[0].Node == p.start.index {
 		r.addEffects(threadlog.FromInput)
 	} else {
