@@ -142,7 +142,7 @@ func TestEndlessMCPServer(t *testing.T) {
 		{"stdio", "progress", "timed out"},
 	} {
 		t.Run(c.transport+"/"+c.manner, func(t *testing.T) {
-			if c.transport == "stdio" && !long {
+			if c.transport == "stdio" && c.manner == "progress" && !long {
 				t.Skip("set GYRE_TRIALS=long: closing such a server takes five seconds")
 			}
 			capped(t)

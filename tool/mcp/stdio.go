@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -98,7 +100,7 @@ type messageReader struct {
 func (r *messageReader) Read(p []byte) (int, error) {
 	for r.unread.Len() == 0 {
 		if !r.lines.Scan() {
-			return 0, cmp.Or(r.lines.Err(), io.EOF)
+			return 0, r.end()
 		}
 		line := r.lines.Bytes()
 		// What was printed without a line end comes just before a message.
@@ -111,6 +113,15 @@ func (r *messageReader) Read(p []byte) (int, error) {
 		}
 	}
 	return r.unread.Read(p)
+}
+
+// end says why there are no more lines.
+func (r *messageReader) end() error {
+	err := r.lines.Err()
+	if errors.Is(err, bufio.ErrTooLong) {
+		return fmt.Errorf("a line of its output exceeded %d MiB", maxMessage>>20)
+	}
+	return cmp.Or(err, io.EOF)
 }
 
 // A watchedConnection hands each result to its request's exchange.
