@@ -220,7 +220,13 @@ func inboxJob(do work, with gyre.CompileOption) job {
 		}
 		return gyre.Append(&s.Log, do(ctx, answer)), nil
 	}
+	// A post comes before a step of which nothing is stored. So that this one comes
+	// after its own step wherever that is cut off, the step first leaves a record.
+	begin := gyre.NewTask("begin", func(context.Context, struct{}) (bool, error) { return true, nil })
 	tip := func(ctx context.Context, _ *state) (gyre.Update, error) {
+		if _, err := begin.Call(ctx, struct{}{}); err != nil {
+			return nil, err
+		}
 		return nil, send(ctx, gyre.ThreadID(ctx), "running")
 	}
 	inner := must(gyre.New[state]().AddNode("ask", ask).AddNode("third", receive).
