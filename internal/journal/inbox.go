@@ -272,5 +272,5 @@ func (s *Session) Discard(post *threadlog.Item) error {
 func (s *Session) Use(post *threadlog.Item) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.attach(s.last+1, checkpoint.Receipt{Used: []int64{post.ID}})
+	s.used = append(s.used, post.ID)
 }

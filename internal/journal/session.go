@@ -38,7 +38,9 @@ type Session struct {
 	mail   mailbox
 	// committing lets the claim have one write at a time, and guards finalSummary.
 	committing sync.Mutex
-	rows       groupcommit.Queue[checkpoint.Row]
+	rows       groupcommit.Queue[queuedRow]
+	// batch holds the rows that are being stored.
+	batch []checkpoint.Row
 	// finalSummary is set while Close stores the run's last rows.
 	finalSummary *checkpoint.Summary
 
@@ -49,11 +51,11 @@ type Session struct {
 	mu   sync.Mutex // guards the fields below, and the whole tree
 	tree *threadlog.Loaded
 
-	encoder  threadlog.Writer
-	last     int64        // the number of the newest queued row
-	lastRow  []byte       // its data, within buffer
-	buffer   []byte       // holds the data of the rows that are not stored yet
-	receipts []rowReceipt // of the rows that are not being stored yet, in order
+	encoder threadlog.Writer
+	last    int64   // the number of the newest queued row
+	lastRow []byte  // its data, within buffer
+	buffer  []byte  // holds the data of the rows that are not stored yet
+	used    []int64 // the items of the inbox that the next row uses
 
 	asked      map[string]bool // the ids of the questions that this run reached
 	leftBehind []string        // the keys of the head's questions, if the run began elsewhere

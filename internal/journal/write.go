@@ -41,7 +41,11 @@ func (s *Session) Record(w Writer, note threadlog.Note, request threadlog.Reques
 		return ErrEnded
 	}
 	s.encoder.Abridge(note.Call, request)
-	return s.enqueue(w, &threadlog.Record{Notes: []threadlog.Note{note}})
+	if err := s.encode(w, &threadlog.Record{Notes: []threadlog.Note{note}}); err != nil {
+		return err
+	}
+	s.enqueue(checkpoint.Receipt{})
+	return nil
 }
 
 // Write stores notes.
@@ -61,11 +65,12 @@ func (s *Session) Advance(w Writer, host *threadlog.Progress, c *threadlog.Check
 	defer s.mu.Unlock()
 	c.ID = threadlog.NewID(now, s.last+1)
 	c.Micros = now.UnixMicro()
-	if err := s.enqueue(w, &threadlog.Record{Notes: notes, Checkpoint: c}); err != nil {
+	if err := s.encode(w, &threadlog.Record{Notes: notes, Checkpoint: c}); err != nil {
 		return err
 	}
 	if c.Source == checkpoint.SourceLoop { // its step has finished, so no question is left
 		host.Advance(c, s.runID)
+		s.enqueue(checkpoint.Receipt{})
 		return nil
 	}
 
@@ -82,7 +87,7 @@ func (s *Session) Advance(w Writer, host *threadlog.Progress, c *threadlog.Check
 	if post != nil {
 		receipt.Used = []int64{post.ID}
 	}
-	s.attach(s.last, receipt)
+	s.enqueue(receipt)
 	return nil
 }
 
@@ -107,45 +112,18 @@ func (s *Session) Written() int { return int(s.written.Load()) }
 
 // add queues notes, with what they do to the inbox. The caller holds s.mu.
 func (s *Session) add(w Writer, notes []threadlog.Note, receipt checkpoint.Receipt) error {
-	if err := s.enqueue(w, &threadlog.Record{Notes: notes}); err != nil {
+	if err := s.encode(w, &threadlog.Record{Notes: notes}); err != nil {
 		return err
 	}
-	s.attach(s.last, receipt)
+	s.enqueue(receipt)
 	for i := range notes {
 		s.tree.Apply(&notes[i], s.runID)
 	}
 	return nil
 }
 
-// A rowReceipt is what one row does to the inbox.
-type rowReceipt struct {
-	seq int64
-	checkpoint.Receipt
-}
-
-// attach has a receipt committed with a row that is not stored yet. The caller holds s.mu.
-func (s *Session) attach(seq int64, receipt checkpoint.Receipt) {
-	if s.HasInbox() && !isEmpty(receipt) {
-		s.receipts = append(s.receipts, rowReceipt{seq, receipt})
-	}
-}
-
-func isEmpty(r checkpoint.Receipt) bool { return len(r.Used)+len(r.Closed) == 0 }
-
-// takeReceipt returns the receipts of the rows up to a number as one.
-func (s *Session) takeReceipt(last int64) (all checkpoint.Receipt) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for len(s.receipts) > 0 && s.receipts[0].seq <= last {
-		all.Used = append(all.Used, s.receipts[0].Used...)
-		all.Closed = append(all.Closed, s.receipts[0].Closed...)
-		s.receipts = s.receipts[1:]
-	}
-	return all
-}
-
-// enqueue numbers, encodes and queues a record. The caller holds s.mu.
-func (s *Session) enqueue(w Writer, record *threadlog.Record) error {
+// encode numbers a record and makes it the last row. The caller holds s.mu until it has called enqueue.
+func (s *Session) encode(w Writer, record *threadlog.Record) error {
 	switch err := s.failure(); {
 	case err != nil:
 		return err
@@ -163,24 +141,50 @@ func (s *Session) enqueue(w Writer, record *threadlog.Record) error {
 	if err != nil {
 		return s.fail(err)
 	}
-	row := checkpoint.Row{Seq: record.Seq, Data: buffer[len(s.buffer):]}
+	s.lastRow = buffer[len(s.buffer):]
 	s.buffer = buffer
-	s.last = row.Seq
-	s.lastRow = row.Data
+	s.last = record.Seq
 	s.written.Add(int64(size))
-	s.rows.Add(row)
 	return nil
 }
+
+// A queuedRow waits to be stored.
+type queuedRow struct {
+	checkpoint.Row
+	// receipt is what the row does to the inbox, or nil.
+	receipt *checkpoint.Receipt
+}
+
+// enqueue queues the last row, to be committed with a receipt.
+func (s *Session) enqueue(receipt checkpoint.Receipt) {
+	row := queuedRow{Row: checkpoint.Row{Seq: s.last, Data: s.lastRow}}
+	if s.HasInbox() && (len(s.used) > 0 || !isEmpty(receipt)) {
+		row.receipt = &checkpoint.Receipt{Used: append(s.used, receipt.Used...), Closed: receipt.Closed}
+		s.used = nil
+	}
+	s.rows.Add(row)
+}
+
+func isEmpty(r checkpoint.Receipt) bool { return len(r.Used)+len(r.Closed) == 0 }
 
 func hasEnded(w Writer) bool { return w != nil && !w.Live() }
 
 var errSaverPanicked = errors.New("the saver panicked")
 
-// store stores one group of rows. After a failure it stores no more, since the
-// log must have no gap.
-func (s *Session) store(rows []checkpoint.Row) {
+// store stores one group of rows with their receipts. After a failure it stores
+// no more, since the log must have no gap.
+func (s *Session) store(rows []queuedRow) {
 	if s.failure() != nil {
 		return
+	}
+	var receipt checkpoint.Receipt
+	s.batch = s.batch[:0]
+	for i := range rows {
+		s.batch = append(s.batch, rows[i].Row)
+		if r := rows[i].receipt; r != nil {
+			receipt.Used = append(receipt.Used, r.Used...)
+			receipt.Closed = append(receipt.Closed, r.Closed...)
+		}
 	}
 	last := rows[len(rows)-1].Seq
 	err := errSaverPanicked
@@ -190,7 +194,7 @@ func (s *Session) store(rows []checkpoint.Row) {
 		}
 		s.stored.Store(last)
 	}()
-	err = s.commit(rows, s.takeReceipt(last))
+	err = s.commit(s.batch, receipt)
 }
 
 // commit is the one place where a session writes to its saver.
