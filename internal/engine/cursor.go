@@ -214,9 +214,9 @@ func (c *cursor) commitStep(alone *Task) error {
 	c.planner.Retire()
 	for i := range c.planner.Tasks {
 		c.scheduleAfter(c.planner.Tasks[i].Node, i, &c.outcomes[i])
-		if c.env.link != nil {
-			v.written = append(v.written, c.outcomes[i].writes...)
-		}
+	}
+	if c.env.link != nil {
+		v.noteWritten(c.outcomes)
 	}
 	c.planner.Plan()
 	v.Commit()
@@ -224,6 +224,11 @@ func (c *cursor) commitStep(alone *Task) error {
 		c.step++
 		return nil
 	}
+	return c.saveStep(alone)
+}
+
+// saveStep stores the checkpoint that ends a step.
+func (c *cursor) saveStep(alone *Task) error {
 	var notes []threadlog.Note
 	if alone != nil {
 		notes = c.recorder.resultOf(alone, &c.outcomes[0])
@@ -262,12 +267,19 @@ func (c *cursor) scheduleAfter(from, i int, o *outcome) {
 		case r.parent: // it is that of a node which runs alone, in a test
 		case r.input.IsNil():
 			c.planner.Trigger(r.node.index, from)
-		case c.recorder == nil:
-			c.planner.Send(r.node.index, from, taskInput{sent: r.input})
 		default:
-			c.planner.Send(r.node.index, from, taskInput{sent: r.input, stored: c.recorder.sentTask(r.json, i, j)})
+			c.scheduleSend(from, r, i, j)
 		}
 	}
+}
+
+// scheduleSend plans the task for a send, which is the j-th route of the i-th task.
+func (c *cursor) scheduleSend(from int, r *route, i, j int) {
+	input := taskInput{sent: r.input}
+	if c.recorder != nil {
+		input.stored = c.recorder.sentTask(r.json, i, j)
+	}
+	c.planner.Send(r.node.index, from, input)
 }
 
 // scheduleStart schedules the start task with the input, in place of any other tasks.

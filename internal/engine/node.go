@@ -21,9 +21,9 @@ type nodeTask struct {
 }
 
 // nodeTask returns the i-th task of the step, which t has been placed as.
-func (r *run) nodeTask(i int, t *Task) nodeTask {
+func (r *run) nodeTask(i int, t *Task) *nodeTask {
 	c := &r.cursor
-	return nodeTask{run: r, task: t, outcome: &c.outcomes[i], sent: c.planner.Tasks[i].Data.sent, resumed: r.resumed}
+	return &nodeTask{run: r, task: t, outcome: &c.outcomes[i], sent: c.planner.Tasks[i].Data.sent, resumed: r.resumed}
 }
 
 // execute runs the node and its routers, and reports how that ended.
@@ -35,9 +35,12 @@ func (n *nodeTask) execute() {
 	}
 	o.err = ErrGoexit
 	var err error
-	if n.task.node.OnError != nil {
+	switch node := n.task.node; {
+	case node.isStart():
+		o.writes = append(o.writes, n.run.cursor.input...)
+	case node.OnError != nil:
 		err = n.produceOrHandle()
-	} else {
+	default:
 		err = n.produce()
 	}
 	if err == nil {
@@ -53,16 +56,12 @@ func (n *nodeTask) execute() {
 	}
 }
 
-// produce gets the node's own update: the input, what its cache has, or what its body returns.
+// produce gets the node's own update: what its cache has, or what its body returns.
 func (n *nodeTask) produce() (err error) {
-	switch node := n.task.node; {
-	case node.isStart():
-		n.outcome.writes = append(n.outcome.writes, n.run.cursor.input...)
-	case node.Cache != nil:
-		err = n.produceCached()
-	default:
-		n.outcome.attempts, err = n.task.execute(n.attempt)
+	if n.task.node.Cache != nil {
+		return n.produceCached()
 	}
+	n.outcome.attempts, err = n.task.execute(n.attempt)
 	return err
 }
 
@@ -91,12 +90,16 @@ func (n *nodeTask) attempt(t *Task) error {
 	}
 	t.env.prog.schema.View(t.view, source)
 	scope := Scope{task: t, outcome: n.outcome, source: source, item: n.sent}
-	if source != n.sent || !t.env.onThread() {
-		return t.node.Body(scope)
+	if source == n.sent && t.env.onThread() {
+		return runOnSent(scope)
 	}
-	// On a thread a sent state was decoded for this task alone, so no store watches it.
-	sent := state.GuardWrites(t.env.prog.schema.WritesOf(source))
-	return guarded(sent, t.node.Body(scope))
+	return t.node.Body(scope)
+}
+
+// runOnSent runs a node on a state that was decoded for its task alone, so that no store watches it.
+func runOnSent(s Scope) error {
+	sent := state.GuardWrites(s.Program().schema.WritesOf(s.source))
+	return guarded(sent, s.task.node.Body(s))
 }
 
 // guardedRoute turns the panic of a router, a reducer or a marshaler into an error.

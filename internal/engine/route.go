@@ -99,13 +99,11 @@ func (o *outcome) followRouters(t *Task, view, after state.Ptr) error {
 func (o *outcome) addChoice(p *Program, r *router, picked string) error {
 	to, ok := r.choices[picked]
 	if !ok && r.Labels != nil {
-		if to, ok = r.choices[Otherwise]; !ok {
-			return Fatalf("%w: the switch has no label %q%s", ErrRoute, picked, suggest.Hint(picked, r.Labels))
-		}
+		to, ok = r.choices[Otherwise]
 	}
 	switch {
 	case !ok:
-		return p.badRoute(picked, r.choices, listItAsTarget)
+		return p.badChoice(r, picked)
 	case to == nil:
 		return nil
 	case to.isWorker():
@@ -113,6 +111,13 @@ func (o *outcome) addChoice(p *Program, r *router, picked string) error {
 	}
 	o.routes = append(o.routes, route{node: to})
 	return nil
+}
+
+func (p *Program) badChoice(r *router, picked string) error {
+	if r.Labels != nil {
+		return Fatalf("%w: the switch has no label %q%s", ErrRoute, picked, suggest.Hint(picked, r.Labels))
+	}
+	return p.badRoute(picked, r.choices, listItAsTarget)
 }
 
 func (p *Program) badRoute(name string, allowed targets, remedy string) error {

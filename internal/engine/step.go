@@ -71,15 +71,13 @@ func (r *run) runParallel(how []execution) {
 		views := schema.Alloc(len(outcomes))
 		parallel(r.ctx, len(outcomes), r.env.pools, func(ctx context.Context, i int) {
 			t := r.cursor.place(ctx, i, &tasks[i], schema.Nth(views, i))
-			n := r.nodeTask(i, t)
-			n.execute()
+			r.nodeTask(i, t).execute()
 		})
 	}
 	// A task that ended its goroutine could not report that itself.
 	for i := range outcomes {
 		if outcomes[i].err == ErrGoexit { //nolint:errorlint // a wrapped one was reported
-			n := r.endedTask(i)
-			n.report()
+			r.endedTask(i).report()
 		}
 	}
 }
@@ -104,7 +102,7 @@ func (r *run) group() *group {
 }
 
 // endedTask stands for the i-th task of the step when that has run, to report on it.
-func (r *run) endedTask(i int) nodeTask {
+func (r *run) endedTask(i int) *nodeTask {
 	return r.nodeTask(i, r.cursor.place(r.ctx, i, new(Task), state.Ptr{}))
 }
 

@@ -88,6 +88,13 @@ func (v *values) preview(before state.Ptr, writes []state.Write) (after state.Pt
 	return after, nil
 }
 
+// noteWritten keeps the writes of a subgraph's step for its parent.
+func (v *values) noteWritten(outcomes []outcome) {
+	for i := range outcomes {
+		v.written = append(v.written, outcomes[i].writes...)
+	}
+}
+
 // noteGrowth keeps up the estimate of the state's size. Measuring a state takes
 // encoding it, which a conversation is thus spared.
 func (v *values) noteGrowth(effects []threadlog.Effect) {

@@ -113,16 +113,23 @@ func (s *Schema) Named(name string) *Field { return s.byName[name] }
 func (s *Schema) FieldAt(view, at Ptr, t reflect.Type) (*Field, error) {
 	offset := uintptr(at.p) - uintptr(view.p) // an address below the view wraps around
 	if offset >= s.size {
-		return nil, fmt.Errorf("the address of a %v is not that of a field of this task's state: "+
-			"pass &s.Field, with the s that the task was given", t)
+		return nil, outsideView(t)
 	}
 	next := sort.Search(len(s.Fields), func(i int) bool { return s.Fields[i].offset > offset })
 	f := s.Fields[max(0, next-1)]
 	if f.offset != offset || f.Type != t {
-		return nil, fmt.Errorf("the address of a %v at field %s is not that of the field itself: "+
-			"write the whole field", t, f.GoName)
+		return nil, insideField(t, f)
 	}
 	return f, nil
+}
+
+func outsideView(t reflect.Type) error {
+	return fmt.Errorf("the address of a %v is not that of a field of this task's state: "+
+		"pass &s.Field, with the s that the task was given", t)
+}
+
+func insideField(t reflect.Type, f *Field) error {
+	return fmt.Errorf("the address of a %v at field %s is not that of the field itself: write the whole field", t, f.GoName)
 }
 
 // Alloc returns the first of n adjacent zero states.

@@ -81,7 +81,9 @@ func (s *Store) Borrow(f *Field, from *Store, source *Field) {
 	field := &s.slots[f.index]
 	lender := &from.slots[source.index]
 	field.backing = lender.backing
-	field.watch = watch{active: lender.watch.active, print: lender.watch.print, borrowed: true, lent: lender.watch.print}
+	if lender.watch.active {
+		field.watch = watch{active: true, print: lender.watch.print, lent: new(lender.watch.print)}
+	}
 }
 
 // Commit makes the staged state the current one.

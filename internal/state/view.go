@@ -45,7 +45,11 @@ func (s *Schema) Changed(view, src Ptr) *Field {
 	if !deepViews && bytes.Equal(view.bytes(s.size), src.bytes(s.size)) {
 		return nil
 	}
-	// The difference may lie in padding alone.
+	return s.changedField(view, src)
+}
+
+// changedField compares field by field, since a difference may lie in padding alone.
+func (s *Schema) changedField(view, src Ptr) *Field {
 	for _, f := range s.Fields {
 		shown, original := f.In(view), f.In(src)
 		if f.layout.identical(shown, original) {

@@ -8,10 +8,9 @@ package state
 type watch struct {
 	active bool
 	print  fingerprint
-	// borrowed is set while the value is an enclosing graph's, or for a list
-	// begins with that. The enclosing store checks that part, which is lent.
-	borrowed bool
-	lent     fingerprint
+	// lent is set while the value is an enclosing graph's, or for a list begins
+	// with that. It covers that part, which the enclosing store checks.
+	lent *fingerprint
 }
 
 // holds reports whether a value still has the watched fingerprint.
@@ -19,12 +18,12 @@ func (w *watch) holds(f *Field, value Ptr) bool {
 	switch {
 	case !w.active:
 		return true
-	case !w.borrowed:
+	case w.lent == nil:
 		return w.print.matches(f.fingerprint(value))
 	case !f.IsList():
 		return true
 	}
-	p := w.lent
+	p := *w.lent
 	p.addItems(f, As[slice](value))
 	return w.print.matches(p)
 }
@@ -148,6 +147,6 @@ func (s *Store) completePrint(f *Field) {
 	}
 	copied := value.target() != f.In(s.Current).target()
 	if copied {
-		field.nextWatch.borrowed = false
+		field.nextWatch.lent = nil
 	}
 }

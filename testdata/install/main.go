@@ -12,7 +12,9 @@ import (
 func main() {
 	type state struct{ Text string }
 	graph, err := gyre.New[state]().
-		AddNode("greet", func(_ context.Context, s *state) (gyre.Update, error) { return gyre.Set(&s.Text, "Hello, "+s.Text+"!"), nil }).
+		AddNode("greet", func(_ context.Context, s *state) (gyre.Update, error) {
+			return gyre.Set(&s.Text, "Hello, "+s.Text+"!"), nil
+		}).
 		AddEdge(gyre.Start, "greet").
 		Compile()
 	if err != nil {
