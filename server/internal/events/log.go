@@ -14,11 +14,11 @@ import (
 // A Log stores the entries of a process's recorders, and lets its readers find
 // those.
 type Log struct {
-	Stored ledger.Events
-	Saver  checkpoint.Saver // has the threads that entries point into
-	// Program returns a graph that is served, or nil.
-	Program func(graph string) *engine.Program
-	Hub     *Hub // is told of each thread that has new entries in the database
+	stored ledger.Events
+	saver  checkpoint.Saver // has the threads that entries point into
+	// program returns a graph that is served, or nil.
+	program func(graph string) *engine.Program
+	hub     *Hub // is told of each thread that has new entries in the database
 
 	commits groupcommit.Queue[*Recorder]
 
@@ -27,9 +27,9 @@ type Log struct {
 	due       map[int64][]*Recorder // by when they are to be stored, in Unix nanoseconds
 }
 
-// NewLog returns a log with these fields.
+// NewLog returns a log that keeps its entries in stored, and tells hub of them.
 func NewLog(stored ledger.Events, saver checkpoint.Saver, program func(graph string) *engine.Program, hub *Hub) *Log {
-	l := &Log{Stored: stored, Saver: saver, Program: program, Hub: hub}
+	l := &Log{stored: stored, saver: saver, program: program, hub: hub}
 	l.recorders = map[string]*Recorder{}
 	l.due = map[int64][]*Recorder{}
 	l.commits.Store = l.store
@@ -51,7 +51,7 @@ func (l *Log) add(r *Recorder) {
 	l.mu.Lock()
 	l.recorders[r.thread] = r
 	l.mu.Unlock()
-	l.Hub.Wake(r.thread)
+	l.hub.Wake(r.thread)
 }
 
 func (l *Log) remove(r *Recorder) {
@@ -108,7 +108,7 @@ func (l *Log) store(recorders []*Recorder) {
 // commit stores a batch for each of the recorders, and tells them how it went.
 func (l *Log) commit(recorders []*Recorder, batches []ledger.Batch) {
 	// Whatever stops a run, what it did must still be stored.
-	added, err := l.Stored.Append(context.Background(), batches)
+	added, err := l.stored.Append(context.Background(), batches)
 	for i, r := range recorders {
 		switch {
 		case err != nil:
@@ -117,7 +117,7 @@ func (l *Log) commit(recorders []*Recorder, batches []ledger.Batch) {
 			r.noteStored(batches[i], ErrSuperseded)
 		default:
 			r.noteStored(batches[i], nil)
-			l.Hub.Notify(r.thread)
+			l.hub.Notify(r.thread)
 		}
 	}
 }

@@ -104,7 +104,7 @@ func (r *Reader) readRecorder(ctx context.Context, visit func(*Entry) error) err
 
 func (r *Reader) readStored(ctx context.Context, visit func(*Entry) error) error {
 	for {
-		batches, more, err := r.log.Stored.Batches(ctx, r.filter)
+		batches, more, err := r.log.stored.Batches(ctx, r.filter)
 		if err != nil {
 			return err
 		}

@@ -29,7 +29,7 @@ func (s *source) note(e *Entry) {
 	if e.Begin == nil {
 		return
 	}
-	program := s.log.Program(e.Begin.Graph)
+	program := s.log.program(e.Begin.Graph)
 	switch {
 	case program == nil:
 		s.past = nil
@@ -69,7 +69,7 @@ func (s *source) fillValue(ctx context.Context, e *Entry, parts []threadlog.Part
 		return nil
 	}
 	if s.joiner == nil {
-		s.joiner = threadlog.NewJoiner(s.log.Saver, s.thread)
+		s.joiner = threadlog.NewJoiner(s.log.saver, s.thread)
 	}
 	value, err := s.joiner.Join(ctx, parts)
 	if errors.Is(err, checkpoint.ErrNotFound) {
