@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -79,9 +77,6 @@ func Read(r io.Reader, graph gyre.Hostable) ([]Case, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	if strings.Count(text, "\n") > maxLines {
-		return nil, fmt.Errorf("%w: the dataset has more than %d lines", ErrInvalid, maxLines)
-	}
 	reader := caseReader{target: newTarget(graph), lines: map[string]int{}, repeats: map[string]int{}}
 	rows := reader.csvRows(text)
 	if jsonStart.MatchString(text) {
@@ -110,7 +105,8 @@ func Read(r io.Reader, graph gyre.Hostable) ([]Case, error) {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// readText reads UTF-8, UTF-16 with a byte order mark, or Windows-1252, and ends its lines in \n.
+// readText reads UTF-8, or UTF-16 with a byte order mark, and ends its lines in \n. It refuses
+// a code page, since nothing in a file says which one it is, and a wrong guess would change the cases.
 func readText(r io.Reader) (string, error) {
 	decoded := transform.NewReader(r, textunicode.BOMOverride(transform.Nop))
 	data, err := io.ReadAll(io.LimitReader(decoded, maxDatasetBytes+1))
@@ -120,35 +116,18 @@ func readText(r io.Reader) (string, error) {
 	if len(data) > maxDatasetBytes {
 		return "", fmt.Errorf("the dataset is larger than %d MiB", maxDatasetBytes>>20)
 	}
-	if at := bytes.IndexByte(data, 0); at >= 0 {
-		line := bytes.Count(data[:at], []byte("\n")) + 1
-		return "", fmt.Errorf(`line %d has a NUL byte, which no text has: in a spreadsheet, save the dataset as "CSV UTF-8"`, line)
-	}
-	if !utf8.Valid(data) && looksWestern(data) {
-		data, err = charmap.Windows1252.NewDecoder().Bytes(data)
-	}
-	if !utf8.Valid(data) {
-		return "", errors.New(`the dataset is not UTF-8 text: in a spreadsheet, save it as "CSV UTF-8"`)
-	}
-	return lineEnds.Replace(string(data)), err
-}
-
-// looksWestern tells Excel's "CSV" in Western Europe and the Americas from damaged UTF-8, and
-// from the code pages of other alphabets, in which whole words are made of bytes beyond ASCII.
-func looksWestern(data []byte) bool {
-	const longestRun = 3
-	run := 0
-	for i, b := range data {
-		run++
-		if b < utf8.RuneSelf {
-			run = 0
+	text := lineEnds.Replace(string(data))
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+			return "", fmt.Errorf(`line %d is not UTF-8 text: in a spreadsheet, save the dataset as "CSV UTF-8"`, number)
 		}
-		_, size := utf8.DecodeRune(data[i:])
-		if run > longestRun || size > 1 || charmap.Windows1252.DecodeByte(b) == utf8.RuneError {
-			return false
+		if number > maxLines {
+			return "", fmt.Errorf("the dataset has more than %d lines", maxLines)
 		}
 	}
-	return true
+	return text, nil
 }
 
 var (

@@ -38,7 +38,6 @@ func TestADatasetReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"clean":        clean,
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"CR":           strings.ReplaceAll(clean, "\n", "\r"),
-		"Windows-1252": strings.ReplaceAll(clean, "é", "\xe9"),
 		"fenced":       "```csv\n" + clean + "```\n",
 		"UTF-16":       string(utf16),
 		"semicolons":   "sep=;\nid;input;expected;tools;topic\na;Tea, hot;4;add, pay;café\nb;\"two\nlines\";;none;\n",
@@ -74,7 +73,7 @@ func TestBadRowsAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                        "no header",
 		"[\n{}\n]":                                "line 1: this is a JSON list",
-		"input\na\x00\n":                          "line 2 has a NUL",
+		"input\na\x00\n":                          "line 2 is not UTF-8 text",
 		"input,expected\n":                        "no cases",
 		"question,answer\na,b\n":                  `a column "input", or one of the graph's fields: count, item`,
 		"input,Input\na,b\n":                      `line 1: two columns are named "Input"`,
@@ -85,7 +84,8 @@ func TestBadRowsAreNamed(t *testing.T) {
 		"item;count\ntea;1,5\n":                   `line 2: column "count": "1,5" is not a plain number`,
 		"input\n\"{\"\"item\"\": }\"\n":           "is not valid JSON",
 		"input\n\xef\xf0\xe8\xe2\xe5\xf2\n":       "CSV UTF-8", // Windows-1251
-		"input\ncafé\ncaf\xe9\n":                  "CSV UTF-8",
+		"input\ncafé\ncaf\xe9\n":                  "line 3 is not UTF-8 text",
+		"input\r\ntea\r\n\xe8aj\r\n":              "line 3 is not UTF-8 text", // "čaj" in Windows-1250, and "èaj" in Windows-1252
 		`{"input":"a"}` + "\n" + `{"input":`:      "line 2: each line must be one whole JSON object",
 		`{"input":{"cuont":1}}`:                   "cuont",
 		`{"input":"a","tools":7}`:                 "line 1: tools must be a list",
