@@ -15,7 +15,16 @@ type UsageReport struct {
 
 // add returns the update for one call of a model.
 func (r *UsageReport) add(model string, used chat.Usage, cost float64) gyre.Update {
-	return gyre.Add(&r.Usage, Usage{model: {1, used.Input, used.Output, used.CacheRead, used.CacheWrite, used.Reasoning, cost}})
+	call := ModelUsage{
+		Calls:      1,
+		Input:      used.Input,
+		Output:     used.Output,
+		CacheRead:  used.CacheRead,
+		CacheWrite: used.CacheWrite,
+		Reasoning:  used.Reasoning,
+		Cost:       cost,
+	}
+	return gyre.Add(&r.Usage, Usage{model: call})
 }
 
 // Usage holds what a thread has used of each model, by the model's name.
