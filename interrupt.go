@@ -129,7 +129,8 @@ func askedRole(ctx context.Context) string {
 // Questions may be answered together or one call at a time, and each only once.
 //
 // If another call is running the thread, the answers go to that run at once, as
-// with [Thread.Answer], and this call returns when that run has ended.
+// with [Thread.Answer], and this call returns when that run has ended. If that run
+// never takes them, as when its process is dead, this call continues the thread.
 func Answer(id string, value any) RunOption {
 	return runOption(func(c *runConfig) { c.Answers = append(c.Answers, engine.Answer{ID: id, Value: value}) })
 }

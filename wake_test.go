@@ -215,3 +215,36 @@ func TestASubgraphLooksForPostsWhileItsAnswerIsDelivered(t *testing.T) {
 		equal(t, pause(thread.Invoke(ctx, nil, gyre.Answer(questions[2].ID, "yes"))).Next, []string{"p"})
 	}
 }
+
+func TestAnAnswerThatTheHolderNeverTookContinuesTheThread(t *testing.T) {
+	for name, b := range askerPlaces(asks("q")) {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				ctx, saver := t.Context(), checkpoint.NewMemory()
+				thread := restartable(b, saver)()
+				brief, cancel := context.WithTimeout(ctx, time.Second)
+				defer cancel()
+				wantError(t, second(thread.Invoke(brief, nothing)), context.DeadlineExceeded)
+				id := must(thread.State(ctx)).Questions[0].ID
+
+				deadProcess := must(saver.Claim(ctx, "t"))
+				answer := inBackground(func() (S, error) { return thread.Invoke(ctx, nil, gyre.Answer(id, "yes")) })
+				ok(t, deadProcess.Release(ctx, nil))
+				equal(t, must(answer()).Log[:2], []string{"q:yes", "slow"})
+			})
+		})
+	}
+}
+
+func TestAnAnswerThatTheHolderTookPassesNoBreakpoint(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx := t.Context()
+		b := beside(asks("q"), works(time.Hour, "slow")).AddNode("ship", logs("shipped")).AddEdge("a", "ship")
+		thread := must(b.Compile(gyre.WithSaver(checkpoint.NewMemory()), gyre.BreakBefore("ship"))).Thread("t")
+		run := inBackground(func() (S, error) { return thread.Invoke(ctx, nothing) })
+		id := must(thread.State(ctx)).Questions[0].ID
+		pause(thread.Invoke(ctx, nil, gyre.Answer(id, "yes")))
+		pause(run())
+		equal(t, must(thread.State(ctx)).State.Log, []string{"q:yes", "slow"})
+	})
+}

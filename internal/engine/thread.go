@@ -91,6 +91,8 @@ type threadCall struct {
 	began  time.Time
 	// waited is set if other work has been done on the thread since the call began.
 	waited bool
+	// handed holds the answers that the call left in the inbox for the thread's holder.
+	handed []Answer
 }
 
 // waking returns a call that only wakes the thread, on behalf of c.
@@ -125,6 +127,10 @@ func (t Thread) take(ctx context.Context, call threadCall) error {
 			return journal.ErrOvertaken
 		case call.input != nil:
 			err = turn.begin(call.input)
+		case turn.asksAny(call.handed):
+			// The holder ended or died without them, so it is as if the call had found the thread free.
+			turn.config.Wake = false
+			err = turn.resume()
 		case turn.run.cursor.hasCheckpoint():
 			err = turn.resume()
 		default:
@@ -145,7 +151,8 @@ func (t Thread) answersThroughInbox(config *RunConfig) bool {
 }
 
 // runWithAnswers continues the thread with answers. If it is running, they go
-// through the inbox at once, and the call then waits for that run to end.
+// through the inbox at once, and the call then waits for that run to end. If that
+// run took them, the call only wakes the thread, or it might pass a breakpoint.
 func (t Thread) runWithAnswers(ctx context.Context, config *RunConfig, show func(StateRef) error) error {
 	immediate := *config
 	immediate.Wait = false
@@ -161,7 +168,9 @@ func (t Thread) runWithAnswers(ctx context.Context, config *RunConfig, show func
 	if err := t.Answer(ctx, config.By, config.Answers...); err != nil {
 		return err
 	}
-	return t.take(ctx, call.waking())
+	call = call.waking()
+	call.handed = config.Answers
+	return t.take(ctx, call)
 }
 
 // A claimError is the failure to claim a thread, as opposed to that of something which ran on it.
