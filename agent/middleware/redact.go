@@ -2,13 +2,15 @@ package middleware
 
 import (
 	"context"
+	"encoding/json"
 	"regexp"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gyregraph/gyre"
 	"github.com/gyregraph/gyre/agent"
 	"github.com/gyregraph/gyre/chat"
-	"github.com/gyregraph/gyre/internal/codec"
 	"github.com/gyregraph/gyre/internal/reword"
 	"github.com/gyregraph/gyre/tool"
 )
@@ -129,15 +131,17 @@ func (r redactor) redactContent(text *string, blocks *[]chat.Block) bool {
 // jsonScalar matches the strings and numbers of JSON.
 var jsonScalar = regexp.MustCompile(`"(?:\\.|[^"\\])*"|-?\d[\d.eE+-]*`)
 
-// redactCalls goes value by value, since arguments have to stay JSON.
+// redactCalls goes value by value, since arguments have to stay JSON, and its
+// escapes would hide things from a detector.
 func (r redactor) redactCalls(calls *[]chat.ToolCall) bool {
 	found := false
 	for i, call := range *calls {
-		if r.text(call.Args) == call.Args {
+		clean := jsonScalar.ReplaceAllStringFunc(call.Args, r.scalar)
+		if clean == call.Args {
 			continue
 		}
 		*calls = slices.Clone(*calls)
-		(*calls)[i].Args = jsonScalar.ReplaceAllStringFunc(call.Args, r.scalar)
+		(*calls)[i].Args = clean
 		found = true
 	}
 	return found
@@ -146,12 +150,12 @@ func (r redactor) redactCalls(calls *[]chat.ToolCall) bool {
 // scalar redacts a JSON string or number. A number that is found becomes a string.
 func (r redactor) scalar(scalar string) string {
 	text := scalar
-	_ = codec.Unmarshal([]byte(scalar), &text) // a number stays as it is spelled
+	_ = json.Unmarshal([]byte(scalar), &text) // a number stays as it is spelled
 	clean := r.text(text)
 	if clean == text {
 		return scalar
 	}
-	quoted, _ := codec.Marshal(clean)
+	quoted, _ := jsontext.AppendQuote(nil, clean) // it mends the invalid UTF-8 that it reports
 	return string(quoted)
 }
 

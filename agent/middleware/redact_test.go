@@ -162,6 +162,20 @@ func TestAnswersAreRedactedButOnlyTheAgents(t *testing.T) {
 	}
 }
 
+func TestRedactReadsArgumentsAsTheyAreMeant(t *testing.T) {
+	for args, want := range map[string]string{
+		`{"to": "ada\u0040example.com"}`:     `{"to": "[email]"}`,
+		`{"to": "call\n415-555-0100"}`:       `{"to": "call\n[phone]"}`,
+		`{"to": "\ud800 ada@example.com"}`:   "{\"to\": \"\uFFFD [email]\"}",
+		"{\"to\": \"\x96 ada@example.com\"}": "{\"to\": \"\uFFFD [email]\"}",
+	} {
+		redacted := middleware.Redact().Input(chat.Assistant("", chat.ToolCall{Args: args}))
+		if got := redacted.ToolCalls[0].Args; got != want {
+			t.Errorf("%q became %q, want %q", args, got, want)
+		}
+	}
+}
+
 // A server redacts input twice, so the second pass must change nothing.
 func FuzzRedact(f *testing.F) {
 	f.Add("Mail ada@example.com, call +1 415 555 0100 or (415) 555-0100, pay 4111 1111 1111 1111 12/29.")
