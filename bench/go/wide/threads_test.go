@@ -120,3 +120,25 @@ func BenchmarkThreadsAtOnce(b *testing.B) {
 		}
 	}
 }
+
+// Workflows of ten empty steps, on SQLite with and without a key.
+func BenchmarkEncryption(b *testing.B) {
+	key := sqlite.Key([]byte(prose(32)))
+	for _, db := range []struct {
+		name    string
+		options []sqlite.Option
+	}{
+		{"full/plain", nil},
+		{"full/encrypted", []sqlite.Option{key}},
+		{"normal/plain", []sqlite.Option{sqlite.SyncNormal()}},
+		{"normal/encrypted", []sqlite.Option{sqlite.SyncNormal(), key}},
+	} {
+		b.Run(db.name, func(b *testing.B) {
+			nothing := func(*Counted) gyre.Update { return nil }
+			graph := must(loop(10, nothing).Compile(gyre.WithSaver(openSQLite(b, db.options...))))
+			for b.Loop() {
+				must(graph.Thread(prose(24)).Invoke(ctx, nothing))
+			}
+		})
+	}
+}
