@@ -21,6 +21,15 @@ type Answer struct {
 	Value any
 }
 
+// questionsOf returns a function that matches the questions which the answers are for.
+func questionsOf(answers []Answer) func(*threadlog.Question) bool {
+	ids := map[string]bool{}
+	for _, a := range answers {
+		ids[a.ID] = true
+	}
+	return func(q *threadlog.Question) bool { return ids[q.ID] }
+}
+
 // answerNotes returns the notes that give a thread's questions a caller's answers.
 func (p *Program) answerNotes(root *threadlog.Progress, answers []Answer, by string, now time.Time) (notes []threadlog.Note, err error) {
 	var waiters []journal.Waiter

@@ -56,11 +56,7 @@ func (t Thread) Answer(ctx context.Context, by string, answers ...Answer) error 
 	if err := t.checkSend(Sender{}); err != nil {
 		return err
 	}
-	ids := map[string]bool{}
-	for _, a := range answers {
-		ids[a.ID] = true
-	}
-	waiters, err := t.Program.threads.FindWaiters(ctx, t.ID, len(ids), func(q *threadlog.Question) bool { return ids[q.ID] })
+	waiters, err := t.Program.threads.FindWaiters(ctx, t.ID, len(answers), questionsOf(answers))
 	if err != nil {
 		return err
 	}

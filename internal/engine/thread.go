@@ -112,11 +112,19 @@ func (c threadCall) wakingWasCutOff(lastRun string) bool {
 	return !c.waited && c.config.RunID != "" && lastRun == c.config.RunID+wakingSuffix
 }
 
+// answersUntaken reports whether the holder ended or died without an answer that the call handed it.
+func (c threadCall) answersUntaken(root *threadlog.Progress) bool {
+	return len(c.handed) > 0 && len(waitsAt(root, questionsOf(c.handed))) > 0
+}
+
 // take claims the thread, and takes a turn on it.
 func (t Thread) take(ctx context.Context, call threadCall) error {
 	return t.hold(ctx, call.config, func(turn *turn, from entry) error {
 		if call.waited || turn.run.env.session.Waited() {
 			turn.sent = call.began
+		}
+		if call.answersUntaken(turn.run.cursor.recorder.host) {
+			turn.config.Wake = false // as if the call had found the thread free
 		}
 		var err error
 		switch {
@@ -127,10 +135,6 @@ func (t Thread) take(ctx context.Context, call threadCall) error {
 			return journal.ErrOvertaken
 		case call.input != nil:
 			err = turn.begin(call.input)
-		case turn.asksAny(call.handed):
-			// The holder ended or died without them, so it is as if the call had found the thread free.
-			turn.config.Wake = false
-			err = turn.resume()
 		case turn.run.cursor.hasCheckpoint():
 			err = turn.resume()
 		default:

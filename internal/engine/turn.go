@@ -72,18 +72,6 @@ func (t *turn) checkNothingAskedSince() error {
 	return nil
 }
 
-// asksAny reports whether the question of one of the answers still waits.
-func (t *turn) asksAny(answers []Answer) bool {
-	if len(answers) == 0 {
-		return false
-	}
-	ids := map[string]bool{}
-	for _, a := range answers {
-		ids[a.ID] = true
-	}
-	return len(waitsAt(t.run.cursor.recorder.host, func(q *threadlog.Question) bool { return ids[q.ID] })) > 0
-}
-
 // resume goes on with the checkpoint's step.
 func (t *turn) resume() error {
 	r := t.run
