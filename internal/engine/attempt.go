@@ -12,7 +12,7 @@ import (
 // execute runs body as the task, again and again if its retry policy says so,
 // and returns the number of attempts.
 func (t *Task) execute(body func(*Task) error) (attempts int32, err error) {
-	switch u := t.unit(); {
+	switch u := t.unit; {
 	case u.Retry != nil:
 		return t.retry(body)
 	case u.Timeout > 0 || t.env.observer != nil:
@@ -30,22 +30,23 @@ func (t *Task) retry(body func(*Task) error) (attempts int32, err error) {
 	}
 	var attempt *Task
 	var failure error
-	err = t.unit().Retry.Do(t.Context, func() error {
+	err = t.unit.Retry.Do(t.Context, func() error {
 		if attempt != nil {
 			t.env.events.taskEnded(attempt, &outcome{err: failure}, nil)
 			t.noteRetry(failure)
 		}
-		attempts++
-		attempt = &Task{Context: t.Context, place: t.place, attempt: attempts}
+		attempt = t.again(t.Context)
 		attempt.flags.Store(t.flags.Load() & flagWoken)
+		attempt.extras().retries = int(attempts)
 		attempt.extras().memory = memory
+		attempts++
 		failure = attempt.try(body)
 		if attempt.has(flagUncacheable) {
 			t.set(flagUncacheable)
 		}
 		return failure
 	})
-	t.attempt = attempts
+	t.extras().retries = int(attempts) - 1
 	return attempts, err
 }
 
@@ -75,14 +76,14 @@ func (t *Task) tryObserved(body func(*Task) error) (err error) {
 }
 
 func (t *Task) tryInTime(body func(*Task) error) error {
-	if timeout := t.unit().Timeout; timeout > 0 {
+	if timeout := t.unit.Timeout; timeout > 0 {
 		return t.tryWithTimeout(body)
 	}
 	return t.guard(body)
 }
 
 func (t *Task) tryWithTimeout(body func(*Task) error) error {
-	timeout := t.unit().Timeout
+	timeout := t.unit.Timeout
 	late := fmt.Errorf("timed out after %v: %w", timeout, context.DeadlineExceeded)
 	ctx, cancel := context.WithTimeoutCause(t.Context, timeout, late)
 	defer cancel()
@@ -132,7 +133,7 @@ func (t *Task) verdict(err error) error {
 func (t *Task) restart(o *outcome) error {
 	o.reset()
 	o.err = ErrGoexit
-	if t.attempt > 1 {
+	if t.Attempt() > 1 {
 		t.view = t.env.prog.schema.Alloc(1)
 	}
 	if !t.env.onThread() {

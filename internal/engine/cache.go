@@ -57,7 +57,7 @@ func (c *Cache) put(key cacheKey, note threadlog.Note) {
 // part of that, the key is made of what whole returns.
 func (t *Task) cacheKey(input state.Ptr, whole func() (any, error)) (key cacheKey, err error) {
 	defer t.env.prog.Catch(&err)
-	u := t.unit()
+	u := t.unit
 	var part any
 	if u.CacheKey != nil {
 		part = u.CacheKey(input)
@@ -137,7 +137,7 @@ func (n *nodeTask) cacheKey() (cacheKey, error) {
 
 // callCached takes a function's output from its cache, or else calls it as t and caches the output.
 func callCached[I, O any](t *Task, input I, fn func(context.Context, I) (O, error)) (output O, err error) {
-	cache := t.unit().Cache
+	cache := t.unit.Cache
 	key, err := t.cacheKey(state.Of(&input), func() (any, error) { return input, nil })
 	if err != nil {
 		return output, err

@@ -11,17 +11,6 @@ import (
 	"github.com/gyregraph/gyre/internal/journal"
 )
 
-// A call is a task's place under its caller.
-type call struct {
-	caller *Task
-	unit   *Unit
-	// label is the call's key where its result is remembered: its identity and
-	// its occurrence. It is empty if the result will never be needed again.
-	label      string
-	occurrence int
-	like       *likeCalls
-}
-
 // likeCalls counts a task's calls that have one identity. The caller's lock guards it.
 type likeCalls struct {
 	count int
@@ -61,7 +50,7 @@ func Caller(ctx context.Context, errors ErrorTypes) (*Task, error) {
 	if t == nil {
 		t = &Task{Context: ctx}
 		t.env = &env{prog: &Program{errors: errors}}
-		t.node = new(node)
+		t.site = &newNode(NodeSpec{}, t.env.prog).site
 		t.origin = randomID()
 	}
 	if !t.Live() {
@@ -82,15 +71,15 @@ func identify(name string, input []byte) string {
 func (t *Task) newCall(ctx context.Context, u *Unit, identity string) *Task {
 	both := new(struct {
 		task Task
-		call call
+		site site
 	})
-	callee, c := &both.task, &both.call
-	c.caller = t
-	c.unit = u
+	callee := &both.task
 	callee.Context = ctx
 	callee.place = t.place
-	callee.call = c
-	callee.attempt = 1
+	callee.site = &both.site
+	callee.node = t.node
+	callee.unit = u
+	callee.caller = t
 	callee.key = t.calls.Add(1) - 1
 	if identity == "" {
 		return callee
@@ -99,9 +88,9 @@ func (t *Task) newCall(ctx context.Context, u *Unit, identity string) *Task {
 	extra := t.extras()
 	extra.mu.Lock()
 	defer extra.mu.Unlock()
-	c.like = extra.likeCalls(identity)
-	c.occurrence = c.like.nextOccurrence()
-	c.label = identity + "#" + strconv.Itoa(c.occurrence)
+	callee.like = extra.likeCalls(identity)
+	callee.occurrence = callee.like.nextOccurrence()
+	callee.label = identity + "#" + strconv.Itoa(callee.occurrence)
 	return callee
 }
 
@@ -122,7 +111,7 @@ func (e *taskExtra) likeCalls(identity string) *likeCalls {
 func (t *Task) returnToCaller(o *outcome, returned error) {
 	switch {
 	case IsPause(o.err):
-		t.call.caller.set(flagPaused)
+		t.caller.set(flagPaused)
 	case o.err != nil:
 		t.noteFailure(o, returned)
 	}
@@ -131,16 +120,15 @@ func (t *Task) returnToCaller(o *outcome, returned error) {
 // vacate leaves the place of the call t to the next one like it, which is then
 // known as its retry.
 func (t *Task) vacate() {
-	c := t.call
-	if c.like == nil {
+	if t.like == nil {
 		return
 	}
-	extra := c.caller.extras()
+	extra := t.caller.extras()
 	extra.mu.Lock()
 	defer extra.mu.Unlock()
-	at, _ := slices.BinarySearch(c.like.failed, c.occurrence)
-	c.like.failed = slices.Insert(c.like.failed, at, c.occurrence)
-	c.like.graph = nil
+	at, _ := slices.BinarySearch(t.like.failed, t.occurrence)
+	t.like.failed = slices.Insert(t.like.failed, at, t.occurrence)
+	t.like.graph = nil
 }
 
 // perform runs body as the call t and fills in o, unless the call has finished before.

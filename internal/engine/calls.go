@@ -90,7 +90,7 @@ func WithCachePlayer(ctx context.Context, player CachePlayer) context.Context {
 // cached returns the task's result from its cache, or nil. A recorded run notes
 // which it was, since that decides whether the task makes its calls.
 func (t *Task) cached(key cacheKey) *threadlog.Note {
-	result := t.unit().Cache.get(key)
+	result := t.unit.Cache.get(key)
 	if t.Recording() == nil {
 		return result
 	}

@@ -62,11 +62,11 @@ func (p *Program) runChild(host *Task, in *childInput, config *RunConfig) (final
 
 // claimFor reports whether all the calls like t are of the same graph.
 func (t *Task) claimFor(p *Program) bool {
-	like := t.call.like
+	like := t.like
 	if like == nil {
 		return true
 	}
-	extra := t.call.caller.extras()
+	extra := t.caller.extras()
 	extra.mu.Lock()
 	defer extra.mu.Unlock()
 	if like.graph == nil {

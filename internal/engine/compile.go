@@ -97,7 +97,7 @@ func (c *compiler) compileState() {
 func (c *compiler) compileNodes() {
 	p := c.prog
 	for _, spec := range c.blueprint.Nodes {
-		n := &node{NodeSpec: spec, prog: p}
+		n := newNode(spec, p)
 		if c.register(n, n.Name) {
 			p.nodes = append(p.nodes, n)
 			c.compileNode(n)
@@ -109,7 +109,7 @@ func (c *compiler) compileNodes() {
 		}
 	}
 	slices.SortFunc(p.nodes, func(a, b *node) int { return strings.Compare(a.Name, b.Name) })
-	p.start = &node{prog: p}
+	p.start = newNode(NodeSpec{}, p)
 	p.start.Name = Start
 	p.nodes = append(p.nodes, p.start)
 	for i, n := range p.nodes {

@@ -91,13 +91,11 @@ func (c *cursor) schedulesAny(names []string) bool {
 
 // place makes t, which is new, the first attempt at the i-th scheduled task, and returns it.
 func (c *cursor) place(ctx context.Context, i int, t *Task, view state.Ptr) *Task {
-	node := c.nodeOf(i)
 	t.Context = ctx
+	t.site = &c.nodeOf(i).site
 	t.env = c.env
-	t.node = node
 	t.view = view
 	t.step = int32(c.step + 1)
-	t.attempt = 1
 	t.key = int32(i)
 	t.origin = c.origin
 	if c.recorder == nil {

@@ -27,9 +27,9 @@ type failure struct {
 // noteFailure tells the caller that the call t has failed with o's error, and
 // that user code gets returned for that.
 func (t *Task) noteFailure(o *outcome, returned error) {
-	caller := t.call.caller
+	caller := t.caller
 	// A call that was only stopped has not failed, and Once is defined to try again.
-	counts := t.call.label != "" && t.call.unit != unnamed && recoverable(o.err) && caller.Err() == nil
+	counts := t.label != "" && t.unit != unnamed && recoverable(o.err) && caller.Err() == nil
 	if !o.replayed {
 		t.vacate()
 	}
@@ -73,7 +73,7 @@ func (e *taskExtra) passFailures() (passed []failure) {
 	kept := e.failures[:0]
 	for _, f := range e.failures {
 		if !f.remembered {
-			if !f.call.call.like.occupy(f.call.call.occurrence) {
+			if !f.call.like.occupy(f.call.occurrence) {
 				continue
 			}
 			f.remembered = true

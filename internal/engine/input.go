@@ -55,7 +55,7 @@ func (c *cursor) collectInput(o *outcome, source state.Ptr, writes []state.Write
 
 // taskFor returns a task for an update that a caller makes in a node's name.
 func (c *cursor) taskFor(n *node) *Task {
-	return &Task{place: place{env: c.env, node: n}}
+	return &Task{place: place{env: c.env, site: &n.site}}
 }
 
 // applyEdit applies a caller's writes to a thread outside a step. The next

@@ -76,7 +76,7 @@ func (n *nodeTask) source() state.Ptr {
 
 // attempt runs the node's body once, as t.
 func (n *nodeTask) attempt(t *Task) error {
-	if t.attempt > 1 || n.resumed {
+	if t.Attempt() > 1 || n.resumed {
 		if err := t.restart(n.outcome); err != nil {
 			return err
 		}

@@ -40,7 +40,7 @@ func (n *nodeTask) produceOrHandle() error {
 func (n *nodeTask) handle(ctx context.Context, cause error, fresh bool) error {
 	// The node's own task has ended, and could make no call.
 	host := n.task.again(ctx)
-	host.attempt = n.task.attempt
+	host.extras().retries = n.task.Attempt() - 1
 	host.flags.Store(n.task.flags.Load() & flagWoken)
 	defer host.set(flagEnded)
 	causeAddress := append(host.address(), causeKey)
@@ -88,7 +88,7 @@ func (n *nodeTask) storedCause() error {
 
 // FailedItem returns the item of the worker whose error handler t is, or is within.
 func FailedItem[T any](t *Task) (item T, ok bool) {
-	for ; t != nil && t.call != nil; t = t.call.caller {
+	for ; t != nil && t.caller != nil; t = t.caller {
 		extra := t.extra.Load()
 		if extra != nil && !extra.item.IsNil() && t.node.Item == reflect.TypeFor[T]() {
 			return *state.As[T](extra.item), true

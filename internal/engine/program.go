@@ -50,6 +50,7 @@ type node struct {
 	NodeSpec
 	prog  *Program
 	index int
+	site  site // of its own tasks
 
 	item     *state.Field // of a worker
 	subgraph *subgraph
@@ -59,6 +60,12 @@ type node struct {
 	// it has a router that lists no targets.
 	leads         []int
 	leadsAnywhere bool
+}
+
+func newNode(spec NodeSpec, p *Program) *node {
+	n := &node{NodeSpec: spec, prog: p}
+	n.site = site{node: n, unit: &n.Unit}
+	return n
 }
 
 // targets maps what may be chosen to a node, or to nil for End.

@@ -22,8 +22,8 @@ func (t *Task) Provisional(add Body) error {
 	}
 	// It belongs to the task whose view it addresses.
 	owner := t
-	for owner.call != nil && owner.call.caller.view == t.view {
-		owner = owner.call.caller
+	for owner.caller != nil && owner.caller.view == t.view {
+		owner = owner.caller
 	}
 	return t.env.session.Write(t, threadlog.Note{Kind: threadlog.Provisional, Path: owner.address(), Writes: appendStored(nil, o.writes)})
 }

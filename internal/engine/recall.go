@@ -26,10 +26,10 @@ func (t *Task) memory() *sync.Map {
 		if extra := t.extra.Load(); extra != nil && extra.memory != nil {
 			return extra.memory
 		}
-		if t.call == nil {
+		if t.caller == nil {
 			return nil
 		}
-		t = t.call.caller
+		t = t.caller
 	}
 }
 
@@ -42,7 +42,7 @@ func (t *Task) Remembers() bool { return t.env.onThread() || t.memory() != nil }
 // before. If it failed and its caller went past that, the error is that failure.
 func recall[T any](t *Task, o *outcome) (value T, found bool, err error) {
 	switch {
-	case t.call.label == "":
+	case t.label == "":
 		return value, false, nil
 	case t.env.onThread():
 		return recallStored[T](t, o)
@@ -84,7 +84,7 @@ func recallStored[T any](t *Task, o *outcome) (value T, found bool, err error) {
 // execution would get it.
 func remember[T any](t *Task, o *outcome, value T) (T, error) {
 	switch {
-	case t.call.label == "":
+	case t.label == "":
 		return value, nil
 	case t.env.onThread():
 		return rememberStored(t, o, value)
@@ -110,7 +110,7 @@ func rememberStored[T any](t *Task, o *outcome, value T) (readBack T, err error)
 			return readBack, Fatalf("its result cannot be saved: %w", err)
 		}
 	}
-	return readBack, t.env.session.Write(t.call.caller, note)
+	return readBack, t.env.session.Write(t.caller, note)
 }
 
 // isNothing reports whether a call's value is the empty struct, which is neither stored nor shown.

@@ -201,17 +201,16 @@ func groupError(outcomes []outcome) error {
 
 // A taskBatch hands out tasks that were never used, since user code may keep
 // one. It allocates several at a time, for a measured gain: see [taskBatch.next].
-type taskBatch struct {
-	free []Task
-	size int
-}
+type taskBatch struct{ free []Task }
+
+// tasksPerBatch keeps a batch within 512 bytes, up to which the allocator is quickest.
+const tasksPerBatch = 6
 
 // next returns a zero task. Allocating each by itself makes a loop of empty
 // steps over a tenth slower.
 func (b *taskBatch) next() *Task {
 	if len(b.free) == 0 {
-		b.size = min(max(4, 2*b.size), 32)
-		b.free = make([]Task, b.size)
+		b.free = make([]Task, tasksPerBatch)
 	}
 	t := &b.free[0]
 	b.free = b.free[1:]

@@ -75,7 +75,7 @@ func (s *subgraph) newRun(t *Task, sent state.Ptr) *run {
 // on where an earlier run left it, unless this is a retry.
 func (s *subgraph) run(t *Task, o *outcome, sent state.Ptr) error {
 	r := s.newRun(t, sent)
-	err := r.nest(t.attempt == 1, func() ([]state.Write, error) {
+	err := r.nest(t.Attempt() == 1, func() ([]state.Write, error) {
 		if sent.IsNil() {
 			r.cursor.inherit(s.shared)
 		} else {

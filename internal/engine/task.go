@@ -22,17 +22,15 @@ import (
 type Task struct {
 	context.Context
 	place
-	attempt int32
-	flags   atomic.Uint32
-	calls   atomic.Int32 // that it has made
-	extra   atomic.Pointer[taskExtra]
+	flags atomic.Uint32
+	calls atomic.Int32 // that it has made
+	extra atomic.Pointer[taskExtra]
 }
 
 // A place is the part of a task that all its attempts share.
 type place struct {
+	*site
 	env  *env
-	node *node
-	call *call // nil for the node's own task
 	view state.Ptr
 	// origin is the checkpoint that scheduled the node, or without a thread the run's random id.
 	origin threadlog.ID
@@ -41,8 +39,24 @@ type place struct {
 	key int32
 }
 
+// A site is what a task runs: a node, or a call made inside one. All of a node's own tasks share one.
+type site struct {
+	node *node
+	unit *Unit
+
+	// The rest is set for a call.
+	caller *Task
+	// label is the call's key where its result is remembered: its identity and
+	// its occurrence. It is empty if the result will never be needed again.
+	label      string
+	occurrence int
+	like       *likeCalls
+}
+
 // taskExtra is what few tasks need, so it is made on first use.
 type taskExtra struct {
+	// retries is set before a retried task starts. It counts the attempts before this one.
+	retries int
 	// memory is set before a retried task without a thread starts.
 	memory *sync.Map
 	// item is set before the error handler of a worker starts.
@@ -89,13 +103,18 @@ func WithoutTask(ctx context.Context) context.Context {
 }
 
 // Attempt counts from 1.
-func (t *Task) Attempt() int { return int(t.attempt) }
+func (t *Task) Attempt() int {
+	if extra := t.extra.Load(); extra != nil {
+		return 1 + extra.retries
+	}
+	return 1
+}
 
 // Group returns the group of the task's node, or nothing for a call.
-func (t *Task) Group() string { return t.unit().Group }
+func (t *Task) Group() string { return t.unit.Group }
 
 // IsNode reports whether the task is a node's own, and not a call.
-func (t *Task) IsNode() bool { return t.call == nil }
+func (t *Task) IsNode() bool { return t.caller == nil }
 
 // OnThread reports whether the task's run is on a thread.
 func (t *Task) OnThread() bool { return t.env.onThread() }
@@ -143,7 +162,7 @@ func (t *Task) isWoken() bool {
 
 // again returns a task for another execution in the place of t.
 func (t *Task) again(ctx context.Context) *Task {
-	return &Task{Context: ctx, place: t.place, attempt: 1}
+	return &Task{Context: ctx, place: t.place}
 }
 
 func (t *Task) has(flag uint32) bool { return t.flags.Load()&flag != 0 }
@@ -158,20 +177,13 @@ func (t *Task) extras() *taskExtra {
 	return t.extra.Load()
 }
 
-func (t *Task) unit() *Unit {
-	if t.call != nil {
-		return t.call.unit
-	}
-	return &t.node.Unit
-}
-
 // isVisible reports whether events and traces tell of the task.
-func (t *Task) isVisible() bool { return t.unit().Name != "" && t.node != t.env.prog.start }
+func (t *Task) isVisible() bool { return t.unit.Name != "" && t.node != t.env.prog.start }
 
 // above returns the task that called t or hosts its graph, or nil.
 func (t *Task) above() *Task {
-	if t.call != nil {
-		return t.call.caller
+	if t.caller != nil {
+		return t.caller
 	}
 	return t.env.host
 }
@@ -184,8 +196,8 @@ func (t *Task) appendAddress(address []string) []string {
 		return address
 	}
 	address = t.above().appendAddress(address)
-	if t.call != nil && t.call.label != "" {
-		return append(address, t.call.label)
+	if t.label != "" {
+		return append(address, t.label)
 	}
 	return append(address, strconv.Itoa(int(t.key)))
 }
@@ -199,7 +211,7 @@ func (t *Task) progress() (threadlog.Progress, error) {
 func (t *Task) name() string {
 	var names []string
 	for ; t != nil; t = t.above() {
-		if name := t.unit().Name; name != "" {
+		if name := t.unit.Name; name != "" {
 			names = append(names, name)
 		}
 	}
@@ -232,7 +244,7 @@ func (t *Task) Path() []Hop {
 		return extra.path
 	}
 	extra.path = t.above().Path()
-	if u := t.unit(); u.Name != "" {
+	if u := t.unit; u.Name != "" {
 		hop := Hop{Name: u.Name, ID: t.ID(), Step: int(t.step), Kind: u.Kind}
 		extra.path = slices.Clip(append(extra.path, hop))
 	}
