@@ -33,12 +33,13 @@ func Emitter(ctx context.Context, mode Mode) func(data any) {
 		}
 	}
 	path := pathOf(t)
+	attempt := t.Attempt()
 	return func(data any) {
 		if t.Ended() {
 			return
 		}
 		for _, sink := range sinks {
-			sink.send(path, t.Attempt(), data)
+			sink.send(path, attempt, data)
 		}
 	}
 }

@@ -78,7 +78,7 @@ func (r *record) notRun(calls ...chat.ToolCall) chat.Messages {
 func (s *State) notRun(replyID string, calls []chat.ToolCall) chat.Messages {
 	var messages chat.Messages
 	for _, call := range calls {
-		if s.placeholderFor(call) == nil {
+		if s.placeholderFor(call.ID) == nil {
 			messages = append(messages, placeholder(replyID, call, notRun))
 		}
 	}

@@ -73,10 +73,10 @@ func isPlaceholder(m *chat.Message) bool { return m.IsError && marksOf(m).Unfini
 
 // placeholderFor returns the placeholder that the conversation has for a call of
 // the latest reply, or nil.
-func (s *State) placeholderFor(call chat.ToolCall) *chat.Message {
+func (s *State) placeholderFor(callID string) *chat.Message {
 	since := s.sinceReply()
 	for i := range since {
-		if since[i].ToolCallID == call.ID && isPlaceholder(&since[i]) {
+		if since[i].ToolCallID == callID && isPlaceholder(&since[i]) {
 			return &since[i]
 		}
 	}

@@ -86,7 +86,7 @@ func (r *toolRun) dispatch(ctx context.Context, t *tool.Tool, builtIn bool) (too
 
 // open chooses the ID of the result, and opens the call's record if it needs one.
 func (r *toolRun) open(ctx context.Context, mayWait bool) (err error) {
-	earlier := r.state.placeholderFor(*r.call)
+	earlier := r.state.placeholderFor(r.call.ID)
 	needsRecord := earlier != nil || mayWait && engine.TaskOf(ctx).Remembers()
 	if !needsRecord {
 		r.id = uid.New()
@@ -120,21 +120,21 @@ func (r *toolRun) stop(err error) error {
 
 // finish turns the result into an update, and tells those who listen.
 func (r *toolRun) finish(ctx context.Context, result tool.Result) gyre.Update {
-	message := r.messageOf(result, r.round.box.pages && named(r.round.more, window.ReadTool) == nil)
+	message := &r.result[0]
+	*message = r.messageOf(result, r.round.box.pages && named(r.round.more, window.ReadTool) == nil)
 	if r.failure == nil && result.IsError {
 		r.failure = errors.New(message.Text())
 	}
 	if r.op != nil {
-		r.op.Result = message
+		r.op.Result = *message
 	}
 	if r.emit != nil {
 		r.announce(*r.call)
-		r.emit(ToolEnd{Call: *r.started, Result: message, Err: r.failure})
+		r.emit(ToolEnd{Call: *r.started, Result: *message, Err: r.failure})
 	}
 	if emit := gyre.Emitter(ctx, gyre.TokenEvents); emit != nil {
-		emit(message)
+		emit(*message)
 	}
-	r.result[0] = message
 	update := gyre.Append(&r.state.Messages, r.result[:]...)
 	if result.Update == nil {
 		return update

@@ -56,36 +56,30 @@ type part struct {
 
 // pieces is text that arrives in pieces. Text that comes whole is not copied.
 type pieces struct {
-	whole  string
-	joined []byte // once there is a second piece
+	first  string
+	joined *strings.Builder // once there is a second piece
 }
 
 func (p *pieces) WriteString(piece string) {
-	if p.whole == "" {
-		p.whole = piece
+	if p.first == "" {
+		p.first = piece
 		return
 	}
-	if len(piece) > cap(p.joined)-len(p.joined) {
-		p.grow(len(piece))
-	}
-	p.joined = append(p.joined, piece...)
-}
-
-// grow doubles the room, where append would add only a quarter to a long text.
-func (p *pieces) grow(n int) {
 	if p.joined == nil {
-		p.joined = []byte(p.whole)
+		p.joined = new(strings.Builder)
+		p.joined.WriteString(p.first)
 	}
-	p.joined = slices.Grow(p.joined, len(p.joined)+n)
+	p.joined.Grow(len(piece)) // which doubles the room, where writing would add only a quarter
+	p.joined.WriteString(piece)
 }
 
-func (p *pieces) Len() int { return max(len(p.whole), len(p.joined)) }
+func (p *pieces) Len() int { return len(p.String()) }
 
 func (p *pieces) String() string {
-	if len(p.joined) > len(p.whole) {
-		p.whole = string(p.joined)
+	if p.joined == nil {
+		return p.first
 	}
-	return p.whole
+	return p.joined.String()
 }
 
 // text returns the part's content, made fit to store.
@@ -301,7 +295,7 @@ func compact(args string) string {
 	if strings.TrimSpace(args) == "" || args == "null" {
 		return "{}"
 	}
-	if !strings.ContainsAny(args, " \t\r\n") {
+	if !strings.ContainsFunc(args, func(r rune) bool { return r <= ' ' }) {
 		return args
 	}
 	if v := jsontext.Value(args); v.Kind() == '{' && v.Compact(codec.Options) == nil {

@@ -101,29 +101,30 @@ func Raw(spec chat.ToolSpec, fn func(context.Context, json.RawMessage) (Result, 
 }
 
 func build[Args any](spec chat.ToolSpec, decode func([]byte) (Args, error), fn func(context.Context, any, Args) (Result, error)) *Tool {
-	read := func(data []byte) (Args, error) {
-		args, err := decode(data)
-		if err != nil {
-			err = fmt.Errorf("%w: %w", ErrArguments, err)
-		}
-		return args, err
-	}
 	return &Tool{
 		spec:    spec,
 		maxText: defaultMaxText,
 		decode:  decode,
 		checkArgs: func(data []byte) error {
-			_, err := read(data)
-			return err
+			_, err := decode(data)
+			return argumentsError(err)
 		},
 		run: func(ctx context.Context, state any, data []byte) (Result, error) {
-			args, err := read(data)
+			args, err := decode(data)
 			if err != nil {
-				return Result{}, err
+				return Result{}, argumentsError(err)
 			}
 			return fn(ctx, state, args)
 		},
 	}
+}
+
+// argumentsError returns the error for arguments that could not be decoded, or nil if they could.
+func argumentsError(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrArguments, cause)
 }
 
 // Name returns the name by which a model calls the tool.

@@ -40,8 +40,12 @@ func (l *likeCalls) occupy(occurrence int) bool {
 	return free
 }
 
-// unnamed is the unit of calls that appear in no path, event or trace.
-var unnamed = &Unit{Kind: CallKind}
+// The units of calls that take no options.
+var (
+	unnamed     = &Unit{Kind: CallKind} // such calls appear in no path, event or trace
+	subtaskUnit = &Unit{Kind: CallKind}
+	graphUnit   = &Unit{Kind: GraphKind}
+)
 
 // Caller returns the running task of ctx. Outside a run it makes one up, so
 // that a [Function] can be called like any other.
@@ -68,7 +72,7 @@ func identify(name string, input []byte) string {
 
 // newCall returns a task below t. With an identity, the call is the next one
 // that has it, whatever other calls came before.
-func (t *Task) newCall(ctx context.Context, u *Unit, identity string) *Task {
+func (t *Task) newCall(ctx context.Context, name string, u *Unit, identity string) *Task {
 	both := new(struct {
 		task Task
 		site site
@@ -78,6 +82,7 @@ func (t *Task) newCall(ctx context.Context, u *Unit, identity string) *Task {
 	callee.place = t.place
 	callee.site = &both.site
 	callee.node = t.node
+	callee.name = name
 	callee.unit = u
 	callee.caller = t
 	callee.key = t.calls.Add(1) - 1
@@ -132,36 +137,35 @@ func (t *Task) vacate() {
 }
 
 // perform runs body as the call t and fills in o, unless the call has finished before.
-func perform[T any](t *Task, o *outcome, body func(*Task) (T, error)) (T, error) {
+// The body puts its result in value, which is left zero if the call fails.
+func perform[T any](t *Task, o *outcome, value *T, body func(*Task) error) {
 	o.err = ErrGoexit
-	value, found, err := recall[T](t, o)
-	if !found && err == nil {
-		value, err = performAfresh(t, o, body)
+	recalled, found, err := recall[T](t, o)
+	if found || err != nil {
+		settle(o, value, recalled, err)
+		return
 	}
+	err = t.Err()
+	if err == nil {
+		o.attempts, err = t.execute(body)
+	}
+	result := *value
+	if err == nil {
+		result, err = remember(t, o, result)
+	}
+	settle(o, value, result, err)
+	if t.env.events.wants(TaskEvents) {
+		t.env.events.taskEnded(t, o, result)
+	}
+}
+
+func settle[T any](o *outcome, value *T, result T, err error) {
 	o.finish(err)
 	o.cause = err
 	if err != nil {
-		return *new(T), err
+		result = *new(T)
 	}
-	return value, nil
-}
-
-func performAfresh[T any](t *Task, o *outcome, body func(*Task) (T, error)) (value T, err error) {
-	err = t.Err()
-	if err == nil {
-		o.attempts, err = t.execute(func(attempt *Task) (err error) {
-			value, err = body(attempt)
-			return err
-		})
-	}
-	if err == nil {
-		value, err = remember(t, o, value)
-	}
-	o.finish(err)
-	if t.env.events.wants(TaskEvents) {
-		t.env.events.taskEnded(t, o, value)
-	}
-	return value, err
+	*value = result
 }
 
 // performOne has do perform a single call of t on this goroutine.

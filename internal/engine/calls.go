@@ -56,7 +56,7 @@ func (t *Task) Recording() *Recording {
 
 // Whereabouts returns where a call of the task is, as its record says that.
 func (t *Task) Whereabouts() *threadlog.Call {
-	return &threadlog.Call{Address: t.address(), Task: t.name()}
+	return &threadlog.Call{Address: t.address(), Task: t.fullName()}
 }
 
 // Record keeps a call that the task has made, and that ended with err. It costs no

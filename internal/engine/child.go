@@ -27,7 +27,7 @@ func (p *Program) InvokeChild(ctx context.Context, parent *Task, input []state.W
 			return StateRef{}, Fatalf("graph %q: %w", name, err)
 		}
 	}
-	host := parent.newCall(ctx, &Unit{Name: name, Kind: GraphKind}, in.identity)
+	host := parent.newCall(ctx, name, graphUnit, in.identity)
 	if !host.claimFor(p) {
 		return StateRef{}, Fatalf("two graphs named %q are called with the same input, so a thread could not tell their results apart: name them with gyre.WithName", name)
 	}

@@ -109,8 +109,7 @@ func (c *compiler) compileNodes() {
 		}
 	}
 	slices.SortFunc(p.nodes, func(a, b *node) int { return strings.Compare(a.Name, b.Name) })
-	p.start = newNode(NodeSpec{}, p)
-	p.start.Name = Start
+	p.start = newNode(NodeSpec{Unit: Unit{Name: Start}}, p)
 	p.nodes = append(p.nodes, p.start)
 	for i, n := range p.nodes {
 		n.index = i

@@ -41,14 +41,17 @@ func (f *Function[I, O]) Map(ctx context.Context, from *Task, inputs []I) (outpu
 		if err != nil {
 			return nil, nil, Fatalf("task %q: %w", f.unit.Name, err)
 		}
-		calls[i] = from.newCall(ctx, &f.unit, identity)
+		calls[i] = from.newCall(ctx, f.unit.Name, &f.unit, identity)
 	}
 	outputs = make([]O, len(inputs))
 	outcomes := make([]outcome, len(inputs))
 	err = from.performAll(ctx, calls, outcomes, func(call *Task, i int) {
-		output, err := perform(call, &outcomes[i], func(t *Task) (O, error) { return f.attempt(t, inputs[i]) })
-		outputs[i] = output
-		outcomes[i].err = f.describe(err, i, len(inputs))
+		o := &outcomes[i]
+		perform(call, o, &outputs[i], func(t *Task) (err error) {
+			outputs[i], err = f.attempt(t, inputs[i])
+			return err
+		})
+		o.err = f.describe(o.err, i, len(inputs))
 	})
 	switch {
 	case err == nil:

@@ -51,7 +51,7 @@ func (n *nodeTask) handle(ctx context.Context, cause error, fresh bool) error {
 	}
 
 	n.outcome.dropUpdate()
-	handler := host.newCall(ctx, unnamed, handlerKey)
+	handler := host.newCall(ctx, "", unnamed, handlerKey)
 	if host.node.isWorker() {
 		handler.extras().item = n.sent
 	}

@@ -64,7 +64,7 @@ type node struct {
 
 func newNode(spec NodeSpec, p *Program) *node {
 	n := &node{NodeSpec: spec, prog: p}
-	n.site = site{node: n, unit: &n.Unit}
+	n.site = site{node: n, name: n.Name, unit: &n.Unit}
 	return n
 }
 

@@ -257,7 +257,7 @@ const questionChanged = "the question changed after it was shown, so its answer 
 // A question that reads differently gets a new id, so that no answer to the
 // earlier one can reach it.
 func (t *Task) pose(seen *threadlog.Progress, q, earlier *threadlog.Question) error {
-	q.Task = t.name()
+	q.Task = t.fullName()
 	q.Asked = time.Now().UTC().Truncate(time.Microsecond)
 	for above := t; above != nil; above = above.above() {
 		q.Order = append(q.Order, int(above.key))

@@ -75,7 +75,7 @@ func recallStored[T any](t *Task, o *outcome) (value T, found bool, err error) {
 		err = codec.Unmarshal(p.Result.Value, &value)
 	}
 	if err != nil {
-		return value, true, Fatalf("the stored result of %q: %w", t.name(), err)
+		return value, true, Fatalf("the stored result of %q: %w", t.fullName(), err)
 	}
 	return value, true, nil
 }

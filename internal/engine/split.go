@@ -85,7 +85,13 @@ func (t *Task) runBatch(ctx context.Context, subtasks Subtasks, first int, outco
 	// Most rounds of tools have one call, which needs nothing that lets calls run in parallel.
 	if len(outcomes) == 1 {
 		call := t.newSubtask(ctx, subtasks, first)
-		return t.performOne(call, &outcomes[0], func() { call.runSubtask(subtasks, first, &outcomes[0], source) })
+		if err := t.goPastFailures(); err != nil {
+			return err
+		}
+		o := &outcomes[0]
+		call.runSubtask(subtasks, first, o, source)
+		call.returnToCaller(o, o.err)
+		return o.err
 	}
 	calls := make([]*Task, len(outcomes))
 	for i := range calls {
@@ -102,18 +108,18 @@ func (t *Task) newSubtask(ctx context.Context, subtasks Subtasks, i int) *Task {
 	if t.Remembers() {
 		identity = identify(name, []byte(key))
 	}
-	return t.newCall(ctx, &Unit{Name: name, Kind: CallKind}, identity)
+	return t.newCall(ctx, name, subtaskUnit, identity)
 }
 
 // runSubtask performs the call t as the i-th subtask, and leaves its update or error in o.
 func (t *Task) runSubtask(subtasks Subtasks, i int, o *outcome, source state.Ptr) {
 	o.reset()
-	_, _ = perform(t, o, func(attempt *Task) (struct{}, error) {
+	perform(t, o, new(struct{}), func(attempt *Task) error {
 		if err := attempt.restart(o); err != nil {
-			return struct{}{}, err
+			return err
 		}
 		attempt.env.events.callStarted(attempt, nil)
-		return struct{}{}, subtasks.Run(i, attempt.newScope(o, source))
+		return subtasks.Run(i, attempt.newScope(o, source))
 	})
 }
 
@@ -152,7 +158,10 @@ func Once[T any](ctx context.Context, from *Task, key string, body func(Scope) (
 	call := from.newOnce(ctx, key)
 	var value T
 	err := from.performOne(call, o, func() {
-		value, _ = perform(call, o, func(t *Task) (T, error) { return body(Scope{task: t, outcome: o}) })
+		perform(call, o, &value, func(t *Task) (err error) {
+			value, err = body(Scope{task: t, outcome: o})
+			return err
+		})
 	})
 	if err != nil || !o.hasUpdate() {
 		return value, nil, err
@@ -180,5 +189,5 @@ func RecallAll[T any](from *Task, key string) (values []T, updates *CallUpdates,
 }
 
 func (t *Task) newOnce(ctx context.Context, key string) *Task {
-	return t.newCall(ctx, unnamed, identify("", []byte(key)))
+	return t.newCall(ctx, "", unnamed, identify("", []byte(key)))
 }

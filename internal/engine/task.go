@@ -42,6 +42,8 @@ type place struct {
 // A site is what a task runs: a node, or a call made inside one. All of a node's own tasks share one.
 type site struct {
 	node *node
+	// name is empty for a call that appears in no path, event or trace.
+	name string
 	unit *Unit
 
 	// The rest is set for a call.
@@ -178,7 +180,7 @@ func (t *Task) extras() *taskExtra {
 }
 
 // isVisible reports whether events and traces tell of the task.
-func (t *Task) isVisible() bool { return t.unit.Name != "" && t.node != t.env.prog.start }
+func (t *Task) isVisible() bool { return t.name != "" && t.node != t.env.prog.start }
 
 // above returns the task that called t or hosts its graph, or nil.
 func (t *Task) above() *Task {
@@ -207,12 +209,12 @@ func (t *Task) progress() (threadlog.Progress, error) {
 	return t.env.session.Progress(t, t.address())
 }
 
-// name returns the names that lead to the task, as in "sub/review".
-func (t *Task) name() string {
+// fullName returns the names that lead to the task, as in "sub/review".
+func (t *Task) fullName() string {
 	var names []string
 	for ; t != nil; t = t.above() {
-		if name := t.unit.Name; name != "" {
-			names = append(names, name)
+		if t.name != "" {
+			names = append(names, t.name)
 		}
 	}
 	slices.Reverse(names)
@@ -221,7 +223,7 @@ func (t *Task) name() string {
 
 // locate says in which node err happened.
 func (t *Task) locate(err error) error {
-	return t.env.prog.errors.Locate(t.name(), int(t.step), err)
+	return t.env.prog.errors.Locate(t.fullName(), int(t.step), err)
 }
 
 // A Hop is one named task on the way to another.
@@ -244,8 +246,8 @@ func (t *Task) Path() []Hop {
 		return extra.path
 	}
 	extra.path = t.above().Path()
-	if u := t.unit; u.Name != "" {
-		hop := Hop{Name: u.Name, ID: t.ID(), Step: int(t.step), Kind: u.Kind}
+	if t.name != "" {
+		hop := Hop{Name: t.name, ID: t.ID(), Step: int(t.step), Kind: t.unit.Kind}
 		extra.path = slices.Clip(append(extra.path, hop))
 	}
 	return extra.path

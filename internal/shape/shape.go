@@ -24,6 +24,9 @@ var exact = json.JoinOptions(codec.Options,
 	jsontext.AllowDuplicateNames(false),
 )
 
+// exactFlat spares a flat type the search for unmarshalers, as it has no member that needs one.
+var exactFlat = json.JoinOptions(exact, json.WithUnmarshalers(nil))
+
 // A Decoder decodes values of type T. It is safe for concurrent use.
 type Decoder[T any] struct {
 	Schema *jsonschema.Schema
@@ -52,7 +55,7 @@ func (d *Decoder[T]) Decode(data []byte) (T, error) {
 	// The validator costs ten times the decoding. This shortcut only accepts.
 	if d.flat {
 		var v T
-		if json.Unmarshal(data, &v, exact) == nil && isComplete(data, d.Schema.Required) {
+		if json.Unmarshal(data, &v, exactFlat) == nil && isComplete(data, d.Schema.Required) {
 			return v, nil
 		}
 	}

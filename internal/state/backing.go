@@ -17,7 +17,7 @@ type backing struct {
 }
 
 // minRoom spares a new list a move for each of its first items.
-const minRoom = 4
+const minRoom = 8
 
 // appendTo appends items to a list, in b if it can, and returns the backing
 // that the list then has. b may be nil. It reports false and leaves the list
