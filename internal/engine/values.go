@@ -234,21 +234,36 @@ func (p *Program) deriveValues(g, newer *threadlog.Graph) {
 	if !ok || from.stale || g.Version != newer.Version {
 		return
 	}
-	changed, lengths, ok := g.Since(newer)
+	differences, ok := g.Since(newer)
 	if !ok {
 		return
 	}
 	v := &values{prog: p, Store: state.Store{Schema: p.schema, Current: p.schema.Alloc(1)}}
 	p.schema.Assign(v.Current, from.Current)
 	v.encoder.Store(from.sharedEncoder())
-	for name, n := range lengths {
-		if f := p.schema.Named(name); f != nil && !f.Truncate(f.In(v.Current), n) {
+	for _, d := range differences {
+		if !v.undo(d) {
 			return
 		}
 	}
-	if _, err := p.schema.Decode(v.Current, changed); err == nil {
-		g.SetDecoded(v)
+	g.SetDecoded(v)
+}
+
+// undo gives a field its older value, and reports whether it could.
+func (v *values) undo(d threadlog.Difference) bool {
+	f := v.Schema.Named(d.Field)
+	// A state that is not stale has each field under its present name.
+	if f == nil || f.Name != d.Field {
+		return true
 	}
+	if d.Value == nil {
+		return f.Truncate(f.In(v.Current), d.Length)
+	}
+	older, err := f.Decode(d.Value)
+	if err == nil {
+		f.Set(f.In(v.Current), older)
+	}
+	return err == nil
 }
 
 func sizeOf(fields map[string]json.RawMessage) (size int) {

@@ -79,33 +79,37 @@ func (p *Progress) eachGraph(yield func(*Graph) bool) bool {
 // Values returns the JSON of each field as loaded.
 func (g *Graph) Values() map[string]json.RawMessage {
 	joined := make(map[string]json.RawMessage, len(g.values))
-	for name, v := range g.values {
-		joined[name] = v.join()
+	for _, f := range g.values {
+		joined[f.name] = f.join()
 	}
 	return joined
 }
 
-// Since compares the state with a newer one from [History]. It returns the JSON
-// of the fields that differ, but for the lists that only grew, of which it
-// returns the length. It fails if the two do not have the same fields.
-func (g *Graph) Since(newer *Graph) (changed map[string]json.RawMessage, lengths map[string]int, ok bool) {
+// A Difference is how a field differs from what it is in a newer state.
+type Difference struct {
+	Field string
+	// Value is the field's JSON. It is nil for a list that only grew, which had Length items.
+	Value  json.RawMessage
+	Length int
+}
+
+// Since compares the state with a newer one from [History]. It fails if the two
+// do not have the same fields.
+func (g *Graph) Since(newer *Graph) (differences []Difference, ok bool) {
 	if len(g.values) != len(newer.values) {
-		return nil, nil, false
+		return nil, false
 	}
-	changed = map[string]json.RawMessage{}
-	lengths = map[string]int{}
-	for name, v := range g.values {
-		later, ok := newer.values[name]
-		switch {
-		case !ok:
-			return nil, nil, false
-		case v.isStartOf(later):
-			lengths[name] = len(v.items)
-		case v.whole == nil || !sameJSON(v.whole, later.whole):
-			changed[name] = v.join()
+	for i, f := range g.values {
+		switch later := newer.values[i]; {
+		case f.name != later.name:
+			return nil, false
+		case f.isStartOf(later.value):
+			differences = append(differences, Difference{Field: f.name, Length: len(f.items)})
+		case f.whole == nil || !sameJSON(f.whole, later.whole):
+			differences = append(differences, Difference{Field: f.name, Value: f.join()})
 		}
 	}
-	return changed, lengths, true
+	return differences, true
 }
 
 // SetDecoded replaces the loaded values and writes with the reader's form of them.

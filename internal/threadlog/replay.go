@@ -72,13 +72,10 @@ func (g *Graph) restart(base *Base, enclosing *Graph) error {
 	g.Decoded = nil
 	g.Unapplied = nil
 	g.dropped = false
-	g.values = make(values, len(base.Values))
-	for name, data := range base.Values {
-		g.values[name] = value{whole: data}
-	}
+	g.values = valuesOf(base)
 	for _, name := range base.Inherit {
-		if _, stored := enclosing.values[name]; stored {
-			g.values[name] = enclosing.values.lend(name)
+		if at, stored := enclosing.values.find(name); stored {
+			*g.values.ensure(name) = enclosing.values[at].lend()
 		}
 	}
 	return nil

@@ -6,14 +6,46 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gyregraph/gyre/internal/codec"
 )
 
-// values is a state as JSON, to which effects apply without any user code.
-type values map[string]value
+// values is a state as JSON, to which effects apply without any user code. Its
+// fields are in the order of their names. A history copies it for each checkpoint.
+type values []field
+
+type field struct {
+	name string
+	value
+}
+
+// find returns the position that a field has, or would have.
+func (v values) find(name string) (at int, found bool) {
+	return sort.Find(len(v), func(i int) int { return strings.Compare(name, v[i].name) })
+}
+
+// ensure returns the value of a field, which it adds if need be.
+func (v *values) ensure(name string) *value {
+	at, found := v.find(name)
+	if !found {
+		*v = slices.Insert(*v, at, field{name: name})
+	}
+	return &(*v)[at].value
+}
+
+// valuesOf returns the fields of a base.
+func valuesOf(base *Base) values {
+	v := make(values, 0, len(base.Values))
+	for name, data := range base.Values {
+		v = append(v, field{name, value{whole: data}})
+	}
+	slices.SortFunc(v, func(a, b field) int { return strings.Compare(a.name, b.name) })
+	return v
+}
 
 // A value is the JSON of a field. It stays whole until an effect needs its
 // items or members, and is in exactly one of the three forms.
@@ -29,29 +61,27 @@ type value struct {
 // fork returns a copy that may be changed.
 func (v values) fork() values {
 	forked := make(values, len(v))
-	for name := range v {
-		forked[name] = v.lend(name)
+	for i := range v {
+		forked[i] = field{v[i].name, v[i].lend()}
 	}
 	return forked
 }
 
-// lend returns a field for use in another state. The borrower takes over the
+// lend returns the value for use in another state. The borrower takes over the
 // spare capacity of a list, so that a long line of appends copies nothing.
-func (v values) lend(name string) value {
-	lent := v[name]
-	lent.shared = true
-	kept := lent
-	kept.items = slices.Clip(kept.items)
-	v[name] = kept
+func (v *value) lend() value {
+	v.shared = true
+	lent := *v
+	v.items = slices.Clip(v.items)
 	return lent
 }
 
-func (v values) apply(e *Effect) error {
-	field := v[e.Field]
+func (v *values) apply(e *Effect) error {
+	field := v.ensure(e.Field)
 	var err error
 	switch e.Op {
 	case OpSet:
-		field = value{whole: e.Value}
+		*field = value{whole: e.Value}
 	case OpSplice:
 		err = field.splice(e)
 	case OpPut, OpDelete:
@@ -62,7 +92,6 @@ func (v values) apply(e *Effect) error {
 	if err != nil {
 		return fmt.Errorf("field %q: %w", e.Field, err)
 	}
-	v[e.Field] = field
 	return nil
 }
 
