@@ -166,11 +166,7 @@ func detachCalls(ctx context.Context, scan *scanner, first int64, changed map[in
 }
 
 func (e *encoder) call(b []byte, c *Call) []byte {
-	b = appendFlag(b, c != nil)
-	if c == nil {
-		return b
-	}
-	b = appendTexts(b, c.Address)
+	b = appendList(e, b, c.Address, (*encoder).text)
 	b = appendText(b, c.Task)
 	b = binary.AppendVarint(b, c.Base)
 	b = appendCount(b, len(c.Parts))

@@ -22,103 +22,82 @@ type encoder struct {
 func (e *encoder) record(b []byte, r *Record) []byte {
 	b = binary.AppendVarint(b, r.Seq)
 	b = appendText(b, r.Run)
-	b = appendCount(b, len(r.Notes))
-	for i := range r.Notes {
-		b = e.note(b, &r.Notes[i])
-	}
-	b = appendFlag(b, r.Checkpoint != nil)
-	if r.Checkpoint != nil {
-		b = e.checkpoint(b, r.Checkpoint)
-	}
-	return b
+	b = appendList(e, b, r.Notes, (*encoder).note)
+	return appendOptional(e, b, r.Checkpoint, (*encoder).checkpoint)
 }
 
 func (e *encoder) note(b []byte, n *Note) []byte {
 	b = appendText(b, string(n.Kind))
-	b = appendTexts(b, n.Path)
+	b = appendList(e, b, n.Path, (*encoder).text)
 	b = appendCount(b, n.Order)
 	b = appendCount(b, n.Attempts)
-	b = e.writes(b, n.Writes)
-	b = e.routes(b, n.Routes)
+	b = appendList(e, b, n.Writes, (*encoder).write)
+	b = appendList(e, b, n.Routes, (*encoder).route)
 	b = e.value(b, n.Value)
 	b = appendText(b, n.Error)
-	b = e.question(b, n.Question)
+	b = e.value(b, e.question(n.Question))
 	b = appendText(b, n.By)
 	b = binary.AppendVarint(b, n.Micros)
-	return e.call(b, n.Call)
+	return appendOptional(e, b, n.Call, (*encoder).call)
 }
 
-// question writes JSON, since questions are too rare to deserve a binary form.
-func (e *encoder) question(b []byte, q *Question) []byte {
+// question returns JSON, since questions are too rare to deserve a binary form.
+func (e *encoder) question(q *Question) []byte {
 	if q == nil {
-		return appendInline(b, nil)
+		return nil
 	}
 	data, err := codec.Marshal(q)
 	if err != nil {
 		e.err = err
 	}
-	return e.value(b, data)
+	return data
 }
 
 func (e *encoder) checkpoint(b []byte, c *Checkpoint) []byte {
-	b = appendTexts(b, c.Path)
+	b = appendList(e, b, c.Path, (*encoder).text)
 	b = appendID(b, &c.ID)
 	b = appendID(b, &c.Parent)
 	b = binary.AppendVarint(b, int64(c.Step))
 	b = appendText(b, string(c.Source))
 	b = binary.BigEndian.AppendUint64(b, uint64(c.Micros))
-	b = e.base(b, c.Base)
-	b = e.effects(b, c.Effects)
-	b = e.writes(b, c.Edit)
-	b = appendTexts(b, c.Ran)
+	b = appendOptional(e, b, c.Base, (*encoder).base)
+	b = appendList(e, b, c.Effects, (*encoder).effect)
+	b = appendList(e, b, c.Edit, (*encoder).write)
+	b = appendList(e, b, c.Ran, (*encoder).text)
 	b = appendText(b, c.As)
-	b = e.tasks(b, c.Next)
-	b = e.writes(b, c.Input)
-	b = appendTexts(b, c.Held)
-	b = appendJoins(b, c.Joins)
+	b = appendList(e, b, c.Next, (*encoder).task)
+	b = appendList(e, b, c.Input, (*encoder).write)
+	b = appendList(e, b, c.Held, (*encoder).text)
+	b = appendList(e, b, c.Joins, (*encoder).join)
 	return appendText(b, c.By)
 }
 
 func (e *encoder) base(b []byte, base *Base) []byte {
-	b = appendFlag(b, base != nil)
-	if base == nil {
-		return b
-	}
 	b = appendCount(b, len(base.Values))
 	for name, value := range base.Values {
 		b = appendText(b, name)
 		b = e.value(b, value)
 	}
-	b = appendTexts(b, base.Inherit)
-	b = appendTexts(b, base.Private)
+	b = appendList(e, b, base.Inherit, (*encoder).text)
+	b = appendList(e, b, base.Private, (*encoder).text)
 	b = appendCount(b, base.Version)
 	return e.value(b, base.Shape)
 }
 
-func (e *encoder) effects(b []byte, effects []Effect) []byte {
-	b = appendCount(b, len(effects))
-	for i := range effects {
-		effect := &effects[i]
-		b = appendText(b, effect.Field)
-		b = appendText(b, string(effect.Op))
-		b = appendCount(b, effect.At)
-		b = appendCount(b, effect.Drop)
-		b = e.payload(b, &effect.Payload)
-	}
-	return b
+func (e *encoder) effect(b []byte, effect *Effect) []byte {
+	b = appendText(b, effect.Field)
+	b = appendText(b, string(effect.Op))
+	b = appendCount(b, effect.At)
+	b = appendCount(b, effect.Drop)
+	return e.payload(b, &effect.Payload)
 }
 
-func (e *encoder) tasks(b []byte, tasks []Task) []byte {
-	b = appendCount(b, len(tasks))
-	for i := range tasks {
-		task := &tasks[i]
-		b = appendText(b, task.Node)
-		b = appendText(b, task.By)
-		b = appendCount(b, task.Key)
-		b = appendID(b, &task.Origin)
-		b = e.payload(b, &task.Payload)
-	}
-	return b
+func (e *encoder) task(b []byte, task *Task) []byte {
+	b = appendText(b, task.Node)
+	b = appendText(b, task.By)
+	b = appendCount(b, task.Key)
+	b = appendID(b, &task.Origin)
+	return e.payload(b, &task.Payload)
 }
 
 // payload leaves out a value that is stored already.
@@ -130,44 +109,42 @@ func (e *encoder) payload(b []byte, p *Payload) []byte {
 	return e.value(b, p.Value)
 }
 
-func (e *encoder) writes(b []byte, writes []Write) []byte {
-	b = appendCount(b, len(writes))
-	for i := range writes {
-		w := &writes[i]
-		b = appendText(b, w.Field)
-		b = e.value(b, w.Value)
-		b = appendFlag(b, w.Overwrite)
+func (e *encoder) write(b []byte, w *Write) []byte {
+	b = appendText(b, w.Field)
+	b = e.value(b, w.Value)
+	return appendFlag(b, w.Overwrite)
+}
+
+func (e *encoder) route(b []byte, route *Route) []byte {
+	b = appendText(b, route.Node)
+	b = e.value(b, route.Input)
+	return appendFlag(b, route.Parent)
+}
+
+func (e *encoder) join(b []byte, join *Join) []byte {
+	b = appendText(b, join.To)
+	b = appendList(e, b, join.Arrived, (*encoder).text)
+	return appendList(e, b, join.Missing, (*encoder).text)
+}
+
+func (*encoder) text(b []byte, s *string) []byte { return appendText(b, *s) }
+
+// appendList writes how many items there are, and then each of them.
+func appendList[T any](e *encoder, b []byte, items []T, item func(*encoder, []byte, *T) []byte) []byte {
+	b = appendCount(b, len(items))
+	for i := range items {
+		b = item(e, b, &items[i])
 	}
 	return b
 }
 
-func (e *encoder) routes(b []byte, routes []Route) []byte {
-	b = appendCount(b, len(routes))
-	for i := range routes {
-		route := &routes[i]
-		b = appendText(b, route.Node)
-		b = e.value(b, route.Input)
-		b = appendFlag(b, route.Parent)
+// appendOptional writes whether a member is there, and then the member.
+func appendOptional[T any](e *encoder, b []byte, p *T, member func(*encoder, []byte, *T) []byte) []byte {
+	b = appendFlag(b, p != nil)
+	if p == nil {
+		return b
 	}
-	return b
-}
-
-func appendJoins(b []byte, joins []Join) []byte {
-	b = appendCount(b, len(joins))
-	for _, join := range joins {
-		b = appendText(b, join.To)
-		b = appendTexts(b, join.Arrived)
-		b = appendTexts(b, join.Missing)
-	}
-	return b
-}
-
-func appendTexts(b []byte, texts []string) []byte {
-	b = appendCount(b, len(texts))
-	for _, s := range texts {
-		b = appendText(b, s)
-	}
-	return b
+	return member(e, b, p)
 }
 
 func appendText(b []byte, s string) []byte {
@@ -178,7 +155,7 @@ func appendText(b []byte, s string) []byte {
 }
 
 func appendID(b []byte, id *ID) []byte {
-	if id.IsZero() {
+	if *id == (ID{}) {
 		return appendFlag(b, false)
 	}
 	return append(appendFlag(b, true), id[:]...)

@@ -115,6 +115,14 @@ const (
 )
 
 func (e *encoder) value(b []byte, v json.RawMessage) []byte {
+	if len(v) == 0 { // as most are
+		return append(b, inline)
+	}
+	return e.parts(b, v)
+}
+
+// parts writes a value that is not empty.
+func (e *encoder) parts(b []byte, v json.RawMessage) []byte {
 	if len(v) < minBlob {
 		return appendInline(b, v)
 	}
