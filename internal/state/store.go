@@ -34,9 +34,8 @@ type Store struct {
 
 // A slot is what a Store knows of one field.
 type slot struct {
-	backing   *backing // of a list that has been appended to
-	watch     watch
-	nextWatch watch // of the staged value, if the field is touched
+	backing *backing // of a list that has been appended to
+	watch   *watch   // of a field that is being watched
 	staging
 }
 
@@ -81,8 +80,9 @@ func (s *Store) Borrow(f *Field, from *Store, source *Field) {
 	field := &s.slots[f.index]
 	lender := &from.slots[source.index]
 	field.backing = lender.backing
-	if lender.watch.active {
-		field.watch = watch{active: true, print: lender.watch.print, lent: new(lender.watch.print)}
+	if lender.watch != nil {
+		lent := lender.watch.current.print
+		field.watch = &watch{current: expected{print: lent, lent: &lent}}
 	}
 }
 
@@ -90,8 +90,8 @@ func (s *Store) Borrow(f *Field, from *Store, source *Field) {
 func (s *Store) Commit() {
 	s.Current, s.Staged = s.Staged, s.Current
 	for _, f := range s.touched {
-		field := &s.slots[f.index]
-		field.watch = field.nextWatch
+		w := s.slots[f.index].watch
+		w.current = w.staged
 	}
 }
 
@@ -103,6 +103,7 @@ func (s *Store) Decode(values map[string]json.RawMessage) (unknown map[string]js
 			s.watching = false
 		}
 	}
+	s.touched = s.touched[:0] // what was staged no longer follows from the state
 	return s.Schema.Decode(s.Current, values)
 }
 
@@ -144,8 +145,8 @@ func (s *Store) touch(f *Field) *slot {
 		return field
 	}
 	field.staging = staging{stage: s.stage, replacement: -1}
-	if field.watch.active {
-		field.nextWatch = field.watch
+	if field.watch != nil {
+		field.watch.staged = field.watch.current
 		s.touched = append(s.touched, f)
 	}
 	return field
@@ -245,8 +246,8 @@ func (s *slot) merge(f *Field, dst, delta Ptr) edit {
 		return edit{}
 	}
 	s.ownMap(f, dst)
-	if s.watch.active && !s.replaced {
-		s.nextWatch.print.merge(f, dst, delta)
+	if s.watch != nil && !s.replaced {
+		s.watch.staged.print.merge(f, dst, delta)
 	}
 	putAll(dst.value(f.Type), entries)
 	if !f.codec.Container {

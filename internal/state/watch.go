@@ -4,28 +4,29 @@ package state
 // changes those changes the state behind its reducers' and its thread's back.
 // A store notices by keeping a fingerprint of each field that has refs.
 
-// A watch is what a store knows of a field's memory.
-type watch struct {
-	active bool
-	print  fingerprint
+// A watch is what a store knows of the memory of a field's current value and,
+// if the field is touched, of its staged one.
+type watch struct{ current, staged expected }
+
+// expected is what the memory of one value should come to.
+type expected struct {
+	print fingerprint
 	// lent is set while the value is an enclosing graph's, or for a list begins
 	// with that. It covers that part, which the enclosing store checks.
 	lent *fingerprint
 }
 
 // holds reports whether a value still has the watched fingerprint.
-func (w *watch) holds(f *Field, value Ptr) bool {
+func (e *expected) holds(f *Field, value Ptr) bool {
 	switch {
-	case !w.active:
-		return true
-	case w.lent == nil:
-		return w.print.matches(f.fingerprint(value))
+	case e.lent == nil:
+		return e.print.matches(f.fingerprint(value))
 	case !f.IsList():
 		return true
 	}
-	p := *w.lent
+	p := *e.lent
 	p.addItems(f, As[slice](value))
-	return w.print.matches(p)
+	return e.print.matches(p)
 }
 
 // Watch takes the fingerprints that are missing. Call it before user code sees
@@ -40,8 +41,8 @@ func (s *Store) Watch() {
 func (s *Store) watchAll() {
 	s.watching = true
 	for _, f := range s.Schema.watched {
-		if w := &s.slots[f.index].watch; !w.active {
-			*w = watch{active: true, print: f.fingerprint(f.In(s.Current))}
+		if field := &s.slots[f.index]; field.watch == nil {
+			field.watch = &watch{current: expected{print: f.fingerprint(f.In(s.Current))}}
 		}
 	}
 }
@@ -70,9 +71,9 @@ func (s *Store) checkSome() {
 		s.turn = (s.turn + 1) % len(fields)
 		f := fields[s.turn]
 		spent++
-		if work := s.slots[f.index].watch.print.work; work <= stepBudget {
+		if w := s.slots[f.index].watch; w != nil && w.current.print.work <= stepBudget {
 			s.check(f)
-			spent += work
+			spent += w.current.print.work
 		}
 	}
 }
@@ -94,7 +95,8 @@ func (s *Store) CheckAll() *Field {
 func (s *Store) Spoiled() *Field { return s.spoiled }
 
 func (s *Store) check(f *Field) {
-	if s.spoiled == nil && !s.slots[f.index].watch.holds(f, f.In(s.Current)) {
+	w := s.slots[f.index].watch
+	if s.spoiled == nil && w != nil && !w.current.holds(f, f.In(s.Current)) {
 		s.spoiled = f
 	}
 }
@@ -139,14 +141,14 @@ func (s *Store) completePrint(f *Field) {
 	field := &s.slots[f.index]
 	value := f.In(s.Staged)
 	if field.replaced {
-		field.nextWatch = watch{active: true, print: f.fingerprint(value)}
+		field.watch.staged = expected{print: f.fingerprint(value)}
 		return
 	}
 	if f.IsList() {
-		field.nextWatch.print.addItems(f, As[slice](value))
+		field.watch.staged.print.addItems(f, As[slice](value))
 	}
 	copied := value.target() != f.In(s.Current).target()
 	if copied {
-		field.nextWatch.lent = nil
+		field.watch.staged.lent = nil
 	}
 }
