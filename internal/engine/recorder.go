@@ -151,23 +151,19 @@ func (r *recorder) save(step int, source checkpoint.Source, planner *plan.Planne
 		r.current = &threadlog.Checkpoint{Path: r.env.host.address()}
 	}
 	c := r.current
-	*c = threadlog.Checkpoint{
-		Path:   c.Path,
-		Parent: c.ID,
-		Step:   step,
-		Source: source,
-		Base:   base,
-		Edit:   r.edit,
-		By:     r.by,
-		Ran:    append(c.Ran[:0], r.ran...),
-		As:     r.as,
-		Next:   c.Next[:0],
-		Held:   c.Held[:0],
-	}
+	c.Parent = c.ID
+	c.Step = step
+	c.Source = source
+	c.Base = base
+	c.Effects = nil
 	if base == nil {
 		c.Effects = r.effects
 	}
-	r.addSchedule(c, planner, input)
+	c.Edit = r.edit
+	c.By = r.by
+	c.Ran = append(c.Ran[:0], r.ran...)
+	c.As = r.as
+	r.setSchedule(c, planner, input)
 	if err := r.env.session.Advance(r.env.host, r.host, c, notes, r.post); err != nil {
 		return err
 	}
@@ -184,26 +180,32 @@ func (r *recorder) save(step int, source checkpoint.Source, planner *plan.Planne
 	return nil
 }
 
-// addSchedule enters what runs next in a checkpoint.
-func (r *recorder) addSchedule(c *threadlog.Checkpoint, planner *plan.Planner[taskInput], input []state.Write) {
+// setSchedule enters what runs next in a checkpoint.
+func (r *recorder) setSchedule(c *threadlog.Checkpoint, planner *plan.Planner[taskInput], input []state.Write) {
 	p := r.env.prog
-	for i := range planner.Tasks {
-		c.Next = append(c.Next, r.storedTask(c, &planner.Tasks[i]))
+	c.Next = slices.Grow(c.Next[:0], len(planner.Tasks))[:len(planner.Tasks)]
+	for i := range c.Next {
+		r.setTask(c, &c.Next[i], &planner.Tasks[i])
 	}
 	assignKeys(c.Next)
+	c.Input = nil
 	if len(c.Next) > 0 && c.Next[0].Node == Start {
 		c.Input = appendStored(nil, input)
 	}
+	c.Held = c.Held[:0]
 	for _, held := range planner.Held {
 		c.Held = append(c.Held, p.nodes[held].Name)
 	}
 	c.Joins = p.storedJoins(planner.Open)
 }
 
-func (r *recorder) storedTask(c *threadlog.Checkpoint, t *scheduledTask) (stored threadlog.Task) {
+// setTask makes stored the form that a scheduled task has in c.
+func (r *recorder) setTask(c *threadlog.Checkpoint, stored *threadlog.Task, t *scheduledTask) {
 	nodes := r.env.prog.nodes
 	if t.Data.stored != nil {
-		stored = *t.Data.stored
+		*stored = *t.Data.stored
+	} else {
+		*stored = threadlog.Task{}
 	}
 	stored.Node = nodes[t.Node].Name
 	if c.Base != nil {
@@ -217,7 +219,6 @@ func (r *recorder) storedTask(c *threadlog.Checkpoint, t *scheduledTask) (stored
 			stored.By = by
 		}
 	}
-	return stored
 }
 
 // assignKeys gives new tasks keys after those of any tasks that were carried

@@ -201,16 +201,23 @@ func groupError(outcomes []outcome) error {
 
 // A taskBatch hands out tasks that were never used, since user code may keep
 // one. It allocates several at a time, for a measured gain: see [taskBatch.next].
-type taskBatch struct{ free []Task }
+type taskBatch struct {
+	free []Task
+	made int
+}
 
-// tasksPerBatch keeps a batch within 512 bytes, up to which the allocator is quickest.
-const tasksPerBatch = 6
+// Batches grow with the run, so that a short one leaves few tasks unused.
+const (
+	minTaskBatch = 6
+	maxTaskBatch = 32
+)
 
 // next returns a zero task. Allocating each by itself makes a loop of empty
 // steps over a tenth slower.
 func (b *taskBatch) next() *Task {
 	if len(b.free) == 0 {
-		b.free = make([]Task, tasksPerBatch)
+		b.free = make([]Task, min(max(minTaskBatch, b.made), maxTaskBatch))
+		b.made += len(b.free)
 	}
 	t := &b.free[0]
 	b.free = b.free[1:]
