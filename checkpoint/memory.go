@@ -188,8 +188,14 @@ func (c *memoryClaim) Thread() Thread { return c.claimed }
 // OnLost does nothing: the claim can't outlive the process that holds the threads.
 func (c *memoryClaim) OnLost(func()) {}
 
-func (c *memoryClaim) Append(ctx context.Context, rows []Row) error {
-	return c.Commit(ctx, rows, Receipt{})
+func (c *memoryClaim) Append(_ context.Context, rows []Row) error {
+	t := c.thread
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.holder != c {
+		return ErrClaimLost
+	}
+	return t.append(rows)
 }
 
 func (c *memoryClaim) Rewrite(_ context.Context, first, last int64, replace []Row) error {

@@ -34,7 +34,9 @@ type Queue[T any] struct {
 	Size    func(item T) int
 	MaxSize int
 
-	mu sync.Mutex // guards the fields below, and those of every group
+	// Mutex guards the fields below, and those of every group. It is not held while
+	// Store runs, so the queue's owner may guard what goes with the items by it too.
+	Mutex sync.Mutex
 	// The queued groups are a list from oldest to newest, and only that one takes more items.
 	oldest, newest *group[T]
 	last           Ticket[T] // of the item that was added last
@@ -64,11 +66,16 @@ type Ticket[T any] struct {
 	round uint64
 }
 
-// Add queues an item without waiting, so a caller may hold its own lock to keep
-// items in order. The item is stored once somebody waits for it or for a later one.
+// Do queues an item, and returns once Store has dealt with it.
+func (q *Queue[T]) Do(item T) {
+	q.Mutex.Lock()
+	defer q.Mutex.Unlock()
+	q.wait(q.Add(item))
+}
+
+// Add queues an item without waiting. The item is stored once somebody waits for
+// it or for a later one. The caller holds q.Mutex.
 func (q *Queue[T]) Add(item T) Ticket[T] {
-	q.mu.Lock()
-	defer q.mu.Unlock()
 	if q.newest == nil || q.full(q.newest) {
 		q.addGroup()
 	}
@@ -85,15 +92,15 @@ func (q *Queue[T]) Add(item T) Ticket[T] {
 // Wait returns once Store has dealt with the ticket's item. With one lane, it
 // has then dealt with all earlier items too. The caller must hold no lock that Store takes.
 func (q *Queue[T]) Wait(ticket Ticket[T]) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+	q.Mutex.Lock()
+	defer q.Mutex.Unlock()
 	q.wait(ticket)
 }
 
 // Flush is Wait for the item that was added last.
 func (q *Queue[T]) Flush() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+	q.Mutex.Lock()
+	defer q.Mutex.Unlock()
 	q.wait(q.last)
 }
 
@@ -105,9 +112,9 @@ func (q *Queue[T]) wait(ticket Ticket[T]) {
 			g.changed.Wait()
 		case yields < maxYields && q.expectsMore():
 			yields++
-			q.mu.Unlock()
+			q.Mutex.Unlock()
 			runtime.Gosched()
-			q.mu.Lock()
+			q.Mutex.Lock()
 		default:
 			q.storeOldest()
 		}
@@ -122,10 +129,13 @@ func (q *Queue[T]) expectsMore() bool {
 	return q.Gather && q.oldest == q.newest && q.returning > 0
 }
 
+// Idle reports whether Store has dealt with all items. The caller holds q.Mutex.
+func (q *Queue[T]) Idle() bool { return q.oldest == nil && q.storing == 0 }
+
 // Len returns the number of items that Store has not been given yet.
 func (q *Queue[T]) Len() int {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+	q.Mutex.Lock()
+	defer q.Mutex.Unlock()
 	n := 0
 	for g := q.oldest; g != nil; g = g.next {
 		n += len(g.items)
@@ -146,8 +156,8 @@ func (q *Queue[T]) laneIsFree() bool {
 	if left > 0 && !q.alarmSet {
 		q.alarmSet = true
 		time.AfterFunc(left, func() {
-			q.mu.Lock()
-			defer q.mu.Unlock()
+			q.Mutex.Lock()
+			defer q.Mutex.Unlock()
 			q.alarmSet = false
 			q.offerLane()
 		})
@@ -174,7 +184,7 @@ func (q *Queue[T]) addGroup() {
 	g := q.spare
 	if g == nil {
 		g = new(group[T])
-		g.changed.L = &q.mu
+		g.changed.L = &q.Mutex
 	}
 	q.spare = g.next
 	g.next = nil
@@ -186,7 +196,7 @@ func (q *Queue[T]) addGroup() {
 	q.newest = g
 }
 
-// storeOldest is called with q.mu held, and lets go of it while Store runs.
+// storeOldest is called with q.Mutex held, and lets go of it while Store runs.
 func (q *Queue[T]) storeOldest() {
 	g := q.oldest
 	q.oldest = g.next
@@ -199,9 +209,9 @@ func (q *Queue[T]) storeOldest() {
 		q.leader = g
 		q.deadline = time.Now().Add(q.Overtake)
 	}
-	q.mu.Unlock()
+	q.Mutex.Unlock()
 	defer func() {
-		q.mu.Lock()
+		q.Mutex.Lock()
 		q.finish(g)
 	}()
 	q.Store(g.items)

@@ -21,7 +21,7 @@ func TestThoseWhoComeMeanwhileShareTheNextGroup(t *testing.T) {
 		}
 		var waiters sync.WaitGroup
 		for _, n := range []int{1, 2, 3, 4, 5, 100, 6} {
-			waiters.Go(func() { q.Wait(q.Add(n)) })
+			waiters.Go(func() { q.Do(n) })
 			synctest.Wait()
 		}
 		close(proceed)
@@ -36,9 +36,14 @@ func TestWaitStoresEarlierItems(t *testing.T) {
 	var stored []int
 	q := Queue[int]{MaxItems: 1, Store: func(items []int) { stored = append(stored, items...) }}
 	q.Wait(Ticket[int]{})
-	first := q.Add(1)
-	q.Wait(q.Add(2))
-	q.Add(3)
+	add := func(n int) Ticket[int] {
+		q.Mutex.Lock()
+		defer q.Mutex.Unlock()
+		return q.Add(n)
+	}
+	first := add(1)
+	q.Do(2)
+	add(3)
 	q.Wait(first)
 	if !slices.Equal(stored, []int{1, 2}) || q.Len() != 1 {
 		t.Errorf("stored %v with %d queued, want 1 and 2 with one queued", stored, q.Len())
@@ -62,7 +67,7 @@ func TestAPanicHangsNobody(t *testing.T) {
 						panics.Add(1)
 					}
 				}()
-				q.Wait(q.Add(n))
+				q.Do(n)
 			})
 			synctest.Wait()
 		}
@@ -91,7 +96,7 @@ func TestLanesStoreEachItemOnce(t *testing.T) {
 		writers.Go(func() {
 			for range 200 {
 				var times int
-				q.Wait(q.Add(&times))
+				q.Do(&times)
 				if times != 1 {
 					t.Errorf("an item was stored %d times", times)
 				}
@@ -103,7 +108,7 @@ func TestLanesStoreEachItemOnce(t *testing.T) {
 
 func TestALoneCallerAllocatesNothing(t *testing.T) {
 	q := Queue[int]{Store: func([]int) {}}
-	if n := testing.AllocsPerRun(100, func() { q.Wait(q.Add(1)) }); n != 0 {
+	if n := testing.AllocsPerRun(100, func() { q.Do(1) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }
@@ -113,11 +118,11 @@ func TestOnlyASlowCallIsOvertaken(t *testing.T) {
 		q := Queue[time.Duration]{Lanes: 2, Overtake: 5 * time.Second}
 		q.Store = func(items []time.Duration) { time.Sleep(items[0]) }
 		behind := func(first time.Duration) time.Duration {
-			go q.Wait(q.Add(first))
+			go q.Do(first)
 			synctest.Wait()
 			start := time.Now()
-			q.Wait(q.Add(0))
-			q.Wait(q.Add(0))
+			q.Do(0)
+			q.Do(0)
 			return time.Since(start)
 		}
 		if quick, slow := behind(time.Second), behind(time.Hour); quick != time.Second || slow != q.Overtake {

@@ -68,7 +68,7 @@ func (s *Session) deliver() error {
 		if err == nil {
 			break
 		}
-		if !errors.Is(err, ErrOvertaken) {
+		if !errors.Is(err, ErrOvertaken) || s.failure() != nil {
 			return err
 		}
 		mustFetch = true
@@ -150,13 +150,13 @@ func (s *Session) deliverAnswer(item threadlog.Item) error {
 		return s.deliverItem(item, item.Path)
 	}
 	// The task ran again meanwhile and asked something else, so this answers nothing.
-	return s.add(nil, nil, checkpoint.Receipt{Used: []int64{item.ID}})
+	return s.add(nil, nil, &checkpoint.Receipt{Used: []int64{item.ID}})
 }
 
 func (s *Session) deliverItem(item threadlog.Item, address []string) error {
 	notes := []threadlog.Note{{Kind: threadlog.Answered, Path: address, Value: item.Value, By: item.By, Micros: item.Sent.UnixMicro()}}
 	s.wakes.deliver(&notes[0])
-	return s.add(nil, notes, checkpoint.Receipt{Used: []int64{item.ID}})
+	return s.add(nil, notes, &checkpoint.Receipt{Used: []int64{item.ID}})
 }
 
 // expire queues the fallbacks of the questions that are overdue, unless one of
@@ -179,7 +179,7 @@ func (s *Session) expire(now time.Time) error {
 	if len(notes) == 0 {
 		return nil
 	}
-	return s.add(nil, notes, checkpoint.Receipt{})
+	return s.add(nil, notes, nil)
 }
 
 // closeKeys takes the keys of overdue questions. That needs no record, since a
@@ -194,7 +194,7 @@ func (s *Session) closeKeys(overdue []*Waiter) error {
 	if !s.HasInbox() || len(receipt.Closed) == 0 {
 		return nil
 	}
-	err := s.commit(nil, receipt)
+	err := s.commitAlone(receipt)
 	if err == nil || errors.Is(err, ErrOvertaken) {
 		return err
 	}
@@ -209,7 +209,7 @@ func (s *Session) Answer(notes []threadlog.Note) error {
 	for i := range notes {
 		receipt.Closed = append(receipt.Closed, s.tree.Find(notes[i].Path...).Question.Key())
 	}
-	return s.add(nil, notes, receipt)
+	return s.add(nil, notes, &receipt)
 }
 
 // answerable returns the keys of the questions at or below p that take an answer.
@@ -262,10 +262,7 @@ func (s *Session) Fetch() error {
 
 // Discard uses up a post that cannot be applied.
 func (s *Session) Discard(post *threadlog.Item) error {
-	if err := s.Flush(); err != nil {
-		return err
-	}
-	return s.commit(nil, checkpoint.Receipt{Used: []int64{post.ID}})
+	return s.commitAlone(checkpoint.Receipt{Used: []int64{post.ID}})
 }
 
 // Use makes the next record use a post. Nothing else may write meanwhile.

@@ -3,7 +3,6 @@ package journal
 import (
 	"slices"
 
-	"github.com/gyregraph/gyre/checkpoint"
 	"github.com/gyregraph/gyre/internal/threadlog"
 )
 
@@ -29,7 +28,7 @@ func (s *Session) addQuestion(w Writer, address []string, q *threadlog.Question,
 		return nil
 	}
 	s.reach(address, q)
-	return s.add(w, []threadlog.Note{{Kind: threadlog.Asked, Path: address, Question: q}}, checkpoint.Receipt{})
+	return s.add(w, []threadlog.Note{{Kind: threadlog.Asked, Path: address, Question: q}}, nil)
 }
 
 // Keep notes that the task at an address is left waiting without being run, so
@@ -68,5 +67,5 @@ func (s *Session) WithdrawUnreached() error {
 	if len(notes) == 0 {
 		return nil
 	}
-	return s.add(nil, notes, checkpoint.Receipt{})
+	return s.add(nil, notes, nil)
 }

@@ -36,19 +36,17 @@ type Session struct {
 	// waited is set if another call had the thread when this one came.
 	waited bool
 	mail   mailbox
-	// committing lets the claim have one write at a time, and guards finalSummary.
-	committing sync.Mutex
-	rows       groupcommit.Queue[queuedRow]
+	// writes has one lane, so the claim has one write at a time.
+	writes groupcommit.Queue[write]
 	// batch holds the rows that are being stored.
 	batch []checkpoint.Row
 	// finalSummary is set while Close stores the run's last rows.
-	finalSummary *checkpoint.Summary
+	finalSummary atomic.Pointer[checkpoint.Summary]
 
 	failed  atomic.Pointer[StorageError] // set for good once storage has failed
-	stored  atomic.Int64                 // the number of the newest stored row
 	written atomic.Int64                 // the size of all records queued so far
 
-	mu   sync.Mutex // guards the fields below, and the whole tree
+	mu   *sync.Mutex // that of writes; it also guards the fields below, and the whole tree
 	tree *threadlog.Loaded
 
 	encoder threadlog.Writer
@@ -75,8 +73,8 @@ func newSession(ctx context.Context, threads *Threads, claim checkpoint.Claim, t
 		last:     claim.Thread().Last,
 	}
 	s.runCtx, s.stopRun = context.WithCancelCause(ctx)
-	s.stored.Store(s.last)
-	s.rows.Store = s.store
+	s.mu = &s.writes.Mutex
+	s.writes.Store = s.store
 	s.mail.claim, _ = claim.(checkpoint.InboxClaim)
 	claim.OnLost(s.lose)
 	return s
@@ -168,9 +166,7 @@ func (s *Session) Close(ending Ending) error {
 		summary = s.summary(ending)
 	}
 
-	s.committing.Lock()
-	s.finalSummary = summary
-	s.committing.Unlock()
+	s.finalSummary.Store(summary)
 	if err := s.Flush(); err != nil {
 		summary = &checkpoint.Summary{Status: checkpoint.Stopped, Due: stored.Due}
 		if errors.Is(err, ErrOvertaken) {

@@ -30,7 +30,7 @@ func (e StorageError) Unwrap() error { return e.error }
 func (s *Session) Add(w Writer, notes ...threadlog.Note) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.add(w, notes, checkpoint.Receipt{})
+	return s.add(w, notes, nil)
 }
 
 // Record queues the note of a call, with what is new in its request.
@@ -44,7 +44,7 @@ func (s *Session) Record(w Writer, note threadlog.Note, request threadlog.Reques
 	if err := s.encode(w, &threadlog.Record{Notes: []threadlog.Note{note}}); err != nil {
 		return err
 	}
-	s.enqueue(checkpoint.Receipt{})
+	s.enqueue(nil)
 	return nil
 }
 
@@ -70,7 +70,7 @@ func (s *Session) Advance(w Writer, host *threadlog.Progress, c *threadlog.Check
 	}
 	if c.Source == checkpoint.SourceLoop { // its step has finished, so no question is left
 		host.Advance(c, s.runID)
-		s.enqueue(checkpoint.Receipt{})
+		s.enqueue(nil)
 		return nil
 	}
 
@@ -87,7 +87,7 @@ func (s *Session) Advance(w Writer, host *threadlog.Progress, c *threadlog.Check
 	if post != nil {
 		receipt.Used = []int64{post.ID}
 	}
-	s.enqueue(receipt)
+	s.enqueue(&receipt)
 	return nil
 }
 
@@ -103,7 +103,7 @@ func without(keys, kept []string) []string {
 // Flush returns once all that was queued is stored. Tasks that flush at the
 // same time share a commit.
 func (s *Session) Flush() error {
-	s.rows.Flush()
+	s.writes.Flush()
 	return s.failure()
 }
 
@@ -111,7 +111,7 @@ func (s *Session) Flush() error {
 func (s *Session) Written() int { return int(s.written.Load()) }
 
 // add queues notes, with what they do to the inbox. The caller holds s.mu.
-func (s *Session) add(w Writer, notes []threadlog.Note, receipt checkpoint.Receipt) error {
+func (s *Session) add(w Writer, notes []threadlog.Note, receipt *checkpoint.Receipt) error {
 	if err := s.encode(w, &threadlog.Record{Notes: notes}); err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (s *Session) encode(w Writer, record *threadlog.Record) error {
 	}
 	record.Seq = s.last + 1
 	record.Run = s.runID
-	if s.stored.Load() == s.last {
+	if s.writes.Idle() {
 		s.buffer = s.buffer[:0]
 	}
 	buffer, size, err := s.encoder.Append(s.buffer, record)
@@ -148,93 +148,4 @@ func (s *Session) encode(w Writer, record *threadlog.Record) error {
 	return nil
 }
 
-// A queuedRow waits to be stored.
-type queuedRow struct {
-	checkpoint.Row
-	// receipt is what the row does to the inbox, or nil.
-	receipt *checkpoint.Receipt
-}
-
-// enqueue queues the last row, to be committed with a receipt.
-func (s *Session) enqueue(receipt checkpoint.Receipt) {
-	row := queuedRow{Row: checkpoint.Row{Seq: s.last, Data: s.lastRow}}
-	if s.HasInbox() && (len(s.used) > 0 || !isEmpty(receipt)) {
-		row.receipt = &checkpoint.Receipt{Used: append(s.used, receipt.Used...), Closed: receipt.Closed}
-		s.used = nil
-	}
-	s.rows.Add(row)
-}
-
-func isEmpty(r checkpoint.Receipt) bool { return len(r.Used)+len(r.Closed) == 0 }
-
 func hasEnded(w Writer) bool { return w != nil && !w.Live() }
-
-var errSaverPanicked = errors.New("the saver panicked")
-
-// store stores one group of rows with their receipts. After a failure it stores
-// no more, since the log must have no gap.
-func (s *Session) store(rows []queuedRow) {
-	if s.failure() != nil {
-		return
-	}
-	var receipt checkpoint.Receipt
-	s.batch = s.batch[:0]
-	for i := range rows {
-		s.batch = append(s.batch, rows[i].Row)
-		if r := rows[i].receipt; r != nil {
-			receipt.Used = append(receipt.Used, r.Used...)
-			receipt.Closed = append(receipt.Closed, r.Closed...)
-		}
-	}
-	last := rows[len(rows)-1].Seq
-	err := errSaverPanicked
-	defer func() {
-		if err != nil {
-			_ = s.fail(err)
-		}
-		s.stored.Store(last)
-	}()
-	err = s.commit(s.batch, receipt)
-}
-
-// commit is the one place where a session writes to its saver.
-func (s *Session) commit(rows []checkpoint.Row, receipt checkpoint.Receipt) error {
-	s.committing.Lock()
-	defer s.committing.Unlock()
-	if isEmpty(receipt) {
-		return s.append(rows)
-	}
-	err := s.mail.claim.Commit(s.storeCtx, rows, receipt)
-	if errors.Is(err, checkpoint.ErrDuplicate) {
-		return ErrOvertaken
-	}
-	return err
-}
-
-// append stores rows. A run's last ones release the thread too, where the saver can do both at once.
-func (s *Session) append(rows []checkpoint.Row) error {
-	if s.finalSummary != nil && rows[len(rows)-1].Seq == s.last {
-		if finisher, ok := s.claim.(checkpoint.Finisher); ok {
-			return finisher.Finish(s.storeCtx, rows, s.finalSummary)
-		}
-	}
-	return s.claim.Append(s.storeCtx, rows)
-}
-
-func (s *Session) failure() error {
-	if err := s.failed.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
-
-// lose is called if the claim is lost while nothing is being written.
-func (s *Session) lose() { _ = s.fail(checkpoint.ErrClaimLost) }
-
-// fail stops the run, and returns the session's first failure.
-func (s *Session) fail(err error) error {
-	if s.failed.CompareAndSwap(nil, &StorageError{err}) {
-		s.stopRun(err)
-	}
-	return s.failure()
-}

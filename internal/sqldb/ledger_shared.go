@@ -72,7 +72,7 @@ func (s *sharedRead[K, V]) init(db *DB, read func(t *tx, keys []K, found map[K]V
 // be due to another key, so the caller then reads alone, under its own context.
 func (s *sharedRead[K, V]) get(key K) (V, error) {
 	l := &lookup[K, V]{key: key, err: errNotStored}
-	s.queue.Wait(s.queue.Add(l))
+	s.queue.Do(l)
 	return l.value, l.err
 }
 

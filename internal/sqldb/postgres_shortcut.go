@@ -45,7 +45,7 @@ type taking struct {
 
 func (p *postgresShortcut) take(_ context.Context, c *claim) (bool, error) {
 	own := &taking{claim: c}
-	p.takes.Wait(p.takes.Add(own))
+	p.takes.Do(own)
 	if own.found == nil {
 		return false, nil
 	}
@@ -100,7 +100,7 @@ func (w *writing) size() int {
 
 func (p *postgresShortcut) write(_ context.Context, w *write) error {
 	own := &writing{write: w, err: errNotStored}
-	p.writes.Wait(p.writes.Add(own))
+	p.writes.Do(own)
 	return own.err
 }
 

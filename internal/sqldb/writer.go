@@ -43,7 +43,7 @@ func newWriter(db *DB, conn *sql.Conn, fullSync bool) *writer {
 
 func (w *writer) do(mode writeMode, fn func(*tx) error) error {
 	j := &job{mode: mode, fn: fn, err: errNotStored}
-	w.queue.Wait(w.queue.Add(j))
+	w.queue.Do(j)
 	return j.err
 }
 

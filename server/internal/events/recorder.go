@@ -225,7 +225,9 @@ func (r *Recorder) enqueue() groupcommit.Ticket[*Recorder] {
 	defer r.mu.Unlock()
 	if !r.queued && !r.closed && r.err == nil && r.last > r.stored {
 		r.queued = true
+		r.log.commits.Mutex.Lock()
 		r.ticket = r.log.commits.Add(r)
+		r.log.commits.Mutex.Unlock()
 	}
 	return r.ticket
 }

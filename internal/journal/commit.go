@@ -1,0 +1,126 @@
+package journal
+
+import (
+	"errors"
+
+	"github.com/gyregraph/gyre/checkpoint"
+)
+
+// A write waits to be stored. It is a row, or else a receipt alone.
+type write struct {
+	row checkpoint.Row
+	// receipt is what the write does to the inbox, or nil.
+	receipt *checkpoint.Receipt
+	// outcome is where a receipt without a row leaves its error.
+	outcome *error
+}
+
+// enqueue queues the last row, to be committed with a receipt, which may be nil.
+func (s *Session) enqueue(receipt *checkpoint.Receipt) {
+	if len(s.used) > 0 {
+		receipt = merge(&checkpoint.Receipt{Used: s.used}, receipt)
+		s.used = nil
+	}
+	s.writes.Add(write{row: checkpoint.Row{Seq: s.last, Data: s.lastRow}, receipt: receipt})
+}
+
+// merge adds a receipt to a sum of them, and returns that. Either may be nil.
+func merge(sum, r *checkpoint.Receipt) *checkpoint.Receipt {
+	if r == nil || len(r.Used)+len(r.Closed) == 0 {
+		return sum
+	}
+	if sum == nil {
+		sum = new(checkpoint.Receipt)
+	}
+	sum.Used = append(sum.Used, r.Used...)
+	sum.Closed = append(sum.Closed, r.Closed...)
+	return sum
+}
+
+// commitAlone stores what is queued, and then a receipt that needs no row.
+// If only the receipt is refused, the session can go on.
+func (s *Session) commitAlone(receipt checkpoint.Receipt) error {
+	err := errSaverPanicked
+	s.writes.Do(write{receipt: &receipt, outcome: &err})
+	if failure := s.failure(); failure != nil {
+		return failure
+	}
+	return err
+}
+
+var errSaverPanicked = errors.New("the saver panicked")
+
+// store stores one group of writes: all its rows in one commit, and then each receipt that is alone.
+func (s *Session) store(writes []write) {
+	var receipt *checkpoint.Receipt
+	s.batch = s.batch[:0]
+	for i := range writes {
+		if w := &writes[i]; w.outcome == nil {
+			s.batch = append(s.batch, w.row)
+			receipt = merge(receipt, w.receipt)
+		}
+	}
+	if len(s.batch) > 0 {
+		s.storeRows(s.batch, receipt)
+	}
+	for i := range writes {
+		if w := &writes[i]; w.outcome != nil && s.failure() == nil {
+			*w.outcome = s.commit(nil, w.receipt)
+		}
+	}
+}
+
+// storeRows stores no more after a failure, since the log must have no gap.
+func (s *Session) storeRows(rows []checkpoint.Row, receipt *checkpoint.Receipt) {
+	if s.failure() != nil {
+		return
+	}
+	err := errSaverPanicked
+	defer func() {
+		if err != nil {
+			_ = s.fail(err)
+		}
+	}()
+	if receipt != nil && s.HasInbox() {
+		err = s.commit(rows, receipt)
+	} else {
+		err = s.append(rows)
+	}
+}
+
+// commit stores a receipt together with rows, of which there may be none.
+func (s *Session) commit(rows []checkpoint.Row, receipt *checkpoint.Receipt) error {
+	err := s.mail.claim.Commit(s.storeCtx, rows, *receipt)
+	if errors.Is(err, checkpoint.ErrDuplicate) {
+		return ErrOvertaken
+	}
+	return err
+}
+
+// append stores rows. A run's last ones release the thread too, where the saver can do both at once.
+func (s *Session) append(rows []checkpoint.Row) error {
+	if summary := s.finalSummary.Load(); summary != nil && rows[len(rows)-1].Seq == s.last {
+		if finisher, ok := s.claim.(checkpoint.Finisher); ok {
+			return finisher.Finish(s.storeCtx, rows, summary)
+		}
+	}
+	return s.claim.Append(s.storeCtx, rows)
+}
+
+func (s *Session) failure() error {
+	if err := s.failed.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// lose is called if the claim is lost while nothing is being written.
+func (s *Session) lose() { _ = s.fail(checkpoint.ErrClaimLost) }
+
+// fail stops the run, and returns the session's first failure.
+func (s *Session) fail(err error) error {
+	if s.failed.CompareAndSwap(nil, &StorageError{err}) {
+		s.stopRun(err)
+	}
+	return s.failure()
+}
