@@ -55,6 +55,9 @@ func (c *cursor) release() {
 func (c *cursor) startFresh() (err error) {
 	defer c.env.prog.Catch(&err)
 	c.env.values = &values{prog: c.env.prog}
+	if c.recorder != nil {
+		c.env.values.storedForm = new(storedForm)
+	}
 	c.env.values.Init(c.env.prog.schema)
 	return nil
 }

@@ -31,8 +31,11 @@ type Frozen struct {
 // Freeze returns the state as it is now.
 func (s StateRef) Freeze() *Frozen {
 	v := s.of
-	frozen := &Frozen{Saved: s.Ptr == v.Current, Size: v.size + v.replay, state: StateRef{v.Schema.Alloc(1), v}}
+	frozen := &Frozen{Saved: s.Ptr == v.Current, state: StateRef{v.Schema.Alloc(1), v}}
 	v.Schema.Assign(frozen.state.Ptr, s.Ptr)
+	if v.storedForm != nil {
+		frozen.Size = v.size + v.replay
+	}
 	if v.at != nil {
 		frozen.Checkpoint = v.at.ID
 	}

@@ -24,10 +24,10 @@ type run struct {
 	breakBefore []string
 	breakAfter  []string
 
+	// waking says how each task of a resumed step runs, if the run is only to wake some.
+	waking []execution
 	// resumed is set during a step that an earlier run had begun.
 	resumed bool
-	// waking says how each task of that step runs, if the run is only to wake some.
-	waking []execution
 	// midStep is set from when a step's tasks start until it is committed.
 	midStep bool
 	// exited is set once a task has left the subgraph for its parent.

@@ -23,29 +23,8 @@ type values struct {
 	at *threadlog.Checkpoint
 	// written holds the writes of a subgraph's finished steps.
 	written []state.Write
-
-	// The rest compares the state with its stored form.
-
-	// unknown holds the stored fields that the state type lacks.
-	unknown map[string]json.RawMessage
-	// storedPrivate names the stored fields that are hidden.
-	storedPrivate []string
-	// missing holds the fields of the state type that were not stored.
-	missing []*state.Field
-	// storedJoins holds the joins of the release that stored the state, if that had another shape.
-	storedJoins *[]threadlog.Join
-	// stale means that the stored form has other fields, so effects would not fit it.
-	stale bool
-	// ahead means that the state has changes which no checkpoint has.
-	ahead bool
-	// size is that of the state's JSON when it was last measured.
-	size int
-	// appended is how much longer the JSON of each list has got since, if it only grew.
-	// grown is the sum of that.
-	appended map[string]int
-	grown    int
-	// replay is the size of the records since the whole state was last stored.
-	replay int
+	// storedForm is nil without a thread.
+	*storedForm
 }
 
 // A StateRef points at a state that is to be shown. Its holder must neither
@@ -92,25 +71,6 @@ func (v *values) preview(before state.Ptr, writes []state.Write) (after state.Pt
 func (v *values) noteWritten(outcomes []outcome) {
 	for i := range outcomes {
 		v.written = append(v.written, outcomes[i].writes...)
-	}
-}
-
-// noteGrowth keeps up the estimate of the state's size. Measuring a state takes
-// encoding it, which a conversation is thus spared.
-func (v *values) noteGrowth(effects []threadlog.Effect) {
-	for i := range effects {
-		effect := &effects[i]
-		switch {
-		case effect.Op == threadlog.OpSplice && effect.Drop == 0:
-			if v.appended == nil {
-				v.appended = map[string]int{}
-			}
-			v.appended[effect.Field] += len(effect.Value)
-			v.grown += len(effect.Value)
-		case v.grown > 0:
-			v.grown -= v.appended[effect.Field]
-			delete(v.appended, effect.Field)
-		}
 	}
 }
 
@@ -181,7 +141,7 @@ func (p *Program) valuesOf(g *threadlog.Graph) (*values, error) {
 func (p *Program) decodeValues(g *threadlog.Graph) (_ *values, err error) {
 	defer p.Catch(&err)
 	stored := g.Values()
-	v := &values{prog: p, at: g.Checkpoint, size: sizeOf(stored), storedPrivate: g.Private}
+	v := &values{prog: p, at: g.Checkpoint, storedForm: &storedForm{size: sizeOf(stored), storedPrivate: g.Private}}
 	v.stale = g.Version != p.config.Version || !slices.Equal(g.Private, p.private)
 	if err := v.adoptShape(g.Shape, stored); err != nil {
 		return nil, err
@@ -238,7 +198,8 @@ func (p *Program) deriveValues(g, newer *threadlog.Graph) {
 	if !ok {
 		return
 	}
-	v := &values{prog: p, Store: state.Store{Schema: p.schema, Current: p.schema.Alloc(1)}}
+	v := &values{prog: p, storedForm: new(storedForm)}
+	v.Store = state.Store{Schema: p.schema, Current: p.schema.Alloc(1)}
 	p.schema.Assign(v.Current, from.Current)
 	v.encoder.Store(from.sharedEncoder())
 	for _, d := range differences {
