@@ -261,6 +261,27 @@ func TestRenames(t *testing.T) {
 	equal(t, []string{string(values["entries"]), string(values["n"]), string(values["log"])}, []string{`["in","yes"]`, "7", ""})
 }
 
+func TestHistoryPrefersAPresentNameToAFormerOne(t *testing.T) {
+	type before struct {
+		A string `json:"a"`
+		B string `json:"b"`
+	}
+	type after struct {
+		B string `json:"b" gyre:"was=a"`
+	}
+	ctx, saver := t.Context(), checkpoint.NewMemory()
+	old := restartable(line(func(context.Context, *before) (gyre.Update, error) { return nil, nil }), saver)()
+	must(old.Invoke(ctx, func(s *before) gyre.Update { return gyre.Updates{gyre.Set(&s.A, "a1"), gyre.Set(&s.B, "b1")} }))
+	must(old.Invoke(ctx, func(s *before) gyre.Update { return gyre.Set(&s.A, "a2") }))
+	thread := restartable(line(func(context.Context, *after) (gyre.Update, error) { return nil, nil }), saver)()
+	must(thread.Invoke(ctx, nothing))
+	for _, past := range must(collect(thread.History(ctx))) {
+		if loaded := must(thread.At(past.ID).State(ctx)); loaded.State != past.State {
+			t.Errorf("step %d is %v in the history, and %v when loaded", past.Step, past.State, loaded.State)
+		}
+	}
+}
+
 func TestUpgrade(t *testing.T) {
 	type newer struct {
 		Words []string `json:"text" gyre:"append"`

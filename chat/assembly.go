@@ -61,8 +61,8 @@ type pieces struct {
 }
 
 func (p *pieces) WriteString(piece string) {
-	if p.first == "" {
-		p.first = piece
+	if p.first == "" || piece == "" {
+		p.first = cmp.Or(p.first, piece)
 		return
 	}
 	if p.joined == nil {

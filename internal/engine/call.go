@@ -137,35 +137,36 @@ func (t *Task) vacate() {
 }
 
 // perform runs body as the call t and fills in o, unless the call has finished before.
-// The body puts its result in value, which is left zero if the call fails.
-func perform[T any](t *Task, o *outcome, value *T, body func(*Task) error) {
+func perform[T any](t *Task, o *outcome, body func(*Task) (T, error)) (T, error) {
 	o.err = ErrGoexit
-	recalled, found, err := recall[T](t, o)
-	if found || err != nil {
-		settle(o, value, recalled, err)
-		return
+	value, found, err := recall[T](t, o)
+	if !found && err == nil {
+		value, err = performAfresh(t, o, body)
 	}
-	err = t.Err()
-	if err == nil {
-		o.attempts, err = t.execute(body)
-	}
-	result := *value
-	if err == nil {
-		result, err = remember(t, o, result)
-	}
-	settle(o, value, result, err)
-	if t.env.events.wants(TaskEvents) {
-		t.env.events.taskEnded(t, o, result)
-	}
-}
-
-func settle[T any](o *outcome, value *T, result T, err error) {
 	o.finish(err)
 	o.cause = err
 	if err != nil {
-		result = *new(T)
+		return *new(T), err
 	}
-	*value = result
+	return value, nil
+}
+
+func performAfresh[T any](t *Task, o *outcome, body func(*Task) (T, error)) (value T, err error) {
+	err = t.Err()
+	if err == nil {
+		o.attempts, err = t.execute(func(attempt *Task) (err error) {
+			value, err = body(attempt)
+			return err
+		})
+	}
+	if err == nil {
+		value, err = remember(t, o, value)
+	}
+	o.finish(err)
+	if t.env.events.wants(TaskEvents) {
+		t.env.events.taskEnded(t, o, value)
+	}
+	return value, err
 }
 
 // performOne has do perform a single call of t on this goroutine.

@@ -46,12 +46,9 @@ func (f *Function[I, O]) Map(ctx context.Context, from *Task, inputs []I) (outpu
 	outputs = make([]O, len(inputs))
 	outcomes := make([]outcome, len(inputs))
 	err = from.performAll(ctx, calls, outcomes, func(call *Task, i int) {
-		o := &outcomes[i]
-		perform(call, o, &outputs[i], func(t *Task) (err error) {
-			outputs[i], err = f.attempt(t, inputs[i])
-			return err
-		})
-		o.err = f.describe(o.err, i, len(inputs))
+		output, err := perform(call, &outcomes[i], func(t *Task) (O, error) { return f.attempt(t, inputs[i]) })
+		outputs[i] = output
+		outcomes[i].err = f.describe(err, i, len(inputs))
 	})
 	switch {
 	case err == nil:

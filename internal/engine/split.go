@@ -85,13 +85,7 @@ func (t *Task) runBatch(ctx context.Context, subtasks Subtasks, first int, outco
 	// Most rounds of tools have one call, which needs nothing that lets calls run in parallel.
 	if len(outcomes) == 1 {
 		call := t.newSubtask(ctx, subtasks, first)
-		if err := t.goPastFailures(); err != nil {
-			return err
-		}
-		o := &outcomes[0]
-		call.runSubtask(subtasks, first, o, source)
-		call.returnToCaller(o, o.err)
-		return o.err
+		return t.performOne(call, &outcomes[0], func() { call.runSubtask(subtasks, first, &outcomes[0], source) })
 	}
 	calls := make([]*Task, len(outcomes))
 	for i := range calls {
@@ -114,12 +108,12 @@ func (t *Task) newSubtask(ctx context.Context, subtasks Subtasks, i int) *Task {
 // runSubtask performs the call t as the i-th subtask, and leaves its update or error in o.
 func (t *Task) runSubtask(subtasks Subtasks, i int, o *outcome, source state.Ptr) {
 	o.reset()
-	perform(t, o, new(struct{}), func(attempt *Task) error {
+	_, _ = perform(t, o, func(attempt *Task) (struct{}, error) {
 		if err := attempt.restart(o); err != nil {
-			return err
+			return struct{}{}, err
 		}
 		attempt.env.events.callStarted(attempt, nil)
-		return subtasks.Run(i, attempt.newScope(o, source))
+		return struct{}{}, subtasks.Run(i, attempt.newScope(o, source))
 	})
 }
 
@@ -158,10 +152,7 @@ func Once[T any](ctx context.Context, from *Task, key string, body func(Scope) (
 	call := from.newOnce(ctx, key)
 	var value T
 	err := from.performOne(call, o, func() {
-		perform(call, o, &value, func(t *Task) (err error) {
-			value, err = body(Scope{task: t, outcome: o})
-			return err
-		})
+		value, _ = perform(call, o, func(t *Task) (T, error) { return body(Scope{task: t, outcome: o}) })
 	})
 	if err != nil || !o.hasUpdate() {
 		return value, nil, err

@@ -57,7 +57,8 @@ type site struct {
 
 // taskExtra is what few tasks need, so it is made on first use.
 type taskExtra struct {
-	// retries is set before a retried task starts. It counts the attempts before this one.
+	// retries counts the attempts before this one, and is set before that starts. A task
+	// whose attempts had tasks of their own gets the count of the last, once they are over.
 	retries int
 	// memory is set before a retried task without a thread starts.
 	memory *sync.Map

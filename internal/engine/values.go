@@ -213,7 +213,7 @@ func (p *Program) deriveValues(g, newer *threadlog.Graph) {
 // undo gives a field its older value, and reports whether it could.
 func (v *values) undo(d threadlog.Difference) bool {
 	f := v.Schema.Named(d.Field)
-	// A state that is not stale has each field under its present name.
+	// A state that is not stale has every present name, which supersedes a former one.
 	if f == nil || f.Name != d.Field {
 		return true
 	}

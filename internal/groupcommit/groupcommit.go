@@ -11,8 +11,9 @@ import (
 	"time"
 )
 
-// A Queue gathers items into groups, and stores the groups in order. Set its
-// exported fields before the first use, and don't copy it afterwards.
+// A Queue gathers items into groups, and stores the groups in order. Configure it
+// before the first use, and don't copy it afterwards. The callers of [Queue.Add] and
+// [Queue.Idle] hold its Mutex, and the other methods take that themselves.
 type Queue[T any] struct {
 	// Store stores one group, and must not keep the slice. It leaves the outcome
 	// where the waiters will look, in the items or in their owner. If it panics,
@@ -74,7 +75,7 @@ func (q *Queue[T]) Do(item T) {
 }
 
 // Add queues an item without waiting. The item is stored once somebody waits for
-// it or for a later one. The caller holds q.Mutex.
+// it or for a later one.
 func (q *Queue[T]) Add(item T) Ticket[T] {
 	if q.newest == nil || q.full(q.newest) {
 		q.addGroup()
@@ -129,7 +130,7 @@ func (q *Queue[T]) expectsMore() bool {
 	return q.Gather && q.oldest == q.newest && q.returning > 0
 }
 
-// Idle reports whether Store has dealt with all items. The caller holds q.Mutex.
+// Idle reports whether Store has dealt with all items.
 func (q *Queue[T]) Idle() bool { return q.oldest == nil && q.storing == 0 }
 
 // Len returns the number of items that Store has not been given yet.

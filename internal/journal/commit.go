@@ -15,17 +15,19 @@ type write struct {
 	outcome *error
 }
 
+func (w *write) isRow() bool { return w.outcome == nil }
+
 // enqueue queues the last row, to be committed with a receipt, which may be nil.
 func (s *Session) enqueue(receipt *checkpoint.Receipt) {
 	if len(s.used) > 0 {
-		receipt = merge(&checkpoint.Receipt{Used: s.used}, receipt)
+		receipt = addReceipt(&checkpoint.Receipt{Used: s.used}, receipt)
 		s.used = nil
 	}
 	s.writes.Add(write{row: checkpoint.Row{Seq: s.last, Data: s.lastRow}, receipt: receipt})
 }
 
-// merge adds a receipt to a sum of them, and returns that. Either may be nil.
-func merge(sum, r *checkpoint.Receipt) *checkpoint.Receipt {
+// addReceipt adds a receipt to a sum of them, and returns that. Either may be nil.
+func addReceipt(sum, r *checkpoint.Receipt) *checkpoint.Receipt {
 	if r == nil || len(r.Used)+len(r.Closed) == 0 {
 		return sum
 	}
@@ -40,52 +42,53 @@ func merge(sum, r *checkpoint.Receipt) *checkpoint.Receipt {
 // commitAlone stores what is queued, and then a receipt that needs no row.
 // If only the receipt is refused, the session can go on.
 func (s *Session) commitAlone(receipt checkpoint.Receipt) error {
-	err := errSaverPanicked
+	err := errNotTried
 	s.writes.Do(write{receipt: &receipt, outcome: &err})
-	if failure := s.failure(); failure != nil {
-		return failure
+	if errors.Is(err, errNotTried) {
+		return s.failure()
 	}
 	return err
 }
 
-var errSaverPanicked = errors.New("the saver panicked")
+var (
+	errNotTried      = errors.New("the session had failed")
+	errSaverPanicked = errors.New("the saver panicked")
+)
 
-// store stores one group of writes: all its rows in one commit, and then each receipt that is alone.
+// store stores one group of writes: all its rows in one commit, and then each receipt
+// that is alone. After a failure it stores no more, since the log must have no gap.
 func (s *Session) store(writes []write) {
-	var receipt *checkpoint.Receipt
-	s.batch = s.batch[:0]
-	for i := range writes {
-		if w := &writes[i]; w.outcome == nil {
-			s.batch = append(s.batch, w.row)
-			receipt = merge(receipt, w.receipt)
-		}
-	}
-	if len(s.batch) > 0 {
-		s.storeRows(s.batch, receipt)
-	}
-	for i := range writes {
-		if w := &writes[i]; w.outcome != nil && s.failure() == nil {
-			*w.outcome = s.commit(nil, w.receipt)
-		}
-	}
-}
-
-// storeRows stores no more after a failure, since the log must have no gap.
-func (s *Session) storeRows(rows []checkpoint.Row, receipt *checkpoint.Receipt) {
-	if s.failure() != nil {
-		return
-	}
 	err := errSaverPanicked
 	defer func() {
 		if err != nil {
 			_ = s.fail(err)
 		}
 	}()
-	if receipt != nil && s.HasInbox() {
-		err = s.commit(rows, receipt)
-	} else {
-		err = s.append(rows)
+	refused := s.storeRows(writes)
+	for i := range writes {
+		if w := &writes[i]; !w.isRow() && refused == nil {
+			*w.outcome = s.commit(nil, w.receipt)
+		}
 	}
+	err = refused
+}
+
+func (s *Session) storeRows(writes []write) error {
+	var receipt *checkpoint.Receipt
+	s.batch = s.batch[:0]
+	for i := range writes {
+		if w := &writes[i]; w.isRow() {
+			s.batch = append(s.batch, w.row)
+			receipt = addReceipt(receipt, w.receipt)
+		}
+	}
+	switch err := s.failure(); {
+	case err != nil || len(s.batch) == 0:
+		return err
+	case receipt != nil && s.HasInbox():
+		return s.commit(s.batch, receipt)
+	}
+	return s.append(s.batch)
 }
 
 // commit stores a receipt together with rows, of which there may be none.

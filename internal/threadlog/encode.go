@@ -155,7 +155,7 @@ func appendText(b []byte, s string) []byte {
 }
 
 func appendID(b []byte, id *ID) []byte {
-	if *id == (ID{}) {
+	if id.IsZero() {
 		return appendFlag(b, false)
 	}
 	return append(appendFlag(b, true), id[:]...)
