@@ -36,28 +36,34 @@ func occurrences(t *testing.T, path, text string) int {
 	return count
 }
 
-// The threads' rows are interleaved and of all sizes, so that pages are split, merged and moved.
+// writeAndDelete leaves threads that say "public", and deletes those that say "secret".
+// Their rows are interleaved and of all sizes, so that pages are split, merged and moved.
+func writeAndDelete(t *testing.T, db *DB, seed uint64) {
+	t.Helper()
+	random := rand.New(rand.NewPCG(seed, 0))
+	const threads = 30
+	for range 1000 {
+		n := random.IntN(threads)
+		thread := strconv.Itoa(n)
+		word := []string{"secret ", "public "}[n%2]
+		text := []byte(strings.Repeat(word, 1+random.IntN(1<<random.IntN(10))))
+		must(t, db.Send(t.Context(), thread, checkpoint.Item{Data: text}))
+		claim, err := db.Claim(t.Context(), thread)
+		must(t, err)
+		must(t, claim.Append(t.Context(), []checkpoint.Row{{Seq: claim.Thread().Last + 1, Data: text}}))
+		must(t, claim.Release(t.Context(), nil))
+	}
+	for n := 0; n < threads; n += 2 {
+		deleteThread(t, db, fmt.Sprint(n))
+	}
+}
+
 func TestDeletedTextLeavesTheFiles(t *testing.T) {
 	for seed := range uint64(6) {
-		random := rand.New(rand.NewPCG(seed, 0))
 		path := newPath(t)
 		db := mustOpen(t, path, SyncNormal())
 		mustOpen(t, path) // while another has it open, closing leaves the log
-		const threads = 30
-		for range 1000 {
-			n := random.IntN(threads)
-			thread := strconv.Itoa(n)
-			word := []string{"secret ", "public "}[n%2]
-			text := []byte(strings.Repeat(word, 1+random.IntN(1<<random.IntN(10))))
-			must(t, db.Send(t.Context(), thread, checkpoint.Item{Data: text}))
-			claim, err := db.Claim(t.Context(), thread)
-			must(t, err)
-			must(t, claim.Append(t.Context(), []checkpoint.Row{{Seq: claim.Thread().Last + 1, Data: text}}))
-			must(t, claim.Release(t.Context(), nil))
-		}
-		for n := 0; n < threads; n += 2 {
-			deleteThread(t, db, fmt.Sprint(n))
-		}
+		writeAndDelete(t, db, seed)
 		if seed%2 == 0 {
 			must(t, ledger.Of(db).Scrub(t.Context()))
 		} else {

@@ -83,7 +83,8 @@ func Reencrypt(oldKey []byte, progress func(done, total int64)) Option {
 }
 
 // Open opens the file at path and sets up its tables. A new file is readable
-// by its owner only. Its directory must exist.
+// by its owner only. Its directory must exist. If another process has deleted
+// data and not yet wiped its copies, Open does that, which reads the whole file.
 func Open(path string, options ...Option) (*DB, error) {
 	s := settings{
 		Config:   sqldb.Config{ClaimLifetime: sqldb.DefaultClaimLifetime, Transient: isBusy, Full: isFull},

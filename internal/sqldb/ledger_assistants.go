@@ -52,7 +52,7 @@ func (l serverLedger) Versions(ctx context.Context, id string) ([]ledger.Assista
 }
 
 func (l serverLedger) DeleteAssistant(ctx context.Context, id string) error {
-	return l.db.writeAs(ctx, repeatable, func(t *tx) error {
+	return l.db.writeAs(ctx, repeatable|shrinking, func(t *tx) error {
 		return t.execEach([]string{
 			`DELETE FROM gyre_ledger_assistants WHERE id = $1`,
 			`DELETE FROM gyre_ledger_versions WHERE assistant = $1`,

@@ -82,7 +82,7 @@ func (l serverLedger) DueCrons(ctx context.Context, by time.Time, perUser int) (
 }
 
 func (l serverLedger) DeleteCron(ctx context.Context, id string) error {
-	return l.db.writeAs(ctx, bare, func(t *tx) error {
+	return l.db.writeAs(ctx, bare|shrinking, func(t *tx) error {
 		_, err := t.exec(`DELETE FROM gyre_ledger_crons WHERE id = $1`, id)
 		return err
 	})

@@ -70,8 +70,10 @@ func (l serverLedger) WebhooksOf(ctx context.Context, owner string) ([]ledger.We
 	return selectAll(ctx, l.db, l.db.scanWebhook, selectWebhooks+`WHERE owner = $1`, blob(owner))
 }
 
+// NoteErasure counts as shrinking for the sake of the erased webhooks. Deleting one
+// doesn't, since every delivery would then cost a scrub.
 func (l serverLedger) NoteErasure(ctx context.Context) error {
-	return l.db.writeAs(ctx, repeatable, func(t *tx) error { return t.putSetting("erasure", []byte(rand.Text())) })
+	return l.db.writeAs(ctx, repeatable|shrinking, func(t *tx) error { return t.putSetting("erasure", []byte(rand.Text())) })
 }
 
 func (l serverLedger) LastErasure(ctx context.Context) (string, error) {

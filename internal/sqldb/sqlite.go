@@ -42,14 +42,16 @@ func OpenSQLite(pool *sql.DB, path string, fullSync bool, config Config) (*DB, e
 	}
 	readers := &prepared{on: pool}
 	writer := newWriter(db, conn, fullSync)
+	tidier := &tidier{readers: readers, writer: writer}
 	db.backend = &sqliteBackend{
 		db:      db,
 		pool:    pool,
 		readers: readers,
 		writer:  writer,
-		tidier:  &tidier{readers: readers, writer: writer},
+		tidier:  tidier,
 	}
 	_ = db.room() // this makes the reserve if it is time to
+	tidier.resume(ctx)
 	db.startClaims(config.ClaimLifetime)
 	db.claims.shortcut = newSQLiteShortcut(db)
 	return db, nil
@@ -100,6 +102,10 @@ func (s *sqliteBackend) read(ctx context.Context, fn func(*tx) error) error {
 }
 
 func (s *sqliteBackend) write(_ context.Context, mode writeMode, fn func(*tx) error) error {
+	if mode&shrinking != 0 {
+		mode &^= bare // the delete and its mark must commit together
+		fn = marking(fn)
+	}
 	err := s.writer.do(mode, fn)
 	if err != nil && s.db.full(err) {
 		s.db.reserve.giveUp()

@@ -2,6 +2,7 @@ package sqldb
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"encoding/binary"
 	"errors"
@@ -14,6 +15,9 @@ import (
 // A tidier removes from a SQLite file what a delete leaves behind. SQLite overwrites
 // a deleted row, but its log still has the older pages. Also, when it moves a row to
 // another page it may leave a copy in the unused middle of the first.
+//
+// A delete stores a mark, the setting "scrub", in its own transaction, and only a finished
+// scrub removes it. So if the process is killed in between, the next one to open the file scrubs.
 type tidier struct {
 	readers *prepared
 	writer  *writer
@@ -26,6 +30,49 @@ type tidier struct {
 	next      *time.Timer   // of the next scrub
 	lastScrub time.Duration // how long it took
 	closed    bool
+}
+
+// marking returns a write that also stores a mark. Each mark is different, so
+// that a scrub can tell whether any process has deleted more since it began.
+func marking(fn func(*tx) error) func(*tx) error {
+	return func(t *tx) error {
+		if err := fn(t); err != nil {
+			return err
+		}
+		return t.putSetting("scrub", blob(rand.Text()))
+	}
+}
+
+// mark returns the stored mark, or nil. It asks the writer's connection, which
+// saves an open the cost of making another.
+func (td *tidier) mark() (mark []byte, err error) {
+	err = td.writer.alone(func(t *tx) error {
+		return t.one(into(&mark), `SELECT value FROM gyre_settings WHERE name = 'scrub'`)
+	})
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return mark, err
+}
+
+// unmark removes a mark, unless a later delete has replaced it.
+func (td *tidier) unmark(mark []byte) error {
+	return td.writer.do(bare|lazy, func(t *tx) error {
+		_, err := t.exec(`DELETE FROM gyre_settings WHERE name = 'scrub' AND value = $1`, mark)
+		return err
+	})
+}
+
+// resume does the scrub that another process has left undone, if there may be one.
+func (td *tidier) resume(ctx context.Context) {
+	mark, err := td.mark()
+	if err == nil && mark == nil {
+		return
+	}
+	td.mu.Lock()
+	td.pending = true
+	td.mu.Unlock()
+	_ = td.scrub(ctx) // it is tried again if it fails
 }
 
 // deleted follows a write that deleted data. The file gets smaller only when the log is
@@ -74,11 +121,17 @@ func (td *tidier) scrub(ctx context.Context) error {
 		return nil
 	}
 
+	mark, err := td.mark()
 	started := time.Now()
-	err := td.wipePages(ctx)
+	if err == nil {
+		err = td.wipePages(ctx)
+	}
 	took := time.Since(started)
 	if err == nil {
 		err = td.emptyLog()
+	}
+	if err == nil && mark != nil {
+		_ = td.unmark(mark) // a mark that stays only costs the next open a scrub
 	}
 
 	td.mu.Lock()
@@ -179,7 +232,7 @@ func emptyLog(t *tx) error {
 	return err
 }
 
-// close finishes what is pending, unless another process is in the way.
+// close finishes what is pending, unless another process is in the way. Then the mark stays.
 func (td *tidier) close() {
 	td.mu.Lock()
 	td.closed = true
