@@ -46,8 +46,7 @@ func TypeOf(t reflect.Type) *Type {
 // Marshal encodes v, which must be addressable.
 func (c *Type) Marshal(v reflect.Value) ([]byte, error) {
 	if c.Exact && v.CanInt() {
-		// Counters change at every step, and the library's set-up would dwarf them.
-		return strconv.AppendInt(make([]byte, 0, 8), v.Int(), 10), nil
+		return MarshalInt(v.Int()), nil
 	}
 	data, err := Marshal(v.Addr().Interface())
 	if err != nil {
@@ -55,6 +54,10 @@ func (c *Type) Marshal(v reflect.Value) ([]byte, error) {
 	}
 	return data, checkDepth(data)
 }
+
+// MarshalInt is only for speed. Counters change at every step, and the library's
+// set-up would make a step that saves one over a tenth slower.
+func MarshalInt(n int64) []byte { return strconv.AppendInt(make([]byte, 0, 8), n, 10) }
 
 // MaxDepth is the deepest nesting of a stored value. It leaves room for the
 // record around the value within the decoder's own limit.

@@ -27,6 +27,7 @@ type Field struct {
 
 	index      int // in the schema
 	isList     bool
+	isCounter  bool // a plain int
 	offset     uintptr
 	tag        reflect.StructTag
 	layout     *layout
@@ -44,7 +45,10 @@ type Field struct {
 
 // NewField returns a field that stands alone, for values outside any state.
 func NewField(name string, t reflect.Type) *Field {
-	return &Field{Name: name, GoName: name, Type: t, isList: t.Kind() == reflect.Slice, layout: layoutOf(t), codec: codec.TypeOf(t)}
+	f := &Field{Name: name, GoName: name, Type: t, layout: layoutOf(t), codec: codec.TypeOf(t)}
+	f.isList = t.Kind() == reflect.Slice
+	f.isCounter = t.Kind() == reflect.Int && f.codec.Exact
+	return f
 }
 
 // inspectField reads the declaration of a state's field.

@@ -15,6 +15,10 @@ func (w *Write) Encode() error {
 	if f.Unsaved || w.JSON != nil {
 		return nil
 	}
+	if f.isCounter {
+		w.JSON = codec.MarshalInt(int64(*As[int](w.Value)))
+		return nil
+	}
 	data, stored, err := f.codec.RoundTrip(w.Value.value(f.Type))
 	if err != nil {
 		return f.unsavable(err)

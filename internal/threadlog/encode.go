@@ -35,17 +35,18 @@ func (e *encoder) note(b []byte, n *Note) []byte {
 	b = appendList(e, b, n.Routes, (*encoder).route)
 	b = e.value(b, n.Value)
 	b = appendText(b, n.Error)
-	b = e.value(b, e.question(n.Question))
+	var question []byte
+	if n.Question != nil {
+		question = e.marshal(n.Question)
+	}
+	b = e.value(b, question)
 	b = appendText(b, n.By)
 	b = binary.AppendVarint(b, n.Micros)
 	return appendOptional(e, b, n.Call, (*encoder).call)
 }
 
-// question returns JSON, since questions are too rare to deserve a binary form.
-func (e *encoder) question(q *Question) []byte {
-	if q == nil {
-		return nil
-	}
+// marshal returns JSON, since questions are too rare to deserve a binary form.
+func (e *encoder) marshal(q *Question) []byte {
 	data, err := codec.Marshal(q)
 	if err != nil {
 		e.err = err

@@ -49,7 +49,7 @@ func (w *Writer) Append(b []byte, r *Record) (data []byte, size int, err error) 
 	if size > MaxRecord {
 		return nil, 0, errTooLarge
 	}
-	data = e.blobTable(data)
+	data = appendList(&e, data, e.blobs.list, (*encoder).blob)
 	if e.err != nil {
 		return nil, 0, e.err
 	}
@@ -142,18 +142,15 @@ func appendInline(b, value []byte) []byte {
 	return append(appendCount(b, len(value)<<1|inline), value...)
 }
 
-// blobTable writes the blobs that the record used, with the content of the new ones.
-func (e *encoder) blobTable(b []byte) []byte {
-	b = appendCount(b, len(e.blobs.list))
-	for i, used := range e.blobs.list {
-		b = append(b, used.hash[:]...)
-		b = appendCount(b, used.size)
-		b = binary.AppendVarint(b, used.row)
-		if used.row == e.blobs.row {
-			b = e.compressed(b, e.blobs.contents[i])
-		}
+// blob writes one that the record used, with its content if it is new.
+func (e *encoder) blob(b []byte, used *blob) []byte {
+	b = append(b, used.hash[:]...)
+	b = appendCount(b, used.size)
+	b = binary.AppendVarint(b, used.row)
+	if used.row != e.blobs.row {
+		return b
 	}
-	return b
+	return e.compressed(b, e.blobs.contents[e.blobs.position[used.hash]])
 }
 
 // compressed writes content after its compressed length. That has four bytes,
