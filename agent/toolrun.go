@@ -51,7 +51,11 @@ func (r *toolRun) do(ctx context.Context) (gyre.Update, error) {
 		r.failure = errAbandoned
 		defer func() { end(r.failure) }()
 	}
-	result, err := r.dispatch(ctx, t, builtIn)
+	var result tool.Result
+	chain, err := r.prepare(ctx, t, builtIn)
+	if err == nil {
+		result, err = chain(ctx, ToolCall{ToolCall: *r.call, Tool: t, State: r.view, Round: r.round.calls, run: r})
+	}
 	r.failure = err
 	if err != nil && (ctx.Err() != nil || tool.StopsRun(err)) {
 		return nil, r.stop(err)
@@ -65,23 +69,29 @@ func (r *toolRun) do(ctx context.Context) (gyre.Update, error) {
 	return r.finish(ctx, result), nil
 }
 
-// dispatch sends the call to its tool, which is nil if there is none.
-func (r *toolRun) dispatch(ctx context.Context, t *tool.Tool, builtIn bool) (tool.Result, error) {
+// prepare returns the chain that takes the call to its tool, which is nil if there is none.
+func (r *toolRun) prepare(ctx context.Context, t *tool.Tool, builtIn bool) (ToolFunc, error) {
 	box := r.round.box
 	guarded := box.wrapped || t != nil && t.MayNeedApproval(ctx)
 	if err := r.open(ctx, guarded || r.round.ordered); err != nil {
-		return tool.Result{}, tool.Fatal(err)
+		return nil, tool.Fatal(err)
 	}
 	if t == nil {
 		_, err := slices.Concat(box.tools, r.round.more).Find(r.call.Name)
-		return tool.Result{}, err
+		return nil, err
 	}
-	call := ToolCall{ToolCall: *r.call, Tool: t, State: r.view, Round: r.round.calls, run: r}
 	r.maxText = t.MaxText()
-	if builtIn || !guarded {
-		return recordCall(ctx, call, callTool)
+	switch {
+	case guarded && !builtIn:
+		return box.callTool, nil
+	case engine.TaskOf(ctx).Recording() != nil:
+		return callRecorded, nil
 	}
-	return box.callTool(ctx, call)
+	return callTool, nil
+}
+
+func callRecorded(ctx context.Context, call ToolCall) (tool.Result, error) {
+	return recordCall(ctx, call, callTool)
 }
 
 // open chooses the ID of the result, and opens the call's record if it needs one.

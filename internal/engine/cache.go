@@ -98,7 +98,7 @@ func (n *nodeTask) produceCached() error {
 	}
 
 	hadPast := t.hasPast()
-	if o.attempts, err = t.execute(n.attempt); err != nil {
+	if err := n.produce(); err != nil {
 		return err
 	}
 	writesUnsaved := slices.ContainsFunc(o.writes, func(w state.Write) bool { return w.Field.Unsaved })

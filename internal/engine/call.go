@@ -137,36 +137,52 @@ func (t *Task) vacate() {
 }
 
 // perform runs body as the call t and fills in o, unless the call has finished before.
-func perform[T any](t *Task, o *outcome, body func(*Task) (T, error)) (T, error) {
-	o.err = ErrGoexit
-	value, found, err := recall[T](t, o)
-	if !found && err == nil {
-		value, err = performAfresh(t, o, body)
+func perform[T any](t *Task, o *outcome, body func(*Task) (T, error)) (value T, err error) {
+	if value, over := beginCall[T](t, o); over {
+		return value, o.err
 	}
-	o.finish(err)
-	o.cause = err
-	if err != nil {
-		return *new(T), err
-	}
-	return value, nil
+	o.attempts, err = t.execute(func(attempt *Task) (err error) {
+		value, err = body(attempt)
+		return err
+	})
+	return endCall(t, o, value, err)
 }
 
-func performAfresh[T any](t *Task, o *outcome, body func(*Task) (T, error)) (value T, err error) {
-	err = t.Err()
-	if err == nil {
-		o.attempts, err = t.execute(func(attempt *Task) (err error) {
-			value, err = body(attempt)
-			return err
-		})
+// beginCall reports whether the call t is over without running, since it has
+// finished before or is cancelled. It has then filled in o.
+func beginCall[T any](t *Task, o *outcome) (value T, over bool) {
+	o.err = ErrGoexit
+	value, found, err := recall[T](t, o)
+	if found || err != nil {
+		return settle(o, value, err), true
 	}
+	if err := t.Err(); err != nil {
+		value, _ = endCall(t, o, value, err)
+		return value, true
+	}
+	return value, false
+}
+
+// endCall remembers and announces what the call t returned, and fills in o.
+func endCall[T any](t *Task, o *outcome, value T, err error) (T, error) {
 	if err == nil {
 		value, err = remember(t, o, value)
 	}
-	o.finish(err)
+	result := settle(o, value, err)
 	if t.env.events.wants(TaskEvents) {
 		t.env.events.taskEnded(t, o, value)
 	}
-	return value, err
+	return result, err
+}
+
+// settle records how a call ended, and returns its value, which is zero if it failed.
+func settle[T any](o *outcome, value T, err error) T {
+	o.finish(err)
+	o.cause = err
+	if err != nil {
+		return *new(T)
+	}
+	return value
 }
 
 // performOne has do perform a single call of t on this goroutine.
@@ -175,7 +191,12 @@ func (t *Task) performOne(call *Task, o *outcome, do func()) error {
 		return err
 	}
 	do()
-	call.returnToCaller(o, o.err)
+	return call.returnAlone(o)
+}
+
+// returnAlone is returnToCaller for a call without siblings, whose caller gets its own error.
+func (t *Task) returnAlone(o *outcome) error {
+	t.returnToCaller(o, o.err)
 	return o.err
 }
 

@@ -40,6 +40,8 @@ func (n *nodeTask) execute() {
 		o.writes = append(o.writes, n.run.cursor.input...)
 	case node.OnError != nil:
 		err = n.produceOrHandle()
+	case node.Cache != nil:
+		err = n.produceCached()
 	default:
 		err = n.produce()
 	}
@@ -56,11 +58,8 @@ func (n *nodeTask) execute() {
 	}
 }
 
-// produce gets the node's own update: what its cache has, or what its body returns.
+// produce gets the node's own update from its body.
 func (n *nodeTask) produce() (err error) {
-	if n.task.node.Cache != nil {
-		return n.produceCached()
-	}
 	n.outcome.attempts, err = n.task.execute(n.attempt)
 	return err
 }

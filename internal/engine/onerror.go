@@ -28,7 +28,12 @@ func (n *nodeTask) produceOrHandle() error {
 		}
 		return n.handle(ctx, cause, false)
 	}
-	err := n.produce()
+	var err error
+	if n.task.node.Cache != nil {
+		err = n.produceCached()
+	} else {
+		err = n.produce()
+	}
 	if err == nil || !recoverable(err) || ctx.Err() != nil {
 		return err
 	}

@@ -85,7 +85,11 @@ func (t *Task) runBatch(ctx context.Context, subtasks Subtasks, first int, outco
 	// Most rounds of tools have one call, which needs nothing that lets calls run in parallel.
 	if len(outcomes) == 1 {
 		call := t.newSubtask(ctx, subtasks, first)
-		return t.performOne(call, &outcomes[0], func() { call.runSubtask(subtasks, first, &outcomes[0], source) })
+		if err := t.goPastFailures(); err != nil {
+			return err
+		}
+		call.runSubtask(subtasks, first, &outcomes[0], source)
+		return call.returnAlone(&outcomes[0])
 	}
 	calls := make([]*Task, len(outcomes))
 	for i := range calls {
@@ -108,13 +112,18 @@ func (t *Task) newSubtask(ctx context.Context, subtasks Subtasks, i int) *Task {
 // runSubtask performs the call t as the i-th subtask, and leaves its update or error in o.
 func (t *Task) runSubtask(subtasks Subtasks, i int, o *outcome, source state.Ptr) {
 	o.reset()
-	_, _ = perform(t, o, func(attempt *Task) (struct{}, error) {
+	if _, over := beginCall[struct{}](t, o); over {
+		return
+	}
+	var err error
+	o.attempts, err = t.execute(func(attempt *Task) error {
 		if err := attempt.restart(o); err != nil {
-			return struct{}{}, err
+			return err
 		}
 		attempt.env.events.callStarted(attempt, nil)
-		return struct{}{}, subtasks.Run(i, attempt.newScope(o, source))
+		return subtasks.Run(i, attempt.newScope(o, source))
 	})
+	_, _ = endCall(t, o, struct{}{}, err)
 }
 
 func writesOf(outcomes []outcome) []state.Write {

@@ -14,7 +14,7 @@ type Views struct {
 const (
 	minBatch      = 4
 	maxBatch      = 64
-	maxBatchBytes = 512
+	maxBatchBytes = 1024
 )
 
 // New returns a zero state.
