@@ -16,8 +16,12 @@ type backing struct {
 	room  slice          // where items are being put; a local variable would be allocated each time
 }
 
-// minRoom spares a new list a move for each of its first items.
-const minRoom = 8
+// A list that moves gets room for some more items, unless they are large. That
+// spares a short one a move for each of its first items.
+const (
+	spareItems = 16
+	spareBytes = 4 << 10
+)
 
 // appendTo appends items to a list, in b if it can, and returns the backing
 // that the list then has. b may be nil. It reports false and leaves the list
@@ -50,7 +54,8 @@ func (b *backing) appendTo(f *Field, list, items *slice) (*backing, bool) {
 // moveAndAppend appends in a new backing, which takes over the list's index if it has one.
 func moveAndAppend(f *Field, list, items *slice, index map[string]int) (*backing, bool) {
 	b := &backing{array: *list, index: index}
-	Of(&b.array).value(f.Type).Grow(max(items.len, minRoom)) // the list is clipped, so this moves it
+	spare := min(spareItems, spareBytes/max(1, int(f.item().size)))
+	Of(&b.array).value(f.Type).Grow(max(items.len, spare)) // the list is clipped, so this moves it
 	return b, b.push(f, list, items)
 }
 
