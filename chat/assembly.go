@@ -69,7 +69,9 @@ func (p *pieces) WriteString(piece string) {
 		p.joined = new(strings.Builder)
 		p.joined.WriteString(p.first)
 	}
-	p.joined.Grow(len(piece)) // which doubles the room, where writing would add only a quarter
+	if p.joined.Cap()-p.joined.Len() < len(piece) {
+		p.joined.Grow(len(piece)) // which doubles the room, where writing would add only a quarter
+	}
 	p.joined.WriteString(piece)
 }
 

@@ -234,13 +234,17 @@ func (c *cursor) saveStep(alone *Task) error {
 	if alone != nil {
 		notes = c.recorder.resultOf(alone, &c.outcomes[0])
 	}
-	if err := c.save(checkpoint.SourceLoop, notes); err != nil {
+	if c.endsQuietly() {
+		return c.save(checkpoint.SourceLoop, notes) // closing the session stores it, together with the release
+	}
+	if err := c.nextCheckpoint(checkpoint.SourceLoop); err != nil {
 		return err
 	}
-	if c.endsQuietly() {
-		return nil // closing the session stores it, together with the release
+	if err := c.env.session.Step(c.env.host, c.recorder.host, c.recorder.current, notes); err != nil {
+		return err
 	}
-	return c.env.session.Flush()
+	c.moveOn()
+	return c.env.session.Err()
 }
 
 // endsQuietly reports whether the thread's run has no step left, and nobody to
@@ -304,10 +308,24 @@ func (c *cursor) scheduleInput(input []state.Write) error {
 
 // save queues the next checkpoint, with the present state and schedule, and moves to it.
 func (c *cursor) save(source checkpoint.Source, notes []threadlog.Note) error {
-	c.step++
-	if err := c.recorder.save(c.step, source, &c.planner, c.input, notes); err != nil {
+	if err := c.nextCheckpoint(source); err != nil {
 		return err
 	}
-	c.origin = c.recorder.current.ID
+	r := c.recorder
+	if err := c.env.session.Advance(c.env.host, r.host, r.current, notes, r.post); err != nil {
+		return err
+	}
+	c.moveOn()
 	return nil
+}
+
+func (c *cursor) nextCheckpoint(source checkpoint.Source) error {
+	c.step++
+	return c.recorder.next(c.step, source, &c.planner, c.input)
+}
+
+// moveOn moves to the checkpoint that the session has just taken.
+func (c *cursor) moveOn() {
+	c.recorder.taken()
+	c.origin = c.recorder.current.ID
 }

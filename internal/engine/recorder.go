@@ -11,13 +11,13 @@ import (
 )
 
 // A recorder turns the steps and edits of one graph on a thread into checkpoints.
-// It is told what happens as it happens, and save makes the next checkpoint of that.
+// It is told what happens as it happens, and next makes a checkpoint of that.
 type recorder struct {
 	env *env
 	// host is the graph's part of the journal.
 	host *threadlog.Progress
 	// current is the graph's newest checkpoint, or nil before its first. The run
-	// owns it, and save overwrites it with the next.
+	// owns it, and overwrites it with the next.
 	current *threadlog.Checkpoint
 	// inherits lists the fields that a new subgraph took from its parent.
 	inherits []sharedField
@@ -64,8 +64,8 @@ func (r *recorder) endStep(tasks []scheduledTask) {
 	p := r.env.prog
 	r.as = ""
 	r.ran = r.ran[:0]
-	for _, t := range tasks {
-		name := p.nodes[t.Node].Name
+	for i := range tasks {
+		name := p.nodes[tasks[i].Node].Name
 		if len(r.ran) == 0 || r.ran[len(r.ran)-1] != name {
 			r.ran = append(r.ran, name)
 		}
@@ -137,17 +137,16 @@ func (r *recorder) resultOf(t *Task, o *outcome) []threadlog.Note {
 	return r.result[:]
 }
 
-// save queues a checkpoint with the present state and the planner's schedule,
-// in one record with the notes. input holds the writes of the start task, if that is next.
-func (r *recorder) save(step int, source checkpoint.Source, planner *plan.Planner[taskInput], input []state.Write, notes []threadlog.Note) error {
-	v := r.env.values
-	v.ahead = true
+// next makes the current checkpoint the next one, with the present state and the
+// planner's schedule. input holds the writes of the start task, if that is next.
+// Once the session has taken the checkpoint, the caller calls taken.
+func (r *recorder) next(step int, source checkpoint.Source, planner *plan.Planner[taskInput], input []state.Write) error {
+	r.env.values.ahead = true
 	base, err := r.base()
 	if err != nil {
 		return err
 	}
-	first := r.current == nil
-	if first {
+	if r.current == nil {
 		r.current = &threadlog.Checkpoint{Path: r.env.host.address()}
 	}
 	c := r.current
@@ -164,20 +163,22 @@ func (r *recorder) save(step int, source checkpoint.Source, planner *plan.Planne
 	c.Ran = append(c.Ran[:0], r.ran...)
 	c.As = r.as
 	r.setSchedule(c, planner, input)
-	if err := r.env.session.Advance(r.env.host, r.host, c, notes, r.post); err != nil {
-		return err
-	}
-	if first {
+	return nil
+}
+
+// taken starts on what comes after the current checkpoint.
+func (r *recorder) taken() {
+	v := r.env.values
+	if r.current.Parent.IsZero() {
 		r.host.Graph.SetDecoded(v)
 	}
 	r.effects = r.effects[:0]
 	r.edit = nil
-	v.at = c
 	r.by = ""
 	r.post = nil
+	v.at = r.current
 	v.ahead = false
 	v.stale = false
-	return nil
 }
 
 // setSchedule enters what runs next in a checkpoint.

@@ -12,8 +12,8 @@ import (
 )
 
 // A Queue gathers items into groups, and stores the groups in order. Configure it
-// before the first use, and don't copy it afterwards. The callers of [Queue.Add] and
-// [Queue.Idle] hold its Mutex, and the other methods take that themselves.
+// before the first use, and don't copy it afterwards. [Queue.Do], [Queue.Wait] and
+// [Queue.Len] take its Mutex, and the callers of the other methods hold that.
 type Queue[T any] struct {
 	// Store stores one group, and must not keep the slice. It leaves the outcome
 	// where the waiters will look, in the items or in their owner. If it panics,
@@ -98,11 +98,20 @@ func (q *Queue[T]) Wait(ticket Ticket[T]) {
 	q.wait(ticket)
 }
 
-// Flush is Wait for the item that was added last.
-func (q *Queue[T]) Flush() {
-	q.Mutex.Lock()
-	defer q.Mutex.Unlock()
-	q.wait(q.last)
+// Flush waits for the item that was added last, and lets go of the Mutex meanwhile.
+func (q *Queue[T]) Flush() { q.wait(q.last) }
+
+// Bypass calls store in place of a call of Store, and so without the Mutex. The
+// queue must be idle. Items that are added meanwhile wait for it as for a group.
+func (q *Queue[T]) Bypass(store func()) {
+	q.storing++
+	q.Mutex.Unlock()
+	defer func() {
+		q.Mutex.Lock()
+		q.storing--
+		q.offerLane()
+	}()
+	store()
 }
 
 func (q *Queue[T]) wait(ticket Ticket[T]) {

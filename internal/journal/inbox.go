@@ -68,7 +68,7 @@ func (s *Session) deliver() error {
 		if err == nil {
 			break
 		}
-		if !errors.Is(err, ErrOvertaken) || s.failure() != nil {
+		if !errors.Is(err, ErrOvertaken) || s.Err() != nil {
 			return err
 		}
 		mustFetch = true

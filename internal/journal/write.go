@@ -60,12 +60,9 @@ func (s *Session) Write(w Writer, notes ...threadlog.Note) error {
 // last notes of the step before it. It gives the checkpoint its id and time.
 // The record uses a post of the inbox, unless that is nil.
 func (s *Session) Advance(w Writer, host *threadlog.Progress, c *threadlog.Checkpoint, notes []threadlog.Note, post *threadlog.Item) error {
-	now := time.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c.ID = threadlog.NewID(now, s.last+1)
-	c.Micros = now.UnixMicro()
-	if err := s.encode(w, &threadlog.Record{Notes: notes, Checkpoint: c}); err != nil {
+	if err := s.encodeCheckpoint(w, c, notes); err != nil {
 		return err
 	}
 	if c.Source == checkpoint.SourceLoop { // its step has finished, so no question is left
@@ -91,6 +88,32 @@ func (s *Session) Advance(w Writer, host *threadlog.Progress, c *threadlog.Check
 	return nil
 }
 
+// Step is [Session.Advance] for the checkpoint that ends a step, and also waits as
+// [Session.Flush] does. It fails only if it could not make the record:
+// [Session.Err] tells whether that was stored.
+func (s *Session) Step(w Writer, host *threadlog.Progress, c *threadlog.Checkpoint, notes []threadlog.Note) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.encodeCheckpoint(w, c, notes); err != nil {
+		return err
+	}
+	host.Advance(c, s.runID)
+	if s.writes.Idle() && len(s.used) == 0 {
+		s.storeLoneRow()
+		return nil
+	}
+	s.enqueue(nil)
+	s.writes.Flush()
+	return nil
+}
+
+func (s *Session) encodeCheckpoint(w Writer, c *threadlog.Checkpoint, notes []threadlog.Note) error {
+	now := time.Now()
+	c.ID = threadlog.NewID(now, s.last+1)
+	c.Micros = now.UnixMicro()
+	return s.encode(w, &threadlog.Record{Notes: notes, Checkpoint: c})
+}
+
 // without returns the keys that are not among the kept.
 func without(keys, kept []string) []string {
 	slices.Sort(kept)
@@ -103,8 +126,10 @@ func without(keys, kept []string) []string {
 // Flush returns once all that was queued is stored. Tasks that flush at the
 // same time share a commit.
 func (s *Session) Flush() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.writes.Flush()
-	return s.failure()
+	return s.Err()
 }
 
 // Written returns the bytes of all the records that the session has queued.
@@ -124,7 +149,7 @@ func (s *Session) add(w Writer, notes []threadlog.Note, receipt *checkpoint.Rece
 
 // encode numbers a record and makes it the last row. The caller holds s.mu until it has called enqueue.
 func (s *Session) encode(w Writer, record *threadlog.Record) error {
-	switch err := s.failure(); {
+	switch err := s.Err(); {
 	case err != nil:
 		return err
 	case hasEnded(w):

@@ -156,7 +156,7 @@ func appendText(b []byte, s string) []byte {
 }
 
 func appendID(b []byte, id *ID) []byte {
-	if id.IsZero() {
+	if *id == (ID{}) { // IsZero would copy it
 		return appendFlag(b, false)
 	}
 	return append(appendFlag(b, true), id[:]...)

@@ -54,7 +54,9 @@ func (w *Writer) Append(b []byte, r *Record) (data []byte, size int, err error) 
 		return nil, 0, e.err
 	}
 	w.blobs.add(e.blobs.list)
-	w.requests.add(r)
+	if r.Checkpoint == nil {
+		w.requests.add(r)
+	}
 	data = binary.BigEndian.AppendUint64(data, w.stamp)
 	data = binary.BigEndian.AppendUint32(data, checksum(data[len(b):]))
 	return data, size, nil
