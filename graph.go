@@ -133,7 +133,7 @@ func (g *Graph[S]) stream(ctx context.Context, input func() ([]state.Write, erro
 		if err != nil {
 			return engine.Fatalf("streaming the state: %w", err)
 		}
-		sink.deliver(Event{Data: result})
+		sink.sendResult(result)
 		return nil
 	})
 }

@@ -15,7 +15,8 @@ func init() {
 	}
 	hosting.Bounded = controlOption(func(c *engine.Controls) { c.Bounded = true })
 	hosting.Listen = func(deliver any) any {
-		sink := &sink{deliver: deliver.(func(Event)), form: asFrozen}
+		listen := deliver.(func(Event))
+		sink := &sink{deliver: func(e envelope) { listen(e.open()) }, form: asFrozen}
 		return runOption(func(c *runConfig) {
 			c.Listener = &engine.Listener{Sink: sink, Modes: engine.Mode(c.modes)}
 		})

@@ -26,20 +26,24 @@ func Emitter(ctx context.Context, mode Mode) func(data any) {
 	if t == nil || !t.Heard(engine.Mode(mode)) {
 		return nil
 	}
-	var sinks []*sink
+	type reader struct {
+		deliver func(envelope)
+		from    origin
+	}
+	var readers []reader
+	path := pathOf(t)
 	for _, l := range t.Listeners() {
 		if l.Modes&engine.Mode(mode) != 0 {
-			sinks = append(sinks, l.Sink.(*sink))
+			sink := l.Sink.(*sink)
+			readers = append(readers, reader{sink.deliver, origin{path[sink.depth:], t.Attempt()}})
 		}
 	}
-	path := pathOf(t)
-	attempt := t.Attempt()
 	return func(data any) {
 		if t.Ended() {
 			return
 		}
-		for _, sink := range sinks {
-			sink.send(path, attempt, data)
+		for i := range readers {
+			readers[i].deliver(envelope{&readers[i].from, data})
 		}
 	}
 }
@@ -72,7 +76,7 @@ func (c *compiled) stream(ctx context.Context, options []RunOption, form form, r
 
 		for events := pipe.receive(nil); len(events) > 0; events = pipe.receive(events) {
 			for i := range events {
-				if !yield(events[i], nil) {
+				if !yield(events[i].open(), nil) {
 					return
 				}
 			}
@@ -85,15 +89,18 @@ func (c *compiled) stream(ctx context.Context, options []RunOption, form form, r
 
 // A sink makes the events of one stream. It implements [engine.Sink].
 type sink struct {
-	deliver func(Event)
+	deliver func(envelope)
 	form    form
 	// depth counts the hops that lead to the streamed graph, which paths leave out.
 	depth int
 }
 
 func (s *sink) send(path Path, attempt int, data any) {
-	s.deliver(Event{Path: path[s.depth:], Attempt: attempt, Data: data})
+	s.deliver(envelope{&origin{path[s.depth:], attempt}, data})
 }
+
+// sendResult sends the last event of a run.
+func (s *sink) sendResult(result any) { s.deliver(envelope{new(origin), result}) }
 
 func (s *sink) sendAbout(t *engine.Task, data any) { s.send(pathOf(t), t.Attempt(), data) }
 

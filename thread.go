@@ -57,7 +57,7 @@ func (t *Thread[S]) Stream(ctx context.Context, input func(*S) Update, options .
 		})
 		// The thread is free by now, so the reader may start the next turn at once.
 		if result != nil && (err == nil || isPaused(err)) {
-			sink.deliver(Event{Data: result})
+			sink.sendResult(result)
 		}
 		return err
 	})

@@ -131,3 +131,21 @@ func TestOnlyASlowCallIsOvertaken(t *testing.T) {
 		time.Sleep(time.Hour)
 	})
 }
+
+func TestItemsWaitForABypass(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var order []int
+		q := Queue[int]{Store: func(items []int) { order = append(order, items...) }}
+		q.Mutex.Lock()
+		q.Bypass(func() {
+			go q.Do(2)
+			synctest.Wait()
+			order = append(order, 1)
+		})
+		q.Mutex.Unlock()
+		synctest.Wait()
+		if !slices.Equal(order, []int{1, 2}) {
+			t.Errorf("stored %v, want the bypass first", order)
+		}
+	})
+}
