@@ -43,6 +43,7 @@ type Queue[T any] struct {
 	last           Ticket[T] // of the item that was added last
 	storing        int       // how many calls of Store are running
 	spare          *group[T] // a list of stored groups, kept for their memory
+	bypass         group[T]  // has no items, and stands for each call of Bypass
 	returning      int       // how many writers of the group that was stored last have added nothing since
 
 	// These serve Overtake.
@@ -102,12 +103,18 @@ func (q *Queue[T]) Wait(ticket Ticket[T]) {
 func (q *Queue[T]) Flush() { q.wait(q.last) }
 
 // Bypass calls store in place of a call of Store, and so without the Mutex. The
-// queue must be idle. Items that are added meanwhile wait for it as for a group.
+// queue must be idle. Later items and flushes wait for it as for a group.
 func (q *Queue[T]) Bypass(store func()) {
+	g := &q.bypass
+	g.changed.L = &q.Mutex
+	g.started = true
+	q.last = Ticket[T]{group: g, round: g.round}
 	q.storing++
 	q.Mutex.Unlock()
 	defer func() {
 		q.Mutex.Lock()
+		g.round++
+		g.changed.Broadcast()
 		q.storing--
 		q.offerLane()
 	}()

@@ -132,6 +132,25 @@ func TestOnlyASlowCallIsOvertaken(t *testing.T) {
 	})
 }
 
+func TestAFlushWaitsForABypass(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var q Queue[int]
+		q.Mutex.Lock()
+		go func() {
+			defer q.Mutex.Unlock()
+			q.Bypass(func() { time.Sleep(time.Second) })
+		}()
+		synctest.Wait()
+		start := time.Now()
+		q.Mutex.Lock()
+		q.Flush()
+		q.Mutex.Unlock()
+		if waited := time.Since(start); waited != time.Second {
+			t.Errorf("the flush waited %v for a bypass of a second", waited)
+		}
+	})
+}
+
 func TestItemsWaitForABypass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var order []int
