@@ -61,8 +61,11 @@ type pieces struct {
 }
 
 func (p *pieces) WriteString(piece string) {
-	if p.first == "" || piece == "" {
-		p.first = cmp.Or(p.first, piece)
+	if piece == "" {
+		return
+	}
+	if p.first == "" {
+		p.first = piece
 		return
 	}
 	if p.joined == nil {

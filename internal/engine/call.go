@@ -40,9 +40,10 @@ func (l *likeCalls) occupy(occurrence int) bool {
 	return free
 }
 
-// The units of calls that take no options.
+// The units of calls that take no options. The first two differ only in their
+// addresses, by which [Task.noteFailure] knows an unnamed call.
 var (
-	unnamed     = &Unit{Kind: CallKind} // such calls appear in no path, event or trace
+	unnamed     = &Unit{Kind: CallKind}
 	subtaskUnit = &Unit{Kind: CallKind}
 	graphUnit   = &Unit{Kind: GraphKind}
 )

@@ -213,7 +213,7 @@ func (p *Program) deriveValues(g, newer *threadlog.Graph) {
 // undo gives a field its older value, and reports whether it could.
 func (v *values) undo(d threadlog.Difference) bool {
 	f := v.Schema.Named(d.Field)
-	// A state that is not stale has every present name, which supersedes a former one.
+	// The thread has the field's present name too, since the state is not stale, and that one counts.
 	if f == nil || f.Name != d.Field {
 		return true
 	}
